@@ -1,0 +1,1 @@
+"""The shipped networks, installed as `rlgames._checkpoints`."""

@@ -1,0 +1,1 @@
+"""What compiled code is built from: decorators, a clock, random streams and vector instructions."""

@@ -1,0 +1,50 @@
+"""How functions are compiled and cached."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import extending
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _package_digest() -> bytes:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return hashlib.sha256(b"".join(source for source in sources if b"rlgames.compiled" in source)).digest()
+
+
+def _cache_tag(function: Callable[..., Any]) -> str:
+    """What numba's own cache key misses: callees in other files, the functions closed over, and bounds checks."""
+    digest = hashlib.sha256(_package_digest() + bytes([bool(numba.config.BOUNDSCHECK)]))
+    for cell in function.__closure__ or ():
+        if inspect.isfunction(callee := cell.cell_contents):
+            digest.update(f"{callee.__module__}.{callee.__qualname__}{_cache_tag(callee)}".encode())
+            digest.update(Path(inspect.getfile(callee)).read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point from Python. It is cached on disk and releases the GIL."""
+    function.__qualname__ = f"{function.__name__}_{_cache_tag(function)}"
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def helper(function: Function) -> Function:
+    """Make a function callable from kernels. It counts no references, so it cannot allocate."""
+    return cast(Function, extending.register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper that is small or hot enough to be copied into every caller."""
+    return cast(Function, extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation by the LLVM instructions that it becomes."""
+    return cast(Callable[..., Any], extending.intrinsic(prefer_literal=True)(function))

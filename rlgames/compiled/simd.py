@@ -1,0 +1,142 @@
+"""Vectors of float32 as values in kernels, so that sums stay in registers.
+
+These are LLVM's portable vectors, which it splits to fit any CPU. A width is a compile-time constant.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+from rlgames.compiled.bits import address, broadcast
+from rlgames.compiled.jit import inline, intrinsic
+
+Vector: TypeAlias = Any
+
+_FLOAT = ir.FloatType()
+_LN_2 = math.log(2)
+_EXP_LIMIT = 60.0  # keeps results and their reciprocals clear of denormals, which are slow
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"float32x{width}")
+
+
+def _model(manager: Any, vector: _VectorType) -> Any:
+    return extending.models.PrimitiveModel(manager, vector, ir.VectorType(_FLOAT, vector.width))
+
+
+extending.register_model(_VectorType)(_model)
+
+
+def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{args[-1].type.count}f32")
+    return builder.call(function, args, **flags)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any, width: Any) -> Any:
+    """`array[index : index + width]` as a vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(_FLOAT, width.literal_value)
+        return builder.load(address(context, builder, array, args[0], args[1], vector), align=4)
+
+    return _VectorType(width.literal_value)(array, types.int64, width), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector into an array from `index` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address(context, builder, array, args[0], args[1], args[2].type), align=4)
+
+    return types.void(array, types.int64, vector), emit
+
+
+def _lanewise(operation: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+    """The signature and code of an operation on vectors, among which a number stands for every lane."""
+    vector = next(operand for operand in operands if isinstance(operand, _VectorType))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return operation(builder, *(broadcast(builder, a, vector.width) if a.type == _FLOAT else a for a in args))
+
+    return vector(*(vector if operand == vector else types.float32 for operand in operands)), emit
+
+
+def _binary(operation: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(lambda _, first, second: _lanewise(operation, (first, second)))
+
+
+add = _binary(lambda builder, a, b: builder.fadd(a, b))
+subtract = _binary(lambda builder, a, b: builder.fsub(a, b))
+multiply = _binary(lambda builder, a, b: builder.fmul(a, b))
+divide = _binary(lambda builder, a, b: builder.fdiv(a, b))
+# Both keep a NaN in the first operand, so that a broken network is noticed.
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
+
+
+@intrinsic
+def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
+    """`first * second + addend`."""
+    return _lanewise(lambda builder, *args: _call(builder, "fmuladd", args[0].type, args), (first, second, addend))
+
+
+@intrinsic
+def _nearest_whole(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, value: _call(builder, "rint", value.type, [value]), (vector,))
+
+
+@intrinsic
+def _power_of_two(_: Any, exponents: Any) -> Any:
+    def operation(builder: Any, value: Any) -> Any:
+        words = ir.VectorType(ir.IntType(32), exponents.width)
+        biased = builder.add(builder.fptosi(value, words), words([127] * exponents.width))
+        return builder.bitcast(builder.shl(biased, words([23] * exponents.width)), value.type)
+
+    return _lanewise(operation, (exponents,))
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "vector.reduce.fadd", _FLOAT, [_FLOAT(-0.0), args[0]], fastmath=("reassoc",))
+
+    return types.float32(vector), emit
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """The largest lane."""
+    return types.float32(vector), lambda _, builder, __, args: _call(builder, "vector.reduce.fmax", _FLOAT, args)
+
+
+@intrinsic
+def nonzero(_: Any, vector: Any) -> Any:
+    """Bit i is set unless lane i is 0. The vector must have 64 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(builder.fcmp_unordered("!=", args[0], args[0].type(None)), ir.IntType(64))
+
+    return types.int64(vector), emit
+
+
+@inline
+def exp(powers: Vector) -> Vector:
+    """e to each lane, clipped to ±60 first: a power of two times a Taylor series for the remainder."""
+    powers = minimum(maximum(powers, -_EXP_LIMIT), _EXP_LIMIT)
+    twos = _nearest_whole(multiply(powers, 1 / _LN_2))
+    rest = multiply_add(twos, -_LN_2, powers)
+    series = multiply_add(multiply_add(multiply_add(rest, 1 / 720, 1 / 120), rest, 1 / 24), rest, 1 / 6)
+    series = multiply_add(multiply_add(multiply_add(series, rest, 1 / 2), rest, 1.0), rest, 1.0)
+    return multiply(series, _power_of_two(twos))

@@ -1,0 +1,21 @@
+"""The failures that rlgames explains itself, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+__all__ = ["InputError", "RunError"]
+
+
+class InputError(ValueError):
+    """A setting, position or file is wrong. Commands exit with status 2."""
+
+
+class RunError(RuntimeError):
+    """Work that was asked for correctly could not be finished. Commands exit with status 1."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest of the known words, or else all of them."""
+    known = list(known)
+    nearest = get_close_matches(word, known, n=1)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."

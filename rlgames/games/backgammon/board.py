@@ -1,0 +1,66 @@
+"""The backgammon board: 28 signed bytes, seen by one player, "the mover".
+
+      13 14 15 16 17 18   19 20 21 22 23 24        slot 0      the mover's checkers borne off
+    +-------------------+-------------------+      slots 1-24  the points; the mover goes from 24 to 1
+    |                   |  opponent's home  |      slot 25     the mover's bar
+    |                   |   mover's home    |      slot 26     the opponent's bar
+    +-------------------+-------------------+      slot 27     the opponent's checkers borne off
+      12 11 10  9  8  7    6  5  4  3  2  1
+
+The mover's checkers count above 0 and the opponent's below. In a *position* the mover is on roll. In an
+*afterstate* the mover has just played.
+"""
+
+import numpy as np
+
+from rlgames.arrays import Boards
+from rlgames.compiled.bits import at_least, at_most, copy_bytes, highest_bit, lowest_bit
+from rlgames.compiled.jit import inline
+
+SLOTS = 28
+OFF = 0
+BAR = 25
+OPPONENT_BAR = 26
+OPPONENT_OFF = 27
+CHECKERS = 15
+
+# Masks have one bit for each slot.
+POINTS = 0x1FFFFFE
+HOME = 0b1111110
+IN_PLAY = POINTS | 1 << BAR
+
+START = np.zeros(SLOTS, np.int8)
+START[[24, 13, 8, 6]] = 2, 5, 3, 5
+START[[1, 12, 17, 19]] = -2, -5, -3, -5
+
+
+@inline
+def copy_board(target: Boards, source: Boards) -> None:
+    copy_bytes(target, source, SLOTS)
+
+
+@inline
+def flip(board: Boards) -> None:
+    """Turn a board round, in place, to the other player's view."""
+    for point in range(1, 13):
+        board[point], board[BAR - point] = -board[BAR - point], -board[point]
+    board[BAR], board[OPPONENT_BAR] = -board[OPPONENT_BAR], -board[BAR]
+    board[OFF], board[OPPONENT_OFF] = -board[OPPONENT_OFF], -board[OFF]
+
+
+@inline
+def points_won(after: Boards) -> int:
+    """1, 2 or 3 if the mover has won a single game, gammon or backgammon, and otherwise 0."""
+    if after[OFF] < CHECKERS:
+        return 0
+    if after[OPPONENT_OFF] < 0:
+        return 1
+    return 3 if at_most(after, SLOTS, -1) & (HOME | 1 << OPPONENT_BAR) else 2
+
+
+@inline
+def has_contact(board: Boards) -> bool:
+    """Whether any two opposing checkers have yet to pass each other."""
+    own = at_least(board, SLOTS, 1) & IN_PLAY
+    opposing = at_most(board, SLOTS, -1) & POINTS | int(board[OPPONENT_BAR] < 0)
+    return bool(own != 0 and opposing != 0 and highest_bit(own) > lowest_bit(opposing))

@@ -1,0 +1,87 @@
+"""Any game's rules applied to many states at once."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rlgames.arrays import Ints, States
+from rlgames.compiled.jit import kernel
+from rlgames.compiled.streams import below, draw
+from rlgames.games.contract import Game
+
+ILLEGAL = -127  # in place of a result, when the move was not legal
+
+
+class Batch(NamedTuple):
+    chances: Callable[[Ints, int], Ints]  # (dice keys [n], turn) -> chance events [n]
+    expand: Callable[[States, Ints], tuple[Ints, Ints]]  # -> (moves [m], where each state's moves start [n + 1])
+    random_moves: Callable[[States, Ints, Ints], Ints]  # (states, events, random keys) -> moves [n]
+    advance: Callable[[States, Ints, Ints], Ints]  # (states, events, moves), in place -> results [n]
+    results: Callable[[States], Ints]
+
+
+@kernel
+def draws(key: int, numbers: Ints) -> Ints:
+    """One draw for each number, from one key."""
+    drawn = np.empty_like(numbers)
+    for i, number in enumerate(numbers):
+        drawn[i] = draw(key, number)
+    return drawn
+
+
+@cache
+def batch(game: Game) -> Batch:
+    chance, list_moves, apply, result, max_moves = game.chance, game.moves, game.apply, game.result, game.max_moves
+
+    @kernel
+    def chances(keys: Ints, turn: int) -> Ints:
+        events = np.empty_like(keys)
+        for i, key in enumerate(keys):
+            events[i] = chance(draw(key, turn), turn == 0)
+        return events
+
+    @kernel
+    def expand(states: States, events: Ints) -> tuple[Ints, Ints]:
+        starts = np.zeros(len(states) + 1, np.int64)
+        moves = np.empty(2 * max_moves, np.int64)
+        for i in range(len(states)):
+            if starts[i] + max_moves > len(moves):
+                moves = np.concatenate((moves, moves))
+            starts[i + 1] = starts[i] + list_moves(states[i], events[i], moves[starts[i] :])
+        return moves[: starts[-1]], starts
+
+    @kernel
+    def random_moves(states: States, events: Ints, keys: Ints) -> Ints:
+        chosen = np.empty_like(keys)
+        moves = np.empty(max_moves, np.int64)
+        for i in range(len(states)):
+            chosen[i] = moves[below(keys[i], list_moves(states[i], events[i], moves))]
+        return chosen
+
+    @kernel
+    def advance(states: States, events: Ints, chosen: Ints) -> Ints:
+        points = np.full(len(states), ILLEGAL)
+        moves = np.empty(max_moves, np.int64)
+        for i in range(len(states)):
+            for j in range(list_moves(states[i], events[i], moves)):
+                if moves[j] == chosen[i]:
+                    apply(states[i], chosen[i])
+                    points[i] = result(states[i])
+                    break
+        return points
+
+    @kernel
+    def results(states: States) -> Ints:
+        points = np.empty(len(states), np.int64)
+        for i in range(len(states)):
+            points[i] = result(states[i])
+        return points
+
+    return Batch(chances, expand, random_moves, advance, results)
+
+
+def moves_of(game: Game, state: States, event: int) -> Ints:
+    """The legal moves of one state."""
+    return batch(game).expand(state[None].copy(), np.array([event]))[0]

@@ -1,0 +1,1 @@
+"""Value networks, their two evaluators and their files; and pubeval."""

@@ -1,0 +1,88 @@
+"""Find, read and write the files of trained networks."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlgames.errors import InputError
+from rlgames.models.settings import ModelSettings
+from rlgames.models.tensor_files import read_tensors, write_tensors
+
+if TYPE_CHECKING:
+    from rlgames.models.network import ValueNetwork
+
+SHIPPED = ("best", "novice")
+_KIND = "checkpoint"
+_FOLDER = "checkpoints"
+
+
+def checkpoint_path(run: Path, games: int) -> Path:
+    return run / _FOLDER / f"games-{games:011d}.safetensors"
+
+
+def checkpoints_of(run: Path) -> list[Path]:
+    """A run's checkpoints, oldest first."""
+    return sorted((run / _FOLDER).glob("games-*.safetensors"))
+
+
+def find_checkpoint(name: str) -> Path:
+    """The file that a shipped name, a file name or a run's folder stands for."""
+    path = Path(name).expanduser()
+    if name in SHIPPED:
+        if path.exists():
+            raise InputError(
+                f"checkpoint {name} is ambiguous: write ./{name} for the one here, or {_shipped(name)} for ours"
+            )
+        return _shipped(name)
+    if path.is_dir():
+        if found := checkpoints_of(path):
+            return found[-1]
+        raise InputError(f"checkpoint {name} is a folder that holds no run's checkpoints")
+    if not path.is_file():
+        raise InputError(f"checkpoint {name} does not exist. Give a file, a run's folder, {' or '.join(SHIPPED)}.")
+    return path
+
+
+def _shipped(name: str) -> Path:
+    return Path(str(files("rlgames._checkpoints") / f"{name}.safetensors"))
+
+
+def weights_of(network: "ValueNetwork") -> dict[str, NDArray[Any]]:
+    return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def save_network(path: Path, network: "ValueNetwork", config: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    records = {"architecture": network.settings.to_dict(), "config": config, "progress": progress}
+    write_tensors(path, _KIND, weights_of(network), records)
+
+
+def load_network(name: str) -> "ValueNetwork":
+    path = find_checkpoint(name)
+    weights, records = read_tensors(path, _KIND)
+    try:
+        if not isinstance(architecture := records.get("architecture"), dict):
+            raise InputError("it names no architecture")
+        return network_from(ModelSettings.from_dict(architecture), weights)
+    except InputError as error:
+        raise InputError(f"checkpoint {path} cannot be used: {error}") from None
+
+
+def network_from(settings: ModelSettings, weights: Mapping[str, NDArray[Any]]) -> "ValueNetwork":
+    import torch
+
+    from rlgames.models.network import ValueNetwork
+
+    with torch.device("meta"):  # takes no memory, whatever size the file claims
+        shapes = {name: tuple(tensor.shape) for name, tensor in ValueNetwork(settings).state_dict().items()}
+    if {name: array.shape for name, array in weights.items()} != shapes:
+        raise InputError("its weights do not fit its architecture")
+    if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in weights.values()):
+        raise InputError("its weights are not all finite float32 numbers")
+    network = ValueNetwork(settings)
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    return network

@@ -1,0 +1,86 @@
+"""Run chunks of work on threads, in a way that can be stopped quickly."""
+
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
+
+_QUEUED_PER_THREAD = 4
+_worker = threading.local()
+
+
+class Stopped(Exception):
+    """The work is no longer wanted."""
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or else the number of cores that this process may use."""
+    if threads is not None:
+        return threads
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def raise_if_stopped() -> None:
+    """Long work calls this between its short steps."""
+    if any(flag.is_set() for flag in getattr(_worker, "flags", ())):
+        raise Stopped
+
+
+def map_chunks(
+    work: Callable[[Chunk], Result], chunks: Iterable[Chunk], threads: int, stop: threading.Event | None = None
+) -> Iterator[Result]:
+    """Yield the result of each chunk, in order. An error, Ctrl-C or `stop` also ends the chunks under way."""
+    abandoned = threading.Event()
+    flags = (abandoned, stop or abandoned)
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "flags", flags))
+    queue: deque[Future[Result]] = deque()
+    try:
+        for chunk in chunks:
+            queue.append(pool.submit(work, chunk))
+            if len(queue) >= _QUEUED_PER_THREAD * threads:
+                yield queue.popleft().result()
+        while queue:
+            yield queue.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def ranges(stop: int, size: int, start: int = 0) -> Iterator[range]:
+    """Cut the numbers from `start` to `stop` into chunks of at most `size`."""
+    return (range(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+@contextmanager
+def deferred_signals() -> Iterator[threading.Event]:
+    """Hold back Ctrl-C and SIGTERM: the first sets the event, and is raised again when the block has ended.
+
+    A second signal acts at once.
+    """
+    stop = threading.Event()
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def hold(number: int, _: object) -> None:
+        restore()
+        caught.append(number)
+        stop.set()
+
+    previous = {number: signal.signal(number, hold) for number in numbers}
+    try:
+        yield stop
+    finally:
+        restore()
+    if caught:
+        signal.raise_signal(caught[0])

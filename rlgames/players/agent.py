@@ -1,0 +1,41 @@
+"""An opened player."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+from rlgames.arrays import Ints, States
+
+
+class Turn(NamedTuple):
+    """One decision in each of n games."""
+
+    states: States  # [n, size], seen by the player to move
+    chances: Ints  # [n]: the rolls, in a game with dice
+    keys: Ints  # [n]: the only source of a player's randomness, which is unrelated to the dice
+    slots: Ints  # [n]: which game of the chunk each is, for a player that keeps something between moves
+
+
+class Ranked(NamedTuple):
+    move: int
+    figures: dict[str, Any]  # what the player knows about the move
+
+
+class Agent(ABC):
+    """Owns the trees, buffers and subprocesses of one chunk of games. It is never shared between threads."""
+
+    leaves = 0  # afterstates valued by a network so far
+
+    @abstractmethod
+    def choose(self, turn: Turn) -> Ints:
+        """A legal move [n] for each decision."""
+
+    @abstractmethod
+    def rank(self, turn: Turn) -> list[Ranked]:
+        """The moves of a turn with one decision, starting with the one that `choose` plays."""
+
+    def child_cpu_seconds(self) -> float:
+        """What its child process has spent on moves."""
+        return 0.0
+
+    def close(self) -> None:  # noqa: B027
+        """Release what it owns."""

@@ -1,0 +1,58 @@
+"""What every description of a player offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+
+from rlgames.errors import suggest
+from rlgames.settings import SettingError, Settings
+
+if TYPE_CHECKING:
+    from rlgames.players.agent import Agent
+    from rlgames.players.arena import Arena
+
+PLAYERS: dict[str, type["Player"]] = {}  # every subclass that sets a name
+
+
+@dataclass(frozen=True)
+class Player(Settings, ABC):
+    """A frozen, picklable description. `open` gives the object that plays one chunk of games."""
+
+    name: ClassVar[str]
+    games: ClassVar[tuple[str, ...] | None] = None  # the games that it can play; None is all
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            PLAYERS[cls.name] = cls
+
+    @abstractmethod
+    def open(self, arena: "Arena") -> "Agent": ...
+
+    @property
+    def checkpoints(self) -> tuple[str, ...]:
+        """The networks that it needs."""
+        return ()
+
+    @property
+    def chunk_size(self) -> int:
+        """How many games or positions it takes at a time. Slow players take few, to keep all threads busy."""
+        return 512
+
+    @property
+    def label(self) -> str:
+        """Its name, with the settings that are not the defaults."""
+        defaults = type(self)().to_dict()
+        changed = [f"{key}={value}" for key, value in self.to_dict().items() if value != defaults[key]]
+        return " ".join([self.name, *changed])
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        settings = dict(values)
+        name = str(settings.pop("name", getattr(cls, "name", "")))
+        if name not in PLAYERS:
+            raise SettingError("name", f"there is no player {name!r}. {suggest(name, PLAYERS)}")
+        return cast(Self, super(Player, PLAYERS[name]).from_dict(settings))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, **super().to_dict()}

@@ -1,0 +1,17 @@
+import numpy as np
+
+from rlgames.arrays import Ints
+from rlgames.games.backgammon import GAME
+from rlgames.games.batch import moves_of
+from rlgames.models import pubeval
+from rlgames.players.agent import Agent, Ranked, Turn
+
+
+class PubevalAgent(Agent):
+    def choose(self, turn: Turn) -> Ints:
+        return pubeval.choose(turn.states, turn.chances)
+
+    def rank(self, turn: Turn) -> list[Ranked]:
+        moves = moves_of(GAME, turn.states[0], turn.chances[0])
+        scores = pubeval.scores(turn.states[0], moves)
+        return [Ranked(int(moves[i]), {"score": float(scores[i])}) for i in np.argsort(-scores, kind="stable")]

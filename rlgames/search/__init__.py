@@ -1,0 +1,1 @@
+"""Searches that choose or judge moves."""

@@ -1,0 +1,149 @@
+"""Settings are frozen dataclasses that check their own fields, whether they come from Python or from a config."""
+
+import math
+import os
+import types
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields
+from functools import cache
+from numbers import Real
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, get_args, get_origin, get_type_hints
+
+from rlgames.errors import InputError, suggest
+
+
+class SettingError(InputError):
+    """One key has a wrong value."""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self.args))
+
+    def under(self, parent: str) -> "SettingError":
+        key, problem = self.args
+        return SettingError(".".join(filter(None, (parent, key))), problem)
+
+
+@dataclass(frozen=True)
+class Between:
+    """The inclusive limits of a number."""
+
+    low: float
+    high: float
+
+
+Fraction: TypeAlias = Annotated[float, Between(0, 1)]
+Games: TypeAlias = Annotated[int, Between(1, 10**10)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Converts each field to its annotated type, and then calls `check`."""
+
+    aliases: ClassVar[Mapping[str, str]] = {}  # keys that people try, with the real ones
+
+    def __post_init__(self) -> None:
+        for key, kind in _field_types(type(self)).items():
+            object.__setattr__(self, key, _convert_key(key, kind, getattr(self, key)))
+        self.check()
+
+    def check(self) -> None:
+        """Raise a `SettingError` if the fields do not fit together."""
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        known = _field_types(cls)
+        for key in values:
+            if key not in known:
+                hint = suggest(cls.aliases.get(key, str(key)), known) if known else "There are no settings here."
+                raise SettingError(str(key), f"there is no such key. {hint}")
+        for field in fields(cls):
+            if field.default is MISSING and field.default_factory is MISSING and field.name not in values:
+                raise SettingError(field.name, "needs a value")
+        return cls(**values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that `from_dict`, JSON and YAML accept."""
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(Settings):
+    """The keys that all commands share."""
+
+    seed: Annotated[int, Between(0, 2**63 - 1)] = 0
+    threads: Annotated[int, Between(1, 1024)] | None = None  # None is one for each core
+    out: str | None = None  # None is a new folder under runs/
+    device: str = "auto"
+    evaluator: Literal["auto", "fused", "torch"] = "auto"
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested dictionaries as one, with dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+@cache
+def _field_types(schema: Any) -> dict[str, Any]:
+    hints = get_type_hints(schema, include_extras=True)
+    return {field.name: hints[field.name] for field in fields(schema)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def _convert_key(key: str, kind: Any, value: Any) -> Any:
+    try:
+        return _convert(kind, value)
+    except SettingError as error:
+        raise error.under(key) from None
+
+
+def _convert(kind: Any, value: Any) -> Any:
+    origin, args = get_origin(kind), get_args(kind)
+    if origin in (Union, types.UnionType):
+        return None if value is None else _convert(args[0], value)
+    if origin is Annotated:
+        number = _convert(args[0], value)
+        if not args[1].low <= number <= args[1].high:
+            raise SettingError("", f"must be from {args[1].low:,} to {args[1].high:,}, not {value!r}")
+        return number
+    if origin is Literal:
+        if value not in args:
+            raise SettingError("", f"cannot be {value!r}. {suggest(str(value), args)}")
+        return value
+    if origin is tuple:
+        items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+        return tuple(_convert(args[0], item) for item in items)
+    if origin is dict:
+        return {str(key): _convert_key(str(key), args[1], item) for key, item in _mapping(value).items()}
+    if issubclass(kind, Settings):
+        return value if isinstance(value, kind) else kind.from_dict(_mapping(value))
+    return _convert_scalar(kind, value)
+
+
+def _mapping(value: Any) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise SettingError("", f"must be a group of keys, not {value!r}")
+    return value
+
+
+def _convert_scalar(kind: type, value: Any) -> Any:
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and -math.inf < float(value) < math.inf
+    if kind is bool and isinstance(value, bool):
+        return value
+    if kind is int and is_number and value == int(value):
+        return int(value)
+    if kind is float and is_number:
+        return float(value)
+    if kind is str and value != "" and (isinstance(value, str | os.PathLike) or type(value) is int):
+        return str(value)
+    wanted = {bool: "true or false", int: "a whole number", float: "a finite number", str: "some text"}[kind]
+    raise SettingError("", f"must be {wanted}, not {value!r}")

@@ -1,0 +1,60 @@
+"""95% intervals from independent samples, such as pairs of games."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+__all__ = ["Estimate"]
+
+_UPPER_TAIL = 0.975
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the interval."""
+        return (self.high - self.low) / 2
+
+
+def mean_estimate(samples: ArrayLike, low: float, high: float, spread: float = 0.0) -> Estimate:
+    """Student's interval for a mean that is known to lie from `low` to `high`.
+
+    A few samples of a coarse quantity are often all equal. `spread` is the deviation of one imagined sample that is
+    added to the variance, so that such an interval is not a point. Its effect fades as 1 / n.
+    """
+    values = np.asarray(samples, np.float64)
+    count, mean = len(values), float(values.mean())
+    centre = min(max(mean, low), high)
+    if count < 2:
+        return Estimate(centre, low, high)
+    variance = (np.square(values - mean).sum() + spread**2) / (count - 1)
+    margin = float(stdtrit(count - 1, _UPPER_TAIL)) * math.sqrt(variance / count)
+    return Estimate(centre, max(min(mean - margin, centre), low), min(max(mean + margin, centre), high))
+
+
+def rate_estimate(samples: ArrayLike) -> Estimate:
+    """Wilson's interval for the mean of shares from 0 to 1, at the effective sample size that their variance gives.
+
+    That size is the number of samples when they are all 0 or 1, and more when they lie in between.
+    """
+    values = np.asarray(samples, np.float64)
+    count, mean = len(values), float(values.mean())
+    if count < 2:
+        return Estimate(mean, 0.0, 1.0)
+    coin = mean * (1 - mean)
+    variance = (np.square(values - mean).sum() + coin) / (count + 1)  # with one imagined sample, as above
+    size = count * coin / variance if coin else count
+    pull = float(stdtrit(count - 1, _UPPER_TAIL)) ** 2 / size
+    centre = (mean + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * coin + pull**2 / 4) / (1 + pull)
+    return Estimate(mean, max(min(centre - margin, mean), 0.0), min(max(centre + margin, mean), 1.0))

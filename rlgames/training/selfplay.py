@@ -1,0 +1,58 @@
+"""Games of a network against itself, turned into training samples."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rlgames.arrays import Boards, Floats, Ints
+from rlgames.compiled.jit import kernel
+from rlgames.compiled.streams import draw
+from rlgames.games.backgammon.board import START, flip, points_won
+from rlgames.games.backgammon.dice import throw
+from rlgames.games.backgammon.game import GAME, points_of
+from rlgames.games.batch import batch, draws
+from rlgames.models.evaluator import Evaluator
+from rlgames.training.returns import lambda_returns
+
+
+class Samples(NamedTuple):
+    """The unfinished afterstates of some games, game after game."""
+
+    after: Boards  # [m, 28]
+    targets: Floats  # [m, 6], for the player who moved
+    games: int
+
+    @classmethod
+    def join(cls, parts: Sequence["Samples"]) -> "Samples":
+        after, targets, games = zip(*parts, strict=True)
+        return cls(np.concatenate(after), np.concatenate(targets), sum(games))
+
+
+@kernel
+def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards, Ints, Ints]:
+    """Drop the games that are over, and give the others' positions, rolls and numbers."""
+    positions, rolls, left = np.empty_like(after), np.empty_like(live), np.empty_like(live)
+    count = 0
+    for i, game in enumerate(live):
+        if not points_won(after[i]):
+            positions[count] = after[i]
+            flip(positions[count])
+            rolls[count], left[count] = throw(draw(dice[game], turn), False), game
+            count += 1
+    return positions[:count], rolls[:count], left[:count]
+
+
+def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float) -> Samples:
+    """Play the games with these numbers in lockstep, always with the best move. The dice do the exploring."""
+    dice = draws(dice_key, np.arange(numbers.start, numbers.stop))
+    positions, rolls, live = np.tile(START, (len(dice), 1)), batch(GAME).chances(dice, 0), np.arange(len(dice))
+    history = []
+    while len(live):
+        choices = evaluator.best(positions, rolls)
+        history.append((choices.after, choices.outcomes, live))
+        positions, rolls, live = _next_turn(choices.after, live, dice, len(history))
+    after, values, games = (np.concatenate(column) for column in zip(*history, strict=True))
+    order = np.argsort(games, kind="stable")
+    order = order[points_of(after)[order] == 0]
+    return Samples(after[order], lambda_returns(values, games, lam)[order], len(numbers))

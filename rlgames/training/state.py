@@ -1,0 +1,103 @@
+"""All that a run needs to go on exactly where it was, and its file."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from rlgames.errors import InputError
+from rlgames.models.checkpoint import checkpoint_path, checkpoints_of, network_from, save_network, weights_of
+from rlgames.models.network import ValueNetwork
+from rlgames.models.tensor_files import read_tensors, write_tensors
+from rlgames.training.learner import Learner
+from rlgames.training.selfplay import Samples
+from rlgames.training.settings import TrainSettings
+
+STATE = "state.safetensors"
+_KIND = "run state"
+_WEIGHTS = "network/"
+
+
+@dataclass
+class Progress:
+    games: int = 0  # played and learnt from
+    cpu_seconds: float = 0.0  # of self-play and learning
+    wall_seconds: float = 0.0  # of the whole loop, evaluation included: what `minutes` limits
+    eval_cpu_seconds: float = 0.0
+    eval_wall_seconds: float = 0.0
+    evaluations: dict[str, Any] = field(default_factory=dict)  # the latest result for each opponent, with its `step`
+
+
+@dataclass
+class RunState:
+    learner: Learner
+    progress: Progress
+    pending: Samples | None  # the round that was played while the last one was learnt
+    recent: Samples | None = None  # the round that was learnt last, to test the network on; it is not stored
+
+    def save(self, folder: Path, settings: TrainSettings) -> Path:
+        """Write the state, and then the network alone as a checkpoint. Returns the checkpoint."""
+        network, progress = self.learner.network, asdict(self.progress)
+        tensors = {_WEIGHTS + name: array for name, array in weights_of(network).items()}
+        if self.pending:
+            tensors |= {"pending/after": self.pending.after, "pending/targets": self.pending.targets}
+        records = {
+            "config": settings.to_dict(),
+            "progress": progress,
+            "pending_games": self.pending.games if self.pending else 0,
+            "optimiser": _take_tensors(self.learner.optimiser.state_dict(), tensors),
+        }
+        write_tensors(folder / STATE, _KIND, tensors, records)
+        path = checkpoint_path(folder, self.progress.games)
+        save_network(path, network, settings.to_dict(), progress)
+        return path
+
+    @classmethod
+    def open(cls, folder: Path, settings: TrainSettings, seed: int, device: str, threads: int) -> "RunState":
+        """The folder's state, or a fresh one if the run has saved nothing yet."""
+        path = folder / STATE
+        if not path.exists():
+            if checkpoints_of(folder):
+                raise InputError(f"resume: {path} is missing, and checkpoints alone cannot resume a run")
+            return cls(Learner(ValueNetwork(settings.model, seed), settings.optim, device, threads), Progress(), None)
+        tensors, records = read_tensors(path, _KIND)
+        try:
+            require_same_learning(TrainSettings.from_dict(records["config"]), settings)
+            weights = {name.removeprefix(_WEIGHTS): tensors[name] for name in tensors if name.startswith(_WEIGHTS)}
+            learner = Learner(network_from(settings.model, weights), settings.optim, device, threads)
+            learner.optimiser.load_state_dict(_put_tensors(records["optimiser"], tensors))
+            games = records["pending_games"]
+            pending = Samples(tensors["pending/after"], tensors["pending/targets"], games) if games else None
+            return cls(learner, Progress(**records["progress"]), pending)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"resume: {path} is damaged: {error!r}") from None
+
+
+def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
+    before, now = stored.learning(), wanted.learning()
+    if changes := [f"{key} is {before[key]}, not {now[key]}" for key in before if before[key] != now[key]]:
+        raise InputError(f"a resumed run keeps its learning settings: {'; '.join(changes)}")
+
+
+def _take_tensors(value: Any, tensors: dict[str, NDArray[Any]]) -> Any:
+    """Make an optimiser's state fit JSON, by moving its tensors out. Their layout is noted, as it affects rounding."""
+    if isinstance(value, torch.Tensor):
+        name = f"optimiser/{len(tensors)}"
+        tensors[name] = value.cpu().numpy()
+        return {"tensor": name, "by_columns": value.dim() == 2 and not value.is_contiguous()}
+    if isinstance(value, dict):
+        return {"items": [[key, _take_tensors(item, tensors)] for key, item in value.items()]}
+    return [_take_tensors(item, tensors) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _put_tensors(value: Any, tensors: dict[str, NDArray[Any]]) -> Any:
+    if isinstance(value, dict) and "tensor" in value:
+        tensor = torch.from_numpy(tensors[value["tensor"]]).clone()
+        return tensor.T.contiguous().T if value["by_columns"] else tensor
+    if isinstance(value, dict):
+        return {key: _put_tensors(item, tensors) for key, item in value["items"]}
+    return [_put_tensors(item, tensors) for item in value] if isinstance(value, list) else value

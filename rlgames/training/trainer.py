@@ -1,0 +1,138 @@
+"""The training loop.
+
+While the learner works through one round of games, the next is played with the weights from before it. That lag
+of one round is the same for any number of threads and on any device, and it keeps all cores busy.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from rlgames.compiled.streams import stream
+from rlgames.errors import RunError
+from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
+from rlgames.models.evaluator import Evaluator, NotFiniteError
+from rlgames.parallel import Stopped, ranges, thread_count
+from rlgames.players.arena import Arena
+from rlgames.training.periodic import PeriodicEvaluation
+from rlgames.training.reports import Learned, Report, Started, TrainResult
+from rlgames.training.schedules import lam_at, learning_rate_at
+from rlgames.training.selfplay import Samples, self_play
+from rlgames.training.settings import TrainSettings
+from rlgames.training.state import RunState
+
+
+class Trainer:
+    def __init__(self, settings: TrainSettings, arena: Arena, folder: Path, stop: threading.Event) -> None:
+        self._settings, self._backend, self._folder, self._stop = settings, arena.backend, folder, stop
+        self._threads = thread_count(settings.threads)
+        learner_threads = max(self._threads // 2, 1)
+        self._workers = self._threads - learner_threads + 1  # the learner holds one, and then joins the self-play
+        self._periodic = PeriodicEvaluation(settings, arena, self._threads, stop)
+        seed = stream(settings.seed, "weights")
+        self._state = RunState.open(folder, settings, seed, self._backend.device, learner_threads)
+        self._progress = self._state.progress
+        self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
+
+    def run(self, report: Callable[[Report], None]) -> TrainResult:
+        """Train until the budget is spent or `stop` is set, and save."""
+        device, evaluator = self._backend.device, self._backend.evaluator
+        report(Started(self._progress.games, self._spent(), device, evaluator, self._threads))
+        try:
+            with ThreadPoolExecutor(self._workers) as pool, suppress(Stopped):
+                self._loop(pool, report)
+            self._save()
+        except NotFiniteError as error:
+            kept = "".join(f" The last good checkpoint is {path}." for path in checkpoints_of(self._folder)[-1:])
+            raise RunError(
+                f"training diverged after {self._progress.games:,} games: {error}. Try a lower optim.lr.{kept}"
+            ) from None
+        return TrainResult(
+            finished=self._spent() == 1 and not self._periodic.due(self._progress, finished=True),
+            **asdict(self._progress),
+            device=device,
+            evaluator=evaluator,
+            threads=self._threads,
+            checkpoint=str(checkpoint_path(self._folder, self._progress.games).resolve()),
+            folder=str(self._folder),
+        )
+
+    def _loop(self, pool: ThreadPoolExecutor, report: Callable[[Report], None]) -> None:
+        progress, settings = self._progress, self._settings
+        self_play(self._freeze(), 0, range(1), 0.0)  # compiles, before the clocks start
+        self._periodic.warm_up(self._freeze())
+        origin = time.perf_counter() - progress.wall_seconds
+
+        def crossed(every: int) -> bool:
+            return before // every < progress.games // every
+
+        self._evaluate(report)
+        self._save()
+        while self._spent() < 1 and not self._stop.is_set():
+            before = progress.games
+            rate, lam = learning_rate_at(settings.optim, self._spent()), lam_at(settings.td, self._spent())
+            self._round(pool, rate, lam)
+            progress.wall_seconds = time.perf_counter() - origin
+            if crossed(settings.log_every) or self._spent() == 1:
+                report(self._learned(rate, lam))
+            self._evaluate(report)
+            progress.wall_seconds = time.perf_counter() - origin
+            if crossed(settings.checkpoint_every):
+                self._save()
+
+    def _spent(self) -> float:
+        if self._settings.minutes is not None:
+            return min(self._progress.wall_seconds / (60 * self._settings.minutes), 1.0)
+        assert self._settings.games is not None
+        return self._progress.games / self._settings.games
+
+    def _freeze(self) -> Evaluator:
+        return self._backend.freeze(self._state.learner.network)
+
+    def _start_games(self, pool: ThreadPoolExecutor, actor: Evaluator, first: int, lam: float) -> list[Future[Samples]]:
+        """Hand out the round that begins with game number `first`, if the budget has room for it."""
+        last = first + self._settings.td.games_per_round
+        last = min(last, self._settings.games or last)
+        parts = self._workers if self._backend.device == "cpu" else 1
+        key = stream(self._settings.seed, "self-play/dice")
+        chunks = ranges(last, max(-(-(last - first) // parts), 1), first)
+        return [pool.submit(self_play, actor, key, numbers, lam) for numbers in chunks]
+
+    def _round(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> None:
+        cpu, wall = time.process_time(), time.perf_counter()
+        state, games, actor = self._state, self._progress.games, self._freeze()
+        samples = state.pending or Samples.join([part.result() for part in self._start_games(pool, actor, games, lam)])
+        loss = pool.submit(state.learner.learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"))
+        parts = [part.result() for part in self._start_games(pool, actor, games + samples.games, lam)]
+        self._unreported.append((samples.games, loss.result(), time.perf_counter() - wall))
+        state.pending, state.recent = Samples.join(parts) if parts else None, samples
+        self._progress.games += samples.games
+        self._progress.cpu_seconds += time.process_time() - cpu
+
+    def _learned(self, rate: float, lam: float) -> Learned:
+        games, losses, seconds = zip(*self._unreported, strict=True)
+        self._unreported.clear()
+        return Learned(
+            games=self._progress.games,
+            spent=self._spent(),
+            loss=sum(losses) / len(losses),
+            learning_rate=rate,
+            lam=lam,
+            games_per_second=sum(games) / sum(seconds),
+            cpu_seconds=self._progress.cpu_seconds,
+            wall_seconds=self._progress.wall_seconds,
+        )
+
+    def _evaluate(self, report: Callable[[Report], None]) -> None:
+        if labels := self._periodic.due(self._progress, finished=self._spent() == 1):
+            for evaluated in self._periodic.play(labels, self._freeze(), self._progress):
+                report(evaluated)
+
+    def _save(self) -> None:
+        if self._state.recent:
+            self._state.learner.check(self._state.recent)
+        self._state.save(self._folder, self._settings)
