@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,7 @@ Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 _QUEUED_PER_THREAD = 4
+_ECHO_SECONDS = 2.0
 _worker = threading.local()
 
 
@@ -62,10 +64,10 @@ def ranges(stop: int, size: int, start: int = 0) -> Iterator[range]:
 def deferred_signals() -> Iterator[threading.Event]:
     """Hold back Ctrl-C and SIGTERM: the first sets the event, and is raised again when the block has ended.
 
-    A second signal acts at once.
+    A later signal acts at once. One that follows closely does not, since wrappers such as `timeout` send two.
     """
     stop = threading.Event()
-    caught: list[int] = []
+    caught: list[tuple[int, float]] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
 
     def restore() -> None:
@@ -73,9 +75,11 @@ def deferred_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
     def hold(number: int, _: object) -> None:
-        restore()
-        caught.append(number)
+        caught.append((number, time.monotonic()))
         stop.set()
+        if caught[-1][1] - caught[0][1] > _ECHO_SECONDS:
+            restore()
+            signal.raise_signal(number)
 
     previous = {number: signal.signal(number, hold) for number in numbers}
     try:
@@ -83,4 +87,4 @@ def deferred_signals() -> Iterator[threading.Event]:
     finally:
         restore()
     if caught:
-        signal.raise_signal(caught[0])
+        signal.raise_signal(caught[0][0])

@@ -5,7 +5,6 @@ import os
 import types
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
-from functools import cache
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, get_args, get_origin, get_type_hints
 
@@ -85,7 +84,18 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-@cache
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, whose keys may be nested or dotted."""
+    result = dict(base)
+    for dotted, value in changes.items():
+        key, _, rest = dotted.partition(".")
+        value = {rest: value} if rest else value
+        if isinstance(value, Mapping):
+            value = merged(result[key] if isinstance(result.get(key), Mapping) else {}, value)
+        result[key] = value
+    return result
+
+
 def _field_types(schema: Any) -> dict[str, Any]:
     hints = get_type_hints(schema, include_extras=True)
     return {field.name: hints[field.name] for field in fields(schema)}

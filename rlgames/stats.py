@@ -52,7 +52,7 @@ def rate_estimate(samples: ArrayLike) -> Estimate:
     if count < 2:
         return Estimate(mean, 0.0, 1.0)
     coin = mean * (1 - mean)
-    variance = (np.square(values - mean).sum() + coin) / (count + 1)  # with one imagined sample, as above
+    variance = (float(np.square(values - mean).sum()) + coin) / (count + 1)  # with one imagined sample, as above
     size = count * coin / variance if coin else count
     pull = float(stdtrit(count - 1, _UPPER_TAIL)) ** 2 / size
     centre = (mean + pull / 2) / (1 + pull)

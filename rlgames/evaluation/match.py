@@ -45,9 +45,7 @@ class Match:
     seed: int
     purpose: str = "evaluate"  # matches with different purposes share no dice
 
-    def play(
-        self, games: int, threads: int, stop: threading.Event | None = None, done: int = 0
-    ) -> Iterator[Scores]:
+    def play(self, games: int, threads: int, stop: threading.Event | None = None, done: int = 0) -> Iterator[Scores]:
         """Play the games after the first `done`, in chunks that are cut the same way for any number of threads."""
         size = max(min(self.player.chunk_size, self.opponent.chunk_size) // 2, 1)
         return map_chunks(self.play_pairs, ranges(games // 2, size, done // 2), threads, stop)

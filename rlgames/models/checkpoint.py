@@ -1,5 +1,6 @@
 """Find, read and write the files of trained networks."""
 
+import hashlib
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -33,7 +34,7 @@ def find_checkpoint(name: str) -> Path:
     """The file that a shipped name, a file name or a run's folder stands for."""
     path = Path(name).expanduser()
     if name in SHIPPED:
-        if path.exists():
+        if path.is_file() or checkpoints_of(path):
             raise InputError(
                 f"checkpoint {name} is ambiguous: write ./{name} for the one here, or {_shipped(name)} for ours"
             )
@@ -53,6 +54,11 @@ def _shipped(name: str) -> Path:
 
 def weights_of(network: "ValueNetwork") -> dict[str, NDArray[Any]]:
     return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+
+
+def digest_of(network: "ValueNetwork") -> str:
+    """A short fingerprint of the weights."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in weights_of(network).values())).hexdigest()[:16]
 
 
 def save_network(path: Path, network: "ValueNetwork", config: Mapping[str, Any], progress: Mapping[str, Any]) -> None:

@@ -8,14 +8,16 @@ from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPP
 
 class Encoding(nn.Module):
     features: int
-    per_point = False  # whether the inputs are a sum of one term for each slot, which lets the network be fused
 
     def table(self) -> Tensor:
-        """[slot, count + 15, features]: the inputs of a board that has checkers in only that slot."""
+        """[slot, count + 15, features]: the inputs of a board that has checkers in only that slot.
+
+        The fused evaluator is built on it, and so needs inputs that are a sum of one term for each slot.
+        """
         counts = torch.arange(-CHECKERS, CHECKERS + 1, dtype=torch.int8)
         boards = torch.eye(SLOTS, dtype=torch.int8)[:, None, :] * counts[None, :, None]
         inputs: Tensor = self(boards.flatten(0, 1))
-        return inputs.unflatten(0, (SLOTS, len(counts)))
+        return inputs.reshape(SLOTS, len(counts), -1)
 
 
 class TesauroEncoding(Encoding):
@@ -26,7 +28,6 @@ class TesauroEncoding(Encoding):
     """
 
     features = 196
-    per_point = True
     units: Tensor
     others: Tensor
     scales: Tensor

@@ -8,7 +8,7 @@ import torch
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.games.backgammon.board import CHECKERS
 from rlgames.models import fused_kernels
-from rlgames.models.encodings import Encoding
+from rlgames.models.encodings import ENCODINGS
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError
 from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, TANH, TILE, Packed
 from rlgames.models.network import ValueNetwork
@@ -37,9 +37,9 @@ class FusedEvaluator(Evaluator):
 
 
 @cache
-def _checker_inputs(encoding: type[Encoding]) -> tuple[torch.Tensor, Ints]:
+def _checker_inputs(encoding: str) -> tuple[torch.Tensor, Ints]:
     """The empty board's inputs and the distinct changes that one more checker makes, with each checker's row."""
-    table = encoding().table()
+    table = ENCODINGS[encoding]().table()
     steps = torch.zeros_like(table)
     steps[:, :CHECKERS] = table[:, :CHECKERS] - table[:, 1 : CHECKERS + 1]
     steps[:, CHECKERS + 1 :] = table[:, CHECKERS + 1 :] - table[:, CHECKERS:-1]
@@ -72,7 +72,7 @@ def _pack(network: ValueNetwork) -> Packed:
     )
     widths = [_round_up(size, TILE) for size in network.settings.hidden]
 
-    inputs, row_numbers = _checker_inputs(type(network.encoding))
+    inputs, row_numbers = _checker_inputs(network.settings.encoding)
     rows = inputs @ first[1:]
     rows[0] += first[0]
 

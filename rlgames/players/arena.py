@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.models.backend import Backend
-from rlgames.models.checkpoint import find_checkpoint, load_network
+from rlgames.models.checkpoint import digest_of, find_checkpoint, load_network
 from rlgames.models.evaluator import Evaluator
 from rlgames.players.player import Player
 
@@ -19,16 +20,24 @@ class Arena:
     game: Game
     backend: Backend
     evaluators: Mapping[str, Evaluator]  # by checkpoint name
+    sources: Mapping[str, dict[str, str]]  # by checkpoint name: the file that was read, and a digest of its weights
 
     @classmethod
-    def prepare(cls, game: str, players: Iterable[Player], device: str = "cpu", evaluator: str = "auto") -> "Arena":
+    def prepare(
+        cls, game: str, players: Iterable[Player], device: str = "cpu", evaluator: str = "auto", learning: bool = False
+    ) -> "Arena":
+        """Check that the players fit the game, and load their networks. `learning` says that another will join."""
         rules = load_game(game)
-        names: list[str] = []
+        paths: dict[str, Path] = {}
         for player in players:
             if player.games is not None and game not in player.games:
                 raise InputError(f"the player {player.name} cannot play {game}, only {', '.join(player.games)}")
-            names += player.checkpoints
-        for name in names:
-            find_checkpoint(name)  # before torch is imported, so that a typo is answered at once
-        backend = Backend.choose(device, evaluator, has_network=bool(names))
-        return cls(rules, backend, {name: backend.freeze(load_network(name)) for name in dict.fromkeys(names)})
+            paths |= {name: find_checkpoint(name).resolve() for name in player.checkpoints}
+        backend = Backend.choose(device, evaluator, has_network=learning or bool(paths))
+        networks = {name: load_network(str(path)) for name, path in paths.items()}
+        return cls(
+            rules,
+            backend,
+            {name: backend.freeze(network) for name, network in networks.items()},
+            {name: {"file": str(paths[name]), "weights": digest_of(network)} for name, network in networks.items()},
+        )

@@ -53,7 +53,7 @@ class Learner:
         with torch_threads(self._threads), _without_denormals():
             try:
                 loss = self._descend(Samples(samples.after[order], samples.targets[order], samples.games))
-            except torch.linalg.LinAlgError:
+            except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss))
 

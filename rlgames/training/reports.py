@@ -8,7 +8,8 @@ from rlgames.evaluation.summary import MatchResult
 
 @dataclass(frozen=True)
 class Started:
-    games: int  # above 0 when the run is resumed
+    resumed: bool
+    games: int
     spent: float  # the share of the budget
     device: str
     evaluator: str

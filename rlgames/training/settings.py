@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal
 
-from rlgames.errors import suggest
+from rlgames.errors import InputError, suggest
 from rlgames.evaluation.settings import MatchGames, require_pairs
 from rlgames.models.settings import ModelSettings
 from rlgames.players import Network, Player, Pubeval, Random
@@ -28,7 +28,7 @@ class OptimSettings(Settings):
     aliases: ClassVar[Mapping[str, str]] = {"learning_rate": "lr"}
 
     name: Literal["soap", "adam", "sgd"] = "soap"
-    lr: Annotated[float, Between(1e-12, 1e12)] = 0.004
+    lr: Annotated[float, Between(1e-12, 10**12)] = 0.004
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     final_fraction: Fraction = 0.01
     weight_decay: Annotated[float, Between(0, 10)] = 0.01
@@ -56,7 +56,7 @@ class EvalSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(RunSettings):
     games: Games | None = None  # with neither budget, DEFAULT_GAMES
-    minutes: Annotated[float, Between(0.001, 1e6)] | None = None
+    minutes: Annotated[float, Between(0.001, 10**6)] | None = None
     checkpoint_every: Games = 50_000
     log_every: Games = 2_000
     model: ModelSettings = field(default_factory=ModelSettings)
@@ -73,3 +73,9 @@ class TrainSettings(RunSettings):
     def learning(self) -> dict[str, Any]:
         """The settings that decide what is learnt, which a resumed run must keep."""
         return flatten({key: value for key, value in self.to_dict().items() if key in _LEARNING})
+
+
+def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
+    before, now = stored.learning(), wanted.learning()
+    if changes := [f"{key} is {before[key]}, not {now[key]}" for key in before if before[key] != now[key]]:
+        raise InputError(f"a resumed run keeps its learning settings: {'; '.join(changes)}")

@@ -13,7 +13,7 @@ from rlgames.models.network import ValueNetwork
 from rlgames.models.tensor_files import read_tensors, write_tensors
 from rlgames.training.learner import Learner
 from rlgames.training.selfplay import Samples
-from rlgames.training.settings import TrainSettings
+from rlgames.training.settings import TrainSettings, require_same_learning
 
 STATE = "state.safetensors"
 _KIND = "run state"
@@ -75,12 +75,6 @@ class RunState:
             raise InputError(f"{path}: {error}") from None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"resume: {path} is damaged: {error!r}") from None
-
-
-def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
-    before, now = stored.learning(), wanted.learning()
-    if changes := [f"{key} is {before[key]}, not {now[key]}" for key in before if before[key] != now[key]]:
-        raise InputError(f"a resumed run keeps its learning settings: {'; '.join(changes)}")
 
 
 def _take_tensors(value: Any, tensors: dict[str, NDArray[Any]]) -> Any:

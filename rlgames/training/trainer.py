@@ -23,28 +23,32 @@ from rlgames.training.reports import Learned, Report, Started, TrainResult
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.selfplay import Samples, self_play
 from rlgames.training.settings import TrainSettings
-from rlgames.training.state import RunState
+from rlgames.training.state import STATE, RunState
 
 
 class Trainer:
-    def __init__(self, settings: TrainSettings, arena: Arena, folder: Path, stop: threading.Event) -> None:
-        self._settings, self._backend, self._folder, self._stop = settings, arena.backend, folder, stop
+    def __init__(self, settings: TrainSettings, arena: Arena, folder: Path) -> None:
+        """Open the folder's state, and compile what the run needs before any clock starts."""
+        self._settings, self._backend, self._folder = settings, arena.backend, folder
         self._threads = thread_count(settings.threads)
         learner_threads = max(self._threads // 2, 1)
         self._workers = self._threads - learner_threads + 1  # the learner holds one, and then joins the self-play
-        self._periodic = PeriodicEvaluation(settings, arena, self._threads, stop)
+        self._periodic = PeriodicEvaluation(settings, arena, self._threads)
         seed = stream(settings.seed, "weights")
         self._state = RunState.open(folder, settings, seed, self._backend.device, learner_threads)
         self._progress = self._state.progress
         self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
+        self_play(self._freeze(), 0, range(1), 0.0)
+        self._periodic.warm_up(self._freeze())
 
-    def run(self, report: Callable[[Report], None]) -> TrainResult:
+    def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
         device, evaluator = self._backend.device, self._backend.evaluator
-        report(Started(self._progress.games, self._spent(), device, evaluator, self._threads))
+        resumed = (self._folder / STATE).exists()
+        report(Started(resumed, self._progress.games, self._spent(), device, evaluator, self._threads))
         try:
             with ThreadPoolExecutor(self._workers) as pool, suppress(Stopped):
-                self._loop(pool, report)
+                self._loop(pool, report, stop)
             self._save()
         except NotFiniteError as error:
             kept = "".join(f" The last good checkpoint is {path}." for path in checkpoints_of(self._folder)[-1:])
@@ -61,25 +65,23 @@ class Trainer:
             folder=str(self._folder),
         )
 
-    def _loop(self, pool: ThreadPoolExecutor, report: Callable[[Report], None]) -> None:
+    def _loop(self, pool: ThreadPoolExecutor, report: Callable[[Report], None], stop: threading.Event) -> None:
         progress, settings = self._progress, self._settings
-        self_play(self._freeze(), 0, range(1), 0.0)  # compiles, before the clocks start
-        self._periodic.warm_up(self._freeze())
         origin = time.perf_counter() - progress.wall_seconds
 
         def crossed(every: int) -> bool:
             return before // every < progress.games // every
 
-        self._evaluate(report)
+        self._evaluate(report, stop)
         self._save()
-        while self._spent() < 1 and not self._stop.is_set():
+        while self._spent() < 1 and not stop.is_set():
             before = progress.games
             rate, lam = learning_rate_at(settings.optim, self._spent()), lam_at(settings.td, self._spent())
             self._round(pool, rate, lam)
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.log_every) or self._spent() == 1:
                 report(self._learned(rate, lam))
-            self._evaluate(report)
+            self._evaluate(report, stop)
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.checkpoint_every):
                 self._save()
@@ -127,9 +129,9 @@ class Trainer:
             wall_seconds=self._progress.wall_seconds,
         )
 
-    def _evaluate(self, report: Callable[[Report], None]) -> None:
+    def _evaluate(self, report: Callable[[Report], None], stop: threading.Event) -> None:
         if labels := self._periodic.due(self._progress, finished=self._spent() == 1):
-            for evaluated in self._periodic.play(labels, self._freeze(), self._progress):
+            for evaluated in self._periodic.play(labels, self._freeze(), self._progress, stop):
                 report(evaluated)
 
     def _save(self) -> None:

@@ -1,0 +1,11 @@
+defaults:
+  - run
+  - _self_
+  - player: network
+  - opponent: pubeval
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+# player=network and opponent=pubeval choose the players; player.KEY and opponent.KEY set them up.
+game: backgammon
+games: 10_000     # an even number

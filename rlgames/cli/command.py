@@ -1,0 +1,173 @@
+"""What every command shares: Hydra composes its config, and the schema checks it."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rlgames.cli.arguments import Arguments, key_of, quote
+from rlgames.errors import InputError, RunError, suggest
+from rlgames.folders import fresh_folder
+from rlgames.players.player import PLAYERS
+from rlgames.settings import RunSettings, flatten
+
+CONFIGS = "rlgames._configs"
+_MAX_NAME = 120
+
+OmegaConf.register_new_resolver("folder", lambda out: str(Path(out or ".").expanduser()), replace=True)
+
+
+@dataclass(frozen=True)
+class Command:
+    """Calls the function of its name in `rlgames.api`."""
+
+    name: str
+    description: str
+    schema: type[RunSettings]
+    resume: str | None = None  # the name of the function that resumes it
+
+    def launch(self, words: list[str]) -> None:
+        arguments = Arguments.parse(words)
+        if {"--help", "-h"} & set(arguments.flags):
+            print(self._help())
+            return
+        _register_players()
+        overrides = arguments.overrides + arguments.cleared_budgets(hasattr(self.schema, "minutes"))
+        jobs: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        try:
+            swept = [
+                o.key_or_group for o in OverridesParser.create().parse_overrides(overrides) if o.is_sweep_override()
+            ]
+            if arguments.multirun and not {"out", "resume"} & {key_of(override) for override in overrides}:
+                overrides.append(f"out={quote(str(fresh_folder(self.name)))}")
+            with _hydra_process([f"rlgames {self.name}", *arguments.flags, *overrides]):
+                main = hydra.main(f"pkg://{CONFIGS}", self.name, version_base="1.3")
+                if arguments.multirun:
+                    main(lambda config: self._sweep_job(config, swept))()
+                else:  # Hydra adds a line of its own to an error from inside a job, so it only composes
+                    main(lambda config: jobs.append((_plain(config), self._chosen(config))))()
+            for values, chosen in jobs:
+                self._run(values, chosen)
+        except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+            raise InputError(self._explain(error, overrides)) from None
+
+    def _run(self, values: dict[str, Any], chosen: dict[str, Any]) -> None:
+        if self.resume and values["resume"] is not None:
+            _call(self.resume, str(values["resume"]), chosen)
+        else:
+            _call(self.name, self._settings(values))
+
+    def _sweep_job(self, config: DictConfig, swept: list[str]) -> None:
+        name = _job_name([word for word in HydraConfig.get().overrides.task if key_of(word) in swept])
+        values = _plain(config)
+        try:
+            self._run(values | {"out": Path(values["out"] or ".", name)}, self._chosen(config))
+        except (InputError, RunError, OSError) as error:
+            print(f"rlgames: {name} failed, and the sweep goes on: {error}", file=sys.stderr)
+            raise
+
+    def _settings(self, values: dict[str, Any]) -> RunSettings:
+        return self.schema.from_dict(
+            {key: value for key, value in values.items() if not self.resume or key != "resume"}
+        )
+
+    def _chosen(self, config: DictConfig) -> dict[str, Any]:
+        """For a resumed run: the settings that the command line or a preset gave, by dotted key."""
+        values = flatten(_plain(config))
+        if values.pop("resume", None) is None:
+            return {}
+        defaults = flatten(_plain(hydra.compose(self.name)))
+        named = tuple(f"{key_of(override)}." for override in HydraConfig.get().overrides.task)
+        return {key: value for key, value in values.items() if f"{key}.".startswith(named) or defaults.get(key) != value}
+
+    def _explain(self, error: Exception, overrides: list[str]) -> str:
+        message = str(error).strip()
+        if isinstance(error, MissingConfigException) and error.options:
+            group, _, choice = str(error.missing_cfg_file).rpartition("/")
+            return f"{group}: there is no {group} {choice!r}. {suggest(choice, error.options)}"
+        if isinstance(error, OverrideParseException):
+            return f"cannot read {error.override!r}. Write key=value, and put quotes round a value with odd characters."
+        if found := re.match(r"Could not override '([^']+)'\.\s+To append", message):
+            return self._unknown_key(found[1], overrides)
+        if found := re.match(r"Ambiguous value for argument '(.*)'", message):
+            return f"{found[1]} has several values. Write a list as [a,b], or add --multirun to try each."
+        cause = f": {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
+        return " ".join(message.split("\n\n")[0].split()) + cause
+
+    def _unknown_key(self, key: str, overrides: list[str]) -> str:
+        """Let the schema say what is wrong with a key, since it knows the right ones."""
+        groups = [word for word in overrides if key_of(word) in ("player", "opponent") and "," not in word]
+        with hydra.initialize_config_module(CONFIGS, version_base="1.3"):
+            try:
+                self._settings(_plain(hydra.compose(self.name, [*groups, f"++{key}=null"])))
+            except (InputError, HydraException, OmegaConfBaseException) as error:
+                if "no such key" in str(error):
+                    return str(error)
+        return f"{key}: there is no such key. To add one, write +{key}=..."
+
+    def _help(self) -> str:
+        """The description, and the config files without their first paragraph, which is for Hydra."""
+        texts = ((files(CONFIGS) / f"{name}.yaml").read_text(encoding="utf-8") for name in (self.name, "run"))
+        sections = [
+            f"usage: rlgames {self.name} [key=value ...] [--multirun] [--cfg job]",
+            self.description.strip(),
+            "Keys, with their defaults:",
+            *(text.partition("\n\n")[2].rstrip() for text in texts),
+            "\n".join(["Players, with their settings:", *_player_lines()]),
+        ]
+        return "\n\n".join(sections)
+
+
+def _call(function: str, *arguments: object) -> None:
+    """Numba and torch load only here, after the settings have been checked."""
+    getattr(import_module("rlgames.api"), function)(*arguments)
+
+
+def _job_name(swept: list[str]) -> str:
+    name = "_".join([f"{HydraConfig.get().job.num:02d}", *swept]).replace("'", "")
+    return re.sub(r"[^\w.=+-]+", "-", name)[:_MAX_NAME].strip("-")
+
+
+def _plain(config: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+
+
+def _player_lines() -> Iterator[str]:
+    for name, player in PLAYERS.items():
+        settings = (f"{key}={'null' if value is None else value}" for key, value in player().to_dict().items())
+        yield f"  {name:<13}{' '.join(list(settings)[1:]).lower()}".rstrip()
+
+
+def _register_players() -> None:
+    for name, player in PLAYERS.items():
+        for group in ("player", "opponent"):
+            ConfigStore.instance().store(name, player().to_dict(), group)
+
+
+@contextmanager
+def _hydra_process(argv: list[str]) -> Iterator[None]:
+    """Give Hydra its command line, and have it raise its errors and not print them."""
+    # From Python 3.14, argparse rejects the lazy help text of one of Hydra's flags.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    before, sys.argv = sys.argv, argv
+    try:
+        yield
+    finally:
+        sys.argv = before

@@ -1,0 +1,11 @@
+"""Play a match between two players, in pairs of games with the same dice and swapped seats.
+
+rlgames evaluate
+rlgames evaluate player.checkpoint=runs/train/FOLDER games=40000
+rlgames evaluate player=pubeval opponent=random
+"""
+
+from rlgames.cli.command import Command
+from rlgames.evaluation.settings import EvaluateSettings
+
+COMMAND = Command("evaluate", __doc__, EvaluateSettings)

@@ -1,0 +1,44 @@
+"""The `rlgames` program: picks the command, and turns failures into one line and an exit status."""
+
+import signal
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+from rlgames.errors import InputError, RunError, suggest
+
+COMMANDS = {
+    "train": "train a backgammon network by TD(λ) self-play",
+    "evaluate": "play a match between two players",
+}
+_BY_SIGNAL = 128
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_BY_SIGNAL + number))
+    return run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        _dispatch(arguments)
+    except (InputError, RunError, OSError, MemoryError) as error:
+        print(f"rlgames: error: {error or 'out of memory'}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("rlgames: interrupted", file=sys.stderr)
+        return _BY_SIGNAL + signal.SIGINT
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name, *rest = arguments or ["--help"]
+    if name in ("--help", "-h"):
+        print("usage: rlgames COMMAND [key=value ...] [--multirun] [--cfg job] [--help]\n")
+        print("\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items()))
+    elif name == "--version":
+        print(f"rlgames {version('rlgames')}")
+    elif name in COMMANDS:
+        import_module(f"rlgames.cli.{name}").COMMAND.launch(rest)
+    else:
+        raise InputError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")

@@ -1,0 +1,11 @@
+"""Train a backgammon network by TD(λ) self-play.
+
+rlgames train
+rlgames train minutes=1 td.lam=0.7 model.hidden=[80]
+rlgames train resume=runs/train/FOLDER
+"""
+
+from rlgames.cli.command import Command
+from rlgames.training.settings import TrainSettings
+
+COMMAND = Command("train", __doc__, TrainSettings, resume="resume")

@@ -1,0 +1,70 @@
+"""A training run, shown in the terminal and in TensorBoard."""
+
+import shlex
+import shutil
+import sysconfig
+from contextlib import ExitStack
+from pathlib import Path
+
+from rlgames.reporting.events import EventLog
+from rlgames.reporting.terminal import Terminal, duration, percent, points
+from rlgames.training.reports import Evaluated, Learned, Report, Started, TrainResult
+from rlgames.training.settings import TrainSettings
+
+
+class TrainingDisplay(ExitStack):
+    def __init__(self, terminal: Terminal, settings: TrainSettings, folder: Path) -> None:
+        super().__init__()
+        self._terminal, self._settings, self._folder = terminal, settings, folder
+
+    def __call__(self, report: Report) -> None:
+        match report:
+            case Started():
+                self._start(report)
+            case Learned():
+                self._learned(report)
+            case Evaluated(games, opponent, result):
+                self._log.match(games, f"eval/{opponent}", result)
+                wins, ppg = percent(result.win_rate), points(result.ppg)
+                self._terminal.say(f"{games:>11,} games, against {opponent}: wins {wins}, ppg {ppg}")
+
+    def _start(self, report: Started) -> None:
+        settings = self._settings
+        budget = f"{settings.games:,} games" if settings.games else duration(60 * (settings.minutes or 0))
+        self._terminal.say(
+            f"Training for {budget}{f', resumed at {report.games:,} games' if report.resumed else ''}. "
+            f"Device: {report.device}. Evaluator: {report.evaluator}. Threads: {report.threads}."
+        )
+        self._log = self.enter_context(EventLog(self._folder, report.games + 1 if report.resumed else 0))
+        self._log.hyperparameters(settings.learning() | {"device": report.device, "threads": report.threads})
+        self._log.bands(f"eval/{label}" for label in settings.eval.opponents)
+        self._advance = self.enter_context(self._terminal.progress("Training", report.spent))
+
+    def _learned(self, report: Learned) -> None:
+        values = {
+            "train/loss": report.loss,
+            "train/learning_rate": report.learning_rate,
+            "train/lambda": report.lam,
+            "time/games_per_second": report.games_per_second,
+            "time/cpu_seconds": report.cpu_seconds,
+            "time/wall_seconds": report.wall_seconds,
+        }
+        self._log.scalars(report.games, values)
+        self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s, loss {report.loss:.3f}")
+
+
+def show_ending(terminal: Terminal, result: TrainResult) -> None:
+    terminal.say(
+        f"{'Finished' if result.finished else 'Stopped'} after {result.games:,} games, in "
+        f"{duration(result.wall_seconds)} and {result.cpu_seconds:,.0f} CPU seconds of training."
+    )
+    terminal.say(f"Checkpoint: {result.checkpoint}")
+    terminal.say(f"Curves:     {_program('tensorboard')} --logdir {shlex.quote(result.folder)}")
+    if not result.finished:
+        terminal.say(f"Go on with: {_program('rlgames')} train {shlex.quote(f'resume={result.folder}')}")
+
+
+def _program(name: str) -> str:
+    """How to call one of this environment's programs, whether or not the environment is active."""
+    installed = Path(sysconfig.get_path("scripts"), name)
+    return name if shutil.which(name) == str(installed) or not installed.exists() else shlex.quote(str(installed))

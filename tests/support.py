@@ -1,0 +1,59 @@
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from rlgames.games.backgammon import GAME, Position
+from rlgames.games.batch import batch
+from rlgames.games.contract import ONGOING
+from rlgames.models.checkpoint import find_checkpoint
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("RLGAMES_REFERENCE", ROOT / "tests" / "data")).resolve()
+TINY = ("model.hidden=[16]", "td.games_per_round=20", "log_every=40", "eval.games=20", "device=cpu")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def rows(name):
+    return [json.loads(line) for line in (DATA / f"{name}.jsonl").read_text().splitlines()]
+
+
+def result_of(folder):
+    return json.loads(Path(folder, "result.json").read_text())
+
+
+def weights_in(name):
+    return {key: array.tobytes() for key, array in load_file(find_checkpoint(str(name))).items()}
+
+
+def curves_in(folder):
+    events = EventAccumulator(str(folder), size_guidance={"scalars": 0}).Reload()
+    return {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
+
+
+def position(own, opposing):
+    """From each side's {point: checkers}, in its own numbering. 25 is the bar."""
+    return Position(*(tuple(side.get(point, 0) for point in range(1, 26)) for side in (own, opposing)))
+
+
+@cache
+def played_positions(games=12, seed=0):
+    """Every position [n, 28] of some random games, and a roll for each."""
+    rules, rng = batch(GAME), np.random.default_rng(seed)
+    states, boards, rolls = np.tile(GAME.start, (games, 1)), [], []
+    while len(states):
+        boards.append(states.copy())
+        rolls.append(rng.integers(21, size=len(states)))
+        moves = rules.random_moves(states, rolls[-1], rng.integers(2**62, size=len(states)))
+        states = states[rules.advance(states, rolls[-1], moves) == ONGOING]
+    return np.concatenate(boards), np.concatenate(rolls)

@@ -1,0 +1,128 @@
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import yaml
+
+from rlgames import api
+from rlgames.cli.main import COMMANDS
+from rlgames.errors import InputError
+from tests.support import ROOT, TINY, result_of
+
+
+def composed(rlgames, command, *words):
+    status, shown, _ = rlgames(command, *words, "--cfg", "job")
+    assert status == 0
+    return {key: value for key, value in yaml.safe_load(shown).items() if key != "resume"}
+
+
+@pytest.mark.parametrize("command", ["train", "evaluate"])
+def test_configs_and_schemas_have_the_same_defaults(rlgames, command):
+    schema = import_module(f"rlgames.cli.{command}").COMMAND.schema
+    config = composed(rlgames, command)
+    assert schema.from_dict(config) == schema()
+    assert config.keys() == schema().to_dict().keys()
+
+
+@pytest.mark.parametrize("preset", [path.stem for path in (ROOT / "configs/experiment").glob("*.yaml")])
+def test_presets_fit_the_schema_and_yield_to_a_budget(rlgames, preset):
+    settings = api.TrainSettings.from_dict(composed(rlgames, "train", f"experiment={preset}", "minutes=2"))
+    assert (settings.games, settings.minutes) == (None, 2)
+    assert settings != api.TrainSettings(minutes=2)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_lists_every_key(rlgames, command):
+    assert command in rlgames("--help").out
+    shown = rlgames(command, "--help").out
+    assert all(key in shown for key in composed(rlgames, command))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("trian", "Did you mean train?"),
+        ("train gmaes=5", "gmaes: there is no such key. Did you mean games?"),
+        ("train +gmaes=5", "gmaes: there is no such key. Did you mean games?"),
+        ("train td.lambda=0.5", "td.lambda: there is no such key. Did you mean lam?"),
+        ("train td.lam=1.5", "td.lam: must be from 0 to 1, not 1.5"),
+        ("train td.lam=nan", "td.lam: must be a finite number"),
+        ("train td.lam=0.1,0.2", "--multirun"),
+        ("train td=3", "td: must be a group of keys"),
+        ("train games=0", "games: must be from 1"),
+        ("train games=1.5", "games: must be a whole number"),
+        ("train games=true", "games: must be a whole number"),
+        ("train games=10 minutes=1", "not both"),
+        ("train games", "cannot read 'games'"),
+        ("train games=${nothing}", "nothing"),
+        ("train seed=null", "seed: must be a whole number"),
+        ("train model.hidden=[]", "model.hidden: needs from 1"),
+        ("train model.hidden=[1000000]", "model.hidden: must be from 1 to 8,192"),
+        ("train optim.name=adma", "Did you mean adam?"),
+        ("train optim.lr=-1", "optim.lr: must be from"),
+        ("train eval.opponents=[pubevl]", "Did you mean pubeval?"),
+        ("train eval.players.mine.name=random", "write +eval.players.mine.name"),
+        ("train +eval.players.mine.name=randon", "eval.players.mine.name: there is no player"),
+        ("train experiment=gpus", "Did you mean gpu?"),
+        ("train device=cuda:99", "device: cuda:99 is not available"),
+        ("train resume=nowhere", "nowhere"),
+        ("evaluate games=101", "games: must be even"),
+        ("evaluate game=chess", "there is no game 'chess'"),
+        ("evaluate opponent=pubevl", "Did you mean pubeval?"),
+        ("evaluate player.checkpont=best", "player.checkpont: there is no such key. Did you mean checkpoint?"),
+        ("evaluate player=pubeval player.checkpoint=best", "player.checkpoint: there is no such key"),
+        ("evaluate player=pubeval device=cuda:99", "not available"),
+        ("evaluate threads=0", "threads: must be from 1"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause(rlgames, line, cause):
+    status, _, message = rlgames(*line.split())
+    assert status == 2
+    assert cause in message
+    assert message.count("\n") == 1
+    assert not list(Path().iterdir())
+
+
+def test_settings_are_checked_in_python_too():
+    with pytest.raises(InputError, match="lam: must be from 0 to 1"):
+        api.TdSettings(lam=2)
+    assert api.TrainSettings(games=1e5, out=Path("a")).to_dict()["games"] == 100_000
+
+
+@pytest.mark.parametrize(
+    ("line", "unwanted"),
+    [
+        ("train --help", "numba torch"),
+        ("train td.lam=2", "numba torch"),
+        ("evaluate player=pubeval opponent=random games=2", "torch"),
+    ],
+)
+def test_heavy_libraries_load_only_when_needed(line, unwanted):
+    script = f"import sys; from rlgames.cli.main import run; run({line.split()}); print(*sys.modules, file=sys.stderr)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr.split()
+    assert "hydra" in loaded
+    assert not set(loaded) & set(unwanted.split())
+
+
+def test_paths_may_hold_odd_characters(rlgames, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    name = "λ=0.7, l'été [1]"
+    assert rlgames("train", *TINY, "games=20", f"out=~/{name}").status == 0
+    assert rlgames("train", f"resume=~/{name}").status == 0
+    assert rlgames("evaluate", f"player.checkpoint=home/{name}", "games=2", "out=007").status == 0
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["007", "home"]
+
+
+def test_a_sweep_gives_each_run_a_named_folder_and_outlives_a_failure(rlgames):
+    status, _, message = rlgames("train", *TINY, "td.lam=0,7,1", "-m", "games=20", "out=sweep")
+    assert status == 2
+    assert "01_td.lam=7 failed" in message
+    assert [result_of(f"sweep/{name}")["games"] for name in ("00_td.lam=0", "02_td.lam=1")] == [20, 20]
+
+
+def test_a_sweep_without_a_folder_gets_one(rlgames):
+    assert rlgames("evaluate", "--multirun", "player=random,pubeval", "games=2").status == 0
+    assert len(list(Path().glob("runs/evaluate/*/*/result.json"))) == 2
+    assert [path.name for path in Path().iterdir()] == ["runs"]

@@ -1,0 +1,180 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+from torch._subclasses.fake_tensor import FakeTensorMode
+
+from rlgames.errors import InputError
+from rlgames.games.backgammon import GAME, Position
+from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.game import afterstates, flipped, points_of
+from rlgames.games.backgammon.identifiers import counts_of, position_id
+from rlgames.games.batch import batch
+from rlgames.models import pubeval
+from rlgames.models.backend import Backend
+from rlgames.models.checkpoint import digest_of, load_network, save_network
+from rlgames.models.encodings import TesauroEncoding
+from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.network import SoftmaxHead, ValueNetwork
+from rlgames.models.outcomes import equity
+from rlgames.models.settings import ModelSettings
+from rlgames.models.torch_evaluator import TorchEvaluator
+from tests import naive
+from tests.support import played_positions, position, rows
+
+BACKENDS = [
+    pytest.param(Backend("cpu", "fused"), id="fused"),
+    pytest.param(Backend("cpu", "torch"), id="torch"),
+    pytest.param(Backend("cuda", "torch"), id="cuda", marks=pytest.mark.gpu),
+]
+
+
+def lively_network(hidden=(40, 24), activation="relu"):
+    """Random weights, large enough that moves differ clearly."""
+    network = ValueNetwork(ModelSettings(hidden=hidden, activation=activation), seed=1)
+    for weights in network.parameters():
+        weights.data *= 3
+    return network
+
+
+def test_pubeval_agrees_with_other_implementations():
+    for row in rows("pubeval_choices"):
+        board = Position.parse(row["position"]).board[None]
+        after = afterstates(board, pubeval.choose(board, np.array([roll_of(row["dice"])])), np.arange(2))
+        assert dict(row["moves"])[position_id(flipped(after)[0])] == 0, row
+
+
+def test_encoding_agrees_with_the_naive_twin():
+    boards = played_positions()[0]
+    expected = [naive.tesauro_inputs(*counts_of(board)) for board in boards]
+    np.testing.assert_allclose(TesauroEncoding()(torch.from_numpy(boards)), expected, atol=1e-6)
+
+
+def test_the_loss_is_cross_entropy():
+    scores, targets = torch.randn(50, 6), torch.randn(50, 6).softmax(dim=1)
+    torch.testing.assert_close(SoftmaxHead().loss(scores, targets), torch.nn.functional.cross_entropy(scores, targets))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("hidden", "activation"), [((1,), "relu"), ((80,), "sigmoid"), ((130, 70, 9), "relu"), ((64, 128), "tanh")]
+)
+def test_evaluators_agree_with_the_plain_network(backend, hidden, activation):
+    network = lively_network(hidden, activation)
+    evaluator, (positions, rolls) = backend.freeze(network), played_positions()
+    moves, starts = batch(GAME).expand(positions, rolls)
+    after = afterstates(positions, moves, starts)
+    expected, points = network(torch.from_numpy(after)).detach().numpy(), points_of(after)
+    expected[points > 0] = np.eye(6)[3 - points[points > 0]]
+    assert points.any()
+
+    np.testing.assert_allclose(evaluator.outcomes(after), expected, atol=2e-5)
+    choices = evaluator.best(positions, rolls)
+    assert choices.leaves == len(moves)
+    np.testing.assert_allclose(equity(choices.outcomes), np.maximum.reduceat(equity(expected), starts[:-1]), atol=1e-4)
+    np.testing.assert_allclose(choices.outcomes, evaluator.outcomes(choices.after), atol=2e-5)
+    assert np.array_equal(choices.after, afterstates(positions, choices.moves, np.arange(len(positions) + 1)))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_an_evaluator_is_a_frozen_picklable_copy(backend):
+    network, (positions, rolls) = lively_network(), played_positions()
+    evaluator = backend.freeze(network)
+    before = evaluator.best(positions, rolls).outcomes
+    for weights in network.parameters():
+        weights.data.zero_()
+    assert np.array_equal(pickle.loads(pickle.dumps(evaluator)).best(positions, rolls).outcomes, before)
+    assert evaluator.best(positions[:0], rolls[:0]).outcomes.shape == evaluator.outcomes(positions[:0]).shape == (0, 6)
+
+
+def test_fused_values_do_not_depend_on_the_batch():
+    evaluator, (positions, rolls) = Backend().freeze(lively_network()), played_positions()
+    together = evaluator.best(positions, rolls).outcomes
+    assert np.array_equal(evaluator.best(positions[5::7].copy(), rolls[5::7].copy()).outcomes, together[5::7])
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("layer", range(3))
+def test_a_broken_network_is_an_error(backend, layer):
+    network, board = lively_network(), position({8: 2, 6: 2}, {1: 2}).board[None]
+    network.body.layers[layer].bias.data[0] = torch.nan
+    with pytest.raises(NotFiniteError):
+        backend.freeze(network).best(board, np.array([0]))
+    with pytest.raises(NotFiniteError):
+        backend.freeze(network).outcomes(board)
+
+
+def test_the_torch_evaluator_keeps_all_its_work_on_the_device():
+    """Fake tensors hold no data, and refuse to mix devices or to wait for a value."""
+    positions, rolls = played_positions()
+    moves, starts = batch(GAME).expand(positions, rolls)
+    evaluator = TorchEvaluator(lively_network(), "meta")
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        table = evaluator._choose(afterstates(positions, moves, starts), starts)
+    assert (table.device.type, table.shape) == ("meta", (len(positions), 7))
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "meta", "abacus"])
+def test_a_device_that_is_not_there_is_refused(device):
+    with pytest.raises(InputError, match=f"device: {device} is not available"):
+        Backend.choose(device, "auto")
+
+
+@pytest.fixture
+def saved():
+    save_network(Path("net.safetensors"), lively_network(), {"seed": 5}, {"games": 7})
+    return Path("net.safetensors")
+
+
+def test_a_checkpoint_keeps_the_network_and_its_record(saved):
+    assert digest_of(load_network(str(saved))) == digest_of(lively_network())
+    with safe_open(saved, "numpy") as file:
+        metadata = file.metadata()
+    assert metadata["format_version"] == "1"
+    assert json.loads(metadata["config"]) == {"seed": 5}
+    assert json.loads(metadata["architecture"])["hidden"] == [40, 24]
+
+
+def rewrite(path, scale=1.0, **metadata):
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata() | metadata
+    save_file({name: array * scale for name, array in load_file(path).items()}, path, metadata)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (Path.unlink, "does not exist"),
+        (lambda path: (path.unlink(), path.mkdir()), "holds no run's checkpoints"),
+        (lambda path: path.write_bytes(b""), "truncated"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-10]), "truncated"),
+        (lambda path: path.write_bytes((2**40).to_bytes(8, "little") + b"{}"), "truncated"),
+        (lambda path: torch.save({"weights": torch.ones(3)}, path), "not a safetensors file"),
+        (lambda path: save_file({"weights": np.ones(3)}, path), "not an rlgames checkpoint"),
+        (lambda path: rewrite(path, format_version="2"), "format version 2"),
+        (lambda path: rewrite(path, architecture="{"), "damaged"),
+        (lambda path: rewrite(path, architecture="[]"), "no architecture"),
+        (lambda path: rewrite(path, architecture='{"body": "os.system"}'), "body: cannot be"),
+        (lambda path: rewrite(path, architecture='{"hidden": [8192, 8192]}'), "do not fit"),
+        (lambda path: rewrite(path, scale=np.nan), "not all finite"),
+    ],
+)
+def test_a_bad_checkpoint_is_refused_with_its_cause(rlgames, saved, spoil, cause):
+    spoil(saved)
+    status, _, message = rlgames("evaluate", f"player.checkpoint={saved}")
+    assert status == 2
+    assert cause in message
+    assert saved.name in message
+    assert not Path("runs").exists()
+
+
+def test_a_local_run_cannot_be_mistaken_for_a_shipped_network(saved):
+    saved.rename("best")
+    with pytest.raises(InputError, match="ambiguous"):
+        load_network("best")
+    assert load_network("./best").settings.hidden == (40, 24)

@@ -1,0 +1,139 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
+
+from rlgames import api
+from rlgames.games.backgammon.game import flipped, points_of
+from rlgames.models.backend import Backend
+from rlgames.models.checkpoint import load_network
+from rlgames.training.returns import lambda_returns
+from rlgames.training.schedules import lam_at, learning_rate_at
+from rlgames.training.selfplay import Samples, self_play
+from tests import naive
+from tests.support import TINY, curves_in, result_of, weights_in
+
+
+def test_lambda_returns_on_fixed_numbers():
+    values = np.array([[0, 0, 0.5, 0.5, 0, 0], [0, 0, 0.2, 0.8, 0, 0], [0, 1, 0, 0, 0, 0]], np.float32)
+    expected = [[0, 0.25, 0.6, 0.15, 0, 0], [0, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0]]
+    np.testing.assert_allclose(lambda_returns(values, np.zeros(3, int), 0.25), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("lam", [0.0, 0.7, 1.0])
+def test_lambda_returns_of_interleaved_games_agree_with_the_naive_twin(lam):
+    rng = np.random.default_rng(0)
+    values, games = rng.dirichlet(np.ones(6), 60).astype(np.float32), rng.integers(4, size=60)
+    targets = lambda_returns(values, games, lam)
+    for game in range(4):
+        np.testing.assert_allclose(targets[games == game], naive.lambda_returns(values[games == game], lam), atol=1e-6)
+
+
+def test_self_play_at_lambda_one_labels_each_board_with_the_result_for_its_mover():
+    evaluator = Backend().freeze(load_network("best"))
+    samples = self_play(evaluator, 3, range(1), 1.0)
+    assert not points_of(samples.after).any()
+    assert samples.targets[-1, 3:].sum() == 1  # the last to move before the winner lost
+    assert flipped(samples.after)[-1, 0] >= 11
+    assert np.array_equal(samples.targets[:-1], samples.targets[1:, ::-1])
+
+
+def test_self_play_does_not_depend_on_how_games_are_shared_out():
+    evaluator = Backend().freeze(load_network("novice"))
+    whole = self_play(evaluator, 3, range(10), 0.5)
+    parts = Samples.join([self_play(evaluator, 3, numbers, 0.5) for numbers in (range(3), range(3, 10))])
+    assert all(np.array_equal(first, second) for first, second in zip(whole, parts, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rates"), [("linear", [1, 0.775, 0.1]), ("cosine", [1, 0.8682, 0.1]), ("constant", [1, 1, 1])]
+)
+def test_learning_rate_schedules(schedule, rates):
+    settings = api.OptimSettings(lr=1, schedule=schedule, final_fraction=0.1)
+    assert [learning_rate_at(settings, spent) for spent in (0, 0.25, 1)] == pytest.approx(rates, abs=1e-4)
+
+
+def test_lambda_is_constant_unless_it_is_given_an_end():
+    assert lam_at(api.TdSettings(lam=0.9), 0.75) == 0.9
+    assert lam_at(api.TdSettings(lam=0.9, lam_end=0.1), 0.75) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("device", "evaluator"), [("cpu", "fused"), ("cpu", "torch"), pytest.param("cuda", "torch", marks=pytest.mark.gpu)]
+)
+def test_training_learns(rlgames, device, evaluator):
+    words = ("games=4000", "model.hidden=40", "eval.games=400", "optim.batch_size=512", "td.games_per_round=50")
+    status, shown, _ = rlgames("train", *words, f"device={device}", f"evaluator={evaluator}", "out=run")
+    first, last = curves_in("run")["eval/pubeval/win_rate"]
+    assert status == 0
+    assert f"Device: {device}. Evaluator: {evaluator}." in shown
+    assert first[1] < 0.15 < 0.3 < last[1]
+
+
+def test_a_run_leaves_its_record(rlgames):
+    words = ("games=210", "eval.every=100", "eval.opponents=[pubeval,random]", "td.lam=0.8", "td.lam_end=0")
+    status, shown, _ = rlgames("train", *TINY, *words, "checkpoint_every=100")
+    (folder,) = Path("runs/train").iterdir()
+    result, curves = result_of(folder), curves_in(folder)
+    assert (status, result["games"], result["finished"]) == (0, 210, True)
+    assert result["checkpoint"] in shown
+    assert f"tensorboard --logdir {folder}" in shown
+    assert weights_in(result["checkpoint"]) == weights_in(folder)
+    assert [int(path.stem[6:]) for path in sorted(folder.glob("checkpoints/*"))] == [0, 100, 200, 210]
+    assert yaml.safe_load((folder / "config.yaml").read_text())["td"]["lam"] == 0.8
+    assert '"torch"' in (folder / "versions.json").read_text()
+
+    for tag in ("pubeval/win_rate", "pubeval/ppg", "pubeval/ppg_low", "random/win_rate_high", "random/cpu_seconds"):
+        assert [step for step, _ in curves[f"eval/{tag}"]] == [0, 100, 200, 210]
+    for tag in ("time/cpu_seconds", "time/games_per_second", "train/loss", "train/learning_rate"):
+        assert [step for step, _ in curves[tag]] == [40, 80, 120, 160, 200, 210]
+    assert curves["time/cpu_seconds"][-1][1] == pytest.approx(result["cpu_seconds"])
+    assert curves["train/lambda"][-1][1] == pytest.approx(0.8 * 10 / 210)
+    record = EventAccumulator(str(folder)).Reload().PluginTagToContent("hparams")[SESSION_START_INFO_TAG]
+    assert parse_session_start_info_plugin_data(record).hparams["td.lam"].number_value == 0.8
+
+
+def test_a_budget_in_minutes_drives_the_schedules(rlgames):
+    assert rlgames("train", *TINY, "minutes=0.03", "out=run").status == 0
+    rates = [rate for _, rate in curves_in("run")["train/learning_rate"]]
+    assert result_of("run")["wall_seconds"] >= 1.8
+    assert rates == sorted(rates, reverse=True)
+    assert rates[-1] < rates[0] / 2
+
+
+def test_weights_follow_the_learning_settings_and_nothing_else(rlgames):
+    def trained(*words):
+        name = f"run{len(list(Path().iterdir()))}"
+        assert rlgames("train", *TINY, "games=100", "threads=1", *words, f"out={name}").status == 0
+        return weights_in(name)
+
+    plain = trained()
+    assert trained("eval.opponents=[]", "checkpoint_every=20", "threads=2") == plain
+    for word in (
+        "seed=1",
+        "td.lam=0.1",
+        "td.lam_end=1",
+        "td.games_per_round=10",
+        "model.activation=tanh",
+        "optim.name=adam",
+        "optim.name=sgd",
+        "optim.lr=0.001",
+        "optim.schedule=cosine",
+        "optim.weight_decay=0",
+        "optim.batch_size=100",
+    ):
+        assert trained(word) != plain, word
+
+
+@pytest.mark.parametrize("optimiser", ["soap", "adam", "sgd"])
+def test_a_diverging_run_stops_and_keeps_a_good_checkpoint(rlgames, optimiser):
+    words = ("games=2000", "optim.lr=1e9", f"optim.name={optimiser}", "checkpoint_every=20", "out=run")
+    status, _, message = rlgames("train", *TINY, *words)
+    assert status == 1
+    assert "diverged" in message
+    assert "last good checkpoint is run/checkpoints/" in message
+    assert max(weights.abs().max() for weights in load_network("run").parameters()) < 10
+    assert not Path("run/result.json").exists()
