@@ -9,3 +9,5 @@ defaults:
 # player=network and opponent=pubeval choose the players; player.KEY and opponent.KEY set them up.
 game: backgammon
 games: 10_000     # an even number
+luck: false       # also give luck-adjusted figures
+judge: best       # the checkpoint that judges luck

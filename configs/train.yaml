@@ -6,7 +6,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 # experiment=NAME lays a preset from configs/experiment over these: gpu or novice.
-games: 500_000            # the budget, which the schedules follow
+games: 600_000            # the budget, which the schedules follow
 minutes: null             # or a budget in wall time
 resume: null              # a run's folder, to go on from its last checkpoint
 checkpoint_every: 50_000  # games
@@ -16,28 +16,33 @@ model:
   encoding: tesauro
   body: mlp
   head: softmax
-  hidden: [256, 64, 64]
+  hidden: [128, 64, 64]
   activation: relu        # relu, sigmoid or tanh
 
 td:
-  lam: 0.5                # λ
-  lam_end: null           # if set, λ moves to it in a straight line
+  lam: 0.7                # λ at the start
+  schedule: linear        # linear, cosine or constant
+  final_fraction: 0.2     # the share of lam at which the schedule ends
   games_per_round: 100    # played with the same weights
 
 optim:
   name: soap              # soap, adam or sgd
-  lr: 0.004
+  lr: 0.005
   schedule: linear        # linear, cosine or constant
   final_fraction: 0.01    # the share of lr at which the schedule ends
-  weight_decay: 0.01
+  betas: [0.8, 0.99]      # sgd takes the first as its momentum
+  weight_decay: 0.03
   batch_size: 2048        # positions, at most
 
 eval:
-  opponents: [pubeval]    # labels from eval.players; [] turns evaluation off
+  opponents: [pubeval, mcts]  # labels from eval.players; [] turns evaluation off
   every: 20_000           # games of training
   games: 4_000            # in each match
+  stride: {mcts: 5}       # a slow opponent is played only every so many times,
+  max_games: {mcts: 200}  # and for at most so many games
   players:
     pubeval: {name: pubeval}
+    mcts: {name: mcts, checkpoint: novice, simulations: 40, seconds: null, exploration: null, playout: auto, solver: true}
     random: {name: random}
     novice: {name: network, checkpoint: novice}
     best: {name: network, checkpoint: best}

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 import torch
 
 from rlgames.cli.main import run
+from rlgames.errors import InputError
+from rlgames.players.gnubg_process import find_gnubg
 from tests.support import Outcome
 
 
@@ -9,6 +13,15 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("gpu") and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="needs a CUDA device"))
+        if item.get_closest_marker("gnubg") and not _has_gnubg() and not os.environ.get("CI"):
+            item.add_marker(pytest.mark.skip(reason="needs GNU Backgammon"))
+
+
+def _has_gnubg():
+    try:
+        return bool(find_gnubg("gnubg"))
+    except InputError:
+        return False
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from rlgames.games.backgammon import GAME, game
+from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.game import flipped
+from rlgames.games.batch import batch
+
 
 def single_steps(own, opposing, die):
     sources = [25] if own[24] else [point for point in range(1, 25) if own[point - 1]]
@@ -50,3 +55,29 @@ def lambda_returns(values, lam):
         weights = [(1 - lam) * lam**n for n in range(len(later) - 1)] + [lam ** (len(later) - 1)]
         targets.append(np.dot(weights, later))
     return np.array([*targets, values[-1]])
+
+
+def look_ahead(evaluator, after, plies):
+    """The outcomes of one afterstate, by plain recursion over all 36 throws."""
+    if plies == 0 or after[0] == 15:
+        return evaluator.outcomes(after[None])[0].astype(float)
+    position, total = flipped(after[None]), np.zeros(6)
+    for first in range(1, 7):
+        for second in range(1, first + 1):
+            moves, starts = batch(GAME).expand(position, np.array([roll_of((first, second))]))
+            replies = game.afterstates(position, moves, starts)
+            reply = replies[np.argmax(evaluator.outcomes(replies) @ [3, 2, 1, -1, -2, -3])]
+            total += (1 if first == second else 2) * look_ahead(evaluator, reply, plies - 1)[::-1]
+    return total / 36
+
+
+def connect_four_result(columns):
+    """For whoever played last: 1, 0, or None while the game goes on."""
+    cells = {}
+    for turn, column in enumerate(columns):
+        cells[column, columns[:turn].count(column)] = turn % 2
+    for (x, y), owner in cells.items():
+        for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1)):
+            if all(cells.get((x + step * dx, y + step * dy)) == owner for step in range(4)):
+                return 1
+    return 0 if len(columns) == 42 else None

@@ -9,13 +9,22 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rlgames.games.backgammon import GAME, Position
-from rlgames.games.batch import batch
+from rlgames.games.batch import batch, draws
 from rlgames.games.contract import ONGOING
 from rlgames.models.checkpoint import find_checkpoint
+from rlgames.players.agent import Turn
+from rlgames.players.arena import Arena
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("RLGAMES_REFERENCE", ROOT / "tests" / "data")).resolve()
-TINY = ("model.hidden=[16]", "td.games_per_round=20", "log_every=40", "eval.games=20", "device=cpu")
+TINY = (
+    "model.hidden=[16]",
+    "td.games_per_round=20",
+    "log_every=40",
+    "eval.games=20",
+    "eval.opponents=[pubeval]",
+    "device=cpu",
+)
 
 
 class Outcome(NamedTuple):
@@ -57,3 +66,13 @@ def played_positions(games=12, seed=0):
         moves = rules.random_moves(states, rolls[-1], rng.integers(2**62, size=len(states)))
         states = states[rules.advance(states, rolls[-1], moves) == ONGOING]
     return np.concatenate(boards), np.concatenate(rolls)
+
+
+def turn_of(states, chances=None, seed=0):
+    states = np.atleast_2d(states).copy()
+    chances = np.zeros(len(states), int) if chances is None else np.atleast_1d(chances)
+    return Turn(states, chances, draws(seed, np.arange(len(states))), np.arange(len(states)))
+
+
+def opened(player, game="backgammon", evaluator="auto"):
+    return player.open(Arena.prepare(game, [player], evaluator=evaluator))

@@ -18,7 +18,7 @@ def composed(rlgames, command, *words):
     return {key: value for key, value in yaml.safe_load(shown).items() if key != "resume"}
 
 
-@pytest.mark.parametrize("command", ["train", "evaluate"])
+@pytest.mark.parametrize("command", ["train", "evaluate", "compare", "analyze"])
 def test_configs_and_schemas_have_the_same_defaults(rlgames, command):
     schema = import_module(f"rlgames.cli.{command}").COMMAND.schema
     config = composed(rlgames, command)
@@ -74,6 +74,28 @@ def test_help_lists_every_key(rlgames, command):
         ("evaluate player.checkpont=best", "player.checkpont: there is no such key. Did you mean checkpoint?"),
         ("evaluate player=pubeval player.checkpoint=best", "player.checkpoint: there is no such key"),
         ("evaluate player=pubeval device=cuda:99", "not available"),
+        ("evaluate player=lookahead player.plies=9", "player.plies: must be from 0 to 4"),
+        ("evaluate player=mcts player.seconds=1 player.simulations=5", "not both"),
+        ("evaluate player=mcts player.checkpoint=best player.playout=random", "only one of the two"),
+        ("evaluate game=connect_four", "cannot play connect_four"),
+        ("evaluate game=connect_four player=mcts opponent=random luck=true", "only backgammon"),
+        ("evaluate luck=true judge=nothing", "checkpoint nothing does not exist"),
+        ("evaluate opponent=gnubg opponent.program=no-such-gnubg", "apt-get install gnubg"),
+        ("compare plies=[]", "nothing to compare"),
+        ("compare plies=[1] players={a:{name:random}}", "not both"),
+        ("compare players={a:{name:random,plies:1}}", "players.a.plies: there is no such key"),
+        ("grade", "positions: needs a value"),
+        ("grade positions=nothing.jsonl", "cannot read nothing.jsonl"),
+        ("analyze", "dice: give the roll"),
+        ("analyze dice=71", "dice: must be two numbers"),
+        ("analyze dice=31 position=AQAAAAAAAAAAAA", "already over"),
+        ("analyze dice=31 position=AAAAAgAAAAAAAA", "already over"),
+        ("analyze game=connect_four player=mcts dice=31", "has none"),
+        ("analyze game=connect_four player=mcts player.playout=pubeval", "for backgammon"),
+        ("analyze game=connect_four player=mcts position=1111111", "move 7 is 1"),
+        ("analyze game=connect_four player=mcts position=1212121", "already over"),
+        ("analyze game=tic_tac_toe player=mcts position=55", "move 2 is 5"),
+        ("evaluate player=5", "player: must be a name"),
         ("evaluate threads=0", "threads: must be from 1"),
     ],
 )

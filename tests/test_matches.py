@@ -27,14 +27,14 @@ class Meddler(Pubeval):
     shift: int = 0
 
     def open(self, arena):
-        agent = PubevalAgent()
+        agent = PubevalAgent(arena.game)
 
         def choose(turn):
             until = time.thread_time() + self.busy
             while time.thread_time() < until:
                 pass
             time.sleep(self.asleep)
-            return PubevalAgent().choose(turn) + self.shift
+            return PubevalAgent(arena.game).choose(turn) + self.shift
 
         agent.choose = choose
         return agent
@@ -69,7 +69,7 @@ def test_results_follow_the_seed_and_not_the_threads():
 def test_signature_of_rules_and_dice():
     """Pins the games that a seed stands for. It changes only if rules, move order or random streams do."""
     scores = join(match(Random(), Random()).play(200, 1))
-    assert (scores.points.sum(), scores.costs[0].decisions, scores.costs[1].decisions) == SIGNATURE
+    assert (scores.points.sum(), scores.costs[0].decisions, scores.costs[1].decisions) == (-19, 9849, 9855)
 
 
 def test_each_side_is_charged_its_own_cpu_time():

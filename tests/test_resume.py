@@ -85,7 +85,7 @@ def finished(rlgames):
 @pytest.mark.parametrize(
     ("word", "cause"),
     [
-        ("td.lam=0.5", "td.lam is 0.9, not 0.5"),
+        ("td.lam=0.7", "td.lam is 0.9, not 0.7"),
         ("games=80", "games is 40, not 80"),
         ("minutes=1", "minutes is None, not 1.0"),
         ("experiment=gpu", "td.games_per_round is 20"),

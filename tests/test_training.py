@@ -56,16 +56,23 @@ def test_learning_rate_schedules(schedule, rates):
     assert [learning_rate_at(settings, spent) for spent in (0, 0.25, 1)] == pytest.approx(rates, abs=1e-4)
 
 
-def test_lambda_is_constant_unless_it_is_given_an_end():
-    assert lam_at(api.TdSettings(lam=0.9), 0.75) == 0.9
-    assert lam_at(api.TdSettings(lam=0.9, lam_end=0.1), 0.75) == pytest.approx(0.3)
+def test_lambda_has_the_same_schedules():
+    assert lam_at(api.TdSettings(lam=0.9, schedule="constant"), 0.75) == 0.9
+    assert lam_at(api.TdSettings(lam=0.8, final_fraction=0.25), 0.5) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(
     ("device", "evaluator"), [("cpu", "fused"), ("cpu", "torch"), pytest.param("cuda", "torch", marks=pytest.mark.gpu)]
 )
 def test_training_learns(rlgames, device, evaluator):
-    words = ("games=4000", "model.hidden=40", "eval.games=400", "optim.batch_size=512", "td.games_per_round=50")
+    words = (
+        "games=4000",
+        "model.hidden=40",
+        "eval.games=400",
+        "eval.opponents=[pubeval]",
+        "optim.batch_size=512",
+        "td.games_per_round=50",
+    )
     status, shown, _ = rlgames("train", *words, f"device={device}", f"evaluator={evaluator}", "out=run")
     first, last = curves_in("run")["eval/pubeval/win_rate"]
     assert status == 0
@@ -74,7 +81,14 @@ def test_training_learns(rlgames, device, evaluator):
 
 
 def test_a_run_leaves_its_record(rlgames):
-    words = ("games=210", "eval.every=100", "eval.opponents=[pubeval,random]", "td.lam=0.8", "td.lam_end=0")
+    words = (
+        "games=210",
+        "eval.every=100",
+        "eval.opponents=[pubeval,random,mcts]",
+        "eval.stride.mcts=2",
+        "td.lam=0.8",
+        "td.final_fraction=0",
+    )
     status, shown, _ = rlgames("train", *TINY, *words, "checkpoint_every=100")
     (folder,) = Path("runs/train").iterdir()
     result, curves = result_of(folder), curves_in(folder)
@@ -88,6 +102,8 @@ def test_a_run_leaves_its_record(rlgames):
 
     for tag in ("pubeval/win_rate", "pubeval/ppg", "pubeval/ppg_low", "random/win_rate_high", "random/cpu_seconds"):
         assert [step for step, _ in curves[f"eval/{tag}"]] == [0, 100, 200, 210]
+    for tag in ("win_rate", "ppg", "cpu_seconds", "opponent_cpu_seconds"):
+        assert [step for step, _ in curves[f"eval/mcts/{tag}"]] == [0, 200, 210]
     for tag in ("time/cpu_seconds", "time/games_per_second", "train/loss", "train/learning_rate"):
         assert [step for step, _ in curves[tag]] == [40, 80, 120, 160, 200, 210]
     assert curves["time/cpu_seconds"][-1][1] == pytest.approx(result["cpu_seconds"])
@@ -115,7 +131,8 @@ def test_weights_follow_the_learning_settings_and_nothing_else(rlgames):
     for word in (
         "seed=1",
         "td.lam=0.1",
-        "td.lam_end=1",
+        "td.schedule=constant",
+        "optim.betas=[0.5,0.9]",
         "td.games_per_round=10",
         "model.activation=tanh",
         "optim.name=adam",

@@ -3,13 +3,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from rlgames.errors import InputError
-from rlgames.folders import CONFIG, RESULT, new_run, read_config, record_start, resumed_run, write_json
+from rlgames.api.job import stored_settings
+from rlgames.folders import RESULT, new_run, record_start, resumed_run, write_json
 from rlgames.parallel import deferred_signals
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal
 from rlgames.reporting.training import TrainingDisplay, show_ending
-from rlgames.settings import merged
 from rlgames.training.reports import TrainResult
 from rlgames.training.settings import TrainSettings, require_same_learning
 
@@ -24,15 +23,8 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> TrainResult:
 def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> TrainResult:
     """Go on with a run. `changes`, such as `{"threads": 1}`, may touch anything but its learning settings."""
     folder = Path(folder).expanduser()
-    config = read_config(folder)
-    try:
-        stored = TrainSettings.from_dict(config)
-    except InputError as error:
-        raise InputError(f"resume: {folder / CONFIG} is no training config: {error}") from None
-    settings = TrainSettings.from_dict(merged(config, changes or {}))
+    stored, settings = stored_settings(TrainSettings, folder, changes)
     require_same_learning(stored, settings)
-    if settings.out != stored.out and Path(settings.out or folder).expanduser().resolve() != folder.resolve():
-        raise InputError(f"out: a resumed run stays in its own folder, {folder}")
     arena = _arena(settings)
     with resumed_run(folder):
         return _run(settings, arena, folder, Terminal(quiet))

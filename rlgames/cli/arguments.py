@@ -1,13 +1,19 @@
 """Turn a command line as people type it into one that Hydra's parser takes."""
 
+import re
 from dataclasses import dataclass
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from rlgames.errors import InputError
+
 _MULTIRUN = ("-m", "--multirun")
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--config-path")
-_TEXT_KEYS = ("out", "resume", "checkpoint")  # paths and the like, which may hold any character
-_BUDGETS = (("games", "minutes"),)  # either replaces the preset's other
+_TEXT_KEYS = ("out", "resume", "checkpoint", "judge", "position", "positions", "program")  # may hold any character
+_GROUPS = ("player", "opponent", "experiment")
+_NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
+_TRAINING_BUDGETS = {"games": "minutes", "minutes": "games"}
+_SEARCH_BUDGETS = {"seconds": "simulations"}  # no shipped config searches by seconds
 
 
 def key_of(override: str) -> str:
@@ -32,12 +38,15 @@ class Arguments:
     def multirun(self) -> bool:
         return any(flag in _MULTIRUN for flag in self.flags)
 
-    def cleared_budgets(self, has_budget: bool) -> list[str]:
+    def cleared_budgets(self, trains: bool) -> list[str]:
         """Overrides that clear the preset's budget where the command line gives the other kind."""
-        given = {key_of(override) for override in self.overrides if not override.endswith("=null")}
-        named = {key_of(override) for override in self.overrides}
-        pairs = [pair[::order] for pair in _BUDGETS for order in (1, -1)] if has_budget else []
-        return [f"{other}=null" for key, other in pairs if key in given and other not in named]
+        named, cleared = {key_of(override) for override in self.overrides}, []
+        for override in self.overrides:
+            group, dot, key = key_of(override).rpartition(".")
+            other = (_SEARCH_BUDGETS if group else _TRAINING_BUDGETS if trains else {}).get(key)
+            if other and not override.endswith("=null") and group + dot + other not in named:
+                cleared.append(f"++{group}{dot}{other}=null")
+        return cleared
 
 
 def quote(text: str) -> str:
@@ -46,6 +55,8 @@ def quote(text: str) -> str:
 
 def _quoted(override: str, multirun: bool) -> str:
     key, equals, value = override.partition("=")
+    if equals and key_of(key) in _GROUPS and not _NAME.match(value):
+        raise InputError(f"{key}: must be a name, not {value!r}")
     if not equals or key_of(key).rpartition(".")[2] not in _TEXT_KEYS or value == "null" or value[:1] in ("'", '"'):
         return override
     choices = value.split(",") if multirun and key != "out" else [value]

@@ -19,7 +19,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from rlgames.cli.arguments import Arguments, key_of, quote
 from rlgames.errors import InputError, RunError, suggest
@@ -94,13 +94,17 @@ class Command:
             return {}
         defaults = flatten(_plain(hydra.compose(self.name)))
         named = tuple(f"{key_of(override)}." for override in HydraConfig.get().overrides.task)
-        return {key: value for key, value in values.items() if f"{key}.".startswith(named) or defaults.get(key) != value}
+        return {
+            key: value for key, value in values.items() if f"{key}.".startswith(named) or defaults.get(key) != value
+        }
 
     def _explain(self, error: Exception, overrides: list[str]) -> str:
         message = str(error).strip()
         if isinstance(error, MissingConfigException) and error.options:
             group, _, choice = str(error.missing_cfg_file).rpartition("/")
             return f"{group}: there is no {group} {choice!r}. {suggest(choice, error.options)}"
+        if isinstance(error, MissingMandatoryValue):
+            return f"{error.full_key}: needs a value"
         if isinstance(error, OverrideParseException):
             return f"cannot read {error.override!r}. Write key=value, and put quotes round a value with odd characters."
         if found := re.match(r"Could not override '([^']+)'\.\s+To append", message):

@@ -10,6 +10,9 @@ from rlgames.errors import InputError, RunError, suggest
 COMMANDS = {
     "train": "train a backgammon network by TD(λ) self-play",
     "evaluate": "play a match between two players",
+    "compare": "play several players against one opponent, and tell them apart",
+    "grade": "mark a player's choices on positions with known answers",
+    "analyze": "show a position and rank its moves",
 }
 _BY_SIGNAL = 128
 

@@ -26,23 +26,31 @@ def _cache_tag(function: Callable[..., Any]) -> str:
         if inspect.isfunction(callee := cell.cell_contents):
             digest.update(f"{callee.__module__}.{callee.__qualname__}{_cache_tag(callee)}".encode())
             digest.update(Path(inspect.getfile(callee)).read_bytes())
+        else:
+            digest.update(repr(callee).encode())
     return digest.hexdigest()[:12]
+
+
+def _tagged(function: Function) -> Function:
+    """Closures from one source need different names, or their cache files and symbols would collide."""
+    function.__qualname__ = f"{function.__name__}_{_cache_tag(function)}"
+    return function
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. It is cached on disk and releases the GIL."""
-    function.__qualname__ = f"{function.__name__}_{_cache_tag(function)}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(_tagged(function)))
 
 
-def helper(function: Function) -> Function:
+def helper(function: Function, forceinline: bool = False) -> Function:
     """Make a function callable from kernels. It counts no references, so it cannot allocate."""
-    return cast(Function, extending.register_jitable(_nrt=False, error_model="numpy")(function))
+    register = extending.register_jitable(_nrt=False, error_model="numpy", forceinline=forceinline)
+    return cast(Function, register(_tagged(function) if function.__closure__ else function))
 
 
 def inline(function: Function) -> Function:
     """A helper that is small or hot enough to be copied into every caller."""
-    return cast(Function, extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
+    return helper(function, forceinline=True)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""Matches of any game, in pairs: games 2k and 2k + 1 have the same dice, and the player starts the first."""
+"""Matches, in pairs: games 2k and 2k + 1 have the same dice, and the player starts the first."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,27 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlgames.arrays import Ints
+from rlgames.arrays import Doubles, Ints
 from rlgames.compiled.streams import stream
-from rlgames.errors import RunError
+from rlgames.evaluation.lockstep import PLAYER, Deal, Played, play_games
 from rlgames.evaluation.seat import Cost, Seat
-from rlgames.games.batch import ILLEGAL, batch, draws
-from rlgames.games.contract import ONGOING
-from rlgames.parallel import map_chunks, raise_if_stopped, ranges
-from rlgames.players.agent import Turn
+from rlgames.games.batch import draws
+from rlgames.models.outcomes import OUTCOMES
+from rlgames.parallel import map_chunks, ranges
 from rlgames.players.arena import Arena
 from rlgames.players.player import Player
-
-PLAYER, OPPONENT = 0, 1
-
-
-class Played(NamedTuple):
-    """What one side did on one turn, in the games where it was to move."""
-
-    number: int  # of the turn, from 0
-    side: int
-    turn: Turn
-    moves: Ints
+from rlgames.search.luck import judge_rolls
 
 
 class Scores(NamedTuple):
@@ -35,6 +24,7 @@ class Scores(NamedTuple):
 
     points: Ints  # [pairs, 2], for the player
     costs: tuple[Cost, Cost]
+    luck: Doubles | None = None  # [pairs, 2, 6]: what the dice added to the player's outcomes
 
 
 @dataclass(frozen=True)
@@ -44,35 +34,35 @@ class Match:
     opponent: Player
     seed: int
     purpose: str = "evaluate"  # matches with different purposes share no dice
+    judge: str | None = None  # the checkpoint that judges luck
 
-    def play(self, games: int, threads: int, stop: threading.Event | None = None, done: int = 0) -> Iterator[Scores]:
-        """Play the games after the first `done`, in chunks that are cut the same way for any number of threads."""
-        size = max(min(self.player.chunk_size, self.opponent.chunk_size) // 2, 1)
-        return map_chunks(self.play_pairs, ranges(games // 2, size, done // 2), threads, stop)
+    def chunks(self, games: int) -> Iterator[range]:
+        """The numbers of the pairs, cut in a way that does not depend on the number of threads."""
+        return ranges(games // 2, max(min(self.player.chunk_size, self.opponent.chunk_size) // 2, 1))
+
+    def play(self, games: int, threads: int, stop: threading.Event | None = None) -> Iterator[Scores]:
+        threads = self.arena.threads_for((self.player, self.opponent), threads)
+        return map_chunks(self.play_pairs, self.chunks(games), threads, stop)
 
     def play_pairs(self, pairs: range, watch: Callable[[Played], None] | None = None) -> Scores:
-        """Play a chunk in lockstep, and show every move to `watch`."""
-        rules = batch(self.arena.game)
         numbers = np.arange(2 * pairs.start, 2 * pairs.stop)
-        dice = draws(stream(self.seed, f"{self.purpose}/dice"), numbers // 2)
-        states = np.tile(self.arena.game.start, (len(numbers), 1))
-        points = np.full(len(numbers), ONGOING)
+        deal = Deal(
+            states=np.tile(self.arena.game.start, (len(numbers), 1)),
+            movers=numbers % 2,
+            dice=draws(stream(self.seed, f"{self.purpose}/dice"), numbers // 2),
+            keys=draws(stream(self.seed, f"{self.purpose}/choices"), numbers),
+        )
+        luck = np.zeros((len(numbers), OUTCOMES))
+
+        def note(played: Played) -> None:
+            if self.judge is not None:
+                judge, turn = self.arena.evaluators[self.judge], played.turn
+                _, gains = judge_rolls(judge, turn.states, turn.chances, opening=played.number == 0)
+                luck[turn.slots] += gains if played.side == PLAYER else gains[:, ::-1]
+            if watch:
+                watch(played)
+
         with Seat(self.player, self.arena) as player, Seat(self.opponent, self.arena) as opponent:
-            number = 0
-            while len(live := np.flatnonzero(points == ONGOING)):
-                key = stream(self.seed, f"{self.purpose}/choices/{number}")
-                for side, seat in ((PLAYER, player), (OPPONENT, opponent)):
-                    raise_if_stopped()
-                    slots = live[(live + number) % 2 == side]
-                    if not len(slots):
-                        continue
-                    turn = Turn(states[slots], rules.chances(dice[slots], number), draws(key, numbers[slots]), slots)
-                    moves, after = seat.choose(turn), states[slots]
-                    if moves.shape != slots.shape or ILLEGAL in (results := rules.advance(after, turn.chances, moves)):
-                        raise RunError(f"the player {seat.player.name} made an illegal move")
-                    if watch:
-                        watch(Played(number, side, turn, moves))
-                    states[slots] = after
-                    points[slots] = results if side == PLAYER else np.where(results == ONGOING, ONGOING, -results)
-                number += 1
-            return Scores(points.reshape(-1, 2), (player.cost, opponent.cost))
+            points = play_games(self.arena.game, (player, opponent), deal, note)
+            costs = (player.cost, opponent.cost)
+        return Scores(points.reshape(-1, 2), costs, None if self.judge is None else luck.reshape(-1, 2, OUTCOMES))

@@ -1,15 +1,21 @@
-"""A player at work, with its costs counted."""
+"""A player at work, with its moves checked and its costs counted."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from rlgames.arrays import Ints
+from rlgames.arrays import Ints, States
 from rlgames.compiled.clock import work_time
-from rlgames.players.agent import Turn
+from rlgames.errors import RunError
+from rlgames.games.batch import ILLEGAL, batch
+from rlgames.players.agent import Ranked, Turn
 from rlgames.players.arena import Arena
 from rlgames.players.player import Player
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -17,28 +23,41 @@ class Cost:
     cpu_seconds: float = 0.0  # of the player's own calls and its child process, without compilation
     decisions: int = 0
     leaves: int = 0
+    simulations: int = 0
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.cpu_seconds + other.cpu_seconds, self.decisions + other.decisions, self.leaves + other.leaves)
+        return Cost(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Seat(AbstractContextManager["Seat"]):
     def __init__(self, player: Player, arena: Arena) -> None:
-        self.player = player
+        self._player, self._rules = player, batch(arena.game)
         self._agent = player.open(arena)
         self._seconds = 0.0
         self._decisions = 0
 
-    def choose(self, turn: Turn) -> Ints:
-        started = work_time()
-        moves = np.asarray(self._agent.choose(turn), np.int64)
-        self._seconds += work_time() - started
-        self._decisions += len(moves)
-        return moves
+    def play(self, turn: Turn) -> tuple[Ints, States, Ints]:
+        """The player's moves, with the states and results that they lead to."""
+        states = turn.states.copy()
+        moves = np.asarray(self._timed(self._agent.choose, turn), np.int64)
+        if moves.shape != turn.slots.shape or ILLEGAL in (results := self._rules.advance(states, turn.chances, moves)):
+            raise RunError(f"the player {self._player.label} made an illegal move")
+        return moves, states, results
+
+    def rank(self, turn: Turn) -> list[Ranked]:
+        return self._timed(self._agent.rank, turn)
 
     @property
     def cost(self) -> Cost:
-        return Cost(self._seconds + self._agent.child_cpu_seconds(), self._decisions, self._agent.leaves)
+        agent = self._agent
+        return Cost(self._seconds + agent.child_cpu_seconds(), self._decisions, agent.leaves, agent.simulations)
+
+    def _timed(self, call: Callable[[Turn], Answer], turn: Turn) -> Answer:
+        started = work_time()
+        answer = call(turn)
+        self._seconds += work_time() - started
+        self._decisions += len(turn.slots)
+        return answer
 
     def __exit__(self, *_: object) -> None:
         self._agent.close()

@@ -1,12 +1,18 @@
-"""The settings of the commands that judge players."""
+"""The settings of the commands that judge players. Their files under configs/ explain each."""
 
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
-from rlgames.players import Network, Player, Pubeval
+from rlgames.players import Lookahead, Network, Player, Pubeval
+from rlgames.players.catalogue import BACKGAMMON, Candidates, NetworkBased, Plies
+from rlgames.players.player import PLAYERS
 from rlgames.settings import Between, RunSettings, SettingError
 
 MatchGames: TypeAlias = Annotated[int, Between(2, 10**8)]
+_SAMPLED_SHARE = 4  # by default, decisions come from one game for every four that a row plays
 
 
 def require_pairs(games: int, key: str = "games") -> None:
@@ -15,11 +21,124 @@ def require_pairs(games: int, key: str = "games") -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateSettings(RunSettings):
+class JudgingSettings(RunSettings, ABC):
     game: str = "backgammon"
-    player: Player = field(default_factory=Network)
+
+    @abstractmethod
+    def cast(self) -> list[Player]:
+        """Everyone who takes part."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchSettings(JudgingSettings):
     opponent: Player = field(default_factory=Pubeval)
     games: MatchGames = 10_000
+    luck: bool = False
+    judge: str = "best"
 
     def check(self) -> None:
         require_pairs(self.games)
+        if self.luck and self.game not in BACKGAMMON:
+            raise SettingError("luck", f"only backgammon has dice to adjust for, and game is {self.game}")
+
+    def cast(self) -> list[Player]:
+        return [self.opponent, *[Network(self.judge)] * self.luck]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateSettings(MatchSettings):
+    player: Player = field(default_factory=Network)
+
+    def cast(self) -> list[Player]:
+        return [self.player, *super().cast()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareSettings(MatchSettings):
+    games: MatchGames = 1_000
+    checkpoint: str = "best"
+    plies: tuple[Plies, ...] = (0, 2)
+    candidates: tuple[Candidates, ...] = (3, 5, 7)
+    players: dict[str, Player] | None = None
+    decision_games: Annotated[int, Between(0, 10**7)] | None = None
+    decision_trials: Annotated[int, Between(1, 10**6)] = 300
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Labelled players that need a network and name none take `checkpoint`."""
+        if isinstance(players := values.get("players"), Mapping) and "checkpoint" in values:
+            filled = {label: _with_checkpoint(player, values["checkpoint"]) for label, player in players.items()}
+            values = {**values, "players": filled}
+        return super().from_dict(values)
+
+    def check(self) -> None:
+        super().check()
+        require_pairs(self.decision_games or 0, "decision_games")
+        if self.players is not None and (self.plies, self.candidates) != (type(self).plies, type(self).candidates):
+            raise SettingError("players", "give either labelled players or a grid of plies and candidates, not both")
+        if not self.rows():
+            raise SettingError("plies" if self.players is None else "players", "there is nothing to compare")
+        if self.decision_games and self.game not in BACKGAMMON:
+            raise SettingError("decision_games", "differences by decisions are only for backgammon")
+
+    def rows(self) -> dict[str, Player]:
+        """The players by label. A grid has one row for 0 plies, where candidates make no difference."""
+        if self.players is not None:
+            return self.players
+        rows: dict[str, Player] = {}
+        for plies in self.plies:
+            if plies == 0:
+                rows["0-ply"] = Network(self.checkpoint)
+            else:
+                rows |= {f"{plies}-ply top {top}": Lookahead(self.checkpoint, plies, top) for top in self.candidates}
+        return rows
+
+    @property
+    def sampled_games(self) -> int:
+        return 2 * max(self.games // (2 * _SAMPLED_SHARE), 2) if self.decision_games is None else self.decision_games
+
+    def stand_ins(self) -> tuple[Player, Player] | None:
+        """Who plays for the rows and for the opponent when decisions are sampled, if they are."""
+        if self.game not in BACKGAMMON or len(self.rows()) < 2 or not self.sampled_games:
+            return None
+        shared = {player.stand_in for player in self.rows().values() if isinstance(player.stand_in, Network)}
+        network = shared.pop() if len(shared) == 1 else Network(self.checkpoint)
+        return network, self.opponent.stand_in or network
+
+    def cast(self) -> list[Player]:
+        return [*self.rows().values(), *super().cast(), *(self.stand_ins() or ())]
+
+
+def _with_checkpoint(player: Any, checkpoint: Any) -> Any:
+    if isinstance(player, Mapping) and issubclass(PLAYERS.get(str(player.get("name")), Player), NetworkBased):
+        return {**player, "checkpoint": player.get("checkpoint", checkpoint)}
+    return player
+
+
+@dataclass(frozen=True, kw_only=True)
+class SoloSettings(JudgingSettings):
+    player: Player = field(default_factory=Network)
+
+    def cast(self) -> list[Player]:
+        return [self.player]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradeSettings(SoloSettings):
+    positions: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalyzeSettings(SoloSettings):
+    position: str | None = None
+    dice: tuple[int, ...] | None = None
+
+    def __post_init__(self) -> None:
+        dice: object = self.dice
+        if dice is not None:
+            if not (found := re.fullmatch(r"[(\[ ]*([1-6])[-, ]*([1-6])[)\] ]*", str(dice))):
+                raise SettingError("dice", f"must be two numbers from 1 to 6, as in 31, 3-1 or [3,1], not {dice!r}")
+            object.__setattr__(self, "dice", tuple(map(int, found.groups())))
+        if self.position == "":
+            object.__setattr__(self, "position", None)
+        super().__post_init__()

@@ -5,9 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rlgames.arrays import Doubles
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.seat import Cost
+from rlgames.models.outcomes import equity, win_chance
 from rlgames.stats import Estimate, mean_estimate, rate_estimate
+
+ADJUSTED_SPREAD = 0.3  # see `mean_estimate`
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """With the luck of the dice taken out."""
+
+    win_rate: Estimate
+    ppg: Estimate
 
 
 @dataclass(frozen=True)
@@ -31,12 +43,37 @@ class MatchResult:
     cpu_seconds: Sides
     decisions: Sides
     leaves: Sides
+    simulations: Sides
+    adjusted: Adjusted | None
 
 
 def join(chunks: Iterable[Scores]) -> Scores:
     parts = list(chunks)
     player, opponent = (sum((part.costs[side] for part in parts), Cost()) for side in range(2))
-    return Scores(np.concatenate([part.points for part in parts]), (player, opponent))
+    lucks = [part.luck for part in parts if part.luck is not None]
+    points = np.concatenate([part.points for part in parts])
+    return Scores(points, (player, opponent), np.concatenate(lucks) if lucks else None)
+
+
+def raw_spread(max_points: int) -> float:
+    return (1 + max_points) / 2
+
+
+def adjusted_points(scores: Scores) -> Doubles:
+    """[pairs]: the points per game without luck."""
+    assert scores.luck is not None
+    points: Doubles = (scores.points - equity(scores.luck)).mean(axis=1)
+    return points
+
+
+def _adjusted(scores: Scores, max_points: int) -> Adjusted | None:
+    if scores.luck is None:
+        return None
+    wins = ((scores.points > 0) - win_chance(scores.luck)).mean(axis=1)
+    return Adjusted(
+        mean_estimate(wins, 0, 1, ADJUSTED_SPREAD / 2),
+        mean_estimate(adjusted_points(scores), -max_points, max_points, ADJUSTED_SPREAD),
+    )
 
 
 def summarise(scores: Scores, max_points: int) -> MatchResult:
@@ -45,7 +82,7 @@ def summarise(scores: Scores, max_points: int) -> MatchResult:
         games=points.size,
         win_rate=rate_estimate((points > 0).mean(axis=1)),
         draw_rate=rate_estimate((points == 0).mean(axis=1)),
-        ppg=mean_estimate(points.mean(axis=1), -max_points, max_points, spread=(1 + max_points) / 2),
+        ppg=mean_estimate(points.mean(axis=1), -max_points, max_points, raw_spread(max_points)),
         gammon_rate=rate_estimate((points >= 2).mean(axis=1)),
         backgammon_rate=rate_estimate((points >= 3).mean(axis=1)),
         gammon_loss_rate=rate_estimate((points <= -2).mean(axis=1)),
@@ -53,4 +90,6 @@ def summarise(scores: Scores, max_points: int) -> MatchResult:
         cpu_seconds=Sides(player.cpu_seconds, opponent.cpu_seconds),
         decisions=Sides(player.decisions, opponent.decisions),
         leaves=Sides(player.leaves, opponent.leaves),
+        simulations=Sides(player.simulations, opponent.simulations),
+        adjusted=_adjusted(scores, max_points),
     )

@@ -9,7 +9,8 @@ import numpy as np
 from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import below, draw
-from rlgames.games.contract import Game
+from rlgames.errors import InputError
+from rlgames.games.contract import ONGOING, Game, Situation
 
 ILLEGAL = -127  # in place of a result, when the move was not legal
 
@@ -27,6 +28,15 @@ def draws(key: int, numbers: Ints) -> Ints:
     """One draw for each number, from one key."""
     drawn = np.empty_like(numbers)
     for i, number in enumerate(numbers):
+        drawn[i] = draw(key, number)
+    return drawn
+
+
+@kernel
+def redraws(keys: Ints, number: int) -> Ints:
+    """The draw of one number from each key."""
+    drawn = np.empty_like(keys)
+    for i, key in enumerate(keys):
         drawn[i] = draw(key, number)
     return drawn
 
@@ -85,3 +95,35 @@ def batch(game: Game) -> Batch:
 def moves_of(game: Game, state: States, event: int) -> Ints:
     """The legal moves of one state."""
     return batch(game).expand(state[None].copy(), np.array([event]))[0]
+
+
+def successors(game: Game, state: States, event: int) -> list[tuple[int, States]]:
+    """Each legal move, with the state that it leads to."""
+    moves = moves_of(game, state, event)
+    states = np.tile(state, (len(moves), 1))
+    batch(game).advance(states, np.full(len(moves), event), moves)
+    return list(zip(moves.tolist(), states, strict=True))
+
+
+def is_over(game: Game, state: States) -> bool:
+    return bool(batch(game).results(state[None].copy())[0] != ONGOING)
+
+
+def read_situation(game: Game, text: str) -> Situation:
+    """A position in which there is a move to make."""
+    situation = game.parse(text) if game.parse else _replay(game, text)
+    if is_over(game, situation.state):
+        raise InputError(f"position {text!r}: the game is already over")
+    return situation
+
+
+def _replay(game: Game, text: str) -> Situation:
+    state = game.start
+    for number, digit in enumerate("".join(text.split()), 1):
+        if is_over(game, state):
+            raise InputError(f"position {text!r}: the game is already over before move {number}")
+        reached = {str(move): after for move, after in successors(game, state, 0)}
+        if digit not in reached:
+            raise InputError(f"position {text!r}: move {number} is {digit}, and only {', '.join(reached)} are free")
+        state = reached[digit]
+    return Situation(state, 0)

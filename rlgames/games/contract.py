@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rlgames.arrays import Ints, States
+from rlgames.compiled.jit import inline
 
 ONGOING = -128  # the result of a game that is not over
 
@@ -17,7 +18,16 @@ class Situation(NamedTuple):
     ignored: str = ""  # what else the text holds that plays no part, such as a cube
 
 
-@dataclass(frozen=True, eq=False)
+@inline
+def _no_chance(bits: int, opening: bool) -> int:
+    return 0
+
+
+def _number(state: States, move: int) -> int:
+    return move
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Game:
     """A game of two players who take turns. Each turn is a chance event and then a move.
 
@@ -27,14 +37,21 @@ class Game:
     name: str
     start: States
     max_moves: int  # a proven limit, since compiled code checks no bounds
-    max_points: int
+    max_points: int = 1
+    events: int = 1  # chance events are numbered from 0
 
     # Compiled with `helper` or `inline`:
-    chance: Callable[[int, bool], int]  # (random bits, is this the first turn) -> the event
     moves: Callable[[States, int, Ints], int]  # (state, event, out) -> how many were written, at least 1
     apply: Callable[[States, int], None]  # (state, move): in place, and then seen by the other player
     result: Callable[[States], int]  # points for the player who just moved (0 is a draw), or ONGOING
+    chance: Callable[[int, bool], int] = _no_chance  # (random bits, is this the first turn) -> the event
+    tactics: Callable[[States, int, Ints], int] | None = None  # a faster twin of `playouts.generic_tactics`
 
     # Plain Python:
-    parse: Callable[[str], Situation]
-    move_text: Callable[[States, int], str]
+    draw: Callable[[States], str]
+    parse: Callable[[str], Situation] | None = None  # None reads the moves played, one digit each
+    move_name: Callable[[States, int], str | int] = _number
+
+    @property
+    def has_dice(self) -> bool:
+        return self.events > 1

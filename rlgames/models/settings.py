@@ -13,7 +13,7 @@ class ModelSettings(Settings):
     encoding: Literal["tesauro"] = "tesauro"
     body: Literal["mlp"] = "mlp"
     head: Literal["softmax"] = "softmax"
-    hidden: tuple[Annotated[int, Between(1, 8192)], ...] = (256, 64, 64)
+    hidden: tuple[Annotated[int, Between(1, 8192)], ...] = (128, 64, 64)
     activation: Literal["relu", "sigmoid", "tanh"] = "relu"
 
     def check(self) -> None:

@@ -1,6 +1,7 @@
 """Descriptions of players. They import their heavy machinery only when they are opened."""
 
-from rlgames.players.catalogue import Network, Pubeval, Random
+from rlgames.players.catalogue import Gnubg, Lookahead, Network, Pubeval, Random, Rollout
 from rlgames.players.player import Player
+from rlgames.players.simulating import Mcts, MonteCarlo
 
-__all__ = ["Network", "Player", "Pubeval", "Random"]
+__all__ = ["Gnubg", "Lookahead", "Mcts", "MonteCarlo", "Network", "Player", "Pubeval", "Random", "Rollout"]

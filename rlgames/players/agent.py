@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from rlgames.arrays import Ints, States
+from rlgames.games.batch import moves_of
+from rlgames.games.contract import Game
 
 
 class Turn(NamedTuple):
@@ -24,14 +26,20 @@ class Agent(ABC):
     """Owns the trees, buffers and subprocesses of one chunk of games. It is never shared between threads."""
 
     leaves = 0  # afterstates valued by a network so far
+    simulations = 0  # and games played out
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
 
     @abstractmethod
     def choose(self, turn: Turn) -> Ints:
         """A legal move [n] for each decision."""
 
-    @abstractmethod
     def rank(self, turn: Turn) -> list[Ranked]:
         """The moves of a turn with one decision, starting with the one that `choose` plays."""
+        chosen = self.choose(turn)[0]
+        moves = moves_of(self.game, turn.states[0], turn.chances[0]).tolist()
+        return [Ranked(move, {}) for move in sorted(moves, key=lambda move: move != chosen)]
 
     def child_cpu_seconds(self) -> float:
         """What its child process has spent on moves."""

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.models.backend import Backend
@@ -30,8 +29,7 @@ class Arena:
         rules = load_game(game)
         paths: dict[str, Path] = {}
         for player in players:
-            if player.games is not None and game not in player.games:
-                raise InputError(f"the player {player.name} cannot play {game}, only {', '.join(player.games)}")
+            player.require_ready(rules)
             paths |= {name: find_checkpoint(name).resolve() for name in player.checkpoints}
         backend = Backend.choose(device, evaluator, has_network=learning or bool(paths))
         networks = {name: load_network(str(path)) for name, path in paths.items()}
@@ -41,3 +39,7 @@ class Arena:
             {name: backend.freeze(network) for name, network in networks.items()},
             {name: {"file": str(paths[name]), "weights": digest_of(network)} for name, network in networks.items()},
         )
+
+    def threads_for(self, players: Iterable[Player], threads: int) -> int:
+        """As many of `threads` as the players' memory limits allow."""
+        return min(threads, *(player.max_threads(self.game) or threads for player in players))

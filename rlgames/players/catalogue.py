@@ -1,15 +1,21 @@
 """The players that configs can name, with their settings."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from rlgames.players.player import Player
+from rlgames.settings import Between
 
 if TYPE_CHECKING:
+    from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
     from rlgames.players.arena import Arena
 
 BACKGAMMON = ("backgammon",)
+Plies: TypeAlias = Annotated[int, Between(0, 4)]
+Candidates: TypeAlias = Annotated[int, Between(1, 10_000)]
+_PRUNING_WINDOW = 0.16  # the equity window of GNU Backgammon's default move filter
+_CHUNK_BY_PLIES = (512, 128, 16, 2, 2)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,10 @@ class Random(Player):
 
         return RandomAgent(arena.game)
 
+    @property
+    def stand_in(self) -> Player:
+        return self
+
 
 @dataclass(frozen=True)
 class Pubeval(Player):
@@ -34,7 +44,11 @@ class Pubeval(Player):
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.pubeval import PubevalAgent
 
-        return PubevalAgent()
+        return PubevalAgent(arena.game)
+
+    @property
+    def stand_in(self) -> Player:
+        return self
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,10 @@ class NetworkBased(Player):
     @property
     def checkpoints(self) -> tuple[str, ...]:
         return (self.checkpoint,)
+
+    @property
+    def stand_in(self) -> Player:
+        return Network(self.checkpoint)
 
 
 @dataclass(frozen=True)
@@ -60,3 +78,82 @@ class Network(NetworkBased):
         from rlgames.players.network import NetworkAgent
 
         return NetworkAgent(arena.evaluators[self.checkpoint])
+
+
+@dataclass(frozen=True)
+class Lookahead(NetworkBased):
+    """Averages each of the best 0-ply `candidates` over all rolls, `plies` deep."""
+
+    name = "lookahead"
+
+    plies: Plies = 2
+    candidates: Candidates = 5
+    prune: bool = False  # allows shortcuts that can change a choice: the default `window`
+    window: Annotated[float, Between(0, 6)] | None = None  # search only the candidates this close to the best
+
+    @property
+    def equity_window(self) -> float | None:
+        return _PRUNING_WINDOW if self.prune and self.window is None else self.window
+
+    @property
+    def chunk_size(self) -> int:
+        return _CHUNK_BY_PLIES[self.plies]
+
+    def open(self, arena: "Arena") -> "Agent":
+        from rlgames.players.network import LookaheadAgent, NetworkAgent
+
+        evaluator = arena.evaluators[self.checkpoint]
+        return LookaheadAgent(evaluator, self) if self.plies else NetworkAgent(evaluator)
+
+
+@dataclass(frozen=True)
+class Rollout(NetworkBased):
+    """Plays each of the best 0-ply `candidates` out `trials` times, on shared dice."""
+
+    name = "rollout"
+
+    candidates: Candidates = 5
+    trials: Annotated[int, Between(1, 10**7)] = 360
+    truncate: Annotated[int, Between(0, 1000)] | None = None  # plies; None plays to the end
+    luck: bool = False  # subtract what the dice were worth, at 21 times the cost
+    drop: Annotated[float, Between(0.1, 100)] | None = 3.0  # standard errors behind the leader; None drops none
+
+    @property
+    def chunk_size(self) -> int:
+        return 8
+
+    def open(self, arena: "Arena") -> "Agent":
+        from rlgames.players.network import RolloutAgent
+
+        return RolloutAgent(arena.evaluators[self.checkpoint], self)
+
+
+@dataclass(frozen=True)
+class Gnubg(Player):
+    """GNU Backgammon, cubeless, with its default move filters."""
+
+    name = "gnubg"
+    games = BACKGAMMON
+
+    plies: Annotated[int, Between(0, 7)] = 0
+    program: str = "gnubg"
+    timeout: Annotated[float, Between(0.1, 10**6)] | None = None  # seconds for one answer; None suits the depth
+
+    @property
+    def patience(self) -> float:
+        return self.timeout or 20.0 * 10 ** max(self.plies - 2, 0)
+
+    @property
+    def chunk_size(self) -> int:
+        return (512, 128, 32)[self.plies] if self.plies <= 2 else 2
+
+    def require_ready(self, game: "Game") -> None:
+        from rlgames.players.gnubg_process import find_gnubg
+
+        super().require_ready(game)
+        find_gnubg(self.program)
+
+    def open(self, arena: "Arena") -> "Agent":
+        from rlgames.players.gnubg import GnubgAgent
+
+        return GnubgAgent(self)

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
-from rlgames.errors import suggest
+from rlgames.errors import InputError, suggest
 from rlgames.settings import SettingError, Settings
 
 if TYPE_CHECKING:
+    from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
     from rlgames.players.arena import Arena
 
@@ -40,10 +41,25 @@ class Player(Settings, ABC):
         return 512
 
     @property
+    def stand_in(self) -> "Player | None":
+        """A quick player of its kind, for long series of games."""
+        return None
+
+    def require_ready(self, game: "Game") -> None:
+        """Raise an `InputError` if it cannot play this game here."""
+        if self.games is not None and game.name not in self.games:
+            fitting = ", ".join(name for name, kind in PLAYERS.items() if game.name in (kind.games or [game.name]))
+            raise InputError(f"the player {self.name} cannot play {game.name}. Choose from: {fitting}.")
+
+    def max_threads(self, game: "Game") -> int | None:
+        """How many of its chunks fit its memory limit at once."""
+        return None
+
+    @property
     def label(self) -> str:
         """Its name, with the settings that are not the defaults."""
         defaults = type(self)().to_dict()
-        changed = [f"{key}={value}" for key, value in self.to_dict().items() if value != defaults[key]]
+        changed = [f"{key}={value}" for key, value in self.to_dict().items() if value not in (defaults[key], None)]
         return " ".join([self.name, *changed])
 
     @classmethod

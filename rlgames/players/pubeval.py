@@ -1,7 +1,6 @@
 import numpy as np
 
 from rlgames.arrays import Ints
-from rlgames.games.backgammon import GAME
 from rlgames.games.batch import moves_of
 from rlgames.models import pubeval
 from rlgames.players.agent import Agent, Ranked, Turn
@@ -12,6 +11,6 @@ class PubevalAgent(Agent):
         return pubeval.choose(turn.states, turn.chances)
 
     def rank(self, turn: Turn) -> list[Ranked]:
-        moves = moves_of(GAME, turn.states[0], turn.chances[0])
+        moves = moves_of(self.game, turn.states[0], turn.chances[0])
         scores = pubeval.scores(turn.states[0], moves)
-        return [Ranked(int(moves[i]), {"score": float(scores[i])}) for i in np.argsort(-scores, kind="stable")]
+        return [Ranked(int(moves[i]), {"pubeval": float(scores[i])}) for i in np.argsort(-scores, kind="stable")]

@@ -48,6 +48,8 @@ class EventLog(AbstractContextManager["EventLog"]):
         for name in _BANDED:
             estimate = getattr(result, name)
             values |= {name: estimate.mean, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+        if result.adjusted:
+            values |= {f"adjusted_{name}": getattr(result.adjusted, name).mean for name in _BANDED}
         self.scalars(step, {f"{prefix}/{name}": value for name, value in values.items()})
 
     def bands(self, prefixes: Iterable[str]) -> None:

@@ -6,6 +6,11 @@ from rlgames.reporting.terminal import Terminal, percent, points
 
 def show_match(terminal: Terminal, result: MatchResult, has_gammons: bool) -> None:
     rows = [("wins", percent(result.win_rate)), ("points per game", points(result.ppg))]
+    if result.adjusted:
+        rows += [
+            ("wins, luck-adjusted", percent(result.adjusted.win_rate)),
+            ("points per game, luck-adjusted", points(result.adjusted.ppg)),
+        ]
     if has_gammons:
         rows += [
             ("gammons won (backgammons included)", percent(result.gammon_rate)),

@@ -1,14 +1,18 @@
 """Text, tables and progress. Output that is not a terminal gets plain lines."""
 
+import shlex
+import shutil
+import sysconfig
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from rlgames.stats import Estimate
@@ -18,8 +22,12 @@ _FIRST_LINE_SECONDS = 5.0
 _LINE_SECONDS = 20.0
 
 
+Chunk = TypeVar("Chunk")
+
+
 class Advance(Protocol):
-    def __call__(self, done: float, note: str = "") -> None: ...
+    def __call__(self, done: float, note: str = "", seconds_left: float | None = None) -> None:
+        """Take the share of the work that is done. The time left is extrapolated unless it is given."""
 
 
 class Terminal:
@@ -32,46 +40,47 @@ class Terminal:
         self._console.print(text, soft_wrap=True)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        """A table that is too wide for the terminal wraps its cells between words."""
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for number, heading in enumerate(headings):
             table.add_column(heading, justify="right" if number else "left", overflow="fold")
         for row in rows:
             table.add_row(*row)
-        self._console.print(table)
+        self._console.print("", table, "")
 
     @contextmanager
     def progress(self, title: str, done: float = 0.0) -> Iterator[Advance]:
-        """Show work that has reached the share `done`. The function that this yields takes each later share."""
-        if not self._console.is_terminal:
-            yield _Lines(self, title, done)
-            return
-        columns = (
-            TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=20),
-            TaskProgressColumn(),
-            TimeRemainingColumn(),
-            TextColumn("{task.fields[note]}", markup=False),
-        )
-        with Progress(*columns, console=self._console, transient=True, refresh_per_second=2) as bar:
-            task = bar.add_task(title, total=1, note="")
-            bar.reset(task, completed=done)  # type: ignore[arg-type]
-            yield lambda done, note="": bar.update(task, completed=done, note=note)
+        """Show work that has reached the share `done`: as a bar in a terminal, and else as a line now and then."""
+        first, started = done, time.monotonic()
+        next_line = started + _FIRST_LINE_SECONDS
+        columns = (title, BarColumn(bar_width=20), TextColumn("{task.description}", markup=False))
+        bar = Progress(*columns, console=self._console, transient=True, refresh_per_second=2)
+        task = bar.add_task("", total=1, completed=0)
 
+        def advance(done: float, note: str = "", seconds_left: float | None = None) -> None:
+            nonlocal next_line
+            now = time.monotonic()
+            if not first < done < 1:
+                return
+            left = (now - started) * (1 - done) / (done - first) if seconds_left is None else seconds_left
+            text = f"{done:.0%}, about {duration(left)} left. {note}".rstrip()
+            bar.update(task, completed=done, description=text)
+            if not self._console.is_terminal and now >= next_line:
+                next_line = now + _LINE_SECONDS
+                self.say(f"{title}: {text}")
 
-class _Lines:
-    """Progress as a line now and then."""
+        with bar if self._console.is_terminal else nullcontext():
+            yield advance
 
-    def __init__(self, terminal: Terminal, title: str, done: float) -> None:
-        self._terminal, self._title, self._first = terminal, title, done
-        self._started = time.monotonic()
-        self._next = self._started + _FIRST_LINE_SECONDS
-
-    def __call__(self, done: float, note: str = "") -> None:
-        now = time.monotonic()
-        if now >= self._next and self._first < done < 1:
-            self._next = now + _LINE_SECONDS
-            left = duration((now - self._started) * (1 - done) / (done - self._first))
-            self._terminal.say(f"{self._title}: {done:.0%}, about {left} left. {note}".rstrip())
+    def track(self, title: str, chunks: Iterable[Chunk], total: int, size: Callable[[Chunk], int]) -> list[Chunk]:
+        """Collect chunks of work whose sizes add up to `total`, and show the progress."""
+        collected, done = [], 0
+        with self.progress(title) as advance:
+            for chunk in chunks:
+                collected.append(chunk)
+                done += size(chunk)
+                advance(done / total)
+        return collected
 
 
 def duration(seconds: float) -> str:
@@ -84,3 +93,13 @@ def percent(estimate: Estimate) -> str:
 
 def points(estimate: Estimate, digits: int = 3) -> str:
     return f"{estimate.mean:+.{digits}f} [{estimate.low:+.{digits}f}, {estimate.high:+.{digits}f}]"
+
+
+def program(name: str) -> str:
+    """How to call one of this environment's programs, whether or not the environment is active."""
+    installed = Path(sysconfig.get_path("scripts"), name)
+    return name if shutil.which(name) == str(installed) or not installed.exists() else shlex.quote(str(installed))
+
+
+def resume_command(command: str, folder: Path | str) -> str:
+    return f"{program('rlgames')} {command} {shlex.quote(f'resume={folder}')}"

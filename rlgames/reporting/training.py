@@ -1,14 +1,13 @@
 """A training run, shown in the terminal and in TensorBoard."""
 
 import shlex
-import shutil
-import sysconfig
 from contextlib import ExitStack
 from pathlib import Path
 
 from rlgames.reporting.events import EventLog
-from rlgames.reporting.terminal import Terminal, duration, percent, points
+from rlgames.reporting.terminal import Terminal, duration, percent, points, program, resume_command
 from rlgames.training.reports import Evaluated, Learned, Report, Started, TrainResult
+from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
 
 
@@ -35,6 +34,10 @@ class TrainingDisplay(ExitStack):
             f"Training for {budget}{f', resumed at {report.games:,} games' if report.resumed else ''}. "
             f"Device: {report.device}. Evaluator: {report.evaluator}. Threads: {report.threads}."
         )
+        self._terminal.say(
+            f"λ goes from {settings.td.lam:g} to {lam_at(settings.td, 1):g}, "
+            f"and the learning rate from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
+        )
         self._log = self.enter_context(EventLog(self._folder, report.games + 1 if report.resumed else 0))
         self._log.hyperparameters(settings.learning() | {"device": report.device, "threads": report.threads})
         self._log.bands(f"eval/{label}" for label in settings.eval.opponents)
@@ -59,12 +62,6 @@ def show_ending(terminal: Terminal, result: TrainResult) -> None:
         f"{duration(result.wall_seconds)} and {result.cpu_seconds:,.0f} CPU seconds of training."
     )
     terminal.say(f"Checkpoint: {result.checkpoint}")
-    terminal.say(f"Curves:     {_program('tensorboard')} --logdir {shlex.quote(result.folder)}")
+    terminal.say(f"Curves:     {program('tensorboard')} --logdir {shlex.quote(result.folder)}")
     if not result.finished:
-        terminal.say(f"Go on with: {_program('rlgames')} train {shlex.quote(f'resume={result.folder}')}")
-
-
-def _program(name: str) -> str:
-    """How to call one of this environment's programs, whether or not the environment is active."""
-    installed = Path(sysconfig.get_path("scripts"), name)
-    return name if shutil.which(name) == str(installed) or not installed.exists() else shlex.quote(str(installed))
+        terminal.say(f"Go on with: {resume_command('train', result.folder)}")

@@ -17,14 +17,15 @@ _CHECKED_SAMPLES = 4096
 
 
 def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Optimizer:
+    weights, rate, decay, (momentum, memory) = network.parameters(), settings.lr, settings.weight_decay, settings.betas
     if settings.name == "soap":
         from pytorch_optimizer import SOAP
 
-        soap: torch.optim.Optimizer = SOAP(network.parameters(), settings.lr, weight_decay=settings.weight_decay)
+        soap: torch.optim.Optimizer = SOAP(weights, rate, (momentum, memory), weight_decay=decay)
         return soap
     if settings.name == "adam":
-        return torch.optim.AdamW(network.parameters(), settings.lr, weight_decay=settings.weight_decay)
-    return torch.optim.SGD(network.parameters(), settings.lr, weight_decay=settings.weight_decay)
+        return torch.optim.AdamW(weights, rate, (momentum, memory), weight_decay=decay)
+    return torch.optim.SGD(weights, rate, momentum, weight_decay=decay)
 
 
 @contextmanager

@@ -24,11 +24,10 @@ class PeriodicEvaluation:
         self._threads = threads
 
     def due(self, progress: Progress, finished: bool) -> list[str]:
-        """The opponents to play now: at the start, after each multiple of `eval.every`, and at the end."""
-        every = 1 if finished else self._settings.every
+        """The opponents to play now: at the start, after each multiple of their interval, and at the end."""
         latest = {label: result["step"] for label, result in progress.evaluations.items()}
-        labels = dict.fromkeys(self._settings.opponents)
-        return [label for label in labels if latest.get(label, -1) // every < progress.games // every]
+        intervals = {label: 1 if finished else self._settings.interval(label) for label in self._settings.opponents}
+        return [label for label, every in intervals.items() if latest.get(label, -1) // every < progress.games // every]
 
     def play(
         self, labels: list[str], learner: Evaluator, progress: Progress, stop: threading.Event
@@ -37,7 +36,7 @@ class PeriodicEvaluation:
         for label in labels:
             started = time.perf_counter()
             match = self._match(label, learner, f"periodic/{progress.games}")
-            scores = join(match.play(self._settings.games, self._threads, stop))
+            scores = join(match.play(self._settings.games_against(label), self._threads, stop))
             result = summarise(scores, self._arena.game.max_points)
             progress.evaluations[label] = {"step": progress.games, **asdict(result)}
             progress.eval_cpu_seconds += result.cpu_seconds.player + result.cpu_seconds.opponent

@@ -2,24 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from rlgames.errors import InputError, suggest
 from rlgames.evaluation.settings import MatchGames, require_pairs
 from rlgames.models.settings import ModelSettings
-from rlgames.players import Network, Player, Pubeval, Random
+from rlgames.players import Mcts, Network, Player, Pubeval, Random
 from rlgames.settings import Between, Fraction, Games, RunSettings, SettingError, Settings, flatten
 
-DEFAULT_GAMES = 500_000
+DEFAULT_GAMES = 600_000
 _LEARNING = ("seed", "games", "minutes", "model", "td", "optim")
+
+
+Schedule: TypeAlias = Literal["linear", "cosine", "constant"]
 
 
 @dataclass(frozen=True)
 class TdSettings(Settings):
-    aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam", "lambda_end": "lam_end"}
+    aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam"}
 
-    lam: Fraction = 0.5
-    lam_end: Fraction | None = None
+    lam: Fraction = 0.7
+    schedule: Schedule = "linear"
+    final_fraction: Fraction = 0.2
     games_per_round: Annotated[int, Between(1, 65_536)] = 100
 
 
@@ -28,29 +32,54 @@ class OptimSettings(Settings):
     aliases: ClassVar[Mapping[str, str]] = {"learning_rate": "lr"}
 
     name: Literal["soap", "adam", "sgd"] = "soap"
-    lr: Annotated[float, Between(1e-12, 10**12)] = 0.004
-    schedule: Literal["linear", "cosine", "constant"] = "linear"
+    lr: Annotated[float, Between(1e-12, 10**12)] = 0.005
+    schedule: Schedule = "linear"
     final_fraction: Fraction = 0.01
-    weight_decay: Annotated[float, Between(0, 10)] = 0.01
+    betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.8, 0.99)
+    weight_decay: Annotated[float, Between(0, 10)] = 0.03
     batch_size: Annotated[int, Between(1, 2**20)] = 2048
+
+    def check(self) -> None:
+        if len(self.betas) != 2:
+            raise SettingError("betas", f"needs two numbers, not {len(self.betas)}")
 
 
 def _default_players() -> dict[str, Player]:
-    return {"pubeval": Pubeval(), "random": Random(), "novice": Network("novice"), "best": Network("best")}
+    return {
+        "pubeval": Pubeval(),
+        "mcts": Mcts(simulations=40, checkpoint="novice"),
+        "random": Random(),
+        "novice": Network("novice"),
+        "best": Network("best"),
+    }
 
 
 @dataclass(frozen=True)
 class EvalSettings(Settings):
-    opponents: tuple[str, ...] = ("pubeval",)
+    opponents: tuple[str, ...] = ("pubeval", "mcts")
     every: Games = 20_000
     games: MatchGames = 4_000
+    stride: dict[str, Games] = field(default_factory=lambda: {"mcts": 5})
+    max_games: dict[str, MatchGames] = field(default_factory=lambda: {"mcts": 200})
     players: dict[str, Player] = field(default_factory=_default_players)
 
     def check(self) -> None:
         require_pairs(self.games)
+        for label, games in self.max_games.items():
+            require_pairs(games, f"max_games.{label}")
         for label in self.opponents:
             if label not in self.players:
                 raise SettingError("opponents", f"{label!r} is not under eval.players. {suggest(label, self.players)}")
+        known = self.players | _default_players()
+        for key in ("stride", "max_games"):
+            for label in getattr(self, key).keys() - known.keys():
+                raise SettingError(key, f"{label!r} is not under eval.players. {suggest(label, self.players)}")
+
+    def interval(self, label: str) -> int:
+        return self.every * self.stride.get(label, 1)
+
+    def games_against(self, label: str) -> int:
+        return min(self.games, self.max_games.get(label, self.games))
 
 
 @dataclass(frozen=True, kw_only=True)

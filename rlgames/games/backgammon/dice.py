@@ -14,6 +14,7 @@ _PAIRS = [(high, low) for high in range(2, 7) for low in range(1, high)] + [(die
 DICE = np.array(_PAIRS)  # [21, 2]: the higher die, then the lower
 ROLL_OF_THROW = np.array([*range(ROLLS), *range(MIXED_ROLLS)])  # [36]: equally likely throws
 ROLL_PROBABILITY = np.bincount(ROLL_OF_THROW) / THROWS  # [21]
+OPENING_PROBABILITY = (np.arange(ROLLS) < MIXED_ROLLS) / MIXED_ROLLS  # [21]
 
 
 def roll_of(dice: object) -> int:

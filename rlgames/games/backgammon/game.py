@@ -5,7 +5,8 @@ import numpy as np
 from rlgames.arrays import Boards, Ints
 from rlgames.compiled.jit import inline, kernel
 from rlgames.games.backgammon.board import CHECKERS, OPPONENT_OFF, SLOTS, START, copy_board, flip, points_won
-from rlgames.games.backgammon.dice import throw
+from rlgames.games.backgammon.diagram import draw
+from rlgames.games.backgammon.dice import ROLLS, throw
 from rlgames.games.backgammon.identifiers import parse
 from rlgames.games.backgammon.moves import MAX_MOVES, legal_moves, play
 from rlgames.games.backgammon.notation import move_text
@@ -21,7 +22,7 @@ def _apply(position: Boards, move: int) -> None:
 @inline
 def _result(position: Boards) -> int:
     if position[OPPONENT_OFF] > -CHECKERS:
-        return ONGOING
+        return -points_won(position) or ONGOING  # only a position that a user wrote is won by the side on roll
     flip(position)
     points = points_won(position)
     flip(position)
@@ -33,12 +34,14 @@ GAME = Game(
     start=START,
     max_moves=MAX_MOVES,
     max_points=3,
+    events=ROLLS,
     chance=throw,
     moves=legal_moves,
     apply=_apply,
     result=_result,
     parse=parse,
-    move_text=move_text,
+    draw=draw,
+    move_name=move_text,
 )
 
 

@@ -10,6 +10,7 @@ from rlgames.games.backgammon import identifiers
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.game import GAME, afterstates, flipped
 from rlgames.games.backgammon.moves import PASS
+from rlgames.games.backgammon.notation import move_text
 from rlgames.games.batch import moves_of
 
 
@@ -55,7 +56,7 @@ class Position:
             return []
         boards = flipped(afterstates(board[None], moves, np.array([0, len(moves)])))
         return [
-            Move(GAME.move_text(board, move), Position(*identifiers.counts_of(after)))
+            Move(move_text(board, move), Position(*identifiers.counts_of(after)))
             for move, after in zip(moves, boards, strict=True)
         ]
 

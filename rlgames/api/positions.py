@@ -1,0 +1,75 @@
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlgames.api.job import start_job
+from rlgames.compiled.streams import stream
+from rlgames.errors import InputError
+from rlgames.evaluation.grading import GradeResult, answer, mark
+from rlgames.evaluation.problems import read_problems
+from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
+from rlgames.games import load_game
+from rlgames.games.backgammon.dice import DICE, roll_of
+from rlgames.games.batch import read_situation
+from rlgames.games.contract import Game, Situation
+from rlgames.players.agent import Turn
+from rlgames.reporting.positions import show_grade, show_ranking
+
+
+@dataclass(frozen=True)
+class AnalyzeResult:
+    moves: list[dict[str, Any]]  # best first: `move`, and what the player knows about it
+    cpu_seconds: float
+    leaves: int
+    simulations: int
+
+
+def grade(settings: GradeSettings, *, quiet: bool = False) -> GradeResult:
+    """Mark a player's choices on a file of positions with known answers."""
+    game, player = load_game(settings.game), settings.player
+    problems = read_problems(game, Path(settings.positions))
+    with start_job("grade", settings, f"{player.label} on {settings.positions}", quiet) as job:
+        chunks = answer(job.arena, player, problems, settings.seed, job.threads)
+        result = mark(game, problems, job.terminal.track("Grading", chunks, len(problems), lambda c: len(c.answers)))
+        job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v is not None}})
+        show_grade(job.terminal, result)
+    return result
+
+
+def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
+    """Rank the moves of one position."""
+    game, player = load_game(settings.game), settings.player
+    situation = Situation(game.start, None) if settings.position is None else read_situation(game, settings.position)
+    chance = _chance(game, situation, settings.dice)
+    with start_job("analyze", settings, player.label, quiet) as job:
+        if situation.ignored:
+            job.terminal.say(f"Note on the position: {situation.ignored}.")
+        job.terminal.say(f"\n{game.draw(situation.state)}")
+        if game.has_dice:
+            job.terminal.say("Dice: {}-{}".format(*DICE[chance]))
+        keys = np.array([stream(settings.seed, "analyze")])
+        with Seat(player, job.arena) as seat:
+            ranking = seat.rank(Turn(situation.state[None].copy(), np.array([chance]), keys, np.arange(1)))
+            cost = seat.cost
+        moves = [{"move": game.move_name(situation.state, move), **figures} for move, figures in ranking]
+        result = AnalyzeResult(moves, cost.cpu_seconds, cost.leaves, cost.simulations)
+        job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v or k != "simulations"}})
+        show_ranking(job.terminal, moves)
+        simulations = f"{cost.simulations:,} simulations, " if cost.simulations else ""
+        job.terminal.say(f"{simulations}{cost.cpu_seconds:,.3f} CPU seconds.")
+    return result
+
+
+def _chance(game: Game, situation: Situation, dice: tuple[int, ...] | None) -> int:
+    if not game.has_dice:
+        if dice is not None:
+            raise InputError(f"dice: {game.name} has none")
+        return 0
+    if dice is not None:
+        return roll_of(dice)
+    if situation.chance is None:
+        raise InputError("dice: give the roll, as in dice=31, since the position holds none")
+    return situation.chance

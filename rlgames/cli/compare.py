@@ -1,0 +1,11 @@
+"""Play several players against one opponent, and measure the differences between them.
+
+rlgames compare checkpoint=novice plies=[0,2] candidates=[3,5,7]
+rlgames compare 'players={deep:{name:lookahead},sampled:{name:rollout,truncate:5}}' luck=true
+rlgames compare resume=runs/compare/FOLDER
+"""
+
+from rlgames.cli.command import Command
+from rlgames.evaluation.settings import CompareSettings
+
+COMMAND = Command("compare", __doc__, CompareSettings, resume="resume_comparison")

@@ -1,0 +1,74 @@
+"""Tell players apart by their decisions.
+
+A quick stand-in plays whole games against the opponent. Wherever the players would choose differently, each of
+their moves is played out by the stand-in and the opponent, on common dice. The sum over a game of the value of one
+player's moves less another's estimates the difference in their points per game. It is exact if the second player is
+the stand-in and the first deviates only once, and otherwise right to first order: the positions come from the
+stand-in's games, and the stand-in plays on.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlgames.arrays import Doubles, Ints, States
+from rlgames.evaluation.lockstep import OPPONENT, PLAYER, Deal, Played, play_games
+from rlgames.evaluation.match import Match
+from rlgames.evaluation.seat import Seat
+from rlgames.games.batch import redraws
+from rlgames.parallel import ranges
+from rlgames.players.agent import Turn
+from rlgames.players.player import Player
+
+_GAMES_AT_ONCE = 8192
+_DICE, _CHOICES = -1, -2  # the draws from a decision's key that its rollouts use, which no player does
+
+
+@dataclass(frozen=True)
+class DecisionSampler:
+    match: Match  # of the stand-ins
+    players: tuple[Player, ...]
+    trials: int
+
+    @property
+    def chunk_pairs(self) -> int:
+        return max(min(8, *(player.chunk_size for player in self.players)) // 2, 1)
+
+    def gains(self, pairs: range) -> Doubles:
+        """[pairs, players]: the points per game by which each player's moves beat the first player's."""
+        turns: list[Turn] = []
+
+        def keep(played: Played) -> None:
+            if played.side == PLAYER:
+                turns.append(played.turn)
+
+        self.match.play_pairs(pairs, keep)
+        reached = np.stack([self._states_reached(player, turns) for player in self.players], axis=1)
+        keys, slots = np.concatenate([turn.keys for turn in turns]), np.concatenate([turn.slots for turn in turns])
+        same = (reached[:, :, None] == reached[:, None, :]).all(axis=3)  # [decisions, players, players]
+        twins = same.argmax(axis=2)  # the first player with the same move
+        needed = (twins == np.arange(len(self.players))) & ~same.all(axis=(1, 2))[:, None]
+        values = np.zeros(needed.shape)
+        values[needed] = self._roll_out(reached[needed], keys[np.nonzero(needed)[0]])
+        values = np.take_along_axis(values, twins, axis=1)
+        gains = np.zeros((len(pairs), len(self.players)))
+        np.add.at(gains, slots // 2, (values - values[:, :1]) / 2)
+        return gains
+
+    def _states_reached(self, player: Player, turns: list[Turn]) -> States:
+        with Seat(player, self.match.arena) as seat:
+            return np.concatenate([seat.play(turn)[1] for turn in turns])
+
+    def _roll_out(self, states: States, keys: Ints) -> Doubles:
+        """The stand-in's mean points from each state, with the opponent to move. Equal keys give equal dice."""
+        match, totals = self.match, np.zeros(len(states))
+        dice, choices = redraws(keys, _DICE), redraws(keys, _CHOICES)
+        with Seat(match.player, match.arena) as player, Seat(match.opponent, match.arena) as opponent:
+            for games in ranges(len(states) * self.trials, _GAMES_AT_ONCE):
+                rows, trials = np.divmod(np.arange(games.start, games.stop), self.trials)
+                movers = np.full(len(rows), OPPONENT)
+                deal = Deal(
+                    states[rows], movers, redraws(dice[rows] + trials, 0), redraws(choices[rows] + trials, 0), 1
+                )
+                np.add.at(totals, rows, play_games(match.arena.game, (player, opponent), deal))
+        return totals / self.trials

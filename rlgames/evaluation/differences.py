@@ -1,0 +1,83 @@
+"""The rows of a comparison, and the differences between them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any, Literal
+
+from rlgames.arrays import Doubles
+from rlgames.evaluation.match import Scores
+from rlgames.evaluation.summary import ADJUSTED_SPREAD, MatchResult, adjusted_points, raw_spread, summarise
+from rlgames.players import Network, Player
+from rlgames.stats import Estimate, mean_estimate
+
+_DECISION_SPREAD = 0.1  # about what one clear mistake costs
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    player: Player
+    result: MatchResult
+
+    @property
+    def plies(self) -> int | None:
+        return 0 if isinstance(self.player, Network) else getattr(self.player, "plies", None)
+
+    @property
+    def candidates(self) -> int | None:
+        return 1 if isinstance(self.player, Network) else getattr(self.player, "candidates", None)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its costs are the player's own."""
+        figures = asdict(self.result)
+        figures["opponent_cpu_seconds"] = self.result.cpu_seconds.opponent
+        figures |= {name: figures[name]["player"] for name in ("cpu_seconds", "decisions", "leaves", "simulations")}
+        identity = {"label": self.label, "plies": self.plies, "candidates": self.candidates}
+        return {**identity, "player": self.player.to_dict(), **figures}
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The points per game of row `a` minus those of row `b`."""
+
+    a: str
+    b: str
+    method: Literal["games", "decisions"]
+    games: int
+    ppg: Estimate
+    adjusted: Estimate | None = None  # for luck
+
+    @property
+    def within_noise(self) -> bool:
+        sharpest = self.adjusted or self.ppg
+        return sharpest.low <= 0 <= sharpest.high
+
+    def to_dict(self) -> dict[str, Any]:
+        adjusted = self.adjusted and {"ppg": asdict(self.adjusted)}
+        return {**asdict(self), "adjusted": adjusted, "within_noise": self.within_noise}
+
+
+@dataclass(frozen=True)
+class CompareResult:
+    rows: list[Row]
+    differences: list[Difference]
+
+
+def tabulate(
+    players: Mapping[str, Player], scores: Mapping[str, Scores], gains: Doubles | None, max_points: int
+) -> CompareResult:
+    """`gains` is [pairs, rows], from the decision sampler. Each row is compared with those above it."""
+    limits = (-2 * max_points, 2 * max_points)
+    differences = []
+    for (lower, b), (upper, a) in combinations(enumerate(players), 2):
+        first, second = scores[a], scores[b]
+        raw = mean_estimate((first.points - second.points).mean(axis=1), *limits, raw_spread(max_points))
+        adjusted = None
+        if first.luck is not None:
+            adjusted = mean_estimate(adjusted_points(first) - adjusted_points(second), *limits, ADJUSTED_SPREAD)
+        differences.append(Difference(a, b, "games", first.points.size, raw, adjusted))
+        if gains is not None:
+            sampled = mean_estimate(gains[:, upper] - gains[:, lower], *limits, _DECISION_SPREAD)
+            differences.append(Difference(a, b, "decisions", 2 * len(gains), sampled))
+    return CompareResult([Row(row, players[row], summarise(scores[row], max_points)) for row in players], differences)

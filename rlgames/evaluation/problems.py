@@ -1,0 +1,96 @@
+"""Files of positions whose moves have known values, one JSON object to a line."""
+
+import codecs
+import json
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rlgames.arrays import States
+from rlgames.errors import InputError
+from rlgames.games.backgammon import GAME as BACKGAMMON
+from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.identifiers import position_id
+from rlgames.games.batch import read_situation, successors
+from rlgames.games.contract import Game
+
+
+class Answer(NamedTuple):
+    choice: str | int  # as results name it
+    loss: float  # equity in backgammon; otherwise 1 if the move spoils the game's true result, and 0 if not
+
+
+class Problem(NamedTuple):
+    state: States
+    chance: int
+    answers: dict[int, Answer]  # for every legal move
+    kind: str | None
+
+
+def read_problems(game: Game, path: Path) -> list[Problem]:
+    try:
+        content = path.expanduser().read_bytes()
+        text = content.decode(
+            "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        )
+    except OSError as error:
+        raise InputError(f"positions: cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = content[: error.start].count(b"\n") + 1
+        raise InputError(f"{path}, line {line}: it is not UTF-8 text") from None
+    problems = []
+    for number, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        try:
+            if row.strip():
+                problems.append(_problem(game, row))
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not problems:
+        raise InputError(f"positions: {path} holds no positions")
+    return problems
+
+
+def _problem(game: Game, line: str) -> Problem:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not JSON: {getattr(error, 'msg', error)}") from None
+    needed = ("position", "dice", "moves") if game is BACKGAMMON else ("moves", "scores")
+    if not isinstance(row, dict) or any(key not in row for key in needed):
+        raise InputError(f"a {game.name} row must be an object with {', '.join(needed)}")
+    kind = None if row.get("class") is None else str(row["class"])
+    if game is BACKGAMMON:
+        state, roll = read_situation(game, row["position"]).state, roll_of(row["dice"])
+        return Problem(state, roll, _losses(state, roll, row["moves"]), kind)
+    state = read_situation(game, str(row["moves"])).state
+    return Problem(state, 0, _spoilers(game, state, row["scores"]), kind)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _losses(position: States, roll: int, listed: Any) -> dict[int, Answer]:
+    if not isinstance(listed, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in listed):
+        raise InputError("moves must be a list of [Position ID after the move, loss]")
+    legal = {position_id(state): move for move, state in successors(BACKGAMMON, position, roll)}
+    answers = {}
+    for after, loss in listed:
+        if (choice := str(after).strip()) not in legal:
+            raise InputError(f"{after!r} does not follow from a legal move")
+        if not _is_number(loss) or not 0 <= loss <= 2 * BACKGAMMON.max_points:
+            raise InputError(f"the loss of {choice} must be a number from 0 to 6, not {loss!r}")
+        if legal[choice] in answers:
+            raise InputError(f"{choice} is listed twice")
+        answers[legal[choice]] = Answer(choice, float(loss))
+    if missing := [choice for choice, move in legal.items() if move not in answers]:
+        raise InputError(f"the legal move to {missing[0]} has no loss")
+    return answers
+
+
+def _spoilers(game: Game, state: States, scores: Any) -> dict[int, Answer]:
+    legal = [move for move, _ in successors(game, state, 0)]
+    if not isinstance(scores, list) or [move for move, score in enumerate(scores, 1) if _is_number(score)] != legal:
+        raise InputError(f"scores must hold a number for each legal move ({legal}), and null for the others")
+    results = {move: (scores[move - 1] > 0) - (scores[move - 1] < 0) for move in legal}
+    return {move: Answer(move, float(result < max(results.values()))) for move, result in results.items()}

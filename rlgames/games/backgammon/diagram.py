@@ -1,0 +1,32 @@
+"""A position drawn in plain text."""
+
+from rlgames.arrays import Boards
+from rlgames.games.backgammon.board import BAR, CHECKERS
+from rlgames.games.backgammon.identifiers import counts_of, position_id
+
+_HEIGHT = 5
+
+
+def draw(position: Boards) -> str:
+    """X is on roll and moves from 24 to 1. A stack of more than five ends with its count."""
+
+    def cell(point: int, level: int) -> str:
+        count = int(position[point])
+        if abs(count) <= level:
+            return "." if level == 0 else ""
+        return str(abs(count)) if level == _HEIGHT - 1 and abs(count) > _HEIGHT else "XO"[count < 0]
+
+    def line(cells: list[str], edge: str = "|") -> str:
+        return edge + "".join("".join(f"{text:>3}" for text in half) + f" {edge}" for half in (cells[:6], cells[6:]))
+
+    def half(points: range) -> list[str]:
+        stacks = [line([cell(point, level) for point in points]) for level in range(_HEIGHT)]
+        return [line([str(point) for point in points], " "), line(["---"] * 12, "+").replace(" ", "-"), *stacks]
+
+    sides = [
+        f"{name}: {sum(point * count for point, count in enumerate(counts, 1))} pips, "
+        f"{counts[BAR - 1]} on the bar, {CHECKERS - sum(counts)} off"
+        for name, counts in zip(("X (on roll)", "O"), counts_of(position), strict=True)
+    ]
+    lines = [*half(range(13, 25)), line([""] * 12), *half(range(12, 0, -1))[::-1], *sides]
+    return "\n".join([*(text.rstrip() for text in lines), f"Position ID: {position_id(position)}"])

@@ -1,0 +1,101 @@
+"""Connect Four on bitboards. A move is a column, from 1.
+
+6 13 20 27 34 41 48    always empty, so that no line wraps round
+5 12 19 26 33 40 47
+4 11 18 25 32 39 46    A shift by 1 goes up, by 7 sideways, and by 6 or 8 diagonally.
+3 10 17 24 31 38 45
+2  9 16 23 30 37 44
+1  8 15 22 29 36 43
+0  7 14 21 28 35 42
+"""
+
+from rlgames.arrays import Ints
+from rlgames.compiled.jit import inline
+from rlgames.games.contract import ONGOING, Game
+from rlgames.games.grid import ALL, EMPTY, OWN, draw_grid, place
+
+_COLUMNS, _ROWS = 7, 6
+_STRIDE = _ROWS + 1
+_COLUMN = (1 << _ROWS) - 1
+_BOTTOM = sum(1 << _STRIDE * column for column in range(_COLUMNS))
+_BOARD = _BOTTOM * _COLUMN
+
+
+@inline
+def _playable(state: Ints) -> int:
+    """The lowest empty cell of each column."""
+    return int((state[ALL] + _BOTTOM) & _BOARD)
+
+
+@inline
+def _list_columns(cells: int, out: Ints) -> int:
+    count = 0
+    for column in range(_COLUMNS):
+        out[count] = column + 1
+        count += cells >> _STRIDE * column & _COLUMN != 0
+    return count
+
+
+@inline
+def _moves(state: Ints, event: int, out: Ints) -> int:
+    return _list_columns(_playable(state), out)
+
+
+@inline
+def _apply(state: Ints, column: int) -> None:
+    place(state, _playable(state) & _COLUMN << _STRIDE * (column - 1))
+
+
+@inline
+def _fours(stones: int, shift: int) -> int:
+    pairs = stones & stones >> shift
+    return pairs & pairs >> 2 * shift
+
+
+@inline
+def _result(state: Ints) -> int:
+    stones = state[OWN] ^ state[ALL]
+    if _fours(stones, 1) | _fours(stones, _STRIDE - 1) | _fours(stones, _STRIDE) | _fours(stones, _STRIDE + 1):
+        return 1
+    return 0 if state[ALL] == _BOARD else ONGOING
+
+
+@inline
+def _gaps(stones: int, shift: int) -> int:
+    """The cells that would complete a four in one direction."""
+    two_before = stones << shift & stones << 2 * shift
+    two_after = stones >> shift & stones >> 2 * shift
+    return two_before & (stones << 3 * shift | stones >> shift) | two_after & (stones >> 3 * shift | stones << shift)
+
+
+@inline
+def _threats(stones: int) -> int:
+    above_three = stones << 1 & stones << 2 & stones << 3
+    return (above_three | _gaps(stones, _STRIDE - 1) | _gaps(stones, _STRIDE) | _gaps(stones, _STRIDE + 1)) & _BOARD
+
+
+@inline
+def _tactics(state: Ints, event: int, out: Ints) -> int:
+    playable, threats = _playable(state), _threats(state[OWN] ^ state[ALL])
+    wins, forced = playable & _threats(state[OWN]), playable & threats
+    safe = (forced if forced else playable) & ~(threats >> 1)
+    if forced & (forced - 1):  # two threats cannot both be blocked
+        safe = 0
+    return _list_columns(wins if wins else safe if safe else playable, out)
+
+
+def _draw(state: Ints) -> str:
+    rows = [range(row, _COLUMNS * _STRIDE, _STRIDE) for row in reversed(range(_ROWS))]
+    return draw_grid(state, rows, lambda _: ".", footer="1 2 3 4 5 6 7")
+
+
+GAME = Game(
+    name="connect_four",
+    start=EMPTY,
+    max_moves=_COLUMNS,
+    moves=_moves,
+    apply=_apply,
+    result=_result,
+    tactics=_tactics,
+    draw=_draw,
+)

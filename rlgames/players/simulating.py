@@ -1,0 +1,94 @@
+"""The settings of the players that search by simulation."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+
+from rlgames.errors import InputError
+from rlgames.players.catalogue import BACKGAMMON
+from rlgames.players.player import Player
+from rlgames.settings import Between, SettingError
+
+if TYPE_CHECKING:
+    from rlgames.games.contract import Game
+    from rlgames.players.agent import Agent
+    from rlgames.players.arena import Arena
+
+Simulations: TypeAlias = Annotated[int, Between(1, 2 * 10**9)]
+Megabytes: TypeAlias = Annotated[float, Between(1, 65_536)]
+DEFAULT_SIMULATIONS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Simulating(Player):
+    playout: Literal["auto", "random", "tactical", "pubeval"] = "auto"
+
+    def playout_for(self, game: "Game") -> str:
+        if self.playout != "auto":
+            return self.playout
+        return "random" if game.has_dice else "tactical"
+
+    @property
+    def chunk_size(self) -> int:
+        return 2
+
+    def require_ready(self, game: "Game") -> None:
+        if game.name not in BACKGAMMON and (self.playout == "pubeval" or self.checkpoints):
+            key = "a checkpoint" if self.checkpoints else "playout=pubeval"
+            raise InputError(f"the player {self.name} cannot play {game.name} with {key}, which is for backgammon")
+
+
+@dataclass(frozen=True)
+class MonteCarlo(_Simulating):
+    """Shares `simulations` games among the first moves, and plays the one that wins most. A draw counts as half."""
+
+    name = "monte_carlo"
+
+    simulations: Simulations = 50_000
+
+    def open(self, arena: "Arena") -> "Agent":
+        from rlgames.players.monte_carlo import MonteCarloAgent
+
+        return MonteCarloAgent(arena.game, self)
+
+
+@dataclass(frozen=True)
+class Mcts(_Simulating):
+    """Monte Carlo tree search with UCT."""
+
+    name = "mcts"
+
+    simulations: Simulations | None = None  # for each move; with neither budget, DEFAULT_SIMULATIONS
+    seconds: Annotated[float, Between(0.0001, 86_400)] | None = None  # of wall time
+    exploration: Annotated[float, Between(0, 100)] | None = None  # C; None suits the game and the leaf values
+    solver: bool = True  # has nothing to prove in a game with dice
+    checkpoint: str | None = None  # a network that values the leaves, in place of playouts
+    batch: Annotated[int, Between(1, 1024)] = 16  # simulations whose leaves it gets at a time
+    memory_mb: Megabytes = 1024.0  # for the trees of all live games
+    tree_mb: Megabytes = 256.0  # for one of them
+
+    def check(self) -> None:
+        if self.simulations is not None and self.seconds is not None:
+            raise SettingError("simulations", "give a budget in simulations or seconds, not both. Set one to null.")
+        if self.simulations is None and self.seconds is None:
+            object.__setattr__(self, "simulations", DEFAULT_SIMULATIONS)
+        if self.checkpoint is not None and self.playout != "auto":
+            raise SettingError("playout", "a checkpoint takes the place of playouts: give only one of the two")
+
+    def exploration_for(self, game: "Game") -> float:
+        if self.exploration is not None:
+            return self.exploration
+        return 0.2 if self.checkpoint else 1.0
+
+    @property
+    def checkpoints(self) -> tuple[str, ...]:
+        return (self.checkpoint,) if self.checkpoint else ()
+
+    def max_threads(self, game: "Game") -> int:
+        from rlgames.players.monte_carlo import live_chunks
+
+        return live_chunks(game, self)
+
+    def open(self, arena: "Arena") -> "Agent":
+        from rlgames.players.monte_carlo import MctsAgent
+
+        return MctsAgent(arena, self)

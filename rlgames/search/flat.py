@@ -1,0 +1,57 @@
+"""Flat Monte Carlo: the first moves take turns, and each game is finished by a playout."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rlgames.arrays import Ints, States
+from rlgames.compiled.jit import kernel
+from rlgames.compiled.streams import draw
+from rlgames.games.batch import moves_of
+from rlgames.games.contract import Game
+from rlgames.search.budget import slices
+from rlgames.search.playouts import Workspace, copy_state, playout
+
+
+class Tally(NamedTuple):
+    """Each is [moves], for the player to move."""
+
+    moves: Ints
+    games: Ints
+    wins: Ints
+    draws: Ints
+    points: Ints
+
+    def order(self) -> Ints:
+        """Best first: by share of wins with a draw as half, and then by points. A move with no game comes last."""
+        games = np.maximum(self.games, 1)
+        return np.lexsort((-self.points / games, -(self.wins + self.draws / 2) / games, self.games == 0))
+
+
+@cache
+def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, int, int, int], None]:
+    apply, play = game.apply, playout(game, policy)
+
+    @kernel
+    def simulate(state: States, tally: Tally, work: Workspace, key: int, first: int, last: int) -> None:
+        for number in range(first, last):
+            i = number % len(tally.moves)
+            copy_state(work.state, state)
+            apply(work.state, tally.moves[i])
+            points = play(work, draw(key, number))
+            tally.games[i] += 1
+            tally.wins[i] += points > 0
+            tally.draws[i] += points == 0
+            tally.points[i] += points
+
+    return simulate
+
+
+def flat_monte_carlo(game: Game, state: States, event: int, key: int, simulations: int, policy: str) -> Tally:
+    moves = np.random.default_rng(key % 2**64).permutation(moves_of(game, state, event))
+    tally, work = Tally(moves, *np.zeros((4, len(moves)), np.int64)), Workspace.for_game(game)
+    for numbers in slices(simulations):
+        _simulate(game, policy)(state, tally, work, key, numbers.start, numbers.stop)
+    return tally

@@ -1,0 +1,90 @@
+"""Monte Carlo tree search (UCT) for any game, with an optional solver."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlgames.arrays import Doubles, States
+from rlgames.games.contract import Game
+from rlgames.parallel import raise_if_stopped
+from rlgames.search.budget import slices
+from rlgames.search.mcts_kernels import Search, back_up_leaves, leaf_finder, node_finder, simulator
+from rlgames.search.playouts import Workspace
+from rlgames.search.tree import LOSS, MAX_VISITS, NODE, UNPROVEN, WIN, Nodes, keep_subtree
+
+
+@dataclass(frozen=True)
+class Uct:
+    """How to search."""
+
+    game: Game
+    simulations: int | None  # new ones for each move
+    seconds: float | None
+    exploration: float
+    solver: bool
+    playout: str
+    leaf_values: Callable[[States], Doubles] | None = None  # in place of playouts: points for who just moved
+    batch: int = 1  # leaves that it gets at a time
+
+
+class Tree:
+    """The tree of one game. When it is full, the search goes on without growing it."""
+
+    def __init__(self, uct: Uct, capacity: int) -> None:
+        self._uct = uct
+        self._work = Workspace.for_game(uct.game)
+        nodes = np.zeros(capacity, NODE)  # the system supplies the memory as it is used
+        nodes[0]["proof"] = UNPROVEN
+        solver = uct.solver and uct.game.max_points == 1 and not uct.game.has_dice
+        self._search = Search(nodes, np.ones(1, np.int64), uct.game.start.copy(), 0, 0, uct.exploration, solver)
+
+    @property
+    def size(self) -> int:
+        return int(self._search.used[0])
+
+    def search(self, state: States, event: int, key: int) -> int:
+        """Search a position, keeping what the last search found below it. Returns how many simulations ran."""
+        uct, done = self._uct, 0
+        deadline = None if uct.seconds is None else time.perf_counter() + uct.seconds
+        search = self._re_root(state, event, key)
+        simulations = min(uct.simulations or MAX_VISITS, MAX_VISITS - int(search.nodes[0]["visits"]))
+        if uct.leaf_values:
+            return self._search_in_batches(uct.leaf_values, simulations, deadline)
+        for numbers in slices(simulations, deadline):
+            done += simulator(uct.game, uct.playout)(search, self._work, numbers.start, numbers.stop)
+            if done < numbers.stop:
+                break
+        return done
+
+    def warm_up(self) -> None:
+        """Compile all that a search needs."""
+        self.search(self._uct.game.start, 0, 0)
+        keep_subtree(self._search.nodes, self._search.used[0], 0)
+
+    def ranking(self) -> Nodes:
+        """The root's children, best first: proven wins, then by visits and by value, and proven losses last."""
+        root = self._search.nodes[0]
+        children = self._search.nodes[root["first"] : root["first"] + root["children"]]
+        standing = (children["proof"] == LOSS).astype(int) - (children["proof"] == WIN)
+        return children[np.lexsort((-children["total"], -children["visits"].astype(np.int64), standing))]
+
+    def _re_root(self, state: States, event: int, key: int) -> Search:
+        nodes, used = self._search.nodes, self._search.used
+        found = node_finder(self._uct.game)(self._search, self._work, state, event)
+        if found >= 0 and nodes[found]["children"]:
+            used[0] = keep_subtree(nodes, used[0], found)
+        else:
+            used[0], nodes[0]["visits"], nodes[0]["children"], nodes[0]["proof"] = 1, 0, 0, UNPROVEN
+        self._search = self._search._replace(root=state.copy(), event=event, key=key)
+        return self._search
+
+    def _search_in_batches(self, values: Callable[[States], Doubles], simulations: int, deadline: float | None) -> int:
+        done, find_leaves = 0, leaf_finder(self._uct.game)
+        while done < simulations and (not done or deadline is None or time.perf_counter() < deadline):
+            raise_if_stopped()
+            leaves = find_leaves(self._search, self._work, done, min(done + self._uct.batch, simulations))
+            back_up_leaves(self._search.nodes, leaves, values(leaves.states))
+            done += len(leaves.depths)
+        return done

@@ -1,0 +1,200 @@
+"""The steps of MCTS that need a game's rules, compiled for each game."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlgames.arrays import Doubles, Ints, States
+from rlgames.compiled.jit import helper, inline, kernel
+from rlgames.compiled.streams import below, draw
+from rlgames.games.contract import ONGOING, Game
+from rlgames.search.playouts import Workspace, copy_state, playout
+from rlgames.search.tree import UNPROVEN, Nodes, back_up, clear, prove, select, value_of, visit
+
+MAX_DEPTH = 256  # moves; a search treats a node this deep as a leaf
+# A network's value of a new move counts as this many visits. It is far less noisy than one sampled roll is, and
+# without that weight the search plays worse than the network alone.
+PRIOR_VISITS = 16
+_PLAYOUT = -1  # the draw from a simulation's key that its playout uses
+
+
+class Search(NamedTuple):
+    """One search of one tree."""
+
+    nodes: Nodes
+    used: Ints  # [1]: how many nodes the tree holds
+    root: States
+    event: int
+    key: int
+    exploration: float
+    solver: bool
+
+
+@cache
+def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
+    list_moves, apply, result, chance, events = game.moves, game.apply, game.result, game.chance, game.events
+
+    @inline
+    def add_children(search: Search, index: int, count: int) -> bool:
+        """Unless the tree is full."""
+        if search.used[0] + count > len(search.nodes):
+            return False
+        search.nodes[index].first, search.nodes[index].children = search.used[0], count
+        for child in range(search.used[0], search.used[0] + count):
+            clear(search.nodes, child, 0)
+        search.used[0] += count
+        return True
+
+    @helper
+    def expand(search: Search, work: Workspace, index: int, event: int, key: int) -> bool:
+        """Add all moves in random order. The solver marks those that end the game."""
+        nodes, first, count = search.nodes, search.used[0], list_moves(work.state, event, work.moves)
+        if not add_children(search, index, count):
+            return False
+        for i in range(count):
+            other = first + below(draw(key, i), i + 1)
+            nodes[first + i].move = nodes[other].move
+            nodes[other].move = work.moves[i]
+        if search.solver:
+            for child in range(first, first + count):
+                copy_state(work.spare, work.state)
+                apply(work.spare, nodes[child].move)
+                points = result(work.spare)
+                nodes[child].proof = UNPROVEN if points == ONGOING else points
+            prove(nodes, index)
+        return True
+
+    @inline
+    def descend(search: Search, work: Workspace, path: Ints, key: int) -> int:
+        """Select down to a leaf, expanding it if it has been visited before. Leaves its state in `work.state`."""
+        nodes, event = search.nodes, search.event
+        index = depth = path[0] = 0
+        copy_state(work.state, search.root)
+        visit(nodes, index)
+        while True:
+            if not nodes[index].children and not expand(search, work, index, event, draw(key, 2 * depth)):
+                return depth
+            if nodes[index].proof != UNPROVEN:
+                return depth
+            index = select(nodes, index, search.exploration)
+            depth += 1
+            path[depth] = index
+            copy_state(work.before, work.state)
+            apply(work.state, nodes[index].move)
+            visit(nodes, index)
+            if nodes[index].visits == 1 or nodes[index].proof != UNPROVEN or depth == MAX_DEPTH:
+                return depth
+            if not nodes[index].children and result(work.state) != ONGOING:
+                return depth
+            if events > 1:
+                if not nodes[index].children and not add_children(search, index, events):
+                    return depth
+                event = chance(draw(key, 2 * depth + 1), False)
+                index = nodes[index].first + event
+                visit(nodes, index)
+
+    return descend
+
+
+@cache
+def simulator(game: Game, policy: str) -> Callable[[Search, Workspace, int, int], int]:
+    descend, play = _descent(game), playout(game, policy)
+
+    @kernel
+    def simulate(search: Search, work: Workspace, first: int, last: int) -> int:
+        """Run the simulations with these numbers, or fewer if the root is proven. Returns how many ran."""
+        nodes, path = search.nodes, np.empty(MAX_DEPTH + 1, np.int64)
+        for number in range(first, last):
+            if nodes[0].proof != UNPROVEN:
+                return number - first
+            key = draw(search.key, number)
+            depth = descend(search, work, path, key)
+            proof = nodes[path[depth]].proof
+            back_up(nodes, path, depth, value_of(play(work, draw(key, _PLAYOUT)) if proof == UNPROVEN else proof))
+        return last - first
+
+    return simulate
+
+
+class Leaves(NamedTuple):
+    """What n simulations need valued."""
+
+    states: States  # [m, size]
+    starts: Ints  # [n + 1]: where each simulation's states start. They are its leaf's, then those of new siblings
+    paths: Ints  # [n, MAX_DEPTH + 1]
+    depths: Ints  # [n]
+    are_new: NDArray[np.bool_]  # [n]: whether it added its leaf to the tree
+
+
+@cache
+def leaf_finder(game: Game) -> Callable[[Search, Workspace, int, int], Leaves]:
+    descend, apply, max_moves = _descent(game), game.apply, game.max_moves
+
+    @kernel
+    def find_leaves(search: Search, work: Workspace, first: int, last: int) -> Leaves:
+        """The first half of these simulations. Where one adds moves to the tree, all of them are to be valued."""
+        nodes, count = search.nodes, last - first
+        states, starts = (
+            np.empty((count * max_moves, len(search.root)), search.root.dtype),
+            np.zeros(count + 1, np.int64),
+        )
+        paths, depths = np.empty((count, MAX_DEPTH + 1), np.int64), np.empty(count, np.int64)
+        are_new = np.empty(count, np.bool_)
+        for i in range(count):
+            old_size = search.used[0]
+            depths[i] = descend(search, work, paths[i], draw(search.key, first + i))
+            leaf = paths[i, depths[i]]
+            copy_state(states[starts[i]], work.state)
+            starts[i + 1] = starts[i] + 1
+            are_new[i] = leaf >= old_size
+            if are_new[i]:
+                for sibling in range(leaf, search.used[0]):
+                    copy_state(states[starts[i] + sibling - leaf], work.before)
+                    apply(states[starts[i] + sibling - leaf], nodes[sibling].move)
+                    nodes[sibling].visits = PRIOR_VISITS - 1
+                    visit(nodes, sibling)
+                starts[i + 1] = starts[i] + search.used[0] - leaf
+        return Leaves(states[: starts[-1]], starts, paths, depths, are_new)
+
+    return find_leaves
+
+
+@kernel
+def back_up_leaves(nodes: Nodes, leaves: Leaves, points: Doubles) -> None:
+    """New moves each keep their own value, and the best of them goes up the tree."""
+    for i, depth in enumerate(leaves.depths):
+        path, values = leaves.paths[i], points[leaves.starts[i] : leaves.starts[i + 1]]
+        if not leaves.are_new[i]:
+            back_up(nodes, path, depth, value_of(values[0]))
+            continue
+        for sibling, value in enumerate(values):
+            nodes[path[depth] + sibling].total += PRIOR_VISITS * value_of(value)
+        back_up(nodes, path, depth - 1, value_of(-values.max()))
+
+
+@cache
+def node_finder(game: Game) -> Callable[[Search, Workspace, States, int], int]:
+    apply, events = game.apply, game.events
+
+    @kernel
+    def find_node(search: Search, work: Workspace, state: States, event: int) -> int:
+        """The node two moves below the root that has this state and event, or −1. Of several, the most visited."""
+        nodes, found, most = search.nodes, -1, 0
+        for move in range(nodes[0].first, nodes[0].first + nodes[0].children):
+            copy_state(work.state, search.root)
+            apply(work.state, nodes[move].move)
+            first, count = (nodes[move].first, nodes[move].children) if events > 1 else (move, 1)
+            for turn in range(first, first + count):
+                for reply in range(nodes[turn].first, nodes[turn].first + nodes[turn].children):
+                    if nodes[reply].children and nodes[reply].visits > most:
+                        copy_state(work.spare, work.state)
+                        apply(work.spare, nodes[reply].move)
+                        if np.array_equal(work.spare, state):
+                            most = nodes[reply].visits
+                            found = nodes[reply].first + event if events > 1 else reply
+        return found
+
+    return find_node

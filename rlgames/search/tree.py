@@ -1,0 +1,112 @@
+"""The nodes of an MCTS tree, and the steps on them that need no rules.
+
+A tree is one array, with its root first. A node's children lie side by side, after it. Values and proofs are for
+the player who moved into the node. With dice, a move's children are one node for each roll, and theirs are moves.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rlgames.arrays import Ints
+from rlgames.compiled.jit import inline, kernel
+
+NODE = np.dtype(
+    [
+        ("move", np.int64),
+        ("total", np.float64),  # of the values that came back
+        ("visits", np.int32),
+        ("first", np.int32),  # child
+        ("doubt", np.float32),  # 1 / sqrt(visits)
+        ("children", np.int16),  # 0 in a leaf
+        ("proof", np.int8),
+    ],
+    align=True,
+)
+Nodes: TypeAlias = Any  # an array of NODE, whose fields kernels read as attributes
+NODE_BYTES = NODE.itemsize + 4  # with the scratch space of `keep_subtree`
+MAX_VISITS = 2**31 - 1
+LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
+
+
+@inline
+def value_of(points: float) -> float:
+    """1, ½ and 0 for a win, a draw and a loss. Each further point counts another ½."""
+    return (1 + points) / 2
+
+
+@inline
+def clear(nodes: Nodes, index: int, move: int) -> None:
+    node = nodes[index]
+    node.move, node.total, node.visits, node.children, node.proof = move, 0.0, 0, 0, UNPROVEN
+
+
+@inline
+def visit(nodes: Nodes, index: int) -> None:
+    """Counted on the way down, so that a leaf whose value is still awaited looks like a loss meanwhile."""
+    node = nodes[index]
+    node.visits += 1
+    node.doubt = np.float32(1) / np.sqrt(np.float32(node.visits))
+
+
+@inline
+def select(nodes: Nodes, index: int, exploration: float) -> int:
+    """The child with the highest q/n + C sqrt(ln(parent's n) / n). Unvisited ones come first, and lost ones never."""
+    parent = nodes[index]
+    weight = exploration * np.sqrt(np.log(np.float32(parent.visits)))
+    first = parent.first
+    chosen, highest = first, -np.inf
+    for child in range(first, first + parent.children):
+        node = nodes[np.uint64(child)]
+        if node.proof == LOSS:
+            continue
+        if node.visits == 0:
+            return child
+        mean = value_of(DRAW) if node.proof == DRAW else node.total * node.doubt * node.doubt
+        score = mean + weight * node.doubt
+        chosen = child if score > highest else chosen
+        highest = max(score, highest)
+    return int(chosen)
+
+
+@inline
+def prove(nodes: Nodes, index: int) -> bool:
+    """Settle a node from its children, if one of them wins or all are settled."""
+    parent = nodes[index]
+    best, settled = LOSS, True
+    for child in range(parent.first, parent.first + parent.children):
+        proof = nodes[child].proof
+        if proof == UNPROVEN:
+            settled = False
+        else:
+            best = max(best, proof)
+    if best == WIN or settled:
+        parent.proof = -best
+    return best == WIN or settled
+
+
+@inline
+def back_up(nodes: Nodes, path: Ints, depth: int, value: float) -> None:
+    """Add the value of the leaf `path[depth]` to the moves that led to it. `path[0]` is the root."""
+    proving = nodes[path[depth]].proof != UNPROVEN
+    for level in range(depth, 0, -1):
+        nodes[path[level]].total += value
+        value = 1 - value
+        proving = proving and prove(nodes, path[level - 1])
+
+
+@kernel
+def keep_subtree(nodes: Nodes, used: int, root: int) -> int:
+    """Slide one node's subtree to the front, in place, and return its size."""
+    parents = np.zeros(used - root, np.int32)  # 1 + where each kept node's parent has gone
+    parents[0], size = 1, 0
+    for old in range(root, used):
+        if parents[old - root]:
+            nodes[size] = nodes[old]
+            node, parent = nodes[size], nodes[parents[old - root] - 1]
+            if size and parent.first == old:
+                parent.first = size
+            size += 1
+            for child in range(node.first, node.first + node.children):
+                parents[child - root] = size
+    return size

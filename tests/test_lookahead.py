@@ -1,0 +1,153 @@
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from rlgames.games.backgammon import GAME, Position
+from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, roll_of
+from rlgames.games.backgammon.game import afterstates, flipped
+from rlgames.models.backend import Backend
+from rlgames.models.checkpoint import load_network
+from rlgames.models.network import ValueNetwork
+from rlgames.models.outcomes import equity, win_chance
+from rlgames.models.settings import ModelSettings
+from rlgames.parallel import Stopped, map_chunks
+from rlgames.players import Lookahead, Network, Rollout
+from rlgames.search.lookahead import look_ahead
+from rlgames.search.luck import judge_rolls
+from rlgames.search.rollout import Rollouts, trial_rolls
+from tests import naive
+from tests.support import opened, played_positions, position, rows, turn_of
+
+OPENING = turn_of(GAME.start, roll_of((3, 1)))
+LATE = position({6: 1, 4: 2, 2: 1}, {5: 2, 3: 1, 22: 1}).board
+
+
+def frozen(name, evaluator="fused"):
+    return Backend("cpu", evaluator).freeze(load_network(name))
+
+
+@pytest.mark.parametrize(("evaluator", "plies", "boards"), [("fused", 1, 20), ("fused", 2, 6), ("torch", 2, 1)])
+def test_look_ahead_agrees_with_the_naive_twin(evaluator, plies, boards):
+    after = np.concatenate([played_positions()[0][::47][:boards], [LATE, LATE]])
+    expected = [naive.look_ahead(frozen("novice"), board, plies) for board in after[:-1]]
+    found = look_ahead(frozen("novice", evaluator), after, plies)
+    np.testing.assert_allclose(found, [*expected, expected[-1]], atol=1e-5)
+
+
+@pytest.mark.parametrize("plies", [3, 4])
+def test_deep_look_ahead_agrees_with_the_naive_twin(plies):
+    after = position({5: 1, 2: 1}, {6: 1, 3: 1, 1: 1} if plies == 3 else {6: 1, 4: 1}).board
+    expected = naive.look_ahead(frozen("novice"), after, plies)
+    np.testing.assert_allclose(look_ahead(frozen("novice"), after[None], plies)[0], expected, atol=1e-5)
+
+
+def test_finished_games_are_exact_whatever_the_network():
+    untrained = Backend().freeze(ValueNetwork(ModelSettings(hidden=(4,))))
+    after = position({1: 1}, {6: 1}).board[None]  # the opponent misses with 9 throws of 36
+    np.testing.assert_allclose(look_ahead(untrained, after, 2)[0], [0, 0, 0.25, 0.75, 0, 0], atol=1e-7)
+
+
+def test_the_player_picks_the_best_searched_candidate():
+    turn, evaluator = turn_of(*(column[5:200:13] for column in played_positions())), frozen("novice")
+    chosen = opened(Lookahead("novice", 1, 3)).choose(turn)
+    for i, move in enumerate(chosen):
+        one = turn_of(turn.states[i], turn.chances[i])
+        top = np.array([ranked.move for ranked in opened(Network("novice")).rank(one)[:3]])
+        values = [
+            naive.look_ahead(evaluator, after, 1) for after in afterstates(one.states, top, np.array([0, len(top)]))
+        ]
+        assert move == top[equity(np.array(values)).argmax()]
+    assert not np.array_equal(chosen, opened(Network("novice")).choose(turn))
+    assert np.array_equal(opened(Lookahead("novice", 2, 1)).choose(turn), opened(Network("novice")).choose(turn))
+
+
+@pytest.mark.parametrize(
+    ("player", "effort"), [(Lookahead("novice", 1, 2), "plies"), (Rollout("novice", 2, 3), "trials")]
+)
+def test_a_move_that_was_not_searched_never_outranks_one_that_was(player, effort):
+    agent, tempted = opened(player), 0
+    for board, roll in zip(*(column[:60] for column in played_positions()), strict=True):
+        figures = [ranked.figures for ranked in agent.rank(turn_of(board, roll))]
+        assert [bool(each[effort]) for each in figures] == [number < 2 for number in range(len(figures))]
+        tempted += any(each["equity"] > figures[1]["equity"] for each in figures[2:])
+    assert tempted
+
+
+def test_an_equity_window_is_an_option():
+    def searched(**settings):
+        return sum(ranked.figures["plies"] for ranked in opened(Lookahead("best", 1, 16, **settings)).rank(OPENING))
+
+    assert searched() == 16 > searched(window=0.25) > searched(prune=True) >= searched(window=0) == 1
+
+
+def test_four_plies_stop_at_once_and_stay_small():
+    stop, evaluator, calls = threading.Event(), frozen("novice"), []
+
+    class Watched:
+        def best(self, positions, rolls):
+            calls.append(len(positions))
+            if len(calls) == 8:
+                stop.set()
+            return evaluator.best(positions, rolls)
+
+    tracemalloc.start()
+    with pytest.raises(Stopped):
+        list(map_chunks(lambda after: look_ahead(Watched(), after, 4), [played_positions()[0][12:60]], 1, stop))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(calls) == 8
+    assert peak < 50 * 2**20
+
+
+@pytest.mark.parametrize(("opening", "weights"), [(False, ROLL_PROBABILITY), (True, OPENING_PROBABILITY)])
+def test_luck_averages_to_nothing(opening, weights):
+    _, luck = judge_rolls(frozen("best"), np.tile(GAME.start, (21, 1)), np.arange(21), opening)
+    np.testing.assert_allclose(weights @ luck, 0, atol=1e-7)
+    assert equity(luck)[roll_of((3, 1))] > 0.05 > 0 > equity(luck)[roll_of((4, 1))]
+
+
+def test_the_first_two_rolls_are_stratified():
+    first, second = (trial_rolls(np.full(1296, 77), np.arange(1296), turn) for turn in range(2))
+    for rolls in (first[:36], second[36:72]):
+        np.testing.assert_allclose(np.bincount(rolls) / 36, ROLL_PROBABILITY)
+    np.testing.assert_allclose(np.bincount(21 * first + second) / 1296, np.outer(*[ROLL_PROBABILITY] * 2).ravel())
+
+
+@pytest.mark.parametrize("evaluator", ["fused", "torch"])
+@pytest.mark.parametrize(("truncate", "trials", "luck"), [(1, 36, False), (2, 1296, False), (1, 5, True)])
+def test_short_rollouts_equal_look_ahead(evaluator, truncate, trials, luck):
+    sampled = opened(Rollout("novice", 3, trials, truncate, luck, None), evaluator=evaluator).rank(OPENING)
+    exact = opened(Lookahead("novice", truncate, 3)).rank(OPENING)
+    assert [ranked.move for ranked in sampled] == [ranked.move for ranked in exact]
+    np.testing.assert_allclose(*([r.figures["outcomes"] for r in ranking] for ranking in (sampled, exact)), atol=1e-5)
+
+
+@pytest.mark.parametrize(("luck", "trials"), [(False, 1296), (True, 72)])
+def test_rollouts_agree_with_the_bear_off_databases(luck, trials):
+    """The slack is for the network's imperfect play, which rollouts measure faithfully."""
+    rollouts, errors = Rollouts(frozen("best"), trials, luck=luck), []
+    for key, row in enumerate(rows("bearoff")):
+        after = np.repeat(flipped(Position.parse(row["position"]).board[None]), trials, axis=0)
+        wins = 1 - win_chance(rollouts.play(after, np.full(trials, key), np.arange(trials)))
+        errors.append(wins.mean() - row["win"])
+        assert abs(errors[-1]) < 4 * wins.std() / np.sqrt(trials) + 0.03, row
+    assert abs(np.mean(errors)) < 0.002
+    assert np.mean(np.abs(errors)) < 0.005
+
+
+def test_standard_errors_match_the_scatter_over_seeds():
+    agent = opened(Rollout("novice", 1, 50))
+    figures = [agent.rank(turn_of(GAME.start, 0, seed))[0].figures for seed in range(150)]
+    scatter = np.std([each["equity"] for each in figures])
+    assert np.mean([each["standard_error"] for each in figures]) == pytest.approx(scatter, rel=0.2)
+
+
+def test_candidates_that_are_clearly_behind_are_dropped():
+    def trials(drop):
+        return [ranked.figures["trials"] for ranked in opened(Rollout("best", 16, 360, 3, drop=drop)).rank(OPENING)]
+
+    assert trials(None) == [360] * 16
+    assert trials(3.0) == sorted(trials(3.0), reverse=True)
+    assert (trials(3.0)[0], trials(3.0)[-1]) == (360, 72)
