@@ -30,16 +30,20 @@ def mean_estimate(samples: ArrayLike, low: float, high: float, spread: float = 0
     """Student's interval for a mean that is known to lie from `low` to `high`.
 
     A few samples of a coarse quantity are often all equal. `spread` is the deviation of one imagined sample that is
-    added to the variance, so that such an interval is not a point. Its effect fades as 1 / n.
+    added to the variance, so that such an interval is not a point. Skewed samples also stretch the interval on the
+    side of their long tail, by the Cornish-Fisher term. Both effects fade faster than the interval shrinks.
     """
     values = np.asarray(samples, np.float64)
     count, mean = len(values), float(values.mean())
     centre = min(max(mean, low), high)
     if count < 2:
         return Estimate(centre, low, high)
-    variance = (np.square(values - mean).sum() + spread**2) / (count - 1)
-    margin = float(stdtrit(count - 1, _UPPER_TAIL)) * math.sqrt(variance / count)
-    return Estimate(centre, max(min(mean - margin, centre), low), min(max(mean + margin, centre), high))
+    variance = (float(np.square(values - mean).sum()) + spread**2) / (count - 1)
+    quantile = float(stdtrit(count - 1, _UPPER_TAIL))
+    margin = quantile * math.sqrt(variance / count)
+    lean = float(((values - mean) ** 3).mean()) * (2 * quantile**2 + 1) / (6 * count * variance) if variance else 0.0
+    below, above = mean - margin + min(lean, 0), mean + margin + max(lean, 0)
+    return Estimate(centre, max(min(below, centre), low), min(max(above, centre), high))
 
 
 def rate_estimate(samples: ArrayLike) -> Estimate:

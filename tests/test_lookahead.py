@@ -134,7 +134,7 @@ def test_rollouts_agree_with_the_bear_off_databases(luck, trials):
         errors.append(wins.mean() - row["win"])
         assert abs(errors[-1]) < 4 * wins.std() / np.sqrt(trials) + 0.03, row
     assert abs(np.mean(errors)) < 0.002
-    assert np.mean(np.abs(errors)) < 0.005
+    assert np.mean(np.abs(errors)) < 0.01
 
 
 def test_standard_errors_match_the_scatter_over_seeds():

@@ -66,7 +66,7 @@ def test_lambda_has_the_same_schedules():
 )
 def test_training_learns(rlgames, device, evaluator):
     words = (
-        "games=4000",
+        "games=6000",
         "model.hidden=40",
         "eval.games=400",
         "eval.opponents=[pubeval]",

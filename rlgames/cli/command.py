@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.resources import files
@@ -15,6 +15,7 @@ from typing import Any, cast
 import hydra
 import yaml
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -49,7 +50,7 @@ class Command:
             return
         _register_players()
         overrides = arguments.overrides + arguments.cleared_budgets(hasattr(self.schema, "minutes"))
-        jobs: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        composed: list[tuple[DictConfig, list[str]]] = []
         try:
             swept = [
                 o.key_or_group for o in OverridesParser.create().parse_overrides(overrides) if o.is_sweep_override()
@@ -61,23 +62,23 @@ class Command:
                 if arguments.multirun:
                     main(lambda config: self._sweep_job(config, swept))()
                 else:  # Hydra adds a line of its own to an error from inside a job, so it only composes
-                    main(lambda config: jobs.append((_plain(config), self._chosen(config))))()
-            for values, chosen in jobs:
-                self._run(values, chosen)
+                    main(lambda config: composed.append((config, HydraConfig.get().overrides.task)))()
+            for config, given in composed:
+                self._run(_plain(config), given)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
             raise InputError(self._explain(error, overrides)) from None
 
-    def _run(self, values: dict[str, Any], chosen: dict[str, Any]) -> None:
+    def _run(self, values: dict[str, Any], given: list[str]) -> None:
         if self.resume and values["resume"] is not None:
-            _call(self.resume, str(values["resume"]), chosen)
+            _call(self.resume, str(values["resume"]), self._chosen(values, given))
         else:
             _call(self.name, self._settings(values))
 
     def _sweep_job(self, config: DictConfig, swept: list[str]) -> None:
-        name = _job_name([word for word in HydraConfig.get().overrides.task if key_of(word) in swept])
-        values = _plain(config)
+        values, given = _plain(config), HydraConfig.get().overrides.task
+        name = _job_name([word for word in given if key_of(word) in swept])
         try:
-            self._run(values | {"out": Path(values["out"] or ".", name)}, self._chosen(config))
+            self._run(values if values.get("resume") else values | {"out": Path(values["out"] or ".", name)}, given)
         except (InputError, RunError, OSError) as error:
             print(f"rlgames: {name} failed, and the sweep goes on: {error}", file=sys.stderr)
             raise
@@ -87,16 +88,21 @@ class Command:
             {key: value for key, value in values.items() if not self.resume or key != "resume"}
         )
 
-    def _chosen(self, config: DictConfig) -> dict[str, Any]:
+    def _chosen(self, values: dict[str, Any], given: list[str]) -> dict[str, Any]:
         """For a resumed run: the settings that the command line or a preset gave, by dotted key."""
-        values = flatten(_plain(config))
-        if values.pop("resume", None) is None:
-            return {}
-        defaults = flatten(_plain(hydra.compose(self.name)))
-        named = tuple(f"{key_of(override)}." for override in HydraConfig.get().overrides.task)
+        defaults = flatten(self._composed([]))
+        named = tuple(f"{key_of(override)}." for override in given)
         return {
-            key: value for key, value in values.items() if f"{key}.".startswith(named) or defaults.get(key) != value
+            key: value
+            for key, value in flatten(values).items()
+            if key != "resume" and (f"{key}.".startswith(named) or defaults.get(key) != value)
         }
+
+    def _composed(self, overrides: list[str]) -> dict[str, Any]:
+        """A config as plain values, with `???` for those that have no default."""
+        started = GlobalHydra.instance().is_initialized()
+        with nullcontext() if started else hydra.initialize_config_module(CONFIGS, version_base="1.3"):
+            return cast(dict[str, Any], OmegaConf.to_container(hydra.compose(self.name, overrides)))
 
     def _explain(self, error: Exception, overrides: list[str]) -> str:
         message = str(error).strip()
@@ -117,12 +123,11 @@ class Command:
     def _unknown_key(self, key: str, overrides: list[str]) -> str:
         """Let the schema say what is wrong with a key, since it knows the right ones."""
         groups = [word for word in overrides if key_of(word) in ("player", "opponent") and "," not in word]
-        with hydra.initialize_config_module(CONFIGS, version_base="1.3"):
-            try:
-                self._settings(_plain(hydra.compose(self.name, [*groups, f"++{key}=null"])))
-            except (InputError, HydraException, OmegaConfBaseException) as error:
-                if "no such key" in str(error):
-                    return str(error)
+        try:
+            self._settings(self._composed([*groups, f"++{key}=null"]))
+        except (InputError, HydraException, OmegaConfBaseException) as error:
+            if "no such key" in str(error):
+                return str(error)
         return f"{key}: there is no such key. To add one, write +{key}=..."
 
     def _help(self) -> str:

@@ -1,0 +1,34 @@
+"""Backgammon players from random to `best`."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from experiments.study import RUNS, main, run
+
+PLAYERS = {
+    "random": "name:random",
+    "flat-300": "name:monte_carlo,simulations:300",
+    "mcts-100": "name:mcts,simulations:100",
+    "mcts-1000": "name:mcts,simulations:1000",
+    "mcts-pubeval-100": "name:mcts,simulations:100,playout:pubeval",
+    "mcts-pubeval-1000": "name:mcts,simulations:1000,playout:pubeval",
+    "mcts-novice-40": "name:mcts,simulations:40,checkpoint:novice",
+    "mcts-novice-400": "name:mcts,simulations:400,checkpoint:novice",
+    "pubeval": "name:pubeval",
+    "novice": "name:network,checkpoint:novice",
+    "best": "name:network,checkpoint:best",
+}
+
+
+def ladder() -> str:
+    """A backgammon ladder against pubeval."""
+    players = ",".join(f"{label}:{{{settings}}}" for label, settings in PLAYERS.items())
+    words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0")
+    run("ladder", "compare", *words)
+    shutil.copy(RUNS / "ladder/strength.png", Path(__file__).with_name("ladder.png"))
+    rows, _differences, note = (RUNS / "ladder/table.md").read_text().split("\n\n")
+    return f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{rows}\n\n{note}\n![The ladder](ladder.png)"
+
+
+main(__file__, ladder)

@@ -1,0 +1,56 @@
+"""Depth and move count against pubeval."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from experiments.study import RUNS, main, run
+from rlgames.reporting.terminal import duration
+
+
+def _compare(name: str, *words: str) -> str:
+    result = run(f"lookahead/{name}", "compare", *words)
+    folder = RUNS / "lookahead" / name
+    shutil.copy(folder / "strength.png", Path(__file__).with_name(f"{name}.png"))
+    return (
+        f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{(folder / 'table.md').read_text()}\n"
+        f"It took {duration(result['process_seconds'])} on {result['threads']} threads, "
+        f"and {result['peak_megabytes']:,.0f} MB at its peak.\n\n![Strength against CPU time]({name}.png)"
+    )
+
+
+def study() -> str:
+    """The hobby study's first four rows, with `novice`."""
+    return _compare("study", "checkpoint=novice", "plies=[0,2]", "candidates=[3,5,7]", "games=1000", "luck=true")
+
+
+def direct() -> str:
+    """A long direct match, as a check on differences by decisions."""
+    words = ("checkpoint=novice", "plies=[0,2]", "candidates=[3,7]", "games=2400", "luck=true", "decision_games=0")
+    return _compare("direct", *words, "seed=1")
+
+
+def four_plies() -> str:
+    """Four plies against two, with `novice`."""
+    words = ("checkpoint=novice", "plies=[2,4]", "candidates=[4]", "games=100", "luck=true")
+    return _compare("four_plies", *words, "decision_games=40", "decision_trials=3000", "seed=2")
+
+
+def rollouts() -> str:
+    """Rollouts beside look-ahead at equal CPU time, with `novice`."""
+    players = (
+        "lookahead:{name:lookahead,plies:2,candidates:3}",
+        "truncated:{name:rollout,candidates:3,truncate:5,trials:54}",
+        "full:{name:rollout,candidates:3,trials:10}",
+    )
+    words = ("checkpoint=novice", f"players={{{','.join(players)}}}", "games=600", "luck=true", "decision_games=100")
+    return _compare("rollouts", *words, "seed=3")
+
+
+def best() -> str:
+    """Zero, one and two plies with `best`."""
+    words = ("checkpoint=best", "plies=[0,1,2]", "candidates=[4]", "games=600", "luck=true", "decision_games=100")
+    return _compare("best", *words, "seed=4")
+
+
+main(__file__, study, direct, four_plies, rollouts, best)

@@ -1,0 +1,133 @@
+"""How strong and how fast training is. Run it while nothing else does."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from experiments.study import RUNS, main, ppg, rate, run, table
+from rlgames.reporting.terminal import duration
+
+SEEDS = range(3)
+PEER_GAMES = 5_000
+
+
+def _judge(name: str, checkpoint: str, seed: int) -> dict:
+    words = (f"player.checkpoint={checkpoint}", "games=40000", f"seed={1000 + seed}")
+    return run(f"training/{name}-judged", "evaluate", *words)
+
+
+def _compile() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        words = ("train", "games=100", "eval.games=2", f"out={folder}")
+        subprocess.run([sys.executable, "-m", "rlgames", *words], check=True, capture_output=True)
+
+
+def _three_seeds(name: str, *words: str) -> str:
+    _compile()
+    lines, matches = [], []
+    for seed in SEEDS:
+        trained = run(f"training/{name}-{seed}", "train", *words, f"seed={seed}")
+        matches.append(match := _judge(f"{name}-{seed}", trained["checkpoint"], seed))
+        lines.append(
+            {
+                "seed": seed,
+                "games": f"{trained['games']:,}",
+                "whole command": duration(trained["process_seconds"]),
+                "training CPU s": f"{trained['cpu_seconds']:.0f}",
+                "evaluation's share of wall time": f"{trained['eval_wall_seconds'] / trained['wall_seconds']:.0%}",
+                "peak MB": f"{trained['peak_megabytes']:.0f}",
+                "wins": rate(match["win_rate"]),
+                "ppg": ppg(match["ppg"]),
+            }
+        )
+    wins, points = (statistics.mean(match[key]["mean"] for match in matches) for key in ("win_rate", "ppg"))
+    return f"{table(lines)}\n\nThe mean of the seeds is **{wins:.1%} wins and {points:+.3f} ppg**."
+
+
+def _plot_curves() -> None:
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    for seed in SEEDS:
+        events = EventAccumulator(str(RUNS / f"training/default-{seed}")).Reload()
+        for axes, opponent in ((left, "pubeval"), (right, "mcts")):
+            series = [events.Scalars(f"eval/{opponent}/ppg{end}") for end in ("", "_low", "_high")]
+            steps = [point.step / 1000 for point in series[0]]
+            mean, low, high = ([point.value for point in each] for each in series)
+            axes.plot(steps, mean, marker=".", label=f"seed {seed}")
+            axes.fill_between(steps, low, high, alpha=0.15)
+            axes.set(title=f"Against {opponent}", xlabel="thousands of self-play games", ylim=(-0.2, 0.8))
+            axes.grid(True, alpha=0.3)
+    left.set_ylabel("points per game, with 95% interval")
+    left.legend(loc="lower right")
+    figure.savefig(Path(__file__).with_name("curve.png"), dpi=110)
+
+
+def default() -> str:
+    """The default run, judged on 40,000 fresh games against pubeval."""
+    text = _three_seeds("default")
+    _plot_curves()
+    return f"{text}\n\n![Learning curves](curve.png)"
+
+
+def minute() -> str:
+    """One minute on one thread, judged on 40,000 fresh games against pubeval."""
+    return _three_seeds("minute", "minutes=1", "threads=1")
+
+
+def peer() -> str:
+    """Training games per CPU second with 80 hidden units on one thread, beside Open Sage."""
+    import bgsage  # noqa: F401, I001 (it loads the module below)
+    import bgbot_cpp
+
+    _compile()
+    lines, ratios = [], []
+    for seed in SEEDS:
+        with tempfile.TemporaryDirectory() as folder:
+            started = time.process_time()
+            bgbot_cpp.td_train(PEER_GAMES, 0.1, 80, seed=seed, benchmark_interval=PEER_GAMES, models_dir=folder)
+            theirs = PEER_GAMES / (time.process_time() - started)
+        words = ("model.hidden=[80]", "threads=1", "games=40000", "eval.opponents=[]", f"seed={seed}")
+        trained = run(f"training/small-{seed}-{time.time_ns()}", "train", *words)
+        ours = trained["games"] / trained["cpu_seconds"]
+        ratios.append(ours / theirs)
+        match = _judge(Path(trained["folder"]).name, trained["checkpoint"], seed)
+        speeds = {"Open Sage": f"{theirs:,.0f}", "rlgames": f"{ours:,.0f}", "ratio": f"{ratios[-1]:.1f}"}
+        lines.append({"seed": seed, **speeds, "our ppg after 40,000 games": ppg(match["ppg"])})
+    return f"{table(lines)}\n\nThe median ratio is **{statistics.median(ratios):.1f}**."
+
+
+def shipped() -> str:
+    """The shipped networks, on 40,000 fresh games against pubeval."""
+    matches = {name: _judge(name, name, 1000) for name in ("best", "novice")}
+    lines = [
+        {
+            "network": name,
+            "weights": match["checkpoints"][name]["weights"],
+            "wins": rate(match["win_rate"]),
+            "ppg": ppg(match["ppg"]),
+        }
+        for name, match in matches.items()
+    ]
+    return table(lines)
+
+
+def start_up() -> str:
+    """Seconds to an answer, as the median of five."""
+
+    def seconds(line: str) -> float:
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "rlgames", *line.split()], capture_output=True, check=False)
+        return time.perf_counter() - started
+
+    commands = ("--help", "train --help", "train td.lam=2", "train gmaes=5", "evaluate player.checkpoint=missing")
+    medians = {line: statistics.median(seconds(line) for _ in range(5)) for line in commands}
+    return table([{"command": f"rlgames {line}", "seconds": f"{median:.2f}"} for line, median in medians.items()])
+
+
+main(__file__, default, minute, peer, shipped, start_up)
