@@ -33,15 +33,15 @@ def direct() -> str:
 def four_plies() -> str:
     """Four plies against two, with `novice`."""
     words = ("checkpoint=novice", "plies=[2,4]", "candidates=[4]", "games=100", "luck=true")
-    return _compare("four_plies", *words, "decision_games=40", "decision_trials=3000", "seed=2")
+    return _compare("four_plies", *words, "decision_games=30", "decision_trials=3000", "seed=2")
 
 
 def rollouts() -> str:
     """Rollouts beside look-ahead at equal CPU time, with `novice`."""
     players = (
         "lookahead:{name:lookahead,plies:2,candidates:3}",
-        "truncated:{name:rollout,candidates:3,truncate:5,trials:54}",
-        "full:{name:rollout,candidates:3,trials:10}",
+        "truncated:{name:rollout,candidates:3,truncate:5,trials:72}",
+        "full:{name:rollout,candidates:3,trials:12}",
     )
     words = ("checkpoint=novice", f"players={{{','.join(players)}}}", "games=600", "luck=true", "decision_games=100")
     return _compare("rollouts", *words, "seed=3")

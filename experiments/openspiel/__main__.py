@@ -65,7 +65,8 @@ def speed() -> str:
                 "simulations a search": f"{simulations:,}",
                 "OpenSpiel": f"{theirs:,.0f}",
                 "rlgames": f"{ours:,.0f}",
-                f"ratio: median (range) of {REPEATS}": f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})",
+                f"median ratio of {REPEATS}": f"{statistics.median(ratios):.1f}",
+                "range": f"{min(ratios):.1f} to {max(ratios):.1f}",
             }
         )
     return table(lines)
@@ -78,7 +79,6 @@ class _OpenSpielAgent(Agent):
         super().__init__(arena.game)
         self._theirs = pyspiel.load_game("connect_four")
         self._games: dict[int, tuple[np.ndarray, pyspiel.State]] = {}
-        self._simulations = 5000
 
     def choose(self, turn: Turn) -> np.ndarray:
         return np.array([self._move(*each) for each in zip(turn.states, turn.keys, turn.slots, strict=True)])

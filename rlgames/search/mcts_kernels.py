@@ -11,8 +11,8 @@ from rlgames.arrays import Doubles, Ints, States
 from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.compiled.streams import below, draw
 from rlgames.games.contract import ONGOING, Game
-from rlgames.search.playouts import Workspace, copy_state, playout
-from rlgames.search.tree import UNPROVEN, Nodes, back_up, clear, prove, select, value_of, visit
+from rlgames.search.playouts import Workspace, copy_state, playout, tactical_moves
+from rlgames.search.tree import LOSS, UNPROVEN, Nodes, back_up, clear, prove, select, value_of, visit
 
 MAX_DEPTH = 256  # moves; a search treats a node this deep as a leaf
 # A network's value of a new move counts as this many visits. It is far less noisy than one sampled roll is, and
@@ -36,6 +36,7 @@ class Search(NamedTuple):
 @cache
 def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
     list_moves, apply, result, chance, events = game.moves, game.apply, game.result, game.chance, game.events
+    tactics = tactical_moves(game)
 
     @inline
     def add_children(search: Search, index: int, count: int) -> bool:
@@ -48,9 +49,28 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
         search.used[0] += count
         return True
 
+    @inline
+    def settle(nodes: Nodes, work: Workspace, index: int) -> None:
+        """Prove the new moves that end the game, and those that let the opponent win at once."""
+        children = range(nodes[index].first, nodes[index].first + nodes[index].children)
+        for child in children:
+            copy_state(work.spare, work.state)
+            apply(work.spare, nodes[child].move)
+            points = result(work.spare)
+            nodes[child].proof = UNPROVEN if points == ONGOING else points
+        if not prove(nodes, index):
+            count = tactics(work, 0)
+            for child in children:
+                is_safe = False
+                for i in range(count):
+                    is_safe |= work.moves[i] == nodes[child].move
+                if not is_safe:
+                    nodes[child].proof = LOSS
+            prove(nodes, index)
+
     @helper
     def expand(search: Search, work: Workspace, index: int, event: int, key: int) -> bool:
-        """Add all moves in random order. The solver marks those that end the game."""
+        """Add all moves in random order."""
         nodes, first, count = search.nodes, search.used[0], list_moves(work.state, event, work.moves)
         if not add_children(search, index, count):
             return False
@@ -59,12 +79,7 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
             nodes[first + i].move = nodes[other].move
             nodes[other].move = work.moves[i]
         if search.solver:
-            for child in range(first, first + count):
-                copy_state(work.spare, work.state)
-                apply(work.spare, nodes[child].move)
-                points = result(work.spare)
-                nodes[child].proof = UNPROVEN if points == ONGOING else points
-            prove(nodes, index)
+            settle(nodes, work, index)
         return True
 
     @inline

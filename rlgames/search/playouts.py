@@ -76,30 +76,36 @@ def generic_tactics(game: Game) -> Callable[[Workspace, int], int]:
     return tactics
 
 
+@cache
+def tactical_moves(game: Game) -> Callable[[Workspace, int], int]:
+    """The game's own tactics if it has them, and else the generic ones."""
+    own = game.tactics
+    if own is None:
+        return generic_tactics(game)
+
+    @inline
+    def tactics(work: Workspace, event: int) -> int:
+        return own(work.state, event, work.moves)
+
+    return tactics
+
+
 def _policy(game: Game, name: str) -> Policy:
-    list_moves = (game.tactics if name == "tactical" else None) or game.moves
-    if name == "pubeval":
-
-        @inline
-        def by_pubeval(work: Workspace, event: int, bits: int) -> int:
-            return pubeval.pick(work.state, work.moves, list_moves(work.state, event, work.moves), work.spare)
-
-        return by_pubeval
-
-    if name == "tactical" and game.tactics is None:
-        tactics = generic_tactics(game)
-
-        @inline
-        def by_tactics(work: Workspace, event: int, bits: int) -> int:
-            return int(work.moves[below(bits, tactics(work, event))])
-
-        return by_tactics
+    list_moves, tactics = game.moves, tactical_moves(game)
 
     @inline
     def at_random(work: Workspace, event: int, bits: int) -> int:
         return int(work.moves[below(bits, list_moves(work.state, event, work.moves))])
 
-    return at_random
+    @inline
+    def by_tactics(work: Workspace, event: int, bits: int) -> int:
+        return int(work.moves[below(bits, tactics(work, event))])
+
+    @inline
+    def by_pubeval(work: Workspace, event: int, bits: int) -> int:
+        return pubeval.pick(work.state, work.moves, list_moves(work.state, event, work.moves), work.spare)
+
+    return {"random": at_random, "tactical": by_tactics, "pubeval": by_pubeval}[name]
 
 
 @cache
