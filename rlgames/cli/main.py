@@ -18,6 +18,7 @@ _BY_SIGNAL = 128
 
 
 def main() -> int:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_BY_SIGNAL + number))
     return run(sys.argv[1:])
 
