@@ -11,3 +11,5 @@ game: backgammon
 games: 10_000     # an even number
 luck: false       # also give luck-adjusted figures
 judge: best       # the checkpoint that judges luck
+cluster: null     # the address of a Dask scheduler, to play on its workers
+export: null      # FILE.mat, to write the games in the Jellyfish match format

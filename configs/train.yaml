@@ -5,34 +5,38 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-# experiment=NAME lays a preset from configs/experiment over these: gpu or novice.
-games: 600_000            # the budget, which the schedules follow
+# experiment=NAME lays a preset from configs/experiment over these: gpu, novice or td_gammon. So does FILE.yaml.
+games: 450_000            # the budget, which the schedules follow
 minutes: null             # or a budget in wall time
 resume: null              # a run's folder, to go on from its last checkpoint
+init: null                # a checkpoint, to start from its model and weights
 checkpoint_every: 50_000  # games
 log_every: 2_000          # games
 
 model:
-  encoding: tesauro
-  body: mlp
-  head: softmax
+  encoding: tesauro       # or your own, as FILE.py:NAME
+  body: mlp               # or your own
+  head: softmax           # softmax or sigmoid
   hidden: [128, 64, 64]
   activation: relu        # relu, sigmoid or tanh
+  options: {}             # keywords for your own body
 
 td:
+  target: returns         # returns (λ-returns), traces or one_roll
   lam: 0.7                # λ at the start
   schedule: linear        # linear, cosine or constant
   final_fraction: 0.2     # the share of lam at which the schedule ends
   games_per_round: 100    # played with the same weights
 
 optim:
-  name: soap              # soap, adam or sgd
+  name: soap              # soap, adam, sgd, or any class, such as torch.optim.RMSprop
   lr: 0.005
   schedule: linear        # linear, cosine or constant
   final_fraction: 0.01    # the share of lr at which the schedule ends
   betas: [0.8, 0.99]      # sgd takes the first as its momentum
   weight_decay: 0.03
   batch_size: 2048        # positions, at most
+  options: {}             # keywords for an optimiser that is named by its class
 
 eval:
   opponents: [pubeval, mcts]  # labels from eval.players; [] turns evaluation off

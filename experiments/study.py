@@ -5,20 +5,33 @@ import json
 import os
 import platform
 import shutil
+import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from rlgames.parallel import thread_count
-from rlgames.reporting.comparisons import markdown
-from rlgames.reporting.terminal import percent, points
+from rlgames.reporting.files import markdown
+from rlgames.reporting.terminal import duration, percent, points
 from rlgames.stats import Estimate
 
 RUNS = Path("runs/experiments")
+SEEDS = range(3)
 _MEASURED = "process.json"
+
+
+def command(*words: str) -> dict[str, float]:
+    """Run an rlgames command, and return what its process used."""
+    print("$ rlgames", *words, flush=True)
+    started = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-m", "rlgames", *words]).pid, 0)
+    if status:
+        sys.exit("it failed")
+    return {"process_seconds": time.perf_counter() - started, "peak_megabytes": usage.ru_maxrss / 1024}
 
 
 def run(name: str, *words: str) -> dict[str, Any]:
@@ -29,16 +42,44 @@ def run(name: str, *words: str) -> dict[str, Any]:
             words = (words[0], f"resume={folder}")
         elif folder.exists():
             shutil.rmtree(folder)  # half a timed run is of no use
-        print("$ rlgames", *words, flush=True)
-        started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "rlgames", *words, f"out={folder}"])
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{name} failed")
-        used = {"process_seconds": time.perf_counter() - started, "peak_megabytes": usage.ru_maxrss / 1024}
-        (folder / _MEASURED).write_text(json.dumps(used))
+        (folder / _MEASURED).write_text(json.dumps(command(*words, f"out={folder}")))
     result: dict[str, Any] = json.loads((folder / "result.json").read_text())
     return result | json.loads((folder / _MEASURED).read_text())
+
+
+def judge(name: str, checkpoint: str, seed: int) -> dict[str, Any]:
+    """40,000 games against pubeval, on dice that nothing was tuned on."""
+    return run(f"{name}-judged", "evaluate", f"player.checkpoint={checkpoint}", "games=40000", f"seed={1000 + seed}")
+
+
+def three_seeds(name: str, *words: str) -> str:
+    """Train with seeds 0 to 2, and judge each network."""
+    compile_training(*words)
+    lines, matches = [], []
+    for seed in SEEDS:
+        trained = run(f"{name}-{seed}", "train", *words, f"seed={seed}")
+        matches.append(match := judge(f"{name}-{seed}", trained["checkpoint"], seed))
+        lines.append(
+            {
+                "seed": seed,
+                "games": f"{trained['games']:,}",
+                "whole command": duration(trained["process_seconds"]),
+                "training CPU s": f"{trained['cpu_seconds']:.0f}",
+                "evaluation's share of wall time": f"{trained['eval_wall_seconds'] / trained['wall_seconds']:.0%}",
+                "peak MB": f"{trained['peak_megabytes']:.0f}",
+                "wins": rate(match["win_rate"]),
+                "ppg": ppg(match["ppg"]),
+            }
+        )
+    wins, gain = (statistics.mean(match[key]["mean"] for match in matches) for key in ("win_rate", "ppg"))
+    return f"{table(lines)}\n\nThe mean of the seeds is **{wins:.1%} wins and {gain:+.3f} ppg**."
+
+
+def compile_training(*words: str) -> None:
+    """So that no timed run has to."""
+    presets = [word for word in words if word.startswith("experiment=")]
+    with tempfile.TemporaryDirectory() as folder:
+        command("train", *presets, "games=100", "eval.games=2", f"out={folder}")
 
 
 def rate(estimate: dict[str, float]) -> str:

@@ -54,9 +54,9 @@ def read_config(folder: Path) -> dict[str, Any]:
         config = yaml.safe_load((folder / CONFIG).read_bytes())
     except (OSError, yaml.YAMLError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not plain YAML"
-        raise InputError(f"resume: {folder} is no run's folder, since its {CONFIG} cannot be read: {cause}") from None
+        raise InputError(f"{folder} is no run's folder, since its {CONFIG} cannot be read: {cause}") from None
     if not isinstance(config, dict):
-        raise InputError(f"resume: {folder / CONFIG} holds no settings")
+        raise InputError(f"{folder / CONFIG} holds no settings")
     return config
 
 

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -42,17 +42,23 @@ def map_chunks(
     abandoned = threading.Event()
     flags = (abandoned, stop or abandoned)
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "flags", flags))
-    queue: deque[Future[Result]] = deque()
     try:
-        for chunk in chunks:
-            queue.append(pool.submit(work, chunk))
-            if len(queue) >= _QUEUED_PER_THREAD * threads:
-                yield queue.popleft().result()
-        while queue:
-            yield queue.popleft().result()
+        for future in ahead((pool.submit(work, chunk) for chunk in chunks), lambda: threads):
+            yield future.result()
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def ahead(futures: Iterable[Result], threads: Callable[[], int]) -> Iterator[Result]:
+    """Pass on futures in order, having started enough later ones to keep all threads busy."""
+    queue: deque[Result] = deque()
+    for future in futures:
+        queue.append(future)
+        if len(queue) >= _QUEUED_PER_THREAD * threads():
+            yield queue.popleft()
+    while queue:
+        yield queue.popleft()
 
 
 def ranges(stop: int, size: int, start: int = 0) -> Iterator[range]:
@@ -65,10 +71,12 @@ def deferred_signals() -> Iterator[threading.Event]:
     """Hold back Ctrl-C and SIGTERM: the first sets the event, and is raised again when the block has ended.
 
     A later signal acts at once. One that follows closely does not, since wrappers such as `timeout` send two.
+    SIGUSR2 is held back too if it has a handler: that is how submitit learns that Slurm will stop a job.
     """
     stop = threading.Event()
     caught: list[tuple[int, float]] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    numbers += [signal.SIGUSR2] if hasattr(signal, "SIGUSR2") and callable(signal.getsignal(signal.SIGUSR2)) else []
 
     def restore() -> None:
         for number, handler in previous.items():
@@ -81,10 +89,11 @@ def deferred_signals() -> Iterator[threading.Event]:
             restore()
             signal.raise_signal(number)
 
-    previous = {number: signal.signal(number, hold) for number in numbers}
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, hold) for number in numbers if is_main}
     try:
         yield stop
     finally:
         restore()
-    if caught:
-        signal.raise_signal(caught[0][0])
+    for number in {number: None for number, _ in caught}:
+        signal.raise_signal(number)

@@ -1,14 +1,16 @@
 """Settings are frozen dataclasses that check their own fields, whether they come from Python or from a config."""
 
+import json
 import math
 import os
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, get_args, get_origin, get_type_hints
 
 from rlgames.errors import InputError, suggest
+from rlgames.own_code import is_own, name_of, named_again
 
 
 class SettingError(InputError):
@@ -29,8 +31,33 @@ class Between:
     low: float
     high: float
 
+    def convert(self, kind: type, value: Any) -> Any:
+        number = _convert_scalar(kind, value)
+        if not self.low <= number <= self.high:
+            raise SettingError("", f"must be from {self.low:,} to {self.high:,}, not {value!r}")
+        return number
 
+
+@dataclass(frozen=True)
+class OrOwn:
+    """One of these names, or the name of a user's own code. In Python, the class or function itself will do."""
+
+    names: tuple[str, ...] = ()
+
+    def convert(self, kind: type, value: Any) -> str:
+        name = name_of(value) if callable(value) else str(value)
+        if name is None:
+            raise SettingError("", f"{value!r} must be a class or function at the top level of its module")
+        if name not in self.names and not is_own(name):
+            hint = f" {suggest(name, self.names)}" if self.names else ""
+            raise SettingError("", f"cannot be {value!r}.{hint} Name other code as FILE.py:NAME or MODULE:NAME.")
+        return name
+
+
+Code: TypeAlias = Annotated[str, OrOwn()]
+Options: TypeAlias = dict[str, Any]  # keywords for a user's own code
 Fraction: TypeAlias = Annotated[float, Between(0, 1)]
+Seed: TypeAlias = Annotated[int, Between(0, 2**63 - 1)]
 Games: TypeAlias = Annotated[int, Between(1, 10**10)]
 
 
@@ -39,6 +66,7 @@ class Settings:
     """Converts each field to its annotated type, and then calls `check`."""
 
     aliases: ClassVar[Mapping[str, str]] = {}  # keys that people try, with the real ones
+    code_keys: ClassVar[tuple[str, ...]] = ()  # keys that can name a user's own code
 
     def __post_init__(self) -> None:
         for key, kind in _field_types(type(self)).items():
@@ -64,16 +92,29 @@ class Settings:
         """Plain values that `from_dict`, JSON and YAML accept."""
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
+    def named_again(self, trusted: Collection[str]) -> Self:
+        """Settings that were read from a file, with the user's names for any own code. Code not named is an error."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        for key, value in values.items():
+            if key in self.code_keys and value is not None:
+                values[key] = named_again(value, trusted)
+            elif isinstance(value, Settings):
+                values[key] = value.named_again(trusted)
+            elif isinstance(value, dict):
+                values[key] = {k: v.named_again(trusted) if isinstance(v, Settings) else v for k, v in value.items()}
+        return type(self)(**values)
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(Settings):
     """The keys that all commands share."""
 
-    seed: Annotated[int, Between(0, 2**63 - 1)] = 0
+    seed: Seed = 0
     threads: Annotated[int, Between(1, 1024)] | None = None  # None is one for each core
     out: str | None = None  # None is a new folder under runs/
     device: str = "auto"
     evaluator: Literal["auto", "fused", "torch"] = "auto"
+    trust: tuple[Code, ...] = ()  # own code that checkpoints and resumed folders may use
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -84,11 +125,18 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def changes_between(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    """The keys whose values differ, in words. It is empty if none does."""
+    before, now = flatten(before), flatten(now)
+    changed = (key for key in {**before, **now} if before.get(key) != now.get(key))
+    return "; ".join(f"{key} is {before.get(key)}, not {now.get(key)}" for key in changed)
+
+
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`base` with `changes` laid over it, whose keys may be nested or dotted."""
     result = dict(base)
     for dotted, value in changes.items():
-        key, _, rest = dotted.partition(".")
+        key, _, rest = (dotted, "", "") if dotted in base else dotted.partition(".")  # a label may hold a dot
         value = {rest: value} if rest else value
         if isinstance(value, Mapping):
             value = merged(result[key] if isinstance(result.get(key), Mapping) else {}, value)
@@ -121,10 +169,9 @@ def _convert(kind: Any, value: Any) -> Any:
     if origin in (Union, types.UnionType):
         return None if value is None else _convert(args[0], value)
     if origin is Annotated:
-        number = _convert(args[0], value)
-        if not args[1].low <= number <= args[1].high:
-            raise SettingError("", f"must be from {args[1].low:,} to {args[1].high:,}, not {value!r}")
-        return number
+        return args[1].convert(args[0], value)
+    if kind is Any:
+        return _convert_option(value)
     if origin is Literal:
         if value not in args:
             raise SettingError("", f"cannot be {value!r}. {suggest(str(value), args)}")
@@ -137,6 +184,13 @@ def _convert(kind: Any, value: Any) -> Any:
     if issubclass(kind, Settings):
         return value if isinstance(value, kind) else kind.from_dict(_mapping(value))
     return _convert_scalar(kind, value)
+
+
+def _convert_option(value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError):
+        raise SettingError("", f"must be a number, text, true, false, null or a list, not {value!r}") from None
 
 
 def _mapping(value: Any) -> Mapping[str, Any]:

@@ -1,6 +1,8 @@
+import errno
 import json
 import os
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,3 +78,15 @@ def turn_of(states, chances=None, seed=0):
 
 def opened(player, game="backgammon", evaluator="auto"):
     return player.open(Arena.prepare(game, [player], evaluator=evaluator))
+
+
+def fail_write(monkeypatch, number):
+    """Let the disk be full for one of the files that are written from now on."""
+    calls, sync = count(1), os.fsync
+
+    def fsync(descriptor):
+        if next(calls) == number:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        sync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fsync)

@@ -148,3 +148,20 @@ def test_a_sweep_without_a_folder_gets_one(rlgames):
     assert rlgames("evaluate", "--multirun", "player=random,pubeval", "games=2").status == 0
     assert len(list(Path().glob("runs/evaluate/*/*/result.json"))) == 2
     assert [path.name for path in Path().iterdir()] == ["runs"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_users_own_experiment_file(rlgames, encoding):
+    Path("mön=1.yaml").write_bytes("# λ\r\n\r\nminutes: 2\r\ntd:\r\n  lam: 0.1\r\n".encode(encoding))
+    settings = api.TrainSettings.from_dict(composed(rlgames, "train", "experiment=mön=1.yaml"))
+    assert (settings.games, settings.minutes, settings.td.lam) == (None, 2, 0.1)
+    assert composed(rlgames, "train", "experiment=mön=1.yaml", "games=100_000")["minutes"] is None
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("td: {lambda: 1}", "Did you mean lam?"), ("td: [", "not plain YAML"), ("", "keys and values")]
+)
+def test_a_bad_experiment_file_is_refused(rlgames, text, cause):
+    Path("mine.yaml").write_text(text)
+    status, _, message = rlgames("train", "experiment=mine.yaml")
+    assert (status, cause in message) == (2, True)

@@ -14,7 +14,7 @@ from rlgames.games.contract import ONGOING
 from rlgames.players.player import PLAYERS
 from tests.support import opened, turn_of
 
-QUICK = {"plies": 1, "candidates": 2, "trials": 4, "truncate": 2, "simulations": 30}
+QUICK = {"plies": 1, "candidates": 2, "trials": 4, "truncate": 2, "simulations": 30, "code": "tests.own:any_move"}
 NAMES = [pytest.param(name, marks=[pytest.mark.gnubg] * (name == "gnubg")) for name in PLAYERS]
 
 
@@ -54,7 +54,7 @@ def test_a_player_plays_a_game_or_says_that_it_cannot(game, name):
 
     one, three = (api.evaluate(api.EvaluateSettings(**settings, threads=threads), quiet=True) for threads in (1, 3))
     assert (one.ppg, one.decisions, one.leaves) == (three.ppg, three.decisions, three.leaves)
-    assert name == "random" or one.ppg.mean > 0
+    assert name in ("random", "own") or one.ppg.mean > 0
 
     with closing(opened(player, game)) as chooser, closing(opened(player, game)) as ranker:
         ranking = [ranked.move for ranked in ranker.rank(turn_of(rules.start))]

@@ -1,29 +1,66 @@
+import io
 import re
 import shlex
-from importlib import import_module
+from pathlib import Path
 
 import pytest
 import yaml
 
+from docs import config
 from rlgames.players.player import PLAYERS
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md"), *ROOT.glob("experiments/**/*.md")]
+PAGES += ROOT.glob("notebooks/*.md")
+SMALL = {
+    "train": {"games": 20, "eval.games": 2},
+    "evaluate": {"games": 2},
+    "compare": {"games": 2, "decision_games": 2, "decision_trials": 2},
+}
 
 
 def blocks(kind, page):
     return re.findall(rf"```{kind}\n(.*?)```", page.read_text(), re.S)
 
 
-def test_documented_commands_fit_their_schemas(rlgames):
-    lines = [line for page in PAGES for block in blocks("sh", page) for line in block.splitlines()]
-    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match(r"rlgames (?!.* -m )", line)]
-    assert len(commands) > 10
-    for name, *words in commands:
-        status, shown, _ = rlgames(name, *words, "--cfg", "job")
-        assert status == 0, words
-        config = {key: value for key, value in yaml.safe_load(shown).items() if key != "resume"}
-        import_module(f"rlgames.cli.{name}").COMMAND.schema.from_dict(config)
+def commands(page):
+    lines = [line for block in blocks("sh", page) for line in block.splitlines()]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("rlgames ")]
+
+
+def made_small(name, words):
+    """The same command with little work to do, or None if it needs a GPU, Slurm or a cluster."""
+    if re.search("cuda|slurm|cluster=|joblib", " ".join(words)):
+        return None
+    small = {} if "resume=" in words[0] else SMALL.get(name, {})
+    kept = [
+        re.sub(r"(seed|lam)=([^,]*,[^,]*),.*", r"\1=\2", word)
+        for word in words
+        if word.partition("=")[0] not in (*small, "minutes")
+    ]
+    return [re.sub(r"(seconds)=.*", r"\1=0.05", word) for word in kept] + [
+        f"{key}={value}" for key, value in small.items()
+    ]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
+def test_documented_commands_run_at_a_small_size(rlgames, monkeypatch, page):
+    Path("tests").symlink_to(ROOT / "tests")
+    for kind, file in (("python", "mine.py"), ("yaml", "small.yaml")):
+        Path(file).write_text("".join(blocks(kind, page)))
+    monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n" * 10))
+    for name, *words in commands(page):
+        small = made_small(name, words or ["seed=0"])
+        if small is None or "experiments" in page.parts or "game=nim" in words:  # a study has run, and Nim has a test
+            single = [re.sub(r"^([\w.]+=[\d.]+),.*", r"\1", word) for word in words if word != "-m"]
+            assert rlgames(name, *single, "--cfg", "job").status == 0, words
+        else:
+            outcome = rlgames(name, *small)
+            assert outcome.status == 0, (words, outcome.err)
+
+
+def test_the_config_reference_is_current():
+    assert config.PAGE.read_text() == config.page(), "run python -m docs.config"
 
 
 def test_the_python_page_runs(capsys):

@@ -20,10 +20,14 @@ from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import digest_of, load_network, save_network
 from rlgames.models.encodings import TesauroEncoding
 from rlgames.models.evaluator import NotFiniteError
-from rlgames.models.network import SoftmaxHead, ValueNetwork
+from rlgames.models.heads import SigmoidHead, SoftmaxHead
+from rlgames.models.network import ValueNetwork
 from rlgames.models.outcomes import equity
 from rlgames.models.settings import ModelSettings
 from rlgames.models.torch_evaluator import TorchEvaluator
+from rlgames.training.learner import Learner
+from rlgames.training.selfplay import Samples
+from rlgames.training.settings import OptimSettings
 from tests import naive
 from tests.support import played_positions, position, rows
 
@@ -34,9 +38,9 @@ BACKENDS = [
 ]
 
 
-def lively_network(hidden=(40, 24), activation="relu"):
+def lively_network(hidden=(40, 24), activation="relu", head="softmax"):
     """Random weights, large enough that moves differ clearly."""
-    network = ValueNetwork(ModelSettings(hidden=hidden, activation=activation), seed=1)
+    network = ValueNetwork(ModelSettings(hidden=hidden, activation=activation, head=head), seed=1)
     for weights in network.parameters():
         weights.data *= 3
     return network
@@ -60,12 +64,19 @@ def test_the_loss_is_cross_entropy():
     torch.testing.assert_close(SoftmaxHead().loss(scores, targets), torch.nn.functional.cross_entropy(scores, targets))
 
 
+def test_the_sigmoid_head_on_fixed_numbers():
+    scores = torch.tensor([[0.1, 0.3, 0.6, 0.15, 0.05], [0.9, 0.8, 0.7, 0.5, 0.1]]).logit()
+    outcomes = torch.tensor([[0.1, 0.2, 0.3, 0.25, 0.1, 0.05], [0.7, 0, 0, 0, 0.2, 0.1]])
+    torch.testing.assert_close(SigmoidHead().outcomes(scores), outcomes)
+    assert SigmoidHead().loss(scores, outcomes).item() == pytest.approx((0.2**2 + 0.1**2 + 0.2**2) / 4)
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
-    ("hidden", "activation"), [((1,), "relu"), ((80,), "sigmoid"), ((130, 70, 9), "relu"), ((64, 128), "tanh")]
+    "model", [((1,),), ((80,), "sigmoid"), ((130, 70, 9),), ((64, 128), "tanh"), ((30,), "relu", "sigmoid")]
 )
-def test_evaluators_agree_with_the_plain_network(backend, hidden, activation):
-    network = lively_network(hidden, activation)
+def test_evaluators_agree_with_the_plain_network(backend, model):
+    network = lively_network(*model)
     evaluator, (positions, rolls) = backend.freeze(network), played_positions()
     moves, starts = batch(GAME).expand(positions, rolls)
     after = afterstates(positions, moves, starts)
@@ -100,8 +111,9 @@ def test_fused_values_do_not_depend_on_the_batch():
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("layer", range(3))
-def test_a_broken_network_is_an_error(backend, layer):
-    network, board = lively_network(), position({8: 2, 6: 2}, {1: 2}).board[None]
+@pytest.mark.parametrize("head", ["softmax", "sigmoid"])
+def test_a_broken_network_is_an_error(backend, layer, head):
+    network, board = lively_network(head=head), position({8: 2, 6: 2}, {1: 2}).board[None]
     network.body.layers[layer].bias.data[0] = torch.nan
     with pytest.raises(NotFiniteError):
         backend.freeze(network).best(board, np.array([0]))
@@ -117,6 +129,15 @@ def test_the_torch_evaluator_keeps_all_its_work_on_the_device():
     with FakeTensorMode(allow_non_fake_inputs=True):
         table = evaluator._choose(afterstates(positions, moves, starts), starts)
     assert (table.device.type, table.shape) == ("meta", (len(positions), 7))
+
+
+@pytest.mark.parametrize("head", ["softmax", "sigmoid"])
+def test_the_learner_keeps_all_its_work_on_the_device(head):
+    boards = played_positions()[0]
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        learner = Learner(ValueNetwork(ModelSettings(head=head)), OptimSettings(name="sgd", batch_size=500), "meta", 1)
+        loss = learner._descend(Samples(boards, np.zeros((len(boards), 6), np.float32), 1))
+    assert (loss.device.type, loss.shape) == ("meta", ())
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "meta", "abacus"])
@@ -159,7 +180,8 @@ def rewrite(path, scale=1.0, **metadata):
         (lambda path: rewrite(path, format_version="2"), "format version 2"),
         (lambda path: rewrite(path, architecture="{"), "damaged"),
         (lambda path: rewrite(path, architecture="[]"), "no architecture"),
-        (lambda path: rewrite(path, architecture='{"body": "os.system"}'), "body: cannot be"),
+        (lambda path: rewrite(path, architecture='{"body": "os.system"}'), "only if you name it"),
+        (lambda path: rewrite(path, architecture='{"body": "conv"}'), "body: cannot be"),
         (lambda path: rewrite(path, architecture='{"hidden": [8192, 8192]}'), "do not fit"),
         (lambda path: rewrite(path, scale=np.nan), "not all finite"),
     ],

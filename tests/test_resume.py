@@ -1,19 +1,17 @@
 """Nothing is lost: runs are stopped in every way, and must end as if they had not been."""
 
-import errno
-import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
-from itertools import count
 from pathlib import Path
 
 import pytest
 
 from rlgames.folders import fresh_folder, new_run
 from rlgames.models.checkpoint import checkpoints_of
-from tests.support import TINY, curves_in, result_of, weights_in
+from tests.support import ROOT, TINY, curves_in, fail_write, result_of, weights_in
 
 RUN = ("train", *TINY, "checkpoint_every=100", "eval.every=60", "threads=2")
 
@@ -25,18 +23,6 @@ def assert_same_run(first, second):
     assert [step for step, _ in ours["train/loss"]] == [step for step, _ in theirs["train/loss"]]
     seconds = [value for _, value in ours["time/cpu_seconds"]]
     assert seconds == sorted(seconds)
-
-
-def fail_write(monkeypatch, number):
-    """Let the disk be full for one of the files that are written from now on."""
-    calls, sync = count(1), os.fsync
-
-    def fsync(descriptor):
-        if next(calls) == number:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        sync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", fsync)
 
 
 def test_signals_and_kills(rlgames):
@@ -140,3 +126,18 @@ def test_two_runs_cannot_share_a_folder(rlgames):
         status, _, message = rlgames("train", "resume=busy")
     assert status == 2
     assert "in use by another run" in message
+
+
+def test_a_run_of_format_1_opens_whole(rlgames):
+    """These folders were cut off midway. They must never be made again."""
+    shutil.copytree(ROOT / "tests/data/format_1", "run")
+    assert rlgames("analyze", "player.checkpoint=run", "dice=31", "out=analysis").status == 0
+    assert result_of("analysis")["moves"][0]["equity"] == pytest.approx(-0.10543, abs=1e-4)
+    before = curves_in("run")["train/loss"]
+    assert rlgames("train", "resume=run").status == rlgames("report", "run").status == 0
+    assert result_of("run")["games"] == 200 > before[-1][0]
+    assert curves_in("run")["train/loss"][: len(before)] == before
+
+    shutil.copytree(ROOT / "tests/data/format_1_comparison", "comparison")
+    assert rlgames("compare", "resume=comparison").status == 0
+    assert [row["games"] for row in result_of("comparison")["rows"]] == [1024, 1024]

@@ -1,5 +1,6 @@
 """Depth and move count against pubeval."""
 
+import json
 import shlex
 import shutil
 from pathlib import Path
@@ -8,20 +9,24 @@ from experiments.study import RUNS, main, run
 from rlgames.reporting.terminal import duration
 
 
-def _compare(name: str, *words: str) -> str:
+def _compare(name: str, *words: str, timed: bool = False) -> str:
     result = run(f"lookahead/{name}", "compare", *words)
     folder = RUNS / "lookahead" / name
     shutil.copy(folder / "strength.png", Path(__file__).with_name(f"{name}.png"))
+    chunks = [json.loads(line) for line in (folder / "chunks.jsonl").read_text().splitlines()[1:]]
+    wall = f", or {duration(result['process_seconds'])} on {result['threads']} threads" * timed
     return (
         f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{(folder / 'table.md').read_text()}\n"
-        f"It took {duration(result['process_seconds'])} on {result['threads']} threads, "
+        f"In all it took {sum(chunk['seconds'] for chunk in chunks) / 60:.1f} CPU minutes{wall}, "
         f"and {result['peak_megabytes']:,.0f} MB at its peak.\n\n![Strength against CPU time]({name}.png)"
     )
 
 
 def study() -> str:
     """The hobby study's first four rows, with `novice`."""
-    return _compare("study", "checkpoint=novice", "plies=[0,2]", "candidates=[3,5,7]", "games=1000", "luck=true")
+    return _compare(
+        "study", "checkpoint=novice", "plies=[0,2]", "candidates=[3,5,7]", "games=1000", "luck=true", timed=True
+    )
 
 
 def direct() -> str:

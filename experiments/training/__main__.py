@@ -8,57 +8,22 @@ import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from experiments.study import RUNS, main, ppg, rate, run, table
-from rlgames.reporting.terminal import duration
+from experiments.study import RUNS, SEEDS, compile_training, judge, main, ppg, rate, run, table, three_seeds
+from rlgames.reporting.events import read_scalars
 
-SEEDS = range(3)
 PEER_GAMES = 5_000
-
-
-def _judge(name: str, checkpoint: str, seed: int) -> dict:
-    words = (f"player.checkpoint={checkpoint}", "games=40000", f"seed={1000 + seed}")
-    return run(f"training/{name}-judged", "evaluate", *words)
-
-
-def _compile() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        words = ("train", "games=100", "eval.games=2", f"out={folder}")
-        subprocess.run([sys.executable, "-m", "rlgames", *words], check=True, capture_output=True)
-
-
-def _three_seeds(name: str, *words: str) -> str:
-    _compile()
-    lines, matches = [], []
-    for seed in SEEDS:
-        trained = run(f"training/{name}-{seed}", "train", *words, f"seed={seed}")
-        matches.append(match := _judge(f"{name}-{seed}", trained["checkpoint"], seed))
-        lines.append(
-            {
-                "seed": seed,
-                "games": f"{trained['games']:,}",
-                "whole command": duration(trained["process_seconds"]),
-                "training CPU s": f"{trained['cpu_seconds']:.0f}",
-                "evaluation's share of wall time": f"{trained['eval_wall_seconds'] / trained['wall_seconds']:.0%}",
-                "peak MB": f"{trained['peak_megabytes']:.0f}",
-                "wins": rate(match["win_rate"]),
-                "ppg": ppg(match["ppg"]),
-            }
-        )
-    wins, points = (statistics.mean(match[key]["mean"] for match in matches) for key in ("win_rate", "ppg"))
-    return f"{table(lines)}\n\nThe mean of the seeds is **{wins:.1%} wins and {points:+.3f} ppg**."
 
 
 def _plot_curves() -> None:
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     left, right = figure.subplots(1, 2)
     for seed in SEEDS:
-        events = EventAccumulator(str(RUNS / f"training/default-{seed}")).Reload()
+        events = read_scalars(RUNS / f"training/default-{seed}")
         for axes, opponent in ((left, "pubeval"), (right, "mcts")):
-            series = [events.Scalars(f"eval/{opponent}/ppg{end}") for end in ("", "_low", "_high")]
-            steps = [point.step / 1000 for point in series[0]]
-            mean, low, high = ([point.value for point in each] for each in series)
+            series = [events[f"eval/{opponent}/ppg{end}"] for end in ("", "_low", "_high")]
+            steps = [step / 1000 for step in series[0]]
+            mean, low, high = (list(each.values()) for each in series)
             axes.plot(steps, mean, marker=".", label=f"seed {seed}")
             axes.fill_between(steps, low, high, alpha=0.15)
             axes.set(title=f"Against {opponent}", xlabel="thousands of self-play games", ylim=(-0.2, 0.8))
@@ -70,14 +35,14 @@ def _plot_curves() -> None:
 
 def default() -> str:
     """The default run, judged on 40,000 fresh games against pubeval."""
-    text = _three_seeds("default")
+    text = three_seeds("training/default")
     _plot_curves()
     return f"{text}\n\n![Learning curves](curve.png)"
 
 
 def minute() -> str:
     """One minute on one thread, judged on 40,000 fresh games against pubeval."""
-    return _three_seeds("minute", "minutes=1", "threads=1")
+    return three_seeds("training/minute", "minutes=1", "threads=1")
 
 
 def peer() -> str:
@@ -85,7 +50,7 @@ def peer() -> str:
     import bgsage  # noqa: F401, I001 (it loads the module below)
     import bgbot_cpp
 
-    _compile()
+    compile_training()
     lines, ratios = [], []
     for seed in SEEDS:
         with tempfile.TemporaryDirectory() as folder:
@@ -96,7 +61,7 @@ def peer() -> str:
         trained = run(f"training/small-{seed}-{time.time_ns()}", "train", *words)
         ours = trained["games"] / trained["cpu_seconds"]
         ratios.append(ours / theirs)
-        match = _judge(Path(trained["folder"]).name, trained["checkpoint"], seed)
+        match = judge(f"training/{Path(trained['folder']).name}", trained["checkpoint"], seed)
         speeds = {"Open Sage": f"{theirs:,.0f}", "rlgames": f"{ours:,.0f}", "ratio": f"{ratios[-1]:.1f}"}
         lines.append({"seed": seed, **speeds, "our ppg after 40,000 games": ppg(match["ppg"])})
     return f"{table(lines)}\n\nThe median ratio is **{statistics.median(ratios):.1f}**."
@@ -104,7 +69,7 @@ def peer() -> str:
 
 def shipped() -> str:
     """The shipped networks, on 40,000 fresh games against pubeval."""
-    matches = {name: _judge(name, name, 1000) for name in ("best", "novice")}
+    matches = {name: judge(f"training/{name}", name, 1000) for name in ("best", "novice")}
     lines = [
         {
             "network": name,

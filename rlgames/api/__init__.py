@@ -1,11 +1,13 @@
 """What the commands do, as typed functions. Each joins a piece of work to its folder and its reporting."""
 
 from rlgames.api.matches import compare, evaluate, resume_comparison
+from rlgames.api.playing import play
 from rlgames.api.positions import analyze, grade
+from rlgames.api.reports import report
 from rlgames.api.training import resume, train
-from rlgames.evaluation.settings import AnalyzeSettings, CompareSettings, EvaluateSettings, GradeSettings
+from rlgames.evaluation.settings import AnalyzeSettings, CompareSettings, EvaluateSettings, GradeSettings, PlaySettings
 from rlgames.models.settings import ModelSettings
-from rlgames.training.settings import EvalSettings, OptimSettings, TdSettings, TrainSettings
+from rlgames.training.settings import EvalSettings, OptimSettings, ReportSettings, TdSettings, TrainSettings
 
 __all__ = [
     "AnalyzeSettings",
@@ -15,12 +17,16 @@ __all__ = [
     "GradeSettings",
     "ModelSettings",
     "OptimSettings",
+    "PlaySettings",
+    "ReportSettings",
     "TdSettings",
     "TrainSettings",
     "analyze",
     "compare",
     "evaluate",
     "grade",
+    "play",
+    "report",
     "resume",
     "resume_comparison",
     "train",

@@ -1,19 +1,20 @@
 """The frame that commands share."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rlgames.cluster import Cluster
 from rlgames.errors import InputError
-from rlgames.evaluation.settings import JudgingSettings
+from rlgames.evaluation.settings import JudgingSettings, MatchSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
-from rlgames.parallel import thread_count
+from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal
-from rlgames.settings import RunSettings, merged
+from rlgames.settings import RunSettings, flatten, merged
 
 Schema = TypeVar("Schema", bound=RunSettings)
 
@@ -23,8 +24,16 @@ class Job:
     arena: Arena
     folder: Path
     terminal: Terminal
-    threads: int
+    cluster: Cluster | None
+    local_threads: int  # as many as the players' memory limits allow
     started: float = field(default_factory=time.perf_counter)
+
+    @property
+    def threads(self) -> int:
+        return self.cluster.threads() if self.cluster else self.local_threads
+
+    def map_chunks(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Iterator[Result]:
+        return self.cluster.map_chunks(work, chunks) if self.cluster else map_chunks(work, chunks, self.threads)
 
     def save(self, result: Mapping[str, Any]) -> None:
         """Write result.json, with where and how the work ran."""
@@ -32,7 +41,7 @@ class Job:
             "game": self.arena.game.name,
             "wall_seconds": time.perf_counter() - self.started,
             "device": self.arena.backend.device,
-            "evaluator": self.arena.backend.evaluator if self.arena.evaluators else None,
+            "evaluator": self.arena.evaluator,
             "threads": self.threads,
             "checkpoints": dict(self.arena.sources),
         }
@@ -44,23 +53,39 @@ def start_job(
     command: str, settings: JudgingSettings, title: str, quiet: bool, resumed: Path | None = None
 ) -> Iterator[Job]:
     """Load the players, and only then take a folder, so that a mistake leaves nothing behind."""
-    arena = Arena.prepare(settings.game, settings.cast(), settings.device, settings.evaluator)
-    with resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder:
-        job = Job(arena, folder, Terminal(quiet), thread_count(settings.threads))
-        evaluator = f" Evaluator: {arena.backend.evaluator}." if arena.evaluators else ""
-        job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}.")
+    address = settings.cluster if isinstance(settings, MatchSettings) else None
+    device = "cpu" if address and settings.device == "auto" else settings.device  # our GPU is not the workers'
+    arena = Arena.prepare(settings.game, settings.cast(), device, settings.evaluator, settings.trust)
+    threads = arena.threads_for(settings.cast(), thread_count(settings.threads))
+    with (
+        Cluster(address) if address else nullcontext() as cluster,
+        resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder,
+    ):
+        job = Job(arena, folder, Terminal(quiet), cluster, threads)
+        evaluator = f" Evaluator: {arena.evaluator}." if arena.evaluator else ""
+        place = f", on {address}" if address else ""
+        job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}{place}.")
         yield job
         job.terminal.say(f"Saved in {folder}")
 
 
 def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, Any] | None) -> tuple[Schema, Schema]:
-    """A run's settings as its folder has them, and with the changes."""
-    config = read_config(folder)
+    """A run's settings as its folder has them, and with the changes.
+
+    The folder has no say in which code is run, or which cluster is called: `changes` must name those again.
+    """
+    config = {key: value for key, value in read_config(folder).items() if key not in ("trust", "cluster")}
     try:
         stored = schema.from_dict(config)
     except InputError as error:
         raise InputError(f"resume: {folder / CONFIG} is no config of this command: {error}") from None
-    settings = schema.from_dict(merged(config, changes or {}))
+    changes = changes or {}
+    trusted = schema.from_dict(merged(config, changes)).trust
+    try:
+        stored = stored.named_again([*trusted, *(text for text in flatten(changes).values() if isinstance(text, str))])
+    except InputError as error:
+        raise InputError(f"resume: {folder}: {error}") from None
+    settings = schema.from_dict(merged(stored.to_dict(), changes))
     if settings.out != stored.out and Path(settings.out or folder).expanduser().resolve() != folder.resolve():
         raise InputError(f"out: a resumed run stays in its own folder, {folder}")
     return stored, settings

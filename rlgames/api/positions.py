@@ -12,10 +12,11 @@ from rlgames.evaluation.problems import read_problems
 from rlgames.evaluation.seat import Seat
 from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
 from rlgames.games import load_game
-from rlgames.games.backgammon.dice import DICE, roll_of
+from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.batch import read_situation
 from rlgames.games.contract import Game, Situation
 from rlgames.players.agent import Turn
+from rlgames.reporting.play import dice_text
 from rlgames.reporting.positions import show_grade, show_ranking
 
 
@@ -42,14 +43,14 @@ def grade(settings: GradeSettings, *, quiet: bool = False) -> GradeResult:
 def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
     """Rank the moves of one position."""
     game, player = load_game(settings.game), settings.player
-    situation = Situation(game.start, None) if settings.position is None else read_situation(game, settings.position)
+    situation = read_situation(game, settings.position)
     chance = _chance(game, situation, settings.dice)
     with start_job("analyze", settings, player.label, quiet) as job:
         if situation.ignored:
-            job.terminal.say(f"Note on the position: {situation.ignored}.")
-        job.terminal.say(f"\n{game.draw(situation.state)}")
+            job.terminal.say(situation.ignored)
+        job.terminal.board(game.draw(situation.state))
         if game.has_dice:
-            job.terminal.say("Dice: {}-{}".format(*DICE[chance]))
+            job.terminal.say(f"Dice: {dice_text(chance)}")
         keys = np.array([stream(settings.seed, "analyze")])
         with Seat(player, job.arena) as seat:
             ranking = seat.rank(Turn(situation.state[None].copy(), np.array([chance]), keys, np.arange(1)))

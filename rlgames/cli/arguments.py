@@ -1,16 +1,22 @@
 """Turn a command line as people type it into one that Hydra's parser takes."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from rlgames.cli.groups import register_experiment
 from rlgames.errors import InputError
+from rlgames.own_code import is_own
 
 _MULTIRUN = ("-m", "--multirun")
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--config-path")
-_TEXT_KEYS = ("out", "resume", "checkpoint", "judge", "position", "positions", "program")  # may hold any character
-_GROUPS = ("player", "opponent", "experiment")
+# These keys may hold any character.
+_TEXT_KEYS = ("out", "resume", "checkpoint", "judge", "position", "positions", "program", "init", "export", "cluster")
+_CODE_KEYS = ("encoding", "body", "name", "code")
+_PLAYER_GROUPS = ("player", "opponent")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
 _TRAINING_BUDGETS = {"games": "minutes", "minutes": "games"}
 _SEARCH_BUDGETS = {"seconds": "simulations"}  # no shipped config searches by seconds
@@ -26,13 +32,16 @@ class Arguments:
     overrides: list[str]
 
     @classmethod
-    def parse(cls, words: list[str]) -> "Arguments":
+    def parse(cls, words: list[str], keys: Collection[str], positional: str | None) -> "Arguments":
+        """Words that set none of the command's `keys` are the values of its key `positional`, if it has one."""
         flags: list[str] = []
         overrides: list[str] = []
         for previous, word in zip(["", *words], words, strict=False):
             (flags if word.startswith("-") or previous in _FLAGS_WITH_VALUE else overrides).append(word)
         multirun = any(flag in _MULTIRUN for flag in flags)
-        return cls(flags, [_quoted(override, multirun) for override in overrides])
+        values = [word for word in overrides if positional and _is_value(word, keys)]
+        overrides = [fixed for word in overrides if word not in values for fixed in _fixed(word, multirun)]
+        return cls(flags, overrides + [f"{positional}=[{','.join(map(quote, values))}]"] * bool(values))
 
     @property
     def multirun(self) -> bool:
@@ -53,11 +62,28 @@ def quote(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
-def _quoted(override: str, multirun: bool) -> str:
+def _is_value(word: str, keys: Collection[str]) -> bool:
+    """A sweep's folders have "=" in their names."""
+    return "=" not in word or (key_of(word) not in keys and Path(word).expanduser().exists())
+
+
+def _fixed(override: str, multirun: bool) -> list[str]:
     key, equals, value = override.partition("=")
-    if equals and key_of(key) in _GROUPS and not _NAME.match(value):
+    *parents, last = key_of(key).split(".")
+    if not equals or key.startswith(("~", "hydra")):
+        return [override]
+    if "options" in (*parents, last):  # a user's own code decides which there are
+        return [f"++{key_of(key)}={value}"]
+    if not parents and last in _PLAYER_GROUPS and is_own(value):
+        return [f"{last}=own", *_fixed(f"{last}.code={value}", multirun)]
+    if not parents and last == "experiment" and value.endswith((".yaml", ".yml")):
+        return [f"experiment={','.join(map(register_experiment, value.split(',') if multirun else [value]))}"]
+    if not parents and last in (*_PLAYER_GROUPS, "experiment") and not _NAME.match(value):
         raise InputError(f"{key}: must be a name, not {value!r}")
-    if not equals or key_of(key).rpartition(".")[2] not in _TEXT_KEYS or value == "null" or value[:1] in ("'", '"'):
-        return override
-    choices = value.split(",") if multirun and key != "out" else [value]
-    return f"{key}={','.join(map(quote, choices))}"
+    if value == "null" or value[:1] in ("'", '"'):
+        return [override]
+    if last == "trust" and not {"'", '"'} & set(value):
+        return [f"{key}=[{','.join(quote(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"]
+    if last in _TEXT_KEYS or (last in _CODE_KEYS and ".py:" in value):
+        return [f"{key}={','.join(map(quote, value.split(',') if multirun and key != 'out' else [value]))}"]
+    return [override]

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
@@ -14,7 +14,6 @@ from typing import Any, cast
 
 import hydra
 import yaml
-from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -23,13 +22,14 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from rlgames.cli.arguments import Arguments, key_of, quote
-from rlgames.errors import InputError, RunError, suggest
+from rlgames.cli.groups import register_players
+from rlgames.cli.sweep import Sweep, is_finished_or_cleared
+from rlgames.errors import InputError, suggest
 from rlgames.folders import fresh_folder
 from rlgames.players.player import PLAYERS
 from rlgames.settings import RunSettings, flatten
 
 CONFIGS = "rlgames._configs"
-_MAX_NAME = 120
 
 OmegaConf.register_new_resolver("folder", lambda out: str(Path(out or ".").expanduser()), replace=True)
 
@@ -42,25 +42,29 @@ class Command:
     description: str
     schema: type[RunSettings]
     resume: str | None = None  # the name of the function that resumes it
+    positional: str | None = None  # the key that takes the words which are not key=value
+    default_by_game: str | None = None  # the player that is mcts by default where the game is not backgammon
 
     def launch(self, words: list[str]) -> None:
-        arguments = Arguments.parse(words)
+        arguments = Arguments.parse(words, [field.name for field in fields(self.schema)], self.positional)
         if {"--help", "-h"} & set(arguments.flags):
             print(self._help())
             return
-        _register_players()
+        register_players()
         overrides = arguments.overrides + arguments.cleared_budgets(hasattr(self.schema, "minutes"))
+        given_values = {key_of(override): override.partition("=")[2] for override in overrides}
+        if self.default_by_game not in (None, *given_values) and given_values.get("game", "backgammon") != "backgammon":
+            overrides.insert(0, f"{self.default_by_game}=mcts")
         composed: list[tuple[DictConfig, list[str]]] = []
         try:
-            swept = [
-                o.key_or_group for o in OverridesParser.create().parse_overrides(overrides) if o.is_sweep_override()
-            ]
-            if arguments.multirun and not {"out", "resume"} & {key_of(override) for override in overrides}:
+            parsed = OverridesParser.create().parse_overrides(overrides)
+            sweep = Sweep([override.key_or_group for override in parsed if override.is_sweep_override()])
+            if arguments.multirun and not {"out", "resume"} & given_values.keys():
                 overrides.append(f"out={quote(str(fresh_folder(self.name)))}")
             with _hydra_process([f"rlgames {self.name}", *arguments.flags, *overrides]):
                 main = hydra.main(f"pkg://{CONFIGS}", self.name, version_base="1.3")
                 if arguments.multirun:
-                    main(lambda config: self._sweep_job(config, swept))()
+                    main(lambda config: self._sweep_job(config, sweep))()
                 else:  # Hydra adds a line of its own to an error from inside a job, so it only composes
                     main(lambda config: composed.append((config, HydraConfig.get().overrides.task)))()
             for config, given in composed:
@@ -71,15 +75,23 @@ class Command:
     def _run(self, values: dict[str, Any], given: list[str]) -> None:
         if self.resume and values["resume"] is not None:
             _call(self.resume, str(values["resume"]), self._chosen(values, given))
-        else:
-            _call(self.name, self._settings(values))
+            return
+        if values.get("init") is not None and not any(key.startswith("model.") for key in self._chosen(values, given)):
+            del values["model"]  # so that `init` decides it
+        _call(self.name, self._settings(values))
 
-    def _sweep_job(self, config: DictConfig, swept: list[str]) -> None:
+    def _sweep_job(self, config: DictConfig, sweep: Sweep) -> None:
         values, given = _plain(config), HydraConfig.get().overrides.task
-        name = _job_name([word for word in given if key_of(word) in swept])
+        name = sweep.job_name(HydraConfig.get().job.num, given)
+        folder = Path(values["out"] or ".", name).expanduser()
         try:
-            self._run(values if values.get("resume") else values | {"out": Path(values["out"] or ".", name)}, given)
-        except (InputError, RunError, OSError) as error:
+            if values.get("resume"):
+                self._run(values, given)
+            elif not sweep.was_started(folder) or not (self.resume or is_finished_or_cleared(folder)):
+                self._run(values | {"out": folder}, given)
+            elif self.resume:
+                self._run(values | {"out": folder, "resume": folder}, given)
+        except Exception as error:
             print(f"rlgames: {name} failed, and the sweep goes on: {error}", file=sys.stderr)
             raise
 
@@ -108,6 +120,8 @@ class Command:
         message = str(error).strip()
         if isinstance(error, MissingConfigException) and error.options:
             group, _, choice = str(error.missing_cfg_file).rpartition("/")
+            if group == "hydra/launcher" and (extra := choice.partition("_")[0]) in ("joblib", "submitit"):
+                return f"{group}: {choice} is not installed. Install rlgames with its extra [{extra}]."
             return f"{group}: there is no {group} {choice!r}. {suggest(choice, error.options)}"
         if isinstance(error, MissingMandatoryValue):
             return f"{error.full_key}: needs a value"
@@ -133,8 +147,9 @@ class Command:
     def _help(self) -> str:
         """The description, and the config files without their first paragraph, which is for Hydra."""
         texts = ((files(CONFIGS) / f"{name}.yaml").read_text(encoding="utf-8") for name in (self.name, "run"))
+        folders = "FOLDER... " if self.positional else ""
         sections = [
-            f"usage: rlgames {self.name} [key=value ...] [--multirun] [--cfg job]",
+            f"usage: rlgames {self.name} {folders}[key=value ...] [--multirun] [--cfg job]",
             self.description.strip(),
             "Keys, with their defaults:",
             *(text.partition("\n\n")[2].rstrip() for text in texts),
@@ -148,11 +163,6 @@ def _call(function: str, *arguments: object) -> None:
     getattr(import_module("rlgames.api"), function)(*arguments)
 
 
-def _job_name(swept: list[str]) -> str:
-    name = "_".join([f"{HydraConfig.get().job.num:02d}", *swept]).replace("'", "")
-    return re.sub(r"[^\w.=+-]+", "-", name)[:_MAX_NAME].strip("-")
-
-
 def _plain(config: DictConfig) -> dict[str, Any]:
     return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
 
@@ -161,12 +171,6 @@ def _player_lines() -> Iterator[str]:
     for name, player in PLAYERS.items():
         settings = (f"{key}={'null' if value is None else value}" for key, value in player().to_dict().items())
         yield f"  {name:<13}{' '.join(list(settings)[1:]).lower()}".rstrip()
-
-
-def _register_players() -> None:
-    for name, player in PLAYERS.items():
-        for group in ("player", "opponent"):
-            ConfigStore.instance().store(name, player().to_dict(), group)
 
 
 @contextmanager

@@ -13,6 +13,8 @@ COMMANDS = {
     "compare": "play several players against one opponent, and tell them apart",
     "grade": "mark a player's choices on positions with known answers",
     "analyze": "show a position and rank its moves",
+    "play": "play a game yourself, in the terminal",
+    "report": "turn training runs into a table and learning curves",
 }
 _BY_SIGNAL = 128
 

@@ -14,14 +14,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
-def _package_digest() -> bytes:
+def source_digest(marker: bytes = b"") -> bytes:
+    """Of the package's source files that hold `marker`."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if b"rlgames.compiled" in source)).digest()
+    return hashlib.sha256(b"".join(source for source in sources if marker in source)).digest()
 
 
 def _cache_tag(function: Callable[..., Any]) -> str:
     """What numba's own cache key misses: callees in other files, the functions closed over, and bounds checks."""
-    digest = hashlib.sha256(_package_digest() + bytes([bool(numba.config.BOUNDSCHECK)]))
+    digest = hashlib.sha256(source_digest(b"rlgames.compiled") + bytes([bool(numba.config.BOUNDSCHECK)]))
     for cell in function.__closure__ or ():
         if inspect.isfunction(callee := cell.cell_contents):
             digest.update(f"{callee.__module__}.{callee.__qualname__}{_cache_tag(callee)}".encode())

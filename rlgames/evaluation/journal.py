@@ -7,6 +7,7 @@ from typing import Any
 
 from rlgames.errors import InputError
 from rlgames.folders import naming
+from rlgames.settings import changes_between
 
 _FORMAT_VERSION = 1
 
@@ -22,8 +23,7 @@ class Journal:
             stored, *self.entries = [dict(json.loads(line)) for line in whole.splitlines()] or [header]
         except (ValueError, TypeError) as error:
             raise InputError(f"resume: {path} is damaged: {error}") from None
-        if changed := [key for key in header | stored if stored.get(key) != header.get(key)]:
-            causes = "; ".join(f"{key} was {stored.get(key)}, not {header.get(key)}" for key in changed)
+        if causes := changes_between(stored, header):
             raise InputError(f"resume: a comparison keeps its settings and networks: {causes}")
         if content != whole:
             os.truncate(path, len(whole))

@@ -25,6 +25,7 @@ class Scores(NamedTuple):
     points: Ints  # [pairs, 2], for the player
     costs: tuple[Cost, Cost]
     luck: Doubles | None = None  # [pairs, 2, 6]: what the dice added to the player's outcomes
+    turns: list[list[tuple[int, int]]] | None = None  # of each game, if they are recorded: the chance event and move
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Match:
     seed: int
     purpose: str = "evaluate"  # matches with different purposes share no dice
     judge: str | None = None  # the checkpoint that judges luck
+    record: bool = False
 
     def chunks(self, games: int) -> Iterator[range]:
         """The numbers of the pairs, cut in a way that does not depend on the number of threads."""
@@ -53,16 +55,21 @@ class Match:
             keys=draws(stream(self.seed, f"{self.purpose}/choices"), numbers),
         )
         luck = np.zeros((len(numbers), OUTCOMES))
+        turns: list[list[tuple[int, int]]] | None = [[] for _ in numbers] if self.record else None
 
         def note(played: Played) -> None:
             if self.judge is not None:
                 judge, turn = self.arena.evaluators[self.judge], played.turn
                 _, gains = judge_rolls(judge, turn.states, turn.chances, opening=played.number == 0)
                 luck[turn.slots] += gains if played.side == PLAYER else gains[:, ::-1]
+            if turns:
+                for slot, chance, move in zip(played.turn.slots, played.turn.chances, played.moves, strict=True):
+                    turns[slot].append((int(chance), int(move)))
             if watch:
                 watch(played)
 
         with Seat(self.player, self.arena) as player, Seat(self.opponent, self.arena) as opponent:
             points = play_games(self.arena.game, (player, opponent), deal, note)
             costs = (player.cost, opponent.cost)
-        return Scores(points.reshape(-1, 2), costs, None if self.judge is None else luck.reshape(-1, 2, OUTCOMES))
+        judged = None if self.judge is None else luck.reshape(-1, 2, OUTCOMES)
+        return Scores(points.reshape(-1, 2), costs, judged, turns)

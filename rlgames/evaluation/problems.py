@@ -60,7 +60,7 @@ def _problem(game: Game, line: str) -> Problem:
         raise InputError(f"a {game.name} row must be an object with {', '.join(needed)}")
     kind = None if row.get("class") is None else str(row["class"])
     if game is BACKGAMMON:
-        state, roll = read_situation(game, row["position"]).state, roll_of(row["dice"])
+        state, roll = read_situation(game, str(row["position"])).state, roll_of(row["dice"])
         return Problem(state, roll, _losses(state, roll, row["moves"]), kind)
     state = read_situation(game, str(row["moves"])).state
     return Problem(state, 0, _spoilers(game, state, row["scores"]), kind)

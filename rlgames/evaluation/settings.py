@@ -1,17 +1,19 @@
 """The settings of the commands that judge players. Their files under configs/ explain each."""
 
 import re
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from rlgames.players import Lookahead, Network, Player, Pubeval
+from rlgames.players import Lookahead, Mcts, Network, Player, Pubeval
 from rlgames.players.catalogue import BACKGAMMON, Candidates, NetworkBased, Plies
 from rlgames.players.player import PLAYERS
-from rlgames.settings import Between, RunSettings, SettingError
+from rlgames.settings import Between, RunSettings, Seed, SettingError
 
 MatchGames: TypeAlias = Annotated[int, Between(2, 10**8)]
+MAX_EXPORTED = 100_000
 _SAMPLED_SHARE = 4  # by default, decisions come from one game for every four that a row plays
 
 
@@ -35,6 +37,7 @@ class MatchSettings(JudgingSettings):
     games: MatchGames = 10_000
     luck: bool = False
     judge: str = "best"
+    cluster: str | None = None
 
     def check(self) -> None:
         require_pairs(self.games)
@@ -48,6 +51,15 @@ class MatchSettings(JudgingSettings):
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(MatchSettings):
     player: Player = field(default_factory=Network)
+    export: str | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self.export is not None:
+            if self.game not in BACKGAMMON or not self.export.lower().endswith(".mat"):
+                raise SettingError("export", "writes only backgammon games, to a file whose name ends in .mat")
+            if self.games > MAX_EXPORTED:
+                raise SettingError("export", f"writes at most {MAX_EXPORTED:,} games, and games is {self.games:,}")
 
     def cast(self) -> list[Player]:
         return [self.player, *super().cast()]
@@ -142,3 +154,25 @@ class AnalyzeSettings(SoloSettings):
         if self.position == "":
             object.__setattr__(self, "position", None)
         super().__post_init__()
+
+
+def any_seed() -> int:
+    return secrets.randbelow(10**6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaySettings(JudgingSettings):
+    seed: Seed = field(default_factory=any_seed)
+    opponent: Player | None = None  # None is the game's `adviser`
+    first: Literal["auto", "you", "opponent"] = "auto"
+    position: str | None = None
+
+    @property
+    def adviser(self) -> Player:
+        """Who gives hints."""
+        if self.game not in BACKGAMMON:
+            return Mcts()
+        return self.opponent if isinstance(self.opponent, NetworkBased) else Network()
+
+    def cast(self) -> list[Player]:
+        return [self.opponent or self.adviser, self.adviser]

@@ -109,8 +109,10 @@ def is_over(game: Game, state: States) -> bool:
     return bool(batch(game).results(state[None].copy())[0] != ONGOING)
 
 
-def read_situation(game: Game, text: str) -> Situation:
-    """A position in which there is a move to make."""
+def read_situation(game: Game, text: str | None) -> Situation:
+    """A position in which there is a move to make. None is the start."""
+    if text is None:
+        return Situation(game.start, None)
     situation = game.parse(text) if game.parse else _replay(game, text)
     if is_over(game, situation.state):
         raise InputError(f"position {text!r}: the game is already over")

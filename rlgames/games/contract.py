@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import inline
+from rlgames.games import load_game
 
 ONGOING = -128  # the result of a game that is not over
 
@@ -15,7 +16,7 @@ class Situation(NamedTuple):
 
     state: States
     chance: int | None  # None if the game has dice and the text gives none
-    ignored: str = ""  # what else the text holds that plays no part, such as a cube
+    ignored: str = ""  # a sentence on what else the text holds that plays no part, such as a cube
 
 
 @inline
@@ -55,3 +56,7 @@ class Game:
     @property
     def has_dice(self) -> bool:
         return self.events > 1
+
+    def __reduce__(self) -> tuple[Callable[[str], "Game"], tuple[str]]:
+        """A game travels by name, since another process compiles its own kernels."""
+        return load_game, (self.name,)

@@ -1,7 +1,7 @@
 """Find, read and write the files of trained networks."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rlgames.errors import InputError
 from rlgames.models.settings import ModelSettings
 from rlgames.models.tensor_files import read_tensors, write_tensors
+from rlgames.own_code import is_own
 
 if TYPE_CHECKING:
     from rlgames.models.network import ValueNetwork
@@ -67,13 +68,14 @@ def save_network(path: Path, network: "ValueNetwork", config: Mapping[str, Any],
     write_tensors(path, _KIND, weights_of(network), records)
 
 
-def load_network(name: str) -> "ValueNetwork":
+def load_network(name: str, trusted: Collection[str] = ()) -> "ValueNetwork":
+    """A network that is made of a user's own code loads only if that code is `trusted`."""
     path = find_checkpoint(name)
     weights, records = read_tensors(path, _KIND)
     try:
         if not isinstance(architecture := records.get("architecture"), dict):
             raise InputError("it names no architecture")
-        return network_from(ModelSettings.from_dict(architecture), weights)
+        return network_from(ModelSettings.from_dict(architecture).named_again(trusted), weights)
     except InputError as error:
         raise InputError(f"checkpoint {path} cannot be used: {error}") from None
 
@@ -83,12 +85,13 @@ def network_from(settings: ModelSettings, weights: Mapping[str, NDArray[Any]]) -
 
     from rlgames.models.network import ValueNetwork
 
-    with torch.device("meta"):  # takes no memory, whatever size the file claims
-        shapes = {name: tuple(tensor.shape) for name, tensor in ValueNetwork(settings).state_dict().items()}
-    if {name: array.shape for name, array in weights.items()} != shapes:
+    # The meta device takes no memory, whatever size the file claims. Not every user's body can be made on it.
+    with torch.device("cpu" if is_own(settings.body) else "meta"):
+        expected = {name: (tensor.shape, tensor.dtype) for name, tensor in ValueNetwork(settings).state_dict().items()}
+    if {name: (array.shape, torch.from_numpy(array).dtype) for name, array in weights.items()} != expected:
         raise InputError("its weights do not fit its architecture")
-    if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in weights.values()):
-        raise InputError("its weights are not all finite float32 numbers")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise InputError("its weights are not all finite numbers")
     network = ValueNetwork(settings)
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     return network

@@ -7,8 +7,6 @@ from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPP
 
 
 class Encoding(nn.Module):
-    features: int
-
     def table(self) -> Tensor:
         """[slot, count + 15, features]: the inputs of a board that has checkers in only that slot.
 
@@ -21,13 +19,12 @@ class Encoding(nn.Module):
 
 
 class TesauroEncoding(Encoding):
-    """TD-Gammon's raw inputs, without its two for the turn, since a board is always seen by the mover.
+    """TD-Gammon's 196 raw inputs, without its two for the turn, since a board is always seen by the mover.
 
     Each point has four inputs for each side: n ≥ 1, n ≥ 2, n ≥ 3, and (n − 3) / 2 above three checkers. Then come
     the mover's checkers off / 15 and on the bar / 2, and the opponent's on the bar / 2 and off / 15.
     """
 
-    features = 196
     units: Tensor
     others: Tensor
     scales: Tensor

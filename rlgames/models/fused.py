@@ -12,7 +12,6 @@ from rlgames.models.encodings import ENCODINGS
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError
 from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, TANH, TILE, Packed
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import OUTCOMES
 
 _ACTIVATIONS = {"relu": RELU, "sigmoid": SIGMOID, "tanh": TANH}
 _CACHE_LINE = 16  # floats
@@ -21,23 +20,27 @@ _NEVER = -1e30  # the score of a padding lane
 
 class FusedEvaluator(Evaluator):
     def __init__(self, network: ValueNetwork) -> None:
-        self._net = _pack(network)
+        self._net = pack(network)
+
+    def __setstate__(self, state: dict[str, Packed]) -> None:
+        net = state["_net"]
+        self._net = net._replace(rows=_aligned([net.rows]), layers=_aligned([net.layers]))
 
     def best(self, positions: Boards, rolls: Ints) -> Choices:
-        choices = Choices(*fused_kernels.best(self._net, positions, rolls))
+        choices = Choices(*fused_kernels.best(self._net[:], positions, rolls))
         if choices.leaves < 0:
             raise NotFiniteError
         return choices
 
     def outcomes(self, after: Boards) -> Floats:
-        outcomes = fused_kernels.outcomes_of(self._net, after)
+        outcomes = fused_kernels.outcomes_of(self._net[:], after)
         if not np.isfinite(outcomes).all():
             raise NotFiniteError
         return outcomes
 
 
 @cache
-def _checker_inputs(encoding: str) -> tuple[torch.Tensor, Ints]:
+def checker_inputs(encoding: str) -> tuple[torch.Tensor, Ints]:
     """The empty board's inputs and the distinct changes that one more checker makes, with each checker's row."""
     table = ENCODINGS[encoding]().table()
     steps = torch.zeros_like(table)
@@ -65,14 +68,14 @@ def _aligned(parts: list[Floats]) -> Floats:
     return np.concatenate([part.ravel() for part in parts], out=spare[start : start + size])
 
 
-def _pack(network: ValueNetwork) -> Packed:
+def pack(network: ValueNetwork) -> Packed:
     weights = [parameter.detach() for parameter in network.body.parameters()]
     first, *middle, last = (
         torch.cat([bias[None], matrix.T]) for matrix, bias in zip(weights[::2], weights[1::2], strict=True)
     )
     widths = [_round_up(size, TILE) for size in network.settings.hidden]
 
-    inputs, row_numbers = _checker_inputs(network.settings.encoding)
+    inputs, row_numbers = checker_inputs(network.settings.encoding)
     rows = inputs @ first[1:]
     rows[0] += first[0]
 
@@ -81,11 +84,12 @@ def _pack(network: ValueNetwork) -> Packed:
         for layer, before, width in zip(middle, widths[:-1], widths[1:], strict=True)
     ]
     scores = _padded(last, 1 + _round_up(network.settings.hidden[-1], 4), LANES)
-    scores[0, OUTCOMES:] = _NEVER
+    scores[0, network.head.size :] = _NEVER
     return Packed(
         _aligned([_padded(rows, len(rows), widths[0])]),
         row_numbers * widths[0],
         _aligned([*layers, scores]),
         np.array(widths),
         _ACTIVATIONS[network.settings.activation],
+        network.settings.head == "softmax",
     )

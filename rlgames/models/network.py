@@ -1,13 +1,18 @@
 """The value network: an encoding, a body and a head."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from rlgames.errors import InputError
+from rlgames.games.backgammon.board import START
 from rlgames.models.encodings import ENCODINGS
-from rlgames.models.outcomes import OUTCOMES
+from rlgames.models.heads import HEADS
 from rlgames.models.settings import ModelSettings
+from rlgames.own_code import blamed, is_own, load, with_options
 
 _ACTIVATIONS = {"relu": torch.relu_, "sigmoid": torch.sigmoid_, "tanh": torch.tanh_}
 
@@ -26,33 +31,76 @@ class Mlp(nn.Module):
         return scores
 
 
-class SoftmaxHead:
-    """One score for each outcome, trained by cross-entropy."""
+class _Function(nn.Module):
+    """An encoding that is written as a plain function."""
 
-    size = OUTCOMES
+    def __init__(self, function: Callable[..., Tensor]) -> None:
+        super().__init__()
+        self.function = function
 
-    def outcomes(self, scores: Tensor) -> Tensor:
-        return scores.softmax(dim=1)
-
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        # With the batch as the last axis, torch vectorises over it, and not over six outcomes.
-        return -(scores.T.log_softmax(dim=0) * targets.T).sum() / len(scores)
+    def forward(self, boards: Tensor) -> Tensor:
+        return self.function(boards)
 
 
 class ValueNetwork(nn.Module):
-    """Gives the outcomes [n, 6] of afterstates [n, 28], for the player who moved. Its first weights follow `seed`."""
+    """Gives the outcomes [n, 6] of afterstates [n, 28], for the player who moved. Its first weights follow `seed`.
+
+    It imports the own code that its settings name.
+    """
 
     def __init__(self, settings: ModelSettings, seed: int = 0) -> None:
         super().__init__()
         self.settings = settings
-        self.encoding = ENCODINGS[settings.encoding]()
-        self.head = SoftmaxHead()
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            self.body = Mlp((self.encoding.features, *settings.hidden, self.head.size), settings.activation)
+        self.head = HEADS[settings.head]
+        with seeded(seed):
+            with torch.device("cpu"):  # also when only the shapes of the body are wanted
+                self.encoding, sample = _encoding(settings.encoding)
+            self.body = _body(settings, sample, self.head.size)
 
     def forward(self, after: Tensor) -> Tensor:
         return self.head.outcomes(self.body(self.encoding(after)))
 
     def loss(self, after: Tensor, targets: Tensor) -> Tensor:
         return self.head.loss(self.body(self.encoding(after)), targets)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's random numbers on the CPU, and put the caller's back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def _tried(module: nn.Module, inputs: Tensor) -> Tensor:
+    with torch.no_grad():
+        outputs = module.eval()(inputs)
+    module.train()
+    if not isinstance(outputs, Tensor) or outputs.dim() < 2 or len(outputs) != len(inputs):
+        raise TypeError("it must return a tensor with one row for each board")
+    return outputs
+
+
+def _encoding(name: str) -> tuple[nn.Module, Tensor]:
+    """The encoding, and what it makes of two boards."""
+    code = load(name) if is_own(name) else ENCODINGS[name]
+    with blamed(f"the encoding {name}", InputError):
+        made = with_options(code, {})
+        encoding = made if isinstance(made, nn.Module) else _Function(made)
+        return encoding, _tried(encoding, torch.from_numpy(START).repeat(2, 1))
+
+
+def _body(settings: ModelSettings, sample: Tensor, outputs: int) -> nn.Module:
+    if not is_own(settings.body):
+        if sample.dim() != 2 or sample.dtype != torch.float32:
+            given = f"{sample.dtype} {['n', *sample.shape[1:]]}"
+            raise InputError(f"the body mlp needs float32 [n, inputs], and {settings.encoding} gives {given}")
+        return Mlp((sample.shape[1], *settings.hidden, outputs), settings.activation)
+    code = load(settings.body)
+    with blamed(f"the body {settings.body}", InputError):
+        body = code(sample.shape[1], outputs, **settings.options)
+        if not isinstance(body, nn.Module):
+            raise TypeError("it must make a torch.nn.Module")
+        if (shape := _tried(body, sample).shape[1:]) != (outputs,):
+            raise TypeError(f"it must return {outputs} scores for each board, not {list(shape)}")
+    return body

@@ -1,21 +1,34 @@
 """What a network is made of. A checkpoint stores these names."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal
 
-from rlgames.settings import Between, SettingError, Settings
+from rlgames.own_code import is_own
+from rlgames.settings import Between, Options, OrOwn, SettingError, Settings
 
 MAX_LAYERS = 16
 
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    encoding: Literal["tesauro"] = "tesauro"
-    body: Literal["mlp"] = "mlp"
-    head: Literal["softmax"] = "softmax"
+    code_keys: ClassVar[tuple[str, ...]] = ("encoding", "body")
+
+    encoding: Annotated[str, OrOwn(("tesauro",))] = "tesauro"
+    body: Annotated[str, OrOwn(("mlp",))] = "mlp"
+    head: Literal["softmax", "sigmoid"] = "softmax"
     hidden: tuple[Annotated[int, Between(1, 8192)], ...] = (128, 64, 64)
     activation: Literal["relu", "sigmoid", "tanh"] = "relu"
+    options: Options = field(default_factory=dict)
 
     def check(self) -> None:
         if not 1 <= len(self.hidden) <= MAX_LAYERS:
             raise SettingError("hidden", f"needs from 1 to {MAX_LAYERS} layers, not {len(self.hidden)}")
+        if self.options and not is_own(self.body):
+            raise SettingError("options", f"are for a body of your own, and body is {self.body}")
+        for key in ("hidden", "activation"):
+            if is_own(self.body) and getattr(self, key) != getattr(ModelSettings, key):
+                raise SettingError(key, "is for the body mlp. A body of your own takes its settings from options.")
+
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        return tuple(filter(is_own, (self.encoding, self.body)))

@@ -1,9 +1,11 @@
 """What players share for the length of one command."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from rlgames import own_code
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.models.backend import Backend
@@ -19,26 +21,40 @@ class Arena:
     game: Game
     backend: Backend
     evaluators: Mapping[str, Evaluator]  # by checkpoint name
-    sources: Mapping[str, dict[str, str]]  # by checkpoint name: the file that was read, and a digest of its weights
+    sources: Mapping[str, dict[str, str]]  # by checkpoint name: its file, a digest of its weights, and its evaluator
+    code: Mapping[str, Callable[..., Any]]  # of users' own players, by name
 
     @classmethod
     def prepare(
-        cls, game: str, players: Iterable[Player], device: str = "cpu", evaluator: str = "auto", learning: bool = False
+        cls,
+        game: str,
+        players: Iterable[Player],
+        device: str = "cpu",
+        evaluator: str = "auto",
+        trusted: Collection[str] = (),
+        learning: bool = False,
     ) -> "Arena":
-        """Check that the players fit the game, and load their networks. `learning` says that another will join."""
+        """Check that the players fit the game, and load what they need. `learning` says that a network will join."""
         rules = load_game(game)
         paths: dict[str, Path] = {}
+        code: dict[str, Callable[..., Any]] = {}
         for player in players:
             player.require_ready(rules)
             paths |= {name: find_checkpoint(name).resolve() for name in player.checkpoints}
+            code |= {name: own_code.load(name) for name in player.own_code}
         backend = Backend.choose(device, evaluator, has_network=learning or bool(paths))
-        networks = {name: load_network(str(path)) for name, path in paths.items()}
-        return cls(
-            rules,
-            backend,
-            {name: backend.freeze(network) for name, network in networks.items()},
-            {name: {"file": str(paths[name]), "weights": digest_of(network)} for name, network in networks.items()},
-        )
+        evaluators, sources = {}, {}
+        for name, path in paths.items():
+            network = load_network(str(path), trusted)
+            kind = backend.evaluator_for(network.settings)
+            evaluators[name] = backend.freeze(network)
+            sources[name] = {"file": str(path), "weights": digest_of(network), "evaluator": kind}
+        return cls(rules, backend, evaluators, sources, code)
+
+    @property
+    def evaluator(self) -> str | None:
+        """Which evaluators its networks run on, in words."""
+        return " and ".join(sorted({source["evaluator"] for source in self.sources.values()})) or None
 
     def threads_for(self, players: Iterable[Player], threads: int) -> int:
         """As many of `threads` as the players' memory limits allow."""

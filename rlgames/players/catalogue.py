@@ -1,10 +1,12 @@
 """The players that configs can name, with their settings."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
 
+from rlgames.errors import InputError
 from rlgames.players.player import Player
-from rlgames.settings import Between
+from rlgames.settings import Between, Code, Options
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -147,6 +149,11 @@ class Gnubg(Player):
     def chunk_size(self) -> int:
         return (512, 128, 32)[self.plies] if self.plies <= 2 else 2
 
+    def named_again(self, trusted: Collection[str]) -> Self:
+        if self.program not in (Gnubg.program, *trusted):
+            raise InputError(f"it needs the program {self.program!r}, which runs only if you give that key again")
+        return self
+
     def require_ready(self, game: "Game") -> None:
         from rlgames.players.gnubg_process import find_gnubg
 
@@ -157,3 +164,32 @@ class Gnubg(Player):
         from rlgames.players.gnubg import GnubgAgent
 
         return GnubgAgent(self)
+
+
+@dataclass(frozen=True)
+class Own(Player):
+    """A user's function, or class with `__call__`, that picks one of the moves of a `Decision`."""
+
+    name = "own"
+    code_keys = ("code",)
+
+    code: Code | None = None
+    options: Options = field(default_factory=dict)
+
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        return (self.code,) if self.code else ()
+
+    @property
+    def chunk_size(self) -> int:
+        return 16
+
+    def require_ready(self, game: "Game") -> None:
+        if self.code is None:
+            raise InputError("the player own needs its key code, as FILE.py:NAME or MODULE:NAME")
+
+    def open(self, arena: "Arena") -> "Agent":
+        from rlgames.players.own import OwnAgent
+
+        assert self.code
+        return OwnAgent(arena.game, self.code, arena.code[self.code], self.options)

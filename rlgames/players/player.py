@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from rlgames.errors import InputError, suggest
+from rlgames.own_code import is_own
 from rlgames.settings import SettingError, Settings
 
 if TYPE_CHECKING:
@@ -33,6 +34,11 @@ class Player(Settings, ABC):
     @property
     def checkpoints(self) -> tuple[str, ...]:
         """The networks that it needs."""
+        return ()
+
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        """The user's code that it needs."""
         return ()
 
     @property
@@ -66,6 +72,8 @@ class Player(Settings, ABC):
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         settings = dict(values)
         name = str(settings.pop("name", getattr(cls, "name", "")))
+        if is_own(name):
+            name, settings = "own", {**settings, "code": name}
         if name not in PLAYERS:
             raise SettingError("name", f"there is no player {name!r}. {suggest(name, PLAYERS)}")
         return cast(Self, super(Player, PLAYERS[name]).from_dict(settings))

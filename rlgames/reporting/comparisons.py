@@ -1,8 +1,5 @@
 """A comparison as tables, files and a plot."""
 
-import csv
-import io
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +7,8 @@ from typing import Any
 from rlgames.evaluation.differences import CompareResult, Difference, Row
 from rlgames.folders import write_atomically
 from rlgames.reporting.events import EventLog
+from rlgames.reporting.files import csv_text, escaped, markdown, new_figure, png
 from rlgames.reporting.terminal import Terminal, percent, points
-from rlgames.settings import flatten
 
 _DECISIONS_NOTE = (
     "By decisions is a first-order estimate: a 0-ply stand-in supplies the positions and plays on after each move."
@@ -26,22 +23,13 @@ def report_comparison(terminal: Terminal, folder: Path, result: CompareResult, o
         terminal.table(list(table[0]), [list(line.values()) for line in table])
     terminal.say("\n".join(notes))
 
-    write_atomically(folder / "table.md", "\n\n".join([*map(markdown, tables), *map(_escaped, notes)]) + "\n")
-    write_atomically(folder / "rows.csv", _csv([row.to_dict() for row in result.rows]))
-    write_atomically(folder / "differences.csv", _csv([each.to_dict() for each in result.differences]))
+    write_atomically(folder / "table.md", "\n\n".join([*map(markdown, tables), *map(escaped, notes)]) + "\n")
+    write_atomically(folder / "rows.csv", csv_text([row.to_dict() for row in result.rows]))
+    write_atomically(folder / "differences.csv", csv_text([each.to_dict() for each in result.differences]))
     write_atomically(folder / "strength.png", _plot(result.rows, opponent))
     with EventLog(folder) as log:
         for row in result.rows:
             log.match(row.result.games, f"compare/{row.label}", row.result)
-
-
-def markdown(table: Sequence[dict[str, str]]) -> str:
-    lines = [list(table[0]), ["---"] * len(table[0]), *(map(_escaped, line.values()) for line in table)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\|*`<]|\](?=\())", r"\\\1", " ".join(text.split()))
 
 
 def _without_empty_columns(table: list[dict[str, str]]) -> list[dict[str, str]]:
@@ -89,21 +77,8 @@ def _cpu_per_100_games(row: Row) -> float:
     return 100 * row.result.cpu_seconds.player / row.result.games
 
 
-def _csv(records: list[dict[str, Any]]) -> str:
-    """With dotted column names. Text that a spreadsheet would run as a formula gets an apostrophe."""
-    lines = [{key: value for key, value in flatten(record).items() if value is not None} for record in records]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list({key: None for line in lines for key in line}), lineterminator="\n")
-    writer.writeheader()
-    for line in lines:
-        writer.writerow({k: re.sub(r"^(?=[=+@\t\r-])", "'", v) if isinstance(v, str) else v for k, v in line.items()})
-    return text.getvalue()
-
-
 def _plot(rows: Sequence[Row], opponent: str) -> bytes:
-    from matplotlib.figure import Figure  # slow to import
-
-    figure = Figure(figsize=(8, 4.5), layout="constrained")
+    figure = new_figure(8, 4.5)
     axes = figure.subplots()
     marks: list[Any] = []
     for number, row in enumerate(rows):
@@ -112,10 +87,5 @@ def _plot(rows: Sequence[Row], opponent: str) -> bytes:
         marks.append(axes.errorbar(_cpu_per_100_games(row), ppg.mean, errors, fmt="os^D"[number // 10 % 4], capsize=3))
     axes.set(xscale="log", xlabel="CPU seconds per 100 games")
     axes.set_ylabel(f"{'luck-adjusted ' * bool(rows[0].result.adjusted)}points per game, with 95% interval")
-    axes.set_title(f"Against {opponent}", parse_math=False)
     axes.grid(alpha=0.3)
-    for text in figure.legend(marks, [row.label for row in rows], loc="outside right upper").get_texts():
-        text.set_parse_math(False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=110)
-    return picture.getvalue()
+    return png(figure, f"Against {opponent}", marks, [row.label for row in rows], "outside right center")

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 import sysconfig
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,9 +15,12 @@ from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
+from rich.text import Text
 
+from rlgames.errors import InputError
 from rlgames.stats import Estimate
 
+_PIECES = {"X": "bold bright_red", "O": "bold cyan"}
 _PLAIN_WIDTH = 200
 _FIRST_LINE_SECONDS = 5.0
 _LINE_SECONDS = 20.0
@@ -38,6 +42,26 @@ class Terminal:
 
     def say(self, text: str = "") -> None:
         self._console.print(text, soft_wrap=True)
+
+    def board(self, drawing: str) -> None:
+        """Colour the pieces, which are the lone letters X and O."""
+        text = Text(f"\n{drawing}\n")
+        for piece, style in _PIECES.items():
+            text.highlight_regex(rf"(?<!\S){piece}(?![^\s:])", style)
+        self._console.print(text, soft_wrap=True)
+
+    def ask(self, prompt: str) -> str | None:
+        """One line from the user, or None at the end of the input."""
+        try:
+            answer = input(prompt)
+        except EOFError:
+            self.say()
+            return None
+        except UnicodeDecodeError:
+            raise InputError("the input is not text in this terminal's encoding") from None
+        if not sys.stdin.isatty():
+            self.say()  # nothing echoes the end of the line
+        return answer.strip()
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """A table that is too wide for the terminal wraps its cells between words."""

@@ -34,10 +34,13 @@ class TrainingDisplay(ExitStack):
             f"Training for {budget}{f', resumed at {report.games:,} games' if report.resumed else ''}. "
             f"Device: {report.device}. Evaluator: {report.evaluator}. Threads: {report.threads}."
         )
+        lam = f"λ goes from {settings.td.lam:g} to {lam_at(settings.td, 1):g}"
         self._terminal.say(
-            f"λ goes from {settings.td.lam:g} to {lam_at(settings.td, 1):g}, "
-            f"and the learning rate from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
+            f"Targets: {settings.td.target}. {'λ plays no part' if settings.td.target == 'one_roll' else lam}, "
+            f"and the learning rate goes from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
         )
+        if settings.init is not None:
+            self._terminal.say(f"The model and its first weights are those of {settings.init}.")
         self._log = self.enter_context(EventLog(self._folder, report.games + 1 if report.resumed else 0))
         self._log.hyperparameters(settings.learning() | {"device": report.device, "threads": report.threads})
         self._log.bands(f"eval/{label}" for label in settings.eval.opponents)

@@ -1,14 +1,18 @@
-"""Minibatch steps towards the λ-returns."""
+"""Minibatch steps towards the targets."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
 
+from rlgames.errors import InputError
 from rlgames.models.evaluator import NotFiniteError
-from rlgames.models.network import ValueNetwork
+from rlgames.models.network import ValueNetwork, seeded
 from rlgames.models.torch_evaluator import torch_threads
+from rlgames.own_code import blamed, is_own, load
 from rlgames.training.selfplay import Samples
 from rlgames.training.settings import OptimSettings
 
@@ -18,6 +22,12 @@ _CHECKED_SAMPLES = 4096
 
 def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Optimizer:
     weights, rate, decay, (momentum, memory) = network.parameters(), settings.lr, settings.weight_decay, settings.betas
+    if is_own(settings.name):
+        kind = load(settings.name)
+        if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)):
+            raise InputError(f"optim.name: {settings.name} is not a subclass of torch.optim.Optimizer")
+        with blamed(f"the optimiser {settings.name}", InputError):
+            return kind(weights, lr=rate, **settings.options)  # type: ignore[call-arg]
     if settings.name == "soap":
         from pytorch_optimizer import SOAP
 
@@ -29,7 +39,7 @@ def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Op
 
 
 @contextmanager
-def _without_denormals() -> Iterator[None]:
+def without_denormals() -> Iterator[None]:
     """The optimiser's averages for a silent unit decay into denormals, which a CPU handles very slowly."""
     torch.set_flush_denormal(True)
     try:
@@ -44,26 +54,29 @@ class Learner:
         self.optimiser = _optimiser(network, settings)
         self._batch_size = settings.batch_size
         self._device = device
-        self._threads = threads
+        self.threads = max(threads // 2, 1)  # the others are for self-play
+        closure = inspect.signature(self.optimiser.step).parameters.get("closure")
+        self._needs_closure = closure is not None and closure.default is closure.empty
 
     def learn(self, samples: Samples, rate: float, shuffle_key: int) -> float:
         """Use each sample once, in equal batches of at most the batch size. Returns the mean loss."""
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         order = np.random.default_rng(shuffle_key % 2**64).permutation(len(samples.after))
-        with torch_threads(self._threads), _without_denormals():
+        with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
             try:
                 loss = self._descend(Samples(samples.after[order], samples.targets[order], samples.games))
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss))
 
-    def check(self, samples: Samples) -> None:
+    def check(self, samples: Samples | None) -> None:
         """Raise if the last steps broke the network."""
-        after, targets = self._send(samples)
         with torch.no_grad(), torch_threads(1):
-            _checked(float(self.network.loss(after[:_CHECKED_SAMPLES], targets[:_CHECKED_SAMPLES])))
-            if not all(weights.isfinite().all() for weights in self.network.parameters()):
+            if samples:
+                after, targets = self._send(samples)
+                _checked(float(self.network.eval().loss(after[:_CHECKED_SAMPLES], targets[:_CHECKED_SAMPLES])))
+            if not all(weights.isfinite().all() for weights in self.network.state_dict().values()):
                 raise NotFiniteError("the weights are not finite numbers")
 
     def _send(self, samples: Samples) -> tuple[torch.Tensor, torch.Tensor]:
@@ -72,14 +85,20 @@ class Learner:
     def _descend(self, samples: Samples) -> torch.Tensor:
         after, targets = self._send(samples)
         steps = -(-len(after) // self._batch_size)
+        self.network.train()
         losses = []
         for boards, wanted in zip(after.tensor_split(steps), targets.tensor_split(steps), strict=True):
-            loss = self.network.loss(boards, wanted)
-            loss.backward()
-            self.optimiser.step()
-            self.optimiser.zero_grad()
-            losses.append(loss.detach())
+            gradients = partial(self._gradients, boards, wanted)
+            losses.append(gradients())
+            self.optimiser.step(*[gradients] * self._needs_closure)  # type: ignore[arg-type]
+        self.optimiser.zero_grad()
         return torch.stack(losses).mean()
+
+    def _gradients(self, boards: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        self.optimiser.zero_grad()
+        loss = self.network.loss(boards, wanted)
+        loss.backward()
+        return loss.detach()
 
 
 def _checked(loss: float) -> float:

@@ -11,7 +11,8 @@ def _scale(settings: TdSettings | OptimSettings, spent: float) -> float:
 
 
 def lam_at(settings: TdSettings, spent: float) -> float:
-    return settings.lam * _scale(settings, spent)
+    """One-roll targets look no further than the next afterstates, as with a λ of 0."""
+    return 0.0 if settings.target == "one_roll" else settings.lam * _scale(settings, spent)
 
 
 def learning_rate_at(settings: OptimSettings, spent: float) -> float:

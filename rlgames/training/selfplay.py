@@ -13,6 +13,7 @@ from rlgames.games.backgammon.dice import throw
 from rlgames.games.backgammon.game import GAME, points_of
 from rlgames.games.batch import batch, draws
 from rlgames.models.evaluator import Evaluator
+from rlgames.search.lookahead import look_ahead
 from rlgames.training.returns import lambda_returns
 
 
@@ -43,8 +44,11 @@ def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards
     return positions[:count], rolls[:count], left[:count]
 
 
-def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float) -> Samples:
-    """Play the games with these numbers in lockstep, always with the best move. The dice do the exploring."""
+def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | None) -> Samples:
+    """Play the games with these numbers in lockstep, always with the best move. The dice do the exploring.
+
+    The targets are λ-returns, or with no `lam` the exact mean over all 21 rolls of the opponent's best reply.
+    """
     dice = draws(dice_key, np.arange(numbers.start, numbers.stop))
     positions, rolls, live = np.tile(START, (len(dice), 1)), batch(GAME).chances(dice, 0), np.arange(len(dice))
     history = []
@@ -55,4 +59,6 @@ def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float) -
     after, values, games = (np.concatenate(column) for column in zip(*history, strict=True))
     order = np.argsort(games, kind="stable")
     order = order[points_of(after)[order] == 0]
+    if lam is None:
+        return Samples(after[order], look_ahead(evaluator, after[order], 1).astype(np.float32), len(numbers))
     return Samples(after[order], lambda_returns(values, games, lam)[order], len(numbers))

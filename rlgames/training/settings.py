@@ -7,11 +7,34 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 from rlgames.errors import InputError, suggest
 from rlgames.evaluation.settings import MatchGames, require_pairs
 from rlgames.models.settings import ModelSettings
+from rlgames.own_code import is_own
 from rlgames.players import Mcts, Network, Player, Pubeval, Random
-from rlgames.settings import Between, Fraction, Games, RunSettings, SettingError, Settings, flatten
+from rlgames.settings import (
+    Between,
+    Fraction,
+    Games,
+    Options,
+    OrOwn,
+    RunSettings,
+    SettingError,
+    Settings,
+    changes_between,
+    flatten,
+)
 
-DEFAULT_GAMES = 600_000
-_LEARNING = ("seed", "games", "minutes", "model", "td", "optim")
+DEFAULT_GAMES = 450_000
+_LEARNING = ("seed", "games", "minutes", "init", "model", "td", "optim")
+UNCHOSEN_MODEL = ModelSettings()  # this very object stands for a `model` that was not given, which `init` then decides
+_NEEDED_BY_TRACES = {
+    "model.encoding": "tesauro",
+    "model.body": "mlp",
+    "model.head": "sigmoid",
+    "model.activation": "sigmoid",
+    "optim.name": "sgd",
+    "optim.betas": [0, 0],
+    "optim.weight_decay": 0,
+    "optim.batch_size": 1,
+}
 
 
 Schedule: TypeAlias = Literal["linear", "cosine", "constant"]
@@ -21,6 +44,7 @@ Schedule: TypeAlias = Literal["linear", "cosine", "constant"]
 class TdSettings(Settings):
     aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam"}
 
+    target: Literal["returns", "traces", "one_roll"] = "returns"
     lam: Fraction = 0.7
     schedule: Schedule = "linear"
     final_fraction: Fraction = 0.2
@@ -30,16 +54,23 @@ class TdSettings(Settings):
 @dataclass(frozen=True)
 class OptimSettings(Settings):
     aliases: ClassVar[Mapping[str, str]] = {"learning_rate": "lr"}
+    code_keys: ClassVar[tuple[str, ...]] = ("name",)
 
-    name: Literal["soap", "adam", "sgd"] = "soap"
+    name: Annotated[str, OrOwn(("soap", "adam", "sgd"))] = "soap"
     lr: Annotated[float, Between(1e-12, 10**12)] = 0.005
     schedule: Schedule = "linear"
     final_fraction: Fraction = 0.01
     betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.8, 0.99)
     weight_decay: Annotated[float, Between(0, 10)] = 0.03
     batch_size: Annotated[int, Between(1, 2**20)] = 2048
+    options: Options = field(default_factory=dict)
 
     def check(self) -> None:
+        if self.options and not is_own(self.name):
+            raise SettingError("options", f"are for an optimiser that is named by its class, and name is {self.name}")
+        for key in ("betas", "weight_decay"):
+            if is_own(self.name) and getattr(self, key) != getattr(OptimSettings, key):
+                raise SettingError(key, f"is for soap, adam and sgd. Give it to {self.name} as optim.options.{key}.")
         if len(self.betas) != 2:
             raise SettingError("betas", f"needs two numbers, not {len(self.betas)}")
 
@@ -88,7 +119,8 @@ class TrainSettings(RunSettings):
     minutes: Annotated[float, Between(0.001, 10**6)] | None = None
     checkpoint_every: Games = 50_000
     log_every: Games = 2_000
-    model: ModelSettings = field(default_factory=ModelSettings)
+    init: str | None = None
+    model: ModelSettings = field(default_factory=lambda: UNCHOSEN_MODEL)
     td: TdSettings = field(default_factory=TdSettings)
     optim: OptimSettings = field(default_factory=OptimSettings)
     eval: EvalSettings = field(default_factory=EvalSettings)
@@ -98,13 +130,41 @@ class TrainSettings(RunSettings):
             raise SettingError("games", "give a budget in games or in minutes, not both. Set the other to null.")
         if self.games is None and self.minutes is None:
             object.__setattr__(self, "games", DEFAULT_GAMES)
+        if self.td.target == "traces":
+            self._check_traces()
+
+    def _check_traces(self) -> None:
+        values = flatten(self.to_dict())
+        unmet = [f"{key}={value}".replace(" ", "") for key, value in _NEEDED_BY_TRACES.items() if values[key] != value]
+        if unmet := unmet + ["one hidden layer"] * (len(self.model.hidden) > 1):
+            raise SettingError("td.target", f"traces need {', '.join(unmet)}. Start from experiment=td_gammon.")
+        if self.evaluator == "torch" or self.device not in ("auto", "cpu"):
+            raise SettingError("td.target", "traces run only on the CPU, with the fused evaluator")
+
+    @property
+    def trusted(self) -> tuple[str, ...]:
+        """The own code that the user has named."""
+        return (*self.trust, *self.model.own_code, self.optim.name)
 
     def learning(self) -> dict[str, Any]:
         """The settings that decide what is learnt, which a resumed run must keep."""
-        return flatten({key: value for key, value in self.to_dict().items() if key in _LEARNING})
+        return flatten(learning_keys(self.to_dict()))
+
+
+def learning_keys(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key in _LEARNING}
 
 
 def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
-    before, now = stored.learning(), wanted.learning()
-    if changes := [f"{key} is {before[key]}, not {now[key]}" for key in before if before[key] != now[key]]:
-        raise InputError(f"a resumed run keeps its learning settings: {'; '.join(changes)}")
+    if changes := changes_between(stored.learning(), wanted.learning()):
+        raise InputError(f"a resumed run keeps its learning settings: {changes}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportSettings(RunSettings):
+    folders: tuple[str, ...]
+    opponent: str = "pubeval"
+
+    def check(self) -> None:
+        if not self.folders:
+            raise SettingError("folders", "name at least one run's folder, or a folder above some")

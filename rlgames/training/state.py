@@ -7,13 +7,23 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
+from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
-from rlgames.models.checkpoint import checkpoint_path, checkpoints_of, network_from, save_network, weights_of
+from rlgames.models.checkpoint import (
+    checkpoint_path,
+    checkpoints_of,
+    load_network,
+    network_from,
+    save_network,
+    weights_of,
+)
 from rlgames.models.network import ValueNetwork
 from rlgames.models.tensor_files import read_tensors, write_tensors
+from rlgames.parallel import thread_count
+from rlgames.settings import changes_between
 from rlgames.training.learner import Learner
 from rlgames.training.selfplay import Samples
-from rlgames.training.settings import TrainSettings, require_same_learning
+from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
 
 STATE = "state.safetensors"
 _KIND = "run state"
@@ -55,18 +65,32 @@ class RunState:
         return path
 
     @classmethod
-    def open(cls, folder: Path, settings: TrainSettings, seed: int, device: str, threads: int) -> "RunState":
+    def fresh(cls, settings: TrainSettings, device: str) -> "RunState":
+        """With random weights, or those of `init`."""
+        if settings.init is None:
+            network = ValueNetwork(settings.model, stream(settings.seed, "weights"))
+        else:
+            network = load_network(settings.init, settings.trusted)
+            if changes := changes_between(network.settings.to_dict(), settings.model.to_dict()):
+                raise InputError(f"init: {settings.init} has another model: its {changes}")
+        return cls(Learner(network, settings.optim, device, thread_count(settings.threads)), Progress(), None)
+
+    @classmethod
+    def open(cls, folder: Path, settings: TrainSettings, device: str) -> "RunState":
         """The folder's state, or a fresh one if the run has saved nothing yet."""
         path = folder / STATE
         if not path.exists():
             if checkpoints_of(folder):
                 raise InputError(f"resume: {path} is missing, and checkpoints alone cannot resume a run")
-            return cls(Learner(ValueNetwork(settings.model, seed), settings.optim, device, threads), Progress(), None)
+            return cls.fresh(settings, device)
         tensors, records = read_tensors(path, _KIND)
         try:
-            require_same_learning(TrainSettings.from_dict(records["config"]), settings)
+            stored = TrainSettings.from_dict(learning_keys(records["config"]))
+            require_same_learning(stored.named_again(settings.trusted), settings)
             weights = {name.removeprefix(_WEIGHTS): tensors[name] for name in tensors if name.startswith(_WEIGHTS)}
-            learner = Learner(network_from(settings.model, weights), settings.optim, device, threads)
+            learner = Learner(
+                network_from(settings.model, weights), settings.optim, device, thread_count(settings.threads)
+            )
             learner.optimiser.load_state_dict(_put_tensors(records["optimiser"], tensors))
             games = records["pending_games"]
             pending = Samples(tensors["pending/after"], tensors["pending/targets"], games) if games else None

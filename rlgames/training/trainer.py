@@ -2,6 +2,7 @@
 
 While the learner works through one round of games, the next is played with the weights from before it. That lag
 of one round is the same for any number of threads and on any device, and it keeps all cores busy.
+Eligibility traces learn as they play, on one thread.
 """
 
 import threading
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
@@ -24,26 +26,28 @@ from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.selfplay import Samples, self_play
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import STATE, RunState
+from rlgames.training.traces import learn_online
 
 
 class Trainer:
-    def __init__(self, settings: TrainSettings, arena: Arena, folder: Path) -> None:
-        """Open the folder's state, and compile what the run needs before any clock starts."""
+    def __init__(self, settings: TrainSettings, arena: Arena, folder: Path, state: RunState) -> None:
+        """Compile what the run needs before any clock starts."""
         self._settings, self._backend, self._folder = settings, arena.backend, folder
+        self._state, self._progress = state, state.progress
         self._threads = thread_count(settings.threads)
-        learner_threads = max(self._threads // 2, 1)
-        self._workers = self._threads - learner_threads + 1  # the learner holds one, and then joins the self-play
+        self._workers = self._threads - state.learner.threads + 1  # the learner holds one, and then joins the self-play
         self._periodic = PeriodicEvaluation(settings, arena, self._threads)
-        seed = stream(settings.seed, "weights")
-        self._state = RunState.open(folder, settings, seed, self._backend.device, learner_threads)
-        self._progress = self._state.progress
+        self._dice = stream(settings.seed, "self-play/dice")
         self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
-        self_play(self._freeze(), 0, range(1), 0.0)
+        if settings.td.target == "traces":
+            learn_online(deepcopy(state.learner.network), 0, range(1), 0.0, 0.0)
+        else:
+            self_play(self._freeze(), 0, range(1), 0.0)
         self._periodic.warm_up(self._freeze())
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
-        device, evaluator = self._backend.device, self._backend.evaluator
+        device, evaluator = self._backend.device, self._backend.evaluator_for(self._settings.model)
         resumed = (self._folder / STATE).exists()
         report(Started(resumed, self._progress.games, self._spent(), device, evaluator, self._threads))
         try:
@@ -95,25 +99,35 @@ class Trainer:
     def _freeze(self) -> Evaluator:
         return self._backend.freeze(self._state.learner.network)
 
-    def _start_games(self, pool: ThreadPoolExecutor, actor: Evaluator, first: int, lam: float) -> list[Future[Samples]]:
-        """Hand out the round that begins with game number `first`, if the budget has room for it."""
+    def _numbers(self, first: int) -> range:
+        """The round that begins with this game, as far as the budget has room for it."""
         last = first + self._settings.td.games_per_round
-        last = min(last, self._settings.games or last)
-        parts = self._workers if self._backend.device == "cpu" else 1
-        key = stream(self._settings.seed, "self-play/dice")
-        chunks = ranges(last, max(-(-(last - first) // parts), 1), first)
-        return [pool.submit(self_play, actor, key, numbers, lam) for numbers in chunks]
+        return range(first, min(last, self._settings.games or last))
+
+    def _start_games(self, pool: ThreadPoolExecutor, actor: Evaluator, first: int, lam: float) -> list[Future[Samples]]:
+        games, parts = self._numbers(first), self._workers if self._backend.device == "cpu" else 1
+        chunks = ranges(games.stop, max(-(-len(games) // parts), 1), first)
+        target = None if self._settings.td.target == "one_roll" else lam
+        return [pool.submit(self_play, actor, self._dice, numbers, target) for numbers in chunks]
 
     def _round(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> None:
         cpu, wall = time.process_time(), time.perf_counter()
+        if self._settings.td.target == "traces":
+            numbers = self._numbers(self._progress.games)
+            games, loss = len(numbers), learn_online(self._state.learner.network, self._dice, numbers, rate, lam)
+        else:
+            games, loss = self._learn_while_playing(pool, rate, lam)
+        self._unreported.append((games, loss, time.perf_counter() - wall))
+        self._progress.games += games
+        self._progress.cpu_seconds += time.process_time() - cpu
+
+    def _learn_while_playing(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> tuple[int, float]:
         state, games, actor = self._state, self._progress.games, self._freeze()
         samples = state.pending or Samples.join([part.result() for part in self._start_games(pool, actor, games, lam)])
         loss = pool.submit(state.learner.learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"))
         parts = [part.result() for part in self._start_games(pool, actor, games + samples.games, lam)]
-        self._unreported.append((samples.games, loss.result(), time.perf_counter() - wall))
         state.pending, state.recent = Samples.join(parts) if parts else None, samples
-        self._progress.games += samples.games
-        self._progress.cpu_seconds += time.process_time() - cpu
+        return samples.games, loss.result()
 
     def _learned(self, rate: float, lam: float) -> Learned:
         games, losses, seconds = zip(*self._unreported, strict=True)
@@ -135,6 +149,5 @@ class Trainer:
                 report(evaluated)
 
     def _save(self) -> None:
-        if self._state.recent:
-            self._state.learner.check(self._state.recent)
+        self._state.learner.check(self._state.recent)
         self._state.save(self._folder, self._settings)

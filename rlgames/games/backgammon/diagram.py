@@ -2,7 +2,7 @@
 
 from rlgames.arrays import Boards
 from rlgames.games.backgammon.board import BAR, CHECKERS
-from rlgames.games.backgammon.identifiers import counts_of, position_id
+from rlgames.games.backgammon.identifiers import counts_of, pips, position_id
 
 _HEIGHT = 5
 
@@ -24,8 +24,7 @@ def draw(position: Boards) -> str:
         return [line([str(point) for point in points], " "), line(["---"] * 12, "+").replace(" ", "-"), *stacks]
 
     sides = [
-        f"{name}: {sum(point * count for point, count in enumerate(counts, 1))} pips, "
-        f"{counts[BAR - 1]} on the bar, {CHECKERS - sum(counts)} off"
+        f"{name}: {pips(counts)} pips, {counts[BAR - 1]} on the bar, {CHECKERS - sum(counts)} off"
         for name, counts in zip(("X (on roll)", "O"), counts_of(position), strict=True)
     ]
     lines = [*half(range(13, 25)), line([""] * 12), *half(range(12, 0, -1))[::-1], *sides]

@@ -15,7 +15,7 @@ from rlgames.games.contract import Situation
 _POSITION_ID = re.compile(r"([A-Za-z0-9+/]{14})(?::([A-Za-z0-9+/]{12}))?")
 _XGID = re.compile(r"(?i:XGID=)?([-A-Za-z]{26}):(\d+):(-?[01]):(-?1):([0-6]{2}|[DBR])((?::\d+){0,5})")
 _ID_BITS = 80
-_IGNORED = "its cube or match score is ignored: play is cubeless, for money"
+_IGNORED = "The position's cube or match score is ignored: play is cubeless, for money."
 
 
 def board_of(on_roll: Sequence[int], opponent: Sequence[int]) -> Boards:
@@ -43,6 +43,10 @@ def counts_of(board: Boards) -> tuple[tuple[int, ...], tuple[int, ...]]:
     slots: list[int] = board.tolist()
     on_roll = tuple(max(count, 0) for count in slots[1 : BAR + 1])
     return on_roll, tuple(max(-count, 0) for count in [*slots[BAR - 1 : 0 : -1], slots[OPPONENT_BAR]])
+
+
+def pips(counts: Sequence[int]) -> int:
+    return sum(point * count for point, count in enumerate(counts, 1))
 
 
 def position_id(board: Boards) -> str:

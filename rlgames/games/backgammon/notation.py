@@ -7,7 +7,9 @@ from rlgames.arrays import Boards
 from rlgames.games.backgammon.board import BAR, OFF
 from rlgames.games.backgammon.moves import STEP_BITS, first_step
 
-_SLOT_NAMES = {BAR: "bar", OFF: "off"}
+
+def slot_name(slot: int) -> str:
+    return {BAR: "bar", OFF: "off"}.get(slot, str(slot))
 
 
 def steps_of(move: int) -> Iterator[tuple[int, int]]:
@@ -31,7 +33,7 @@ def move_text(position: Boards, move: int) -> str:
     shown = Counter((path[0], *(slot for slot in path[1:-1] if slot in hit_on_the_way), path[-1]) for path in paths)
     words = []
     for slots, count in sorted(shown.items(), reverse=True):
-        word = "/".join(_SLOT_NAMES.get(slot, str(slot)) + "*" * (slot in unmarked) for slot in slots)
+        word = "/".join(slot_name(slot) + "*" * (slot in unmarked) for slot in slots)
         words.append(f"{word}({count})" if count > 1 else word)
         unmarked -= set(slots)
     return " ".join(words) or "no move"

@@ -11,6 +11,7 @@ from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.game import GAME, afterstates, flipped
 from rlgames.games.backgammon.moves import PASS
 from rlgames.games.backgammon.notation import move_text
+from rlgames.games.backgammon.svg import svg
 from rlgames.games.batch import moves_of
 
 
@@ -59,6 +60,9 @@ class Position:
             Move(move_text(board, move), Position(*identifiers.counts_of(after)))
             for move, after in zip(moves, boards, strict=True)
         ]
+
+    def _repr_svg_(self) -> str:
+        return svg(self.board)
 
     def __repr__(self) -> str:
         return f"Position.parse({self.id!r})"

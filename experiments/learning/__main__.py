@@ -1,0 +1,52 @@
+"""Short studies of how a network learns, made with sweeps and `rlgames report`."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from experiments.study import RUNS, command, compile_training, main, three_seeds
+
+SHARED = ("seed=0,1,2", "threads=1", "eval.opponents=[pubeval]")
+SAME_NETWORK = ("model.hidden=[80]", "model.activation=sigmoid", "model.head=sigmoid")
+
+
+def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:
+    folder, lines = RUNS / "learning" / name, []
+    for part, words in sweeps.items():
+        words = ("train", "-m", *words, *SHARED)
+        lines.append(f"rlgames {shlex.join(words)} out={name}/{part}")
+        if not (folder / part / "done").exists():
+            shutil.rmtree(folder / part, ignore_errors=True)
+            compile_training(*words)
+            command(*words, f"out={folder / part}")
+            (folder / part / "done").touch()
+    shutil.rmtree(folder / "report", ignore_errors=True)
+    command("report", str(folder), f"out={folder / 'report'}")
+    shutil.copy(folder / "report/curves.png", Path(__file__).with_name(f"{name}.png"))
+    commands = "\n".join([*lines, f"rlgames report {name}"])
+    return f"```sh\n{commands}\n```\n\n{(folder / 'report/table.md').read_text()}\n![Learning curves]({name}.png)"
+
+
+def lam() -> str:
+    """The effect of λ, held constant, on the default network over 30,000 games."""
+    words = ("td.lam=0,0.4,0.7,0.9", "td.schedule=constant", "games=30000", "eval.every=5000", "eval.games=8000")
+    return _study("lam", {"runs": words})
+
+
+def targets() -> str:
+    """Traces, λ-returns and one-roll targets, each for 40 seconds on one thread with 80 sigmoid units."""
+    budget = ("minutes=0.67", "eval.games=4000")
+    sweeps = {
+        "traces": ("experiment=td_gammon", "eval.every=5000", *budget),
+        "returns": (*SAME_NETWORK, "td.schedule=constant", "optim.lr=0.02", "eval.every=12000", *budget),
+        "one_roll": (*SAME_NETWORK, "td.target=one_roll", "optim.lr=0.02", "eval.every=1500", *budget),
+    }
+    return _study("targets", sweeps)
+
+
+def td_gammon() -> str:
+    """`experiment=td_gammon` on one thread, judged on 40,000 fresh games against pubeval."""
+    return three_seeds("learning/td_gammon", "experiment=td_gammon", "threads=1")
+
+
+main(__file__, lam, targets, td_gammon)

@@ -1,0 +1,120 @@
+from contextlib import nullcontext
+
+from rlgames.compiled.streams import stream
+from rlgames.errors import InputError
+from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.settings import PlaySettings
+from rlgames.evaluation.sitting import Sitting
+from rlgames.folders import new_run, write_atomically
+from rlgames.games.backgammon import GAME as BACKGAMMON
+from rlgames.games.backgammon.game import flipped
+from rlgames.games.backgammon.moves import PASS
+from rlgames.games.batch import read_situation
+from rlgames.models.outcomes import equity, win_chance
+from rlgames.players.agent import Ranked
+from rlgames.players.arena import Arena
+from rlgames.reporting.play import dice_text, ending, show_grid, with_your_numbers
+from rlgames.reporting.positions import show_ranking
+from rlgames.reporting.terminal import Terminal
+
+_HINTS = 7
+
+
+def play(settings: PlaySettings) -> int | None:
+    """Play one game in the terminal. Returns the person's points, or None if they left before the end."""
+    opponent, adviser = settings.cast()
+    arena = Arena.prepare(settings.game, settings.cast(), settings.device, settings.evaluator, settings.trust)
+    game, start = arena.game, read_situation(arena.game, settings.position)
+    is_by_lot = settings.first == "auto" and game.has_dice and settings.position is None
+    you_start = stream(settings.seed, "play/first") % 2 == 0 if is_by_lot else settings.first != "opponent"
+    sitting, terminal = Sitting(game, settings.seed, start, you_start), Terminal()
+    with (
+        new_run("play", settings.out, settings.to_dict()) if settings.out else nullcontext() as folder,
+        Seat(opponent, arena) as seat,
+    ):
+        terminal.say(f"You against {opponent.label}, with seed={settings.seed}. {start.ignored}".rstrip())
+        terminal.say("Type a move, hint, undo or quit.")
+        try:
+            _Dialogue(sitting, terminal, seat, Seat(adviser, arena), arena, adviser.checkpoints).run()
+        finally:
+            if folder:
+                lines = (f"{f'{dice_text(roll)}: ' * game.has_dice}{move}\n" for roll, move in sitting.history())
+                write_atomically(folder / "moves.txt", "".join(lines))
+    return sitting.your_points
+
+
+class _Dialogue:
+    def __init__(
+        self, sitting: Sitting, terminal: Terminal, opponent: Seat, adviser: Seat, arena: Arena, judges: tuple[str, ...]
+    ) -> None:
+        self._sitting, self._terminal, self._opponent, self._adviser = sitting, terminal, opponent, adviser
+        self._judge = arena.evaluators[judges[0]] if judges else None
+        self._last_search: list[Ranked] = []
+
+    def run(self) -> None:
+        sitting = self._sitting
+        while (points := sitting.your_points) is None:
+            if sitting.is_blocked:
+                who = "You roll {} and" if sitting.is_your_turn else "The computer rolls {} and"
+                self._terminal.say(f"{who.format(dice_text(sitting.chance))} cannot move.")
+                sitting.play(PASS)
+            elif not sitting.is_your_turn:
+                self._reply()
+            elif not self._ask():
+                return
+        self._show()
+        self._terminal.say(ending(points, sitting.game))
+
+    def _reply(self) -> None:
+        sitting = self._sitting
+        self._last_search = self._opponent.rank(sitting.turn)
+        name = str(sitting.game.move_name(sitting.state, self._last_search[0].move))
+        if sitting.game is BACKGAMMON:
+            self._terminal.say(f"The computer rolls {dice_text(sitting.chance)} and plays {with_your_numbers(name)}.")
+        else:
+            self._terminal.say(f"The computer plays {name}.")
+        sitting.play(self._last_search[0].move)
+
+    def _show(self) -> None:
+        sitting = self._sitting
+        if sitting.game is not BACKGAMMON:
+            show_grid(self._terminal, sitting.game, sitting.state, self._last_search)
+        elif sitting.your_points is not None:
+            yours = sitting.state if sitting.is_your_turn else flipped(sitting.state[None])[0]
+            self._terminal.board(BACKGAMMON.draw(yours).replace(" (on roll)", ""))
+        else:
+            assert self._judge
+            outcomes = self._judge.best(sitting.turn.states, sitting.turn.chances).outcomes[0]
+            self._terminal.board(BACKGAMMON.draw(sitting.state))
+            self._terminal.say(
+                f"With the best play of this roll your equity is {equity(outcomes):+.3f}, "
+                f"and you win {win_chance(outcomes):.0%} of the games."
+            )
+
+    def _ask(self) -> bool:
+        """Until the game has changed. False if the person leaves."""
+        sitting, game = self._sitting, self._sitting.game
+        self._show()
+        prompt = f"X, you roll {dice_text(sitting.chance)}> " if game is BACKGAMMON else f"{_side(sitting)}your move> "
+        while (text := self._terminal.ask(prompt)) is not None and (text := text.lower()) not in ("quit", "q", "exit"):
+            try:
+                if text in ("hint", "h"):
+                    ranking = self._adviser.rank(sitting.turn)[:_HINTS]
+                    moves = [{"move": game.move_name(sitting.state, move), **figures} for move, figures in ranking]
+                    show_ranking(self._terminal, moves)
+                    continue
+                if text in ("undo", "u"):
+                    sitting.undo()
+                else:
+                    sitting.play(sitting.read(text), was_typed=True)
+            except InputError as error:
+                self._terminal.say(f"No: {error}.")
+            else:
+                self._last_search = []
+                return True
+        return False
+
+
+def _side(sitting: Sitting) -> str:
+    last_line = sitting.game.draw(sitting.state).splitlines()[-1]
+    return f"{last_line[0]}, " if last_line.endswith(" to move") else ""

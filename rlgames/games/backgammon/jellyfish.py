@@ -1,0 +1,48 @@
+"""Games in the Jellyfish match format (.mat), as one money session."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from rlgames.games.backgammon.board import START, flip
+from rlgames.games.backgammon.dice import DICE
+from rlgames.games.backgammon.moves import play_step
+from rlgames.games.backgammon.notation import steps_of
+
+_COLUMN = 33  # wide enough for a roll and four steps that all hit
+_NAME_LENGTH = 26
+
+
+class Record(NamedTuple):
+    starter: int  # side 0 or 1
+    turns: list[tuple[int, int]]  # the roll and the move
+    points: int  # for side 0
+
+
+def session_text(names: tuple[str, str], games: Iterable[Record]) -> str:
+    # The format has no quoting, and readers find a name by the colon after it.
+    left, right = (re.sub(r"[^\w.=+-]+", "_", name, flags=re.ASCII)[:_NAME_LENGTH] for name in names)
+    right += "_2" * (left.lower() == right.lower())
+    lines, scores = ['; [Jacoby "Off"]', "", " 0 point match"], [0, 0]
+    for number, game in enumerate(games, 1):
+        lines += ["", f" Game {number}", f" {f'{left} : {scores[0]}':<{_COLUMN + 4}} {right} : {scores[1]}"]
+        cells = [""] * game.starter + list(_turns(game))
+        for row, (first, second) in enumerate(zip_longest(cells[::2], cells[1::2], fillvalue=""), 1):
+            lines.append(f"{row:3}) {first:<{_COLUMN}} {second}".rstrip())
+        winner, points = int(game.points < 0), abs(game.points)
+        lines.append(f"{'':{6 + winner * (_COLUMN + 1)}}Wins {points} point{'s' * (points > 1)}")
+        scores[winner] += points
+    return "\n".join(lines) + "\n"
+
+
+def _turns(game: Record) -> Iterator[str]:
+    """One step for each die, with 25 for the bar and 0 for off."""
+    board = START.copy()
+    for roll, move in game.turns:
+        words = ["{}{}:".format(*DICE[roll])]
+        for source, target in steps_of(move):
+            words.append(f"{source}/{target}{'*' * int(board[target] < 0)}")
+            play_step(board, source, target)
+        flip(board)
+        yield " ".join(words)

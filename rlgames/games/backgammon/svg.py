@@ -1,0 +1,61 @@
+"""A position drawn as SVG."""
+
+from collections.abc import Iterator
+
+from rlgames.arrays import Boards
+from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_BAR, OPPONENT_OFF
+from rlgames.games.backgammon.identifiers import counts_of, pips, position_id
+
+_CELL = 30  # the width of a point, and of a checker
+_MARGIN = 20
+_HEIGHT = 11 * _CELL
+_STACK = 5
+_BAR_COLUMN, _TRAY_COLUMN = 6, 13
+_LIGHT, _DARK, _WOOD, _FELT, _POINT_COLOURS = "#fafafa", "#222222", "#6b4a2f", "#e9dcc0", ("#b5573f", "#7d9471")
+
+
+def svg(position: Boards) -> str:
+    """White is on roll and moves from 24 to 1."""
+    width, height = (_TRAY_COLUMN + 1) * _CELL + 2 * _MARGIN, _HEIGHT + 3 * _MARGIN
+    parts = [
+        f'<rect width="{width}" height="{height}" rx="6" fill="{_WOOD}"/>',
+        *(
+            f'<rect x="{_MARGIN + first * _CELL}" y="{_MARGIN}" width="{6 * _CELL}" height="{_HEIGHT}" fill="{_FELT}"/>'
+            for first in (0, _BAR_COLUMN + 1)
+        ),
+    ]
+    for point in range(1, BAR):
+        is_top, place = point > 12, point - 13 if point > 12 else 12 - point
+        x = _x(place + (place >= _BAR_COLUMN))
+        base, tip = _y(0, is_top), _y(_STACK - 0.2, is_top)
+        corners = f"{x - _CELL / 2},{base} {x + _CELL / 2},{base} {x},{tip}"
+        parts.append(f'<polygon points="{corners}" fill="{_POINT_COLOURS[point % 2]}"/>')
+        parts += [_text(x, _y(-1 / 3, is_top), point, _LIGHT), *_stack(x, is_top, int(position[point]))]
+    for column, slots in ((_BAR_COLUMN, (OPPONENT_BAR, BAR)), (_TRAY_COLUMN + 0.3, (OFF, OPPONENT_OFF))):
+        for is_top, slot in zip((False, True), slots, strict=True):
+            parts += _stack(_x(column), is_top, int(position[slot]))
+    white, black = map(pips, counts_of(position))
+    caption = f"White on roll. Pips: white {white}, black {black}. {position_id(position)}"
+    parts.append(_text(width / 2, height - 0.6 * _MARGIN, caption, _LIGHT))
+    style = 'font-family="sans-serif" font-size="12" text-anchor="middle"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" {style}>{"".join(parts)}</svg>'
+
+
+def _x(column: float) -> float:
+    return _MARGIN + (column + 0.5) * _CELL
+
+
+def _y(checkers: float, is_top: bool) -> float:
+    return _MARGIN + (checkers * _CELL if is_top else _HEIGHT - checkers * _CELL)
+
+
+def _text(x: float, y: float, text: object, colour: str) -> str:
+    return f'<text x="{x:g}" y="{y + 4:g}" fill="{colour}">{text}</text>'
+
+
+def _stack(x: float, is_top: bool, count: int) -> Iterator[str]:
+    fill, ink = (_LIGHT, _DARK) if count > 0 else (_DARK, _LIGHT)
+    for level in range(min(abs(count), _STACK)):
+        yield f'<circle cx="{x:g}" cy="{_y(level + 0.5, is_top):g}" r="{_CELL / 2 - 1:g}" fill="{fill}" stroke="#777"/>'
+    if abs(count) > _STACK:
+        yield _text(x, _y(_STACK - 0.5, is_top), abs(count), ink)

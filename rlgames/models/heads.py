@@ -1,0 +1,42 @@
+"""A head turns a body's scores into the six outcomes, and supplies the loss."""
+
+import torch
+from torch import Tensor
+
+from rlgames.models.outcomes import OUTCOMES, SIGMOID_EVENTS
+
+
+class SoftmaxHead:
+    """One score for each outcome, trained by cross-entropy."""
+
+    size = OUTCOMES
+
+    def outcomes(self, scores: Tensor) -> Tensor:
+        return scores.softmax(dim=1)
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        # With the batch as the last axis, torch vectorises over it, and not over six outcomes.
+        return -(scores.T.log_softmax(dim=0) * targets.T).sum() / len(scores)
+
+
+class SigmoidHead:
+    """One sigmoid for each of `SIGMOID_EVENTS`, trained by half the squared error."""
+
+    size = SIGMOID_EVENTS
+
+    def outcomes(self, scores: Tensor) -> Tensor:
+        """The chance of each event is first capped by that of the event which includes it."""
+        chances = scores.sigmoid()
+        win = chances[:, 2:3]
+        sides = []
+        for side in (torch.cat([win, chances[:, :2].flip(1)], dim=1), torch.cat([1 - win, chances[:, 3:]], dim=1)):
+            at_least = side.cummin(dim=1).values  # 1, 2 and 3 points
+            sides.append(at_least - torch.nn.functional.pad(at_least[:, 1:], (0, 1)))
+        return torch.cat([sides[0].flip(1), sides[1]], dim=1)
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        chances = torch.cat([targets[:, :3].cumsum(dim=1), targets[:, 4:].flip(1).cumsum(dim=1).flip(1)], dim=1)
+        return (scores.sigmoid() - chances).square().sum() / (2 * len(scores))
+
+
+HEADS: dict[str, SoftmaxHead | SigmoidHead] = {"softmax": SoftmaxHead(), "sigmoid": SigmoidHead()}

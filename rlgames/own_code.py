@@ -1,0 +1,102 @@
+"""A user's own models, encodings, optimisers and players, named as `FILE.py:NAME` or `package.module:NAME`.
+
+Only a name that the user gives is imported. One that is read from a checkpoint or a run's folder goes through
+`named_again` first.
+"""
+
+import hashlib
+import re
+import sys
+import traceback
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from importlib import import_module, util
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from rlgames.errors import InputError, RunError, suggest
+
+_NAME = re.compile(r"(.+\.py):(\w+)|(\w+(?:\.\w+)*)[:.](?!py$)(\w+)")
+_FILE_MODULE = "rlgames_own_"
+_TORCH_OPTIMISERS = "torch.optim"  # part of torch, so naming one imports nothing
+
+
+def is_own(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def _split(name: str) -> tuple[str, str]:
+    found = _NAME.fullmatch(name)
+    assert found
+    return found[1] or found[3], found[2] or found[4]
+
+
+def name_of(code: Any) -> str | None:
+    """The name under which `load` finds a class or function, if it is at the top level of its module."""
+    module, name = getattr(code, "__module__", ""), getattr(code, "__name__", "")
+    return f"{module}:{name}" if getattr(sys.modules.get(module), name, None) is code else None
+
+
+def load(name: str) -> Callable[..., Any]:
+    source, attribute = _split(name)
+    with blamed(name, InputError):
+        module = _import_file(Path(source).expanduser().resolve()) if source.endswith(".py") else import_module(source)
+    if not callable(code := getattr(module, attribute, None)):
+        defined = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
+        raise InputError(f"{name}: {source} has no class or function {attribute}. {suggest(attribute, defined)}")
+    return code  # type: ignore[no-any-return]
+
+
+def with_options(code: Callable[..., Any], options: Mapping[str, Any]) -> Callable[..., Any]:
+    """An instance of a class, or a function with its keywords filled in."""
+    return code(**options) if isinstance(code, type) else partial(code, **options)
+
+
+def named_again(stored: str, trusted: Collection[str]) -> str:
+    """The user's own name for the code that a file names. The two must end alike, so the code may have moved."""
+    if not is_own(stored) or _split(stored)[0] == _TORCH_OPTIMISERS or stored in trusted:
+        return stored
+    alike = {name for name in trusted if is_own(name) and _split(name)[1] == _split(stored)[1]}
+    if len(alike) != 1:
+        raise InputError(f"it needs the code {stored!r}, which runs only if you name it. Add that name to trust=[...].")
+    return alike.pop()
+
+
+def file_modules() -> list[ModuleType]:
+    """The modules that were loaded from files, which another machine cannot import."""
+    return [module for name, module in list(sys.modules.items()) if name.startswith(_FILE_MODULE)]
+
+
+@contextmanager
+def blamed(name: str, kind: type[InputError | RunError]) -> Iterator[None]:
+    """Turn a failure in a user's code into one line, with the place in that code where it happened."""
+    try:
+        yield
+    except Exception as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        raise kind(f"{name} failed: {type(error).__name__}: {' '.join(str(error).split())}{place}") from error
+
+
+def _is_users(file: str) -> bool:
+    return not file.startswith(("<", sys.prefix + "/lib", sys.base_prefix + "/lib", str(Path(__file__).parent)))
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Once for each content of the file, so that an edit in a running notebook is seen."""
+    source = path.read_bytes()
+    name = _FILE_MODULE + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
+    if name not in sys.modules:
+        spec = util.spec_from_file_location(name, path)
+        assert spec
+        module = sys.modules[name] = util.module_from_spec(spec)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))  # for the files beside it
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

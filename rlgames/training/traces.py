@@ -1,0 +1,143 @@
+"""Tesauro's online TD(λ): an update after every move, with one eligibility trace for each output and weight.
+
+Each afterstate is seen by its mover, so the outputs `y` of one turn are those of the turn before, mirrored:
+winning a gammon becomes losing one, and the chance to win becomes 1 less it. With M the linear part of that,
+
+    w += rate · (mirror(y[t + 1]) − y[t]) · e[t]        e[t] = ∇y[t] + λ M e[t − 1]
+
+The weights are changed where they lie, in the fused evaluator's layout. There, a first-layer row is one input's
+weights times the step that a checker adds to that input, so its rate is multiplied by the square of that step.
+"""
+
+import numpy as np
+import torch
+
+from rlgames.arrays import Floats, Ints
+from rlgames.compiled.jit import helper, inline, kernel
+from rlgames.compiled.streams import draw
+from rlgames.games.backgammon.board import CHECKERS, START, flip, points_won
+from rlgames.games.backgammon.dice import throw
+from rlgames.games.backgammon.moves import play
+from rlgames.games.batch import draws
+from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.fused import checker_inputs, pack
+from rlgames.models.fused_kernels import LANES, Packed, Scratch, choose, evaluate, new_scratch
+from rlgames.models.network import ValueNetwork
+from rlgames.models.outcomes import SIGMOID_EVENTS
+from rlgames.models.torch_evaluator import torch_threads
+from rlgames.training.learner import without_denormals
+
+_WIN = 2  # the output that mirroring negates
+_FINAL = np.array([[0, 0, 0, 0, 0], [0, 0, 1, 0, 0], [0, 1, 1, 0, 0], [1, 1, 1, 0, 0]], np.float32)  # [points won]
+
+
+@inline
+def _slot(output: int, turn: int) -> tuple[int, int]:
+    """Traces are kept as the first mover sees them: the place of an output's trace on this turn, and its sign."""
+    if turn % 2 == 0:
+        return output, 1
+    return SIGMOID_EVENTS - 1 - output, -1 if output == _WIN else 1
+
+
+@helper
+def _update(written: Packed, first: Floats, last: Floats, steps: Floats, row_rates: Floats, lam: np.float32) -> None:
+    """Add each trace times its step to the weights, and let the traces decay."""
+    for row in range(len(first)):
+        weights = written.rows[row * written.widths[0] :]
+        for slot in range(SIGMOID_EVENTS if row_rates[row] else 0):
+            step, trace = steps[slot] * row_rates[row], first[row, slot]
+            for unit in range(len(trace)):
+                weights[unit] += step * trace[unit]
+                trace[unit] *= lam
+    for slot in range(SIGMOID_EVENTS):
+        for i in range(last.shape[1]):
+            for output in range(SIGMOID_EVENTS):
+                written.layers[i * LANES + output] += steps[slot] * last[slot, i, output]
+                last[slot, i, output] *= lam
+
+
+@helper
+def _add_gradients(scratch: Scratch, first: Floats, last: Floats, slopes: Floats, turn: int, width: int) -> None:
+    """`slopes` [output, unit] holds each output's derivative by the sum that goes into each hidden unit."""
+    for output in range(SIGMOID_EVENTS):
+        slot, sign = _slot(output, turn)
+        slope = sign * scratch.chances[output] * (1 - scratch.chances[output])
+        last[slot, 0, output] += slope
+        for unit in range(slopes.shape[1]):
+            last[slot, 1 + unit, output] += slope * scratch.units[unit]
+        for checker in range(-1, 2 * CHECKERS):  # the biases, and then each checker's row
+            trace = first[scratch.starts[checker] // width if checker >= 0 else 0, slot]
+            for unit in range(len(trace)):
+                trace[unit] += np.float32(sign) * slopes[output, unit]
+
+
+@kernel
+def play_and_learn(
+    net: Packed, written: Packed, hidden: int, squares: Floats, dice: Ints, rate: float, lam: float
+) -> float:
+    """Play one game for each dice key with `net`, and add the updates to `written`, which is usually `net` itself.
+
+    Returns the mean of half the squared TD error, or NaN if the network broke.
+    """
+    scratch, outcomes, width = new_scratch(net), np.empty(LANES, np.float32), net.widths[0]
+    first = np.empty((len(squares), SIGMOID_EVENTS, hidden), np.float32)
+    last = np.empty((SIGMOID_EVENTS, 1 + hidden, SIGMOID_EVENTS), np.float32)
+    slopes, row_rates = np.empty((SIGMOID_EVENTS, hidden), np.float32), np.empty_like(squares)
+    before, steps = np.empty(SIGMOID_EVENTS, np.float32), np.empty(SIGMOID_EVENTS, np.float32)
+    loss, updates = 0.0, 0
+    for key in dice:
+        first[:], last[:], row_rates[:] = 0, 0, 0  # a row's rate stays 0, and it is skipped, until it has a trace
+        row_rates[0], board, turn = 1, START.copy(), 0
+        while True:
+            move, count = choose(net, scratch, board, throw(draw(key, turn), turn == 0), outcomes, True)
+            if not count:
+                return np.nan
+            play(board, move)
+            evaluate(net, scratch, board, outcomes)
+            points, now = points_won(board), scratch.chances
+            for output in range(SIGMOID_EVENTS):
+                now[output] = _FINAL[points, output] if points else now[output]
+                for unit in range(hidden):
+                    weight, value = net.layers[(1 + unit) * LANES + output], scratch.units[unit]
+                    slopes[output, unit] = now[output] * (1 - now[output]) * weight * value * (1 - value)
+            if turn:
+                for output in range(SIGMOID_EVENTS):
+                    error = (1 - now[_WIN] if output == _WIN else now[SIGMOID_EVENTS - 1 - output]) - before[output]
+                    slot, sign = _slot(output, turn - 1)
+                    steps[slot] = rate * sign * error
+                    loss += error * error / 2
+                _update(written, first, last, steps, row_rates, np.float32(lam))
+                updates += 1
+            if points:
+                break
+            _add_gradients(scratch, first, last, slopes, turn, width)
+            for start in scratch.starts[: 2 * CHECKERS]:
+                row_rates[start // width] = squares[start // width]
+            for output in range(SIGMOID_EVENTS):
+                before[output] = now[output]
+            flip(board)
+            turn += 1
+    return loss / max(updates, 1)
+
+
+def learn_online(
+    network: ValueNetwork, dice_key: int, numbers: range, rate: float, lam: float, hold_weights: bool = False
+) -> float:
+    """Play the games with these numbers one after another, and change the network. Returns the mean loss.
+
+    With `hold_weights`, the updates are summed and made at the end.
+    """
+    (hidden,), inputs = network.settings.hidden, checker_inputs(network.settings.encoding)[0]
+    with torch_threads(1), without_denormals(), torch.no_grad():
+        written = pack(network)
+        squares, dice = inputs.square().sum(dim=1).numpy(), draws(dice_key, np.array(numbers, np.int64))
+        loss = play_and_learn(pack(network) if hold_weights else written, written, hidden, squares, dice, rate, lam)
+        if not np.isfinite(loss):
+            raise NotFiniteError
+        rows = torch.from_numpy(written.rows).view(len(inputs), -1)[:, :hidden]
+        scores = torch.from_numpy(written.layers).view(-1, LANES)[: 1 + hidden, :SIGMOID_EVENTS]
+        steps, row_of_input = inputs.max(dim=0)
+        learnt = (rows[row_of_input].T / steps, rows[0], scores[1:].T, scores[0])
+        for weights, values in zip(network.body.parameters(), learnt, strict=True):
+            weights.copy_(values)
+    return float(loss)

@@ -1,0 +1,69 @@
+seed: 0
+threads: null
+out: format_1
+device: cpu
+evaluator: auto
+trust: []
+games: 200
+minutes: null
+checkpoint_every: 80
+log_every: 40
+init: null
+model:
+  encoding: tesauro
+  body: mlp
+  head: softmax
+  hidden:
+  - 4
+  activation: relu
+  options: {}
+td:
+  target: returns
+  lam: 0.7
+  schedule: linear
+  final_fraction: 0.2
+  games_per_round: 20
+optim:
+  name: soap
+  lr: 0.005
+  schedule: linear
+  final_fraction: 0.01
+  betas:
+  - 0.8
+  - 0.99
+  weight_decay: 0.03
+  batch_size: 2048
+  options: {}
+eval:
+  opponents:
+  - pubeval
+  every: 40
+  games: 20
+  stride:
+    mcts: 5
+  max_games:
+    mcts: 200
+  players:
+    pubeval:
+      name: pubeval
+    mcts:
+      name: mcts
+      playout: auto
+      simulations: 40
+      seconds: null
+      exploration: null
+      solver: true
+      checkpoint: novice
+      batch: 16
+      memory_mb: 1024.0
+      tree_mb: 256.0
+    random:
+      name: random
+    novice:
+      name: network
+      checkpoint: novice
+      prune: false
+    best:
+      name: network
+      checkpoint: best
+      prune: false

@@ -1,0 +1,141 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rlgames import api
+from rlgames.errors import InputError
+from rlgames.players import Network, Own, Random
+from tests import own
+from tests.support import TINY, curves_in, fail_write, result_of, weights_in
+
+SMALL = ("train", *TINY[1:], "games=80", "checkpoint_every=20")
+MODEL = ("model.body=mine.py:convolution", "model.encoding=mine.py:planes", "model.options.channels=2")
+TRUST = "trust=[mine.py:convolution,mine.py:planes]"
+
+
+@pytest.fixture(autouse=True)
+def mine(_in_a_scratch_folder):
+    """It leaves a mark when it is imported."""
+    Path("mine.py").write_text(Path(own.__file__).read_text() + "\nopen('imported', 'w').close()\n")
+
+
+def as_if_never_imported():
+    Path("imported").unlink()
+    Path("mine.py").write_text(Path("mine.py").read_text() + "\n")
+
+
+def test_an_own_model_trains_resumes_exactly_and_plays_everywhere(rlgames, monkeypatch):
+    status, shown, _ = rlgames(*SMALL, *MODEL, "out=whole")
+    assert (status, "Evaluator: torch" in shown, result_of("whole")["evaluator"]) == (0, True, "torch")
+    fail_write(monkeypatch, 7)
+    assert rlgames(*SMALL, *MODEL, "out=broken").status == 1
+    Path("à b").mkdir()
+    shutil.move("mine.py", "à b/moved.py")
+    trust = TRUST.replace("mine", "à b/moved")
+    assert rlgames("train", "resume=broken", trust).status == 0
+    assert weights_in("broken") == weights_in("whole")
+
+    players = "players={a:{name:lookahead,plies:1,candidates:2},b:{name:rollout,candidates:2,trials:2,truncate:1}}"
+    words = ("checkpoint=whole", players, "opponent=network", "games=2", "decision_games=0")
+    assert rlgames("compare", *words, trust, "out=compared").status == 0
+    assert result_of("compared")["evaluator"] == "fused and torch"
+    assert "fused cannot run" in rlgames("evaluate", "player.checkpoint=whole", trust, "evaluator=fused").err
+
+
+def test_a_file_never_decides_what_is_imported(rlgames):
+    assert rlgames(*SMALL, *MODEL, TRUST, "out=model").status == 0
+    assert rlgames(*SMALL, "optim.name=mine.py:Plain", "out=optimiser").status == 0
+    assert (
+        rlgames(
+            *SMALL, "+eval.players.options.name=mine.py:any_move", "eval.opponents=[options]", "out=opponent"
+        ).status
+        == 0
+    )
+    assert (
+        rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match").status == 0
+    )
+    as_if_never_imported()
+    for line in (
+        "evaluate player.checkpoint=model",
+        "evaluate player.checkpoint=model trust=mine.py:planes",
+        "evaluate luck=true judge=model",
+        "train init=model",
+        "train resume=model",
+        "train resume=optimiser",
+        "train resume=opponent",
+        "compare resume=match",
+    ):
+        status, _, message = rlgames(*line.split())
+        assert (status, "Add that name to trust" in message) == (2, True), line
+    assert rlgames("report", "model", "optimiser").status == 0
+    assert not Path("imported").exists()
+    assert rlgames("train", "resume=optimiser", "optim.name=mine.py:Plain").status == 0
+    assert rlgames("compare", "resume=match", "trust=mine.py:any_move").status == 0
+    assert Path("imported").exists()
+
+
+def test_a_folder_never_decides_which_program_runs(rlgames):
+    assert rlgames(*SMALL, "+eval.players.x={name:gnubg,program:other}", "out=run").status == 0
+    assert "needs the program 'other'" in rlgames("train", "resume=run").err
+    assert rlgames("train", "resume=run", "+eval.players.x.program=other").status == 0
+
+
+@pytest.mark.parametrize(
+    "words", [("torch.optim.RMSprop", "optim.options.alpha=0.5"), ("torch.optim:LBFGS", "optim.options={max_iter:2}")]
+)
+def test_any_torch_optimiser_learns_and_resumes(rlgames, monkeypatch, words):
+    run = (*SMALL, "model.hidden=8", f"optim.name={words[0]}")
+    assert rlgames(*run, "out=plain").status == rlgames(*run, words[1], "out=whole").status == 0
+    fail_write(monkeypatch, 7)
+    assert rlgames(*run, words[1], "out=broken").status == 1
+    assert rlgames("train", "resume=broken").status == 0
+    assert weights_in("broken") == weights_in("whole") != weights_in("plain")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("train model.body=absent.py:Net", 2, "No such file"),
+        ("train model.body=mine.py", 2, "FILE.py:NAME"),
+        ("train model.body=mine.py:convolutoin", 2, "Did you mean convolution?"),
+        ("train model.body=mine.py:too_narrow", 2, "must return 6 scores"),
+        ("train model.body=mine.py:too_narrow model.options.width=3", 2, "width"),
+        ("train model.body=mine.py:too_narrow model.hidden=80", 2, "model.hidden: is for the body mlp"),
+        ("train model.options.width=3", 2, "model.options: are for a body of your own"),
+        ("train model.encoding=mine.py:planes", 2, "mlp needs float32 [n, inputs]"),
+        ("train optim.name=mine.py:planes", 2, "not a subclass"),
+        ("train optim.name=torch.optim.Adam optim.betas=[0.5,0.5]", 2, "optim.options.betas"),
+        ("train init=novice model.hidden=[128,64,64]", 2, "its hidden is [80]"),
+        ("train init=nothing", 2, "does not exist"),
+        ("evaluate player=own", 2, "needs its key code"),
+        ("evaluate player=mine.py:cheat out=run", 1, "returned 99"),
+        ("evaluate player=mine.py:crash out=run", 1, "mine.py, line 16"),
+    ],
+)
+def test_a_mistake_in_own_code_is_named(rlgames, line, status, cause):
+    outcome = rlgames(*line.split())
+    assert (outcome.status, outcome.err.count("\n")) == (status, 1)
+    assert cause in outcome.err
+    assert not Path("runs").exists()
+
+
+def test_python_takes_the_code_itself():
+    model = api.ModelSettings(encoding=own.planes, body=own.convolution)
+    trained = api.train(api.TrainSettings(games=20, model=model, eval=api.EvalSettings(opponents=())), quiet=True)
+    match = api.EvaluateSettings(player=Network(trained.folder), games=2, trust=(own.planes, own.convolution))
+    assert api.evaluate(match, quiet=True).games == 2
+    stacker = api.EvaluateSettings(
+        game="connect_four", player=Own(own.Always, {"column": 4}), opponent=Random(), games=200
+    )
+    assert api.evaluate(stacker, quiet=True).win_rate.low > 0.7
+    with pytest.raises(InputError, match="top level of its module"):
+        Own(lambda decision: decision.moves[0])
+
+
+def test_init_starts_from_a_checkpoint_and_takes_its_model(rlgames):
+    assert rlgames(*SMALL, "init=novice", "eval.games=200", "out=run").status == 0
+    assert weights_in(min(Path("run/checkpoints").iterdir())) == weights_in("novice") != weights_in("run")
+    assert curves_in("run")["eval/pubeval/win_rate"][0][1] > 0.35
+    assert rlgames("train", "resume=run").status == 0
+    assert "init is novice, not best" in rlgames("train", "resume=run", "init=best").err

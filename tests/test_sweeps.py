@@ -1,0 +1,91 @@
+"""Sweeps, their launchers, and reports on them."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from scipy import stats
+
+from rlgames import api
+from rlgames.cli.sweep import Sweep
+from rlgames.models.checkpoint import checkpoints_of
+from rlgames.training.groups import Group, Run
+from tests.support import TINY, result_of, weights_in
+
+SWEEP = ("train", "-m", *TINY, "threads=1")
+
+
+def test_a_report_groups_runs_and_takes_intervals_over_seeds(rlgames):
+    assert rlgames(*SWEEP, "td.lam=0,0.9", "seed=0,1", "games=80", "eval.every=40", "out=sweep").status == 0
+    shutil.copytree("sweep/00_td.lam=0_seed=0", "sweep/copy")
+    shutil.copytree("sweep/00_td.lam=0_seed=0", "sweep/stopped", ignore=shutil.ignore_patterns("result.json"))
+    report = api.report(api.ReportSettings(folders=["sweep", "sweep/copy"]), quiet=True)
+    assert report.table[["group", "td.lam", "seeds", "games"]].to_numpy().tolist() == [
+        ["td.lam=0.0", 0, 2, 80],
+        ["td.lam=0.9", 0.9, 2, 80],
+    ]
+    assert report.curves["games"].tolist() == [0, 40, 80] * 2
+    assert set(report.left_out) == {"sweep/00_td.lam=0_seed=0", "sweep/stopped"}
+    results = [result_of(folder) for folder in Path("sweep").glob("*0.9*")]
+    ppg = np.mean([result["evaluations"]["pubeval"]["ppg"]["mean"] for result in results])
+    assert report.table["ppg"][1] == pytest.approx(ppg)
+    assert report.table["cpu_seconds"][1] == pytest.approx(np.mean([result["cpu_seconds"] for result in results]))
+
+    status, shown, _ = rlgames("report", "sweep/02_td.lam=0.9_seed=0", "sweep/stopped", "out=report")
+    assert (status, "(one seed)" in shown, "sweep/stopped: it has not finished" in shown) == (0, True, True)
+    assert {"table.md", "table.csv", "curves.csv", "curves.png"} < {path.name for path in Path("report").iterdir()}
+    for words, cause in [
+        ((), "needs a value"),
+        (("nowhere",), "not a folder"),
+        (("report",), "no training run"),
+        (("sweep", "opponent=mcts"), "no final match against mcts"),
+    ]:
+        status, _, message = rlgames("report", *words)
+        assert (status, cause in message) == (2, True)
+
+
+def test_runs_of_unequal_length_meet_at_their_ends():
+    def run(games, ppg):
+        games, ppg = np.array(games, float), np.array(ppg, float)
+        return Run(Path(), 0, {}, {"games": games, "cpu_seconds": games / 10, "ppg": ppg, "win_rate": ppg / 2})
+
+    points = Group({}, [run([0, 50, 100], [0, 0.3, 0.4]), run([0, 120], [0, 0.5])]).points()
+    assert [(point["games"], point["ppg"]) for point in points] == [(0, 0), (55, 0.275), (110, 0.45)]
+    assert (points[-1]["ppg_low"], points[-1]["ppg_high"]) == pytest.approx(stats.t.interval(0.95, 1, 0.45, 0.05))
+
+
+def test_a_sweep_never_takes_over_the_folder_of_another(rlgames):
+    assert rlgames(*SWEEP, "seed=0,1", "games=20", "out=sweep").status == 0
+    status, _, message = rlgames(*SWEEP, "seed=0,1", "games=20", "out=sweep")
+    assert (status, "not empty" in message) == (2, True)
+    assert not Sweep([]).was_started(Path("sweep/00_seed=0"))
+
+
+def test_joblib_runs_a_sweep_and_outlives_a_failure(rlgames):
+    words = (*SWEEP, "td.lam=7,0.5", "games=40", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "out=sweep")
+    process = subprocess.run([sys.executable, "-m", "rlgames", *words], capture_output=True, text=True, check=False)
+    assert (process.returncode, "Traceback" in process.stderr) == (2, False)
+    assert rlgames("train", *TINY, "threads=1", "td.lam=0.5", "games=40", "out=alone").status == 0
+    assert weights_in("sweep/01_td.lam=0.5") == weights_in("alone")
+
+
+def test_a_job_that_submitit_requeues_resumes_by_itself(rlgames):
+    run = ("games=3000", "checkpoint_every=500")
+    launcher = ("hydra/launcher=submitit_local", "hydra.launcher.timeout_min=100")
+    with subprocess.Popen([sys.executable, "-m", "rlgames", *SWEEP, *run, *launcher, "out=sweep"]) as process:
+        for number, saves in ((signal.SIGTERM, 2), (signal.SIGUSR2, 4)):  # as Slurm does; submitit ignores the first
+            while len(checkpoints_of(Path("sweep/00"))) < saves:
+                assert process.poll() is None
+                time.sleep(0.005)
+            children = psutil.Process(process.pid).children(recursive=True)
+            next(child for child in children if "submitit.core._submit" in child.cmdline()).send_signal(number)
+    assert process.returncode == rlgames("train", *TINY, "threads=1", *run, "out=alone").status == 0
+    log = "".join(path.read_text() for path in Path("sweep/.submitit").rglob("*.out"))
+    assert "resumed at" in log.partition("Requeued job")[2]
+    assert weights_in("sweep/00") == weights_in("alone")

@@ -1,0 +1,91 @@
+"""Eligibility traces and one-roll targets."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+
+from rlgames.games.backgammon.game import points_of
+from rlgames.models.backend import Backend
+from rlgames.models.checkpoint import load_network
+from rlgames.models.network import ValueNetwork
+from rlgames.models.settings import ModelSettings
+from rlgames.training.selfplay import self_play
+from rlgames.training.traces import learn_online
+from tests import naive
+from tests.support import TINY, curves_in, fail_write, weights_in
+
+CLASSIC = ("train", "experiment=td_gammon", *TINY)
+
+
+def classic_network():
+    network = ValueNetwork(ModelSettings(hidden=(20,), activation="sigmoid", head="sigmoid"), seed=2)
+    for weights in network.parameters():
+        weights.data *= 3
+    return network
+
+
+def outputs(network, after):
+    return network.body(network.encoding(torch.from_numpy(after))).sigmoid()
+
+
+def mirrored(chances):
+    return chances.flip(0) * torch.tensor([1, 1, -1, 1, 1]) + torch.tensor([0, 0, 1, 0, 0])
+
+
+@pytest.mark.parametrize("lam", [0.0, 0.7, 1.0])
+def test_with_fixed_weights_the_trace_updates_sum_to_the_gradient_of_the_lambda_return(lam):
+    network, rate = classic_network(), 0.5
+    for game in range(3):
+        samples = self_play(Backend().freeze(network), 7, range(game, game + 1), 1.0)
+        values = outputs(network, samples.after)
+        lost = samples.targets[-1]  # by the player who made the last move but one
+        targets = [torch.tensor([0, 0, 0, lost[4] + lost[5], lost[5]])]
+        for value in values.detach().flip(0)[:-1]:
+            targets.append(mirrored((1 - lam) * value + lam * targets[-1]))
+        ((values - torch.stack(targets[::-1])).square().sum() / 2).backward()
+
+    learnt = deepcopy(network)
+    learn_online(learnt, 7, range(3), rate, lam, hold_weights=True)
+    for before, after in zip(network.parameters(), learnt.parameters(), strict=True):
+        assert before.grad.abs().max() > 0.005
+        torch.testing.assert_close(after - before, -rate * before.grad, atol=3e-5, rtol=1e-3)
+
+
+def test_online_updates_take_effect_within_a_game():
+    online, held = classic_network(), classic_network()
+    learn_online(online, 7, range(1), 0.5, 0.7)
+    learn_online(held, 7, range(1), 0.5, 0.7, hold_weights=True)
+    assert (online.body.layers[1].bias - held.body.layers[1].bias).abs().max() > 0.01
+
+
+def test_td_gammon_learns(rlgames):
+    assert rlgames(*CLASSIC, "games=4000", "td.games_per_round=100", "eval.games=400", "out=run").status == 0
+    first, last = curves_in("run")["eval/pubeval/win_rate"]
+    assert first[1] < 0.15 < 0.25 < last[1]
+
+
+@pytest.mark.parametrize("words", [CLASSIC, ("train", *TINY, "td.target=one_roll")])
+def test_each_kind_of_target_resumes_exactly(rlgames, monkeypatch, words):
+    words = (*words, "games=100", "checkpoint_every=20")
+    assert rlgames(*words, "out=whole").status == 0
+    fail_write(monkeypatch, 9)
+    assert rlgames(*words, "out=broken").status == 1
+    assert rlgames("train", "resume=broken").status == rlgames(*words, "td.target=returns", "out=returns").status == 0
+    assert weights_in("broken") == weights_in("whole") != weights_in("returns")
+
+
+@pytest.mark.parametrize("word", ["optim.name=adam", "model.hidden=[8,8]", "optim.weight_decay=0.1", "evaluator=torch"])
+def test_traces_refuse_what_they_would_not_follow(rlgames, word):
+    status, _, message = rlgames(*CLASSIC, word)
+    assert (status, "td.target: traces" in message) == (2, True)
+
+
+def test_one_roll_targets_are_the_mean_over_all_rolls():
+    evaluator = Backend().freeze(load_network("novice"))
+    samples = self_play(evaluator, 3, range(1), None)
+    assert not points_of(samples.after).any()
+    np.testing.assert_allclose(
+        samples.targets, [naive.look_ahead(evaluator, board, 1) for board in samples.after], atol=1e-5
+    )
