@@ -15,7 +15,7 @@ from rlgames.players.gnubg_process import find_gnubg
 
 def imported(file):
     """What GNU Backgammon says, and each game of its own record: the header and the turns."""
-    commands = f"import mat {file}\nsave match saved.sgf\nshow score\n"
+    commands = f"set jacoby off\nimport mat {file}\nsave match saved.sgf\nshow score\n"
     line = [find_gnubg("gnubg"), "--tty", "--quiet", "--no-rc"]
     said = subprocess.run(line, input=commands, capture_output=True, text=True, check=True, timeout=60)
     games = Path("saved.sgf").read_text().split("(;")[1:]
@@ -23,9 +23,9 @@ def imported(file):
 
 
 def slots(letters, colour):
-    """SGF's letters are points from White's 24, and then y for the bar and z for off."""
+    """SGF's letters are points from Black's 24, and then y for the bar and z for off."""
     return [
-        {"y": 25, "z": 0}.get(letter, 24 - (ord(letter) - 97) if colour == "W" else ord(letter) - 96)
+        {"y": 25, "z": 0}.get(letter, 24 - (ord(letter) - 97) if colour == "B" else ord(letter) - 96)
         for letter in letters
     ]
 

@@ -134,8 +134,8 @@ def test_the_torch_evaluator_keeps_all_its_work_on_the_device():
 @pytest.mark.parametrize("head", ["softmax", "sigmoid"])
 def test_the_learner_keeps_all_its_work_on_the_device(head):
     boards = played_positions()[0]
+    learner = Learner(ValueNetwork(ModelSettings(head=head)), OptimSettings(name="sgd", batch_size=500), "meta", 1)
     with FakeTensorMode(allow_non_fake_inputs=True):
-        learner = Learner(ValueNetwork(ModelSettings(head=head)), OptimSettings(name="sgd", batch_size=500), "meta", 1)
         loss = learner._descend(Samples(boards, np.zeros((len(boards), 6), np.float32), 1))
     assert (loss.device.type, loss.shape) == ("meta", ())
 

@@ -33,7 +33,7 @@ def test_a_wheel_holds_everything_and_trains_without_bounds_checks():
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"rlgames"}
 
     script = "import sys, rlgames.cli.main as m; assert '/site/' in m.__file__; sys.exit(m.main())"
-    words = ("train", *TINY, "games=200", "out=run")
+    words = ("train", *TINY, "games=200", "eval.opponents=[]", "out=run")
     environment = os.environ | {"PYTHONPATH": str(Path("site").resolve()), "NUMBA_BOUNDSCHECK": "0"}
     subprocess.run([sys.executable, "-c", script, *words], env=environment, check=True)
     assert result_of("run")["games"] == 200

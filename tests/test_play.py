@@ -78,7 +78,7 @@ def play(rlgames, monkeypatch):
 
 def test_backgammon_with_a_mistake_a_hint_and_undo(play):
     shown = play(
-        "undo\n8/4\n13/13\nhint\nundo\n8/5 6/5\nundo\nquit\n",
+        "undo\nhint\n8/4\n13/13\nundo\n8/5 6/5\nundo\nquit\n",
         f"position={START.xgid.replace(':00:', ':31:')}",
         "out=game",
     )
@@ -106,7 +106,7 @@ def test_connect_four_shows_percentages_and_a_gauge(play):
 
 
 def test_tic_tac_toe_can_be_drawn_and_leaves_nothing_behind(play):
-    assert "It is a draw." in play("7\n", "game=tic_tac_toe", "position=12354698", "opponent=random")
+    assert "It is a draw." in play("9\n", "game=tic_tac_toe", "position=12354687", "opponent=random")
     assert not list(Path().iterdir())
 
 

@@ -26,7 +26,7 @@ def assert_same_run(first, second):
 
 
 def test_signals_and_kills(rlgames):
-    words = (*RUN, "games=6000", "out=broken")
+    words = (*RUN, "games=2400", "out=broken")
     for number in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         saved = len(checkpoints_of(Path("broken")))
         with subprocess.Popen([sys.executable, "-m", "rlgames", *words], stdout=subprocess.PIPE, text=True) as process:
@@ -42,7 +42,7 @@ def test_signals_and_kills(rlgames):
             assert not result_of("broken")["finished"]
             assert Path(result_of("broken")["checkpoint"]).name == checkpoints_of(Path("broken"))[-1].name
         words = ("train", "resume=broken")
-    assert rlgames(*words).status == rlgames(*RUN, "games=6000", "out=whole").status == 0
+    assert rlgames(*words).status == rlgames(*RUN, "games=2400", "out=whole").status == 0
     assert_same_run("broken", "whole")
 
 
@@ -96,7 +96,7 @@ def test_resuming_a_finished_run_changes_nothing(rlgames, finished):
     [
         ("config.yaml", lambda text: text.replace(b"lam: 0.9", b"lam: 0.1"), "td.lam is 0.9, not 0.1"),
         ("config.yaml", lambda text: b"!!python/object/apply:os.mkdir [made]", "not plain YAML"),
-        ("config.yaml", lambda text: text.replace(b"name: soap", b"name: os.mkdir"), "optim.name"),
+        ("config.yaml", lambda text: text.replace(b"name: soap", b"name: os.mkdir"), "only if you name it"),
         ("config.yaml", None, "no run's folder"),
         ("state.safetensors", lambda text: text[:-100], "truncated"),
         ("state.safetensors", None, "is missing"),

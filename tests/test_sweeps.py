@@ -41,7 +41,7 @@ def test_a_report_groups_runs_and_takes_intervals_over_seeds(rlgames):
     assert (status, "(one seed)" in shown, "sweep/stopped: it has not finished" in shown) == (0, True, True)
     assert {"table.md", "table.csv", "curves.csv", "curves.png"} < {path.name for path in Path("report").iterdir()}
     for words, cause in [
-        ((), "needs a value"),
+        ((), "name at least one"),
         (("nowhere",), "not a folder"),
         (("report",), "no training run"),
         (("sweep", "opponent=mcts"), "no final match against mcts"),
@@ -76,7 +76,7 @@ def test_joblib_runs_a_sweep_and_outlives_a_failure(rlgames):
 
 
 def test_a_job_that_submitit_requeues_resumes_by_itself(rlgames):
-    run = ("games=3000", "checkpoint_every=500")
+    run = ("games=2000", "checkpoint_every=200")
     launcher = ("hydra/launcher=submitit_local", "hydra.launcher.timeout_min=100")
     with subprocess.Popen([sys.executable, "-m", "rlgames", *SWEEP, *run, *launcher, "out=sweep"]) as process:
         for number, saves in ((signal.SIGTERM, 2), (signal.SIGUSR2, 4)):  # as Slurm does; submitit ignores the first

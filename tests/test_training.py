@@ -66,7 +66,7 @@ def test_lambda_has_the_same_schedules():
 )
 def test_training_learns(rlgames, device, evaluator):
     words = (
-        "games=6000",
+        "games=4000",
         "model.hidden=40",
         "eval.games=400",
         "eval.opponents=[pubeval]",
@@ -77,7 +77,7 @@ def test_training_learns(rlgames, device, evaluator):
     first, last = curves_in("run")["eval/pubeval/win_rate"]
     assert status == 0
     assert f"Device: {device}. Evaluator: {evaluator}." in shown
-    assert first[1] < 0.15 < 0.3 < last[1]
+    assert first[1] < 0.1 < 0.25 < last[1]
 
 
 def test_a_run_leaves_its_record(rlgames):

@@ -32,7 +32,7 @@ def evaluate(settings: EvaluateSettings, *, quiet: bool = False) -> MatchResult:
         show_match(job.terminal, result, has_gammons=job.arena.game.max_points > 1)
         if export:
             write_atomically(export, session_text((player.label, opponent.label), _records(chunks)))
-            job.terminal.say(f"The games are in {export}")
+            job.terminal.say(f"The games are in {export}. In GNU Backgammon, `set jacoby off` before importing them.")
     return result
 
 

@@ -9,6 +9,8 @@ The weights are changed where they lie, in the fused evaluator's layout. There, 
 weights times the step that a checker adds to that input, so its rate is multiplied by the square of that step.
 """
 
+from copy import deepcopy
+
 import numpy as np
 import torch
 
@@ -127,16 +129,20 @@ def learn_online(
 
     With `hold_weights`, the updates are summed and made at the end.
     """
-    (hidden,), inputs = network.settings.hidden, checker_inputs(network.settings.encoding)[0]
+    (hidden,), (inputs, row_numbers) = network.settings.hidden, checker_inputs(network.settings.encoding)
     with torch_threads(1), without_denormals(), torch.no_grad():
+        # Rounding gives some inputs several rows, of which only one may learn.
+        steps, row_of_input = inputs.max(dim=0)
+        shared_rows = torch.where(inputs.any(dim=1), row_of_input[inputs.argmax(dim=1)], 0).numpy()
         written = pack(network)
+        written = written._replace(row_start=shared_rows[row_numbers] * written.widths[0])
+        net = deepcopy(written) if hold_weights else written
         squares, dice = inputs.square().sum(dim=1).numpy(), draws(dice_key, np.array(numbers, np.int64))
-        loss = play_and_learn(pack(network) if hold_weights else written, written, hidden, squares, dice, rate, lam)
+        loss = play_and_learn(net, written, hidden, squares, dice, rate, lam)
         if not np.isfinite(loss):
             raise NotFiniteError
         rows = torch.from_numpy(written.rows).view(len(inputs), -1)[:, :hidden]
         scores = torch.from_numpy(written.layers).view(-1, LANES)[: 1 + hidden, :SIGMOID_EVENTS]
-        steps, row_of_input = inputs.max(dim=0)
         learnt = (rows[row_of_input].T / steps, rows[0], scores[1:].T, scores[0])
         for weights, values in zip(network.body.parameters(), learnt, strict=True):
             weights.copy_(values)
