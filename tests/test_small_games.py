@@ -11,7 +11,7 @@ from rlgames import games
 from rlgames.games import connect_four, tic_tac_toe
 from rlgames.games.batch import batch, moves_of, read_situation
 from rlgames.games.contract import ONGOING
-from rlgames.search.playouts import Workspace, generic_tactics
+from rlgames.search.playouts import Workspace, generic_tactics, tactical_moves
 from tests import naive
 from tests.support import ROOT, result_of
 
@@ -60,6 +60,14 @@ def test_connect_four_agrees_with_its_twins_through_whole_games():
         endings[result] += 1
     assert endings[0]
     assert endings[1]
+
+
+@pytest.mark.parametrize(("columns", "moves"), [("32243747", [2, 3, 4, 6, 7]), ("322437471", [1]), ("112233", [4])])
+def test_tactical_playouts_keep_their_own_threats(columns, moves):
+    game = connect_four.GAME
+    work, preferred = Workspace.for_game(game), tactical_moves(game, for_playouts=True)
+    work.state[:] = read_situation(game, columns).state
+    assert work.moves[: njit(lambda w: preferred(w, 0))(work)].tolist() == moves
 
 
 def test_boards_are_drawn_with_the_first_player_as_x():

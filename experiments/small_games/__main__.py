@@ -16,7 +16,7 @@ from rlgames.players.arena import Arena
 
 SEEDS = range(20)
 SOLVED = "tests/data/connect_four_solved.jsonl"
-OPEN_THREE = "POSITION"
+OPEN_THREE = "446664136551356"  # found among random positions. BitBully says that the block wins, and all else loses
 
 
 def _turn(states: np.ndarray, seed: int) -> Turn:

@@ -75,13 +75,27 @@ def _threats(stones: int) -> int:
 
 
 @inline
-def _tactics(state: Ints, event: int, out: Ints) -> int:
+def _tactical_cells(state: Ints, own_threats: int) -> int:
     playable, threats = _playable(state), _threats(state[OWN] ^ state[ALL])
-    wins, forced = playable & _threats(state[OWN]), playable & threats
+    wins, forced = playable & own_threats, playable & threats
     safe = (forced if forced else playable) & ~(threats >> 1)
     if forced & (forced - 1):  # two threats cannot both be blocked
         safe = 0
-    return _list_columns(wins if wins else safe if safe else playable, out)
+    return wins if wins else safe if safe else playable
+
+
+@inline
+def _tactics(state: Ints, event: int, out: Ints) -> int:
+    return _list_columns(_tactical_cells(state, _threats(state[OWN])), out)
+
+
+@inline
+def _preferred(state: Ints, event: int, out: Ints) -> int:
+    """A disc right below one's own threat lets the opponent block it, and endgames turn on such threats."""
+    threats = _threats(state[OWN])
+    cells = _tactical_cells(state, threats)
+    keeping = cells & ~(threats >> 1)
+    return _list_columns(keeping if keeping else cells, out)
 
 
 def _draw(state: Ints) -> str:
@@ -97,5 +111,6 @@ GAME = Game(
     apply=_apply,
     result=_result,
     tactics=_tactics,
+    preferred=_preferred,
     draw=_draw,
 )

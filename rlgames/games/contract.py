@@ -47,6 +47,7 @@ class Game:
     result: Callable[[States], int]  # points for the player who just moved (0 is a draw), or ONGOING
     chance: Callable[[int, bool], int] = _no_chance  # (random bits, is this the first turn) -> the event
     tactics: Callable[[States, int, Ints], int] | None = None  # a faster twin of `playouts.generic_tactics`
+    preferred: Callable[[States, int, Ints], int] | None = None  # those of its moves that tactical playouts choose from
 
     # Plain Python:
     draw: Callable[[States], str]

@@ -77,9 +77,9 @@ def generic_tactics(game: Game) -> Callable[[Workspace, int], int]:
 
 
 @cache
-def tactical_moves(game: Game) -> Callable[[Workspace, int], int]:
-    """The game's own tactics if it has them, and else the generic ones."""
-    own = game.tactics
+def tactical_moves(game: Game, for_playouts: bool = False) -> Callable[[Workspace, int], int]:
+    """The game's own tactics if it has them, and else the generic ones. Playouts may get only some of those moves."""
+    own = game.preferred if for_playouts and game.preferred else game.tactics
     if own is None:
         return generic_tactics(game)
 
@@ -91,7 +91,7 @@ def tactical_moves(game: Game) -> Callable[[Workspace, int], int]:
 
 
 def _policy(game: Game, name: str) -> Policy:
-    list_moves, tactics = game.moves, tactical_moves(game)
+    list_moves, tactics = game.moves, tactical_moves(game, for_playouts=True)
 
     @inline
     def at_random(work: Workspace, event: int, bits: int) -> int:
