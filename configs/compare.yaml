@@ -14,7 +14,7 @@ candidates: [3, 5, 7]
 players: null           # or, in place of the grid: {LABEL: {name: PLAYER, KEY: VALUE}, ...}
 luck: false             # also give luck-adjusted figures
 judge: best             # the checkpoint that judges luck
-decision_games: null    # games to take decisions from; null is a quarter of games, and 0 turns it off
+decision_games: null    # games to take decisions from; null is a quarter of games if all rows use a network
 decision_trials: 300    # games played on from each disputed move
 cluster: null           # the address of a Dask scheduler, to play on its workers
 resume: null            # a comparison's folder, to go on with it

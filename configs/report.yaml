@@ -5,4 +5,4 @@ defaults:
   - override hydra/hydra_logging: none
 
 folders: []         # training runs, or folders above them; words that are not key=value go here
-opponent: pubeval   # the label, from the runs' eval.opponents, whose matches are shown
+against: pubeval    # the label, from the runs' eval.opponents, whose matches are shown

@@ -17,5 +17,6 @@ class RunError(RuntimeError):
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the known words, or else all of them."""
     known = list(known)
-    nearest = get_close_matches(word, known, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(known)}."
+    lowered = {each.lower(): each for each in known}
+    nearest = get_close_matches(word.lower(), lowered, n=1)
+    return f"Did you mean {lowered[nearest[0]]}?" if nearest else f"Choose from: {', '.join(known)}."

@@ -15,6 +15,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlgames.errors import InputError
+from rlgames.paths import user_path
 
 CONFIG = "config.yaml"
 RESULT = "result.json"
@@ -70,7 +71,7 @@ def fresh_folder(command: str) -> Path:
 @contextmanager
 def new_run(command: str, out: str | None, config: Mapping[str, Any]) -> Iterator[Path]:
     """Take an empty folder, write the config and versions, and hold it for as long as the run lasts."""
-    folder = fresh_folder(command) if out is None else Path(out).expanduser()
+    folder = fresh_folder(command) if out is None else user_path(out)
     _make(folder)
     _require_empty(folder)
     with _locked(folder):

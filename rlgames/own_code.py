@@ -8,7 +8,7 @@ import hashlib
 import re
 import sys
 import traceback
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module, util
@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import Any
 
 from rlgames.errors import InputError, RunError, suggest
+from rlgames.paths import user_path
 
 _NAME = re.compile(r"(.+\.py):(\w+)|(\w+(?:\.\w+)*)[:.](?!py$)(\w+)")
 _FILE_MODULE = "rlgames_own_"
@@ -42,7 +43,7 @@ def name_of(code: Any) -> str | None:
 def load(name: str) -> Callable[..., Any]:
     source, attribute = _split(name)
     with blamed(name, InputError):
-        module = _import_file(Path(source).expanduser().resolve()) if source.endswith(".py") else import_module(source)
+        module = _import_file(user_path(source).resolve()) if source.endswith(".py") else import_module(source)
     if not callable(code := getattr(module, attribute, None)):
         defined = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise InputError(f"{name}: {source} has no class or function {attribute}. {suggest(attribute, defined)}")
@@ -62,6 +63,15 @@ def named_again(stored: str, trusted: Collection[str]) -> str:
     if len(alike) != 1:
         raise InputError(f"it needs the code {stored!r}, which runs only if you name it. Add that name to trust=[...].")
     return alike.pop()
+
+
+def code_digest(names: Iterable[str]) -> str | None:
+    """A fingerprint of the files that hold the own code among `names`, or None if there is none."""
+    files = [
+        getattr(sys.modules.get(load(name).__module__), "__file__", None) for name in sorted(filter(is_own, names))
+    ]
+    sources = [Path(file).read_bytes() for file in files if file]
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:8] if sources else None
 
 
 def file_modules() -> list[ModuleType]:

@@ -1,16 +1,17 @@
 """Settings are frozen dataclasses that check their own fields, whether they come from Python or from a config."""
 
 import json
-import math
 import os
 import types
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, cast, get_args, get_origin, get_type_hints
 
 from rlgames.errors import InputError, suggest
 from rlgames.own_code import is_own, name_of, named_again
+
+_LARGEST = 1e300  # of numbers, whole or not, that count as finite
 
 
 class SettingError(InputError):
@@ -78,15 +79,19 @@ class Settings:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
-        known = _field_types(cls)
         for key in values:
-            if key not in known:
-                hint = suggest(cls.aliases.get(key, str(key)), known) if known else "There are no settings here."
-                raise SettingError(str(key), f"there is no such key. {hint}")
+            if key not in _field_types(cls):
+                raise SettingError(str(key), f"there is no such key. {cls.hint(str(key))}")
         for field in fields(cls):
             if field.default is MISSING and field.default_factory is MISSING and field.name not in values:
                 raise SettingError(field.name, "needs a value")
         return cls(**values)
+
+    @classmethod
+    def hint(cls, key: str) -> str:
+        """For a key that it does not have."""
+        known = _field_types(cls)
+        return suggest(cls.aliases.get(key, key), known) if known else "There are no settings here."
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `from_dict`, JSON and YAML accept."""
@@ -136,7 +141,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     """`base` with `changes` laid over it, whose keys may be nested or dotted."""
     result = dict(base)
     for dotted, value in changes.items():
-        key, _, rest = (dotted, "", "") if dotted in base else dotted.partition(".")  # a label may hold a dot
+        key, _, rest = (dotted, "", "") if dotted in base else str(dotted).partition(".")  # a label may hold a dot
         value = {rest: value} if rest else value
         if isinstance(value, Mapping):
             value = merged(result[key] if isinstance(result.get(key), Mapping) else {}, value)
@@ -200,7 +205,7 @@ def _mapping(value: Any) -> Mapping[str, Any]:
 
 
 def _convert_scalar(kind: type, value: Any) -> Any:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and -math.inf < float(value) < math.inf
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and -_LARGEST < cast(float, value) < _LARGEST
     if kind is bool and isinstance(value, bool):
         return value
     if kind is int and is_number and value == int(value):

@@ -44,3 +44,14 @@ def too_narrow(inputs, outputs):
 
 class Plain(torch.optim.SGD):
     pass
+
+
+def scribbler(boards):
+    return boards.abs_() / 3
+
+
+def quirky(inputs, outputs):
+    body = nn.Linear(inputs, outputs)
+    body.register_buffer("mask", torch.tensor([-torch.inf]))
+    body.register_forward_hook(lambda module, _, scores: setattr(module, "last_scores", scores))
+    return body

@@ -96,6 +96,11 @@ def test_help_lists_every_key(rlgames, command):
         ("analyze game=connect_four player=mcts position=1212121", "already over"),
         ("analyze game=tic_tac_toe player=mcts position=55", "move 2 is 5"),
         ("evaluate player=5", "player: must be a name"),
+        ("evaluate judge=~nobody-here/x", "does not exist"),
+        ("evaluate seed=" + "9" * 400, "seed: must be"),
+        ("evaluate -m seed=0,1 --cfg job", "Leave out --multirun"),
+        ("compare candidates=[]", "candidates: needs"),
+        ("play game=connect_four opponent.simulation=5", "Did you mean simulations?"),
         ("evaluate threads=0", "threads: must be from 1"),
     ],
 )
@@ -165,3 +170,10 @@ def test_a_bad_experiment_file_is_refused(rlgames, text, cause):
     Path("mine.yaml").write_text(text)
     status, _, message = rlgames("train", "experiment=mine.yaml")
     assert (status, cause in message) == (2, True)
+
+
+def test_simulations_replace_a_presets_seconds(rlgames):
+    Path("timed.yaml").write_text("eval.players.mcts: {seconds: 1, simulations: null}")
+    words = ("experiment=timed.yaml", "eval.players.mcts.simulations=5", "games=20", "out=run")
+    assert rlgames("train", *TINY, *words).status == 0
+    assert yaml.safe_load(Path("run/config.yaml").read_text())["eval"]["players"]["mcts"]["seconds"] is None

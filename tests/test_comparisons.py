@@ -164,3 +164,14 @@ def test_labels_stay_text():
     assert "\n'=1+$x|$," in Path("run/rows.csv").read_text()
     assert r"| =1+$x\|$ |" in Path("run/table.md").read_text()
     assert json.loads(Path("run/result.json").read_text())["rows"][0]["label"] == "=1+$x|$"
+
+
+def test_decisions_between_unlike_players_must_be_asked_for_and_are_flagged(rlgames):
+    words = ("compare", "players={r:{name:random},n:{name:network}}", "games=400")
+    assert "decisions" not in rlgames(*words).out
+    shown = rlgames(*words, "decision_games=20", "decision_trials=6", "out=run").out
+    assert "unreliable: the games disagree" in shown
+    assert "from games of network against pubeval" in shown
+    seconds = result_of("run")["wall_seconds"]
+    assert rlgames("compare", "resume=run").status == 0
+    assert result_of("run")["wall_seconds"] == seconds > 0

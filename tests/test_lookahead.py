@@ -151,3 +151,18 @@ def test_candidates_that_are_clearly_behind_are_dropped():
     assert trials(None) == [360] * 16
     assert trials(3.0) == sorted(trials(3.0), reverse=True)
     assert (trials(3.0)[0], trials(3.0)[-1]) == (360, 72)
+
+
+def test_rollout_errors_hold_for_part_of_a_cycle():
+    turn = turn_of(np.tile(GAME.start, (400, 1)), np.full(400, roll_of((3, 1))))
+    analysis = opened(Rollout(candidates=1, trials=12, truncate=2))._analyse(turn, choice_only=False)
+    means, errors = equity(analysis.outcomes[analysis.starts[:-1]]), analysis.errors[analysis.starts[:-1]]
+    assert 0.7 < means.std() / np.sqrt(np.mean(errors**2)) < 1.1
+
+
+def test_outcomes_are_probabilities_even_when_luck_overshoots():
+    for seed in range(10):
+        ranking = opened(Rollout(candidates=3, trials=2, luck=True)).rank(turn_of(GAME.start, seed=seed))
+        outcomes = np.array([figures["outcomes"] for _, figures in ranking])
+        assert outcomes.min() >= 0
+        np.testing.assert_allclose(outcomes.sum(axis=1), 1)

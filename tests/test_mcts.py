@@ -177,3 +177,11 @@ def test_backgammon_values_average_over_the_dice_and_count_gammons(settings):
 
     assert equity({1: 3}, {6: 1}, (2, 1)) == pytest.approx(-0.5, abs=0.05)  # 27 throws of 36 bear off from the 6
     assert equity({1: 3}, {12: 15}, (2, 1)) == pytest.approx(2, abs=0.02)
+
+
+@pytest.mark.parametrize("simulations", [2, 8, 16])
+def test_a_budget_below_one_batch_plays_no_worse_than_the_network(simulations):
+    for seed in range(5):
+        turn = turn_of(BACKGAMMON.start, roll_of((3, 1)), seed)
+        move = opened(Mcts(simulations, checkpoint="best")).choose(turn)[0]
+        assert BACKGAMMON.move_name(BACKGAMMON.start, move) == "8/5 6/5"

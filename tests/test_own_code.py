@@ -107,6 +107,8 @@ def test_any_torch_optimiser_learns_and_resumes(rlgames, monkeypatch, words):
         ("train optim.name=mine.py:planes", 2, "not a subclass"),
         ("train optim.name=torch.optim.Adam optim.betas=[0.5,0.5]", 2, "optim.options.betas"),
         ("train init=novice model.hidden=[128,64,64]", 2, "its hidden is [80]"),
+        ("train optim.name=torch.optim.adamw", 2, "Did you mean AdamW?"),
+        ("train optim.name=torch.optim.SparseAdam eval.opponents=[] out=run", 1, "SparseAdam failed"),
         ("train init=nothing", 2, "does not exist"),
         ("evaluate player=own", 2, "needs its key code"),
         ("evaluate player=mine.py:cheat out=run", 1, "returned 99"),
@@ -139,3 +141,19 @@ def test_init_starts_from_a_checkpoint_and_takes_its_model(rlgames):
     assert curves_in("run")["eval/pubeval/win_rate"][0][1] > 0.35
     assert rlgames("train", "resume=run").status == 0
     assert "init is novice, not best" in rlgames("train", "resume=run", "init=best").err
+
+
+def test_a_model_may_write_to_its_boards_keep_tensors_and_hold_infinities(rlgames):
+    assert rlgames(*SMALL, "model.encoding=mine.py:scribbler", "model.body=mine.py:quirky", "out=run").status == 0
+    assert rlgames("train", "resume=run", "trust=[mine.py:scribbler,mine.py:quirky]").status == 0
+
+
+def test_edited_code_is_not_mixed_with_its_earlier_version(rlgames):
+    assert rlgames("-m", "evaluate", "player=random,mine.py:any_move", "games=2").status == 0
+    shown = rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match").out
+    assert "resume=match 'trust=[mine.py:any_move]'" in shown
+    for seed in range(2):
+        assert rlgames(*SMALL, "model.encoding=mine.py:counts", f"seed={seed}", f"out=nets/{seed}").status == 0
+        as_if_never_imported()
+    assert api.report(api.ReportSettings(folders=["nets"]), quiet=True).table["seeds"].tolist() == [1, 1]
+    assert "the code of the players" in rlgames("compare", "resume=match", "trust=mine.py:any_move").err

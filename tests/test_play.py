@@ -98,10 +98,11 @@ def test_a_game_ends_with_its_points(play):
 
 def test_connect_four_shows_percentages_and_a_gauge(play):
     shown = play("8\n" + "1\n" * 7 + "2\n3\n4\n5\n6\n7\n" * 4, "game=connect_four", "opponent.simulations=2000")
-    assert re.search(r"1    2    3    4    5    6    7\n( +\d+%){7} ", shown)
+    assert re.search(r"1 +2 +3 +4 +5 +6 +7\n( +\d+%){7}\n", shown)
     assert re.search(r"you \d+% \[#+-+\] \d+% computer", shown)
     assert "'8' is not a move" in shown
     assert "The computer wins." in shown
+    assert "%? computer" in play("", "game=connect_four", "opponent.simulations=10", "first=opponent")
     assert "no room left at 1" in play("1\n", "game=connect_four", "position=111111")
 
 

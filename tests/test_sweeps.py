@@ -44,7 +44,9 @@ def test_a_report_groups_runs_and_takes_intervals_over_seeds(rlgames):
         ((), "name at least one"),
         (("nowhere",), "not a folder"),
         (("report",), "no training run"),
-        (("sweep", "opponent=mcts"), "no final match against mcts"),
+        (("sweep", "against=mcts"), "no final match against mcts"),
+        (("sweep", "opponent=mcts"), "Did you mean against?"),
+        (("sweep/09_seed=9",), "not a folder"),
     ]:
         status, _, message = rlgames("report", *words)
         assert (status, cause in message) == (2, True)
@@ -89,3 +91,13 @@ def test_a_job_that_submitit_requeues_resumes_by_itself(rlgames):
     log = "".join(path.read_text() for path in Path("sweep/.submitit").rglob("*.out"))
     assert "resumed at" in log.partition("Requeued job")[2]
     assert weights_in("sweep/00") == weights_in("alone")
+
+
+def test_a_report_keeps_unlike_runs_apart_and_invents_no_points(rlgames):
+    small = ("train", "-m", *TINY[1:], "threads=1", "games=60")
+    assert rlgames(*small, "model.hidden=80", "init=null,novice", "evaluator=fused,torch", "out=a").status == 0
+    table = api.report(api.ReportSettings(folders=list(Path("a").glob("[!.]*"))), quiet=True).table
+    assert set(table["group"]) == {f"init={i} evaluator={e}" for i in ("null", "novice") for e in ("fused", "torch")}
+    for seed, every in enumerate((20, 40)):
+        assert rlgames(*SWEEP, "games=80", f"seed={seed}", f"eval.every={every}", f"out=b/{seed}").status == 0
+    assert api.report(api.ReportSettings(folders=["b"]), quiet=True).curves["games"].tolist() == [0, 40, 80]

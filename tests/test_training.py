@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from rlgames import api
 from rlgames.games.backgammon.game import flipped, points_of
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
+from rlgames.training.periodic import PeriodicEvaluation
 from rlgames.training.returns import lambda_returns
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.selfplay import Samples, self_play
@@ -154,3 +156,18 @@ def test_a_diverging_run_stops_and_keeps_a_good_checkpoint(rlgames, optimiser):
     assert "last good checkpoint is run/checkpoints/" in message
     assert max(weights.abs().max() for weights in load_network("run").parameters()) < 10
     assert not Path("run/result.json").exists()
+
+
+def test_minutes_that_run_out_during_a_match_still_end_the_run(rlgames, monkeypatch):
+    play = PeriodicEvaluation.play
+
+    def slow_second_match(self, labels, learner, progress, stop):
+        time.sleep(1.5 * (progress.games == 20 and "pubeval" in labels))
+        return play(self, labels, learner, progress, stop)
+
+    monkeypatch.setattr(PeriodicEvaluation, "play", slow_second_match)
+    words = ("minutes=0.025", "eval.every=20", "eval.opponents=[pubeval,random]", "+eval.stride.random=9", "out=run")
+    status, shown, _ = rlgames("train", *TINY, *words)
+    curves, games = curves_in("run"), result_of("run")["games"]
+    assert (status, "Stopped" in shown) == (0, False)
+    assert curves["train/loss"][-1][0] == curves["eval/random/ppg"][-1][0] == games

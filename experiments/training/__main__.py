@@ -16,20 +16,18 @@ PEER_GAMES = 5_000
 
 
 def _plot_curves() -> None:
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure = Figure(figsize=(7, 3), layout="constrained")
+    axes = figure.subplots()
     for seed in SEEDS:
         events = read_scalars(RUNS / f"training/default-{seed}")
-        for axes, opponent in ((left, "pubeval"), (right, "mcts")):
-            series = [events[f"eval/{opponent}/ppg{end}"] for end in ("", "_low", "_high")]
-            steps = [step / 1000 for step in series[0]]
-            mean, low, high = (list(each.values()) for each in series)
-            axes.plot(steps, mean, marker=".", label=f"seed {seed}")
-            axes.fill_between(steps, low, high, alpha=0.15)
-            axes.set(title=f"Against {opponent}", xlabel="thousands of self-play games", ylim=(-0.2, 0.8))
-            axes.grid(True, alpha=0.3)
-    left.set_ylabel("points per game, with 95% interval")
-    left.legend(loc="lower right")
+        steps = [step / 1000 for step in events["eval/pubeval/ppg"]]
+        mean, low, high = (list(events[f"eval/pubeval/ppg{end}"].values()) for end in ("", "_low", "_high"))
+        axes.plot(steps, mean, marker=".", label=f"seed {seed}")
+        axes.fill_between(steps, low, high, alpha=0.15)
+    axes.set(title="The default run against pubeval", xlabel="thousands of self-play games", ylim=(-0.1, 0.7))
+    axes.set_ylabel("points per game, 95% interval")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
     figure.savefig(Path(__file__).with_name("curve.png"), dpi=110)
 
 

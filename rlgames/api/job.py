@@ -12,6 +12,7 @@ from rlgames.errors import InputError
 from rlgames.evaluation.settings import JudgingSettings, MatchSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
+from rlgames.paths import user_path
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal
 from rlgames.settings import RunSettings, flatten, merged
@@ -86,6 +87,6 @@ def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, An
     except InputError as error:
         raise InputError(f"resume: {folder}: {error}") from None
     settings = schema.from_dict(merged(stored.to_dict(), changes))
-    if settings.out != stored.out and Path(settings.out or folder).expanduser().resolve() != folder.resolve():
+    if settings.out != stored.out and user_path(settings.out or folder).resolve() != folder.resolve():
         raise InputError(f"out: a resumed run stays in its own folder, {folder}")
     return stored, settings

@@ -13,6 +13,7 @@ from rlgames.evaluation.settings import CompareSettings, EvaluateSettings
 from rlgames.evaluation.summary import MatchResult, join, summarise
 from rlgames.folders import write_atomically
 from rlgames.games.backgammon.jellyfish import Record, session_text
+from rlgames.paths import user_path
 from rlgames.reporting.comparisons import report_comparison
 from rlgames.reporting.matches import show_match
 from rlgames.reporting.terminal import duration, resume_command
@@ -37,10 +38,10 @@ def evaluate(settings: EvaluateSettings, *, quiet: bool = False) -> MatchResult:
 
 
 def _new_file(name: str, out: str | None) -> Path:
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.exists():
         raise InputError(f"export: {name} exists, and a run never overwrites a file. Name a new one.")
-    is_in_out = out is not None and path.parent.resolve() == Path(out).expanduser().resolve()
+    is_in_out = out is not None and path.parent.resolve() == user_path(out).resolve()
     if not is_in_out and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise InputError(f"export: {path.parent} is not a folder that can be written in")
     return path
@@ -61,7 +62,7 @@ def resume_comparison(
     folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False
 ) -> CompareResult:
     """Go on with a comparison. `changes` may set `threads`, `cluster` and `trust`."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     return _compare(stored_settings(CompareSettings, folder, changes)[1], folder, quiet)
 
 
@@ -69,7 +70,8 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
     title = f"{len(settings.rows())} players against {settings.opponent.label}"
     with start_job("compare", settings, title, quiet, resumed) as job:
         comparison = Comparison(settings, job.arena, job.folder)
-        job.terminal.say(f"If it is stopped, go on with: {resume_command('compare', job.folder)}")
+        again = resume_command("compare", job.folder, [*settings.trust, *job.arena.code], settings.cluster)
+        job.terminal.say(f"If it is stopped, go on with: {again}")
         with job.terminal.progress("Comparing") as advance:
             announced = False
             for share, cpu_left in comparison.record(job.map_chunks(comparison.work, comparison.chunks_left())):
@@ -78,14 +80,16 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
                     job.terminal.say(f"Estimated time left: {duration(seconds_left)}")
                     announced = True
                 advance(share, seconds_left=seconds_left)
-        result = comparison.result()
+        result, stand_ins = comparison.result(), settings.stand_ins() or ()
         job.save(
             {
                 "opponent": settings.opponent.to_dict(),
                 "cpu_seconds": sum(row.result.cpu_seconds.player for row in result.rows),
+                "wall_seconds": comparison.wall_seconds,
+                "stand_ins": [player.to_dict() for player in stand_ins],
                 "rows": [row.to_dict() for row in result.rows],
                 "differences": [difference.to_dict() for difference in result.differences],
             }
         )
-        report_comparison(job.terminal, job.folder, result, settings.opponent.label)
+        report_comparison(job.terminal, job.folder, result, settings.opponent.label, stand_ins)
     return result

@@ -8,6 +8,7 @@ import numpy as np
 
 from rlgames.errors import InputError
 from rlgames.folders import CONFIG, RESULT, new_run, read_config
+from rlgames.paths import user_path
 from rlgames.reporting.events import read_scalars
 from rlgames.reporting.groups import report_groups
 from rlgames.reporting.terminal import Terminal
@@ -17,6 +18,9 @@ from rlgames.training.settings import ReportSettings, TrainSettings
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_CIRCUMSTANCES = ("device", "evaluator", "threads", "code")  # which tell runs apart, besides their settings
+_PATHS = ("init", "model.encoding", "model.body", "optim.name")
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     runs, left_out = [], {}
     for run_folder in _training_folders(settings.folders):
         try:
-            runs.append(_read(run_folder, settings.opponent))
+            runs.append(_read(run_folder, settings.against))
         except InputError as error:
             left_out[str(run_folder)] = str(error)
     if not runs:
@@ -43,7 +47,7 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     left_out |= {str(run.folder): "a later folder has the same settings and seed" for run in repeated}
     curves, terminal = [group.points() for group in groups], Terminal(quiet)
     with new_run("report", settings.out, settings.to_dict()) as folder:
-        report_groups(terminal, folder, curves, settings.opponent, [f"Left out {n}: {w}." for n, w in left_out.items()])
+        report_groups(terminal, folder, curves, settings.against, [f"Left out {n}: {w}." for n, w in left_out.items()])
         terminal.say(f"Saved in {folder}")
     table, every = DataFrame([curve[-1] for curve in curves]), DataFrame([point for c in curves for point in c])
     return ReportResult(table, every, left_out, folder / "curves.png")
@@ -52,7 +56,9 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
 def _training_folders(names: Iterable[str]) -> list[Path]:
     found: dict[Path, Path] = {}
     for name in names:
-        if not (root := Path(name).expanduser()).is_dir():
+        if (root := user_path(name)).name == "multirun.yaml":  # as `SWEEP/*` gives it
+            continue
+        if not root.is_dir():
             raise InputError(f"folders: {name} is not a folder")
         runs = [path.parent for path in sorted(root.rglob(CONFIG)) if b"\ntd:" in b"\n" + path.read_bytes()]
         if not runs:
@@ -65,7 +71,7 @@ def _read(folder: Path, opponent: str) -> Run:
     settings = TrainSettings.from_dict(read_config(folder))
     try:
         result = json.loads((folder / RESULT).read_bytes())
-        finished, games, where = result["finished"], result["games"], {k: result[k] for k in ("device", "threads")}
+        finished, games, where = result["finished"], result["games"], {key: result[key] for key in _CIRCUMSTANCES}
     except (OSError, ValueError, KeyError, TypeError):
         finished = False
     if not finished:
@@ -78,4 +84,5 @@ def _read(folder: Path, opponent: str) -> Run:
     curves = {"games": steps, "cpu_seconds": np.interp(steps, list(clock), list(clock.values()))}
     curves |= {name: np.array(list(values.values())) for name, values in matches.items()}
     keys = settings.learning() | where | flatten({"opponent": settings.eval.players[opponent].to_dict()})
+    keys |= {key: keys[key].removeprefix("./").rstrip("/") for key in _PATHS if keys[key]}
     return Run(folder, keys.pop("seed"), keys, curves)

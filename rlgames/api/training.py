@@ -7,6 +7,7 @@ from rlgames.api.job import stored_settings
 from rlgames.folders import RESULT, new_run, record_start, resumed_run, write_json
 from rlgames.models.checkpoint import load_network
 from rlgames.parallel import deferred_signals
+from rlgames.paths import user_path
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal
 from rlgames.reporting.training import TrainingDisplay, show_ending
@@ -31,7 +32,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> TrainResult:
 
 def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> TrainResult:
     """Go on with a run. `changes`, such as `{"threads": 1}`, may touch anything but its learning settings."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     stored, settings = stored_settings(TrainSettings, folder, changes)
     require_same_learning(stored, settings)
     arena = _arena(settings)
@@ -61,6 +62,6 @@ def _run(settings: TrainSettings, arena: Arena, folder: Path, state: "RunState",
             with TrainingDisplay(terminal, settings, folder) as display:
                 result = trainer.run(display, stop)
             write_json(folder / RESULT, asdict(result))
-            show_ending(terminal, result)
+            show_ending(terminal, result, settings)
         if result.finished:
             return result

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from rlgames.cli.groups import register_experiment
+from rlgames.cli.groups import register_experiment, register_own_player
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
+from rlgames.paths import user_path
 
 _MULTIRUN = ("-m", "--multirun")
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--config-path")
@@ -19,7 +19,7 @@ _CODE_KEYS = ("encoding", "body", "name", "code")
 _PLAYER_GROUPS = ("player", "opponent")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
 _TRAINING_BUDGETS = {"games": "minutes", "minutes": "games"}
-_SEARCH_BUDGETS = {"seconds": "simulations"}  # no shipped config searches by seconds
+_SEARCH_BUDGETS = {"seconds": "simulations"}  # the reverse needs the composed config, as not every player has `seconds`
 
 
 def key_of(override: str) -> str:
@@ -39,8 +39,10 @@ class Arguments:
         for previous, word in zip(["", *words], words, strict=False):
             (flags if word.startswith("-") or previous in _FLAGS_WITH_VALUE else overrides).append(word)
         multirun = any(flag in _MULTIRUN for flag in flags)
+        if multirun and {"--cfg", "-c", "--info", "-i"} & {flag.partition("=")[0] for flag in flags}:
+            raise InputError("--cfg and --info show one run's config. Leave out --multirun, and give one value a key.")
         values = [word for word in overrides if positional and _is_value(word, keys)]
-        overrides = [fixed for word in overrides if word not in values for fixed in _fixed(word, multirun)]
+        overrides = [_fixed(word, multirun) for word in overrides if word not in values]
         return cls(flags, overrides + [f"{positional}=[{','.join(map(quote, values))}]"] * bool(values))
 
     @property
@@ -64,26 +66,37 @@ def quote(text: str) -> str:
 
 def _is_value(word: str, keys: Collection[str]) -> bool:
     """A sweep's folders have "=" in their names."""
-    return "=" not in word or (key_of(word) not in keys and Path(word).expanduser().exists())
+    return (
+        "=" not in word
+        or "/" in key_of(word).removeprefix("hydra/")
+        or (key_of(word) not in keys and user_path(word).exists())
+    )
 
 
-def _fixed(override: str, multirun: bool) -> list[str]:
+def _fixed(override: str, multirun: bool) -> str:
     key, equals, value = override.partition("=")
     *parents, last = key_of(key).split(".")
     if not equals or key.startswith(("~", "hydra")):
-        return [override]
+        return override
     if "options" in (*parents, last):  # a user's own code decides which there are
-        return [f"++{key_of(key)}={value}"]
-    if not parents and last in _PLAYER_GROUPS and is_own(value):
-        return [f"{last}=own", *_fixed(f"{last}.code={value}", multirun)]
-    if not parents and last == "experiment" and value.endswith((".yaml", ".yml")):
-        return [f"experiment={','.join(map(register_experiment, value.split(',') if multirun else [value]))}"]
-    if not parents and last in (*_PLAYER_GROUPS, "experiment") and not _NAME.match(value):
-        raise InputError(f"{key}: must be a name, not {value!r}")
+        return f"++{key_of(key)}={value}"
+    choices = value.split(",") if multirun and key != "out" else [value]
+    if not parents and last in (*_PLAYER_GROUPS, "experiment"):
+        return f"{key}={','.join(_group_choice(last, choice) for choice in choices)}"
     if value == "null" or value[:1] in ("'", '"'):
-        return [override]
+        return override
     if last == "trust" and not {"'", '"'} & set(value):
-        return [f"{key}=[{','.join(quote(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"]
+        return f"{key}=[{','.join(quote(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"
     if last in _TEXT_KEYS or (last in _CODE_KEYS and ".py:" in value):
-        return [f"{key}={','.join(map(quote, value.split(',') if multirun and key != 'out' else [value]))}"]
-    return [override]
+        return f"{key}={','.join(choice if choice == 'null' else quote(choice) for choice in choices)}"
+    return override
+
+
+def _group_choice(group: str, choice: str) -> str:
+    if group == "experiment" and choice.endswith((".yaml", ".yml")):
+        return register_experiment(choice)
+    if group != "experiment" and is_own(choice):
+        return register_own_player(choice, group)
+    if not _NAME.match(choice):
+        raise InputError(f"{group}: must be a name, not {choice!r}")
+    return choice

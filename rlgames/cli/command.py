@@ -9,7 +9,6 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from importlib import import_module
 from importlib.resources import files
-from pathlib import Path
 from typing import Any, cast
 
 import hydra
@@ -26,12 +25,13 @@ from rlgames.cli.groups import register_players
 from rlgames.cli.sweep import Sweep, is_finished_or_cleared
 from rlgames.errors import InputError, suggest
 from rlgames.folders import fresh_folder
+from rlgames.paths import user_path
 from rlgames.players.player import PLAYERS
-from rlgames.settings import RunSettings, flatten
+from rlgames.settings import RunSettings, flatten, merged
 
 CONFIGS = "rlgames._configs"
 
-OmegaConf.register_new_resolver("folder", lambda out: str(Path(out or ".").expanduser()), replace=True)
+OmegaConf.register_new_resolver("folder", lambda out: str(user_path(out or ".")), replace=True)
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,10 @@ class Command:
             raise InputError(self._explain(error, overrides)) from None
 
     def _run(self, values: dict[str, Any], given: list[str]) -> None:
+        named = {key_of(override) for override in given}
+        for other in (key.removesuffix("simulations") + "seconds" for key in named if key.endswith(".simulations")):
+            if other not in named and flatten(values).get(other) is not None:
+                values = merged(values, {other: None})
         if self.resume and values["resume"] is not None:
             _call(self.resume, str(values["resume"]), self._chosen(values, given))
             return
@@ -83,7 +87,7 @@ class Command:
     def _sweep_job(self, config: DictConfig, sweep: Sweep) -> None:
         values, given = _plain(config), HydraConfig.get().overrides.task
         name = sweep.job_name(HydraConfig.get().job.num, given)
-        folder = Path(values["out"] or ".", name).expanduser()
+        folder = user_path(values["out"] or ".") / name
         try:
             if values.get("resume"):
                 self._run(values, given)
@@ -127,6 +131,8 @@ class Command:
             return f"{error.full_key}: needs a value"
         if isinstance(error, OverrideParseException):
             return f"cannot read {error.override!r}. Write key=value, and put quotes round a value with odd characters."
+        if found := re.match(r"Could not override '(\w+)'\. No match in the defaults list", message):
+            return f"{found[1]}: there is no such key. {self.schema.hint(found[1])}"
         if found := re.match(r"Could not override '([^']+)'\.\s+To append", message):
             return self._unknown_key(found[1], overrides)
         if found := re.match(r"Ambiguous value for argument '(.*)'", message):
@@ -138,7 +144,7 @@ class Command:
         """Let the schema say what is wrong with a key, since it knows the right ones."""
         groups = [word for word in overrides if key_of(word) in ("player", "opponent") and "," not in word]
         try:
-            self._settings(self._composed([*groups, f"++{key}=null"]))
+            self._settings(self._composed([*groups, f"++{key}=null"]) | {"seed": 0})
         except (InputError, HydraException, OmegaConfBaseException) as error:
             if "no such key" in str(error):
                 return str(error)

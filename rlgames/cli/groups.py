@@ -1,14 +1,17 @@
 """The choices of Hydra's config groups that are not files under configs/."""
 
 import re
-from pathlib import Path
+from typing import Any, cast
 
 import yaml
 from hydra.core.config_store import ConfigStore
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 from rlgames.errors import InputError
+from rlgames.paths import user_path
+from rlgames.players import Own
 from rlgames.players.player import PLAYERS
+from rlgames.settings import merged
 
 _OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
 
@@ -19,14 +22,25 @@ def register_players() -> None:
             ConfigStore.instance().store(name, player().to_dict(), group)
 
 
+def register_own_player(code: str, group: str) -> str:
+    name = _choice_name(code)
+    ConfigStore.instance().store(name, Own(code).to_dict(), group)
+    return name
+
+
+def _choice_name(text: str) -> str:
+    return "own_" + re.sub(r"\W", "_", text, flags=re.ASCII)
+
+
 def register_experiment(file: str) -> str:
     """Make a user's YAML file a preset, and return its name. Its keys are the command's, and it may list `defaults`."""
-    path = Path(file).expanduser()
+    path = user_path(file)
     try:
         content = path.read_bytes()
         if not isinstance(yaml.safe_load(content), dict):
             raise InputError(f"experiment: {file} must hold keys and values")
-        preset = DictConfig(OmegaConf.create(content.decode("utf-16" if content[:1] in b"\xff\xfe" else "utf-8-sig")))
+        text = content.decode("utf-16" if content[:1] in b"\xff\xfe" else "utf-8-sig")
+        preset = merged({}, cast(dict[str, Any], OmegaConf.to_container(OmegaConf.create(text))))
     except OSError as error:
         raise InputError(f"experiment: cannot read {file}: {error.strerror}") from None
     except yaml.YAMLError as error:
@@ -34,6 +48,6 @@ def register_experiment(file: str) -> str:
     for given, other in _OTHER_BUDGET.items():
         if preset.get(given) is not None and other not in preset:
             preset[other] = None
-    name = "file_" + re.sub(r"\W", "_", str(path.with_suffix("")), flags=re.ASCII)
+    name = _choice_name(file)
     ConfigStore.instance().store(name, preset, "experiment", package="_global_")
     return name

@@ -38,6 +38,8 @@ def run(arguments: list[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> None:
+    if arguments[1:] and arguments[0] in ("-m", "--multirun"):
+        arguments = [*arguments[1:], arguments[0]]
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h"):
         print("usage: rlgames COMMAND [key=value ...] [--multirun] [--cfg job] [--help]\n")

@@ -1,7 +1,7 @@
 """Turn the training runs in and below some folders into a table and learning curves, with intervals over seeds.
 
 rlgames report runs/train/SWEEP
-rlgames report first second opponent=mcts out=figures
+rlgames report first second against=mcts out=figures
 """
 
 from rlgames.cli.command import Command

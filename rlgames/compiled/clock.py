@@ -1,7 +1,9 @@
-"""A CPU clock for one thread that stands still while numba compiles or loads a kernel."""
+"""A CPU clock for one thread that stands still while a kernel is set up, compiled or loaded."""
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from numba.core import event
 
@@ -27,7 +29,17 @@ class _Listener(event.Listener):  # type: ignore[misc]
             _compiling.seconds += time.thread_time() - _compiling.since
 
 
-event.register("numba:compiler_lock", _Listener())
+_listener = _Listener()
+event.register("numba:compiler_lock", _listener)
+
+
+@contextmanager
+def off_the_clock() -> Iterator[None]:
+    _listener.on_start(None)
+    try:
+        yield
+    finally:
+        _listener.on_end(None)
 
 
 def work_time() -> float:

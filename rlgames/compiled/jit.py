@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import extending
 
+from rlgames.compiled.clock import off_the_clock
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -38,11 +40,13 @@ def _tagged(function: Function) -> Function:
     return function
 
 
+@off_the_clock()
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. It is cached on disk and releases the GIL."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(_tagged(function)))
 
 
+@off_the_clock()
 def helper(function: Function, forceinline: bool = False) -> Function:
     """Make a function callable from kernels. It counts no references, so it cannot allocate."""
     register = extending.register_jitable(_nrt=False, error_model="numpy", forceinline=forceinline)

@@ -1,5 +1,6 @@
 """Several players against one opponent on the same dice, as work that can be stopped and resumed."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -16,6 +17,7 @@ from rlgames.evaluation.match import Match, Scores
 from rlgames.evaluation.seat import Cost
 from rlgames.evaluation.settings import CompareSettings
 from rlgames.evaluation.summary import join
+from rlgames.own_code import code_digest
 from rlgames.parallel import ranges
 from rlgames.players.arena import Arena
 from rlgames.settings import flatten
@@ -78,6 +80,8 @@ class Comparison:
         header = {key: value for key, value in flatten(settings.to_dict()).items() if key not in _FREE_KEYS}
         header |= {"device": arena.backend.device, "evaluator": arena.evaluator}
         header |= {f"network {name}": file["weights"] for name, file in arena.sources.items()}
+        header |= {f"the code of {name}": file.get("code") for name, file in arena.sources.items()}
+        header |= {"the code of the players": code_digest(arena.code)}
         self._journal = Journal(folder / _JOURNAL, header)
 
     def chunks_left(self) -> list[_Chunk]:
@@ -87,8 +91,10 @@ class Comparison:
     def record(self, entries: Iterable[dict[str, Any]]) -> Iterator[Forecast]:
         """Save what `work` made of those chunks, in their order, and give a forecast after each."""
         seconds, done = self._totals("seconds"), self._totals("pairs")
+        last = time.perf_counter()
         for entry in entries:
-            self._journal.add(entry)
+            last, before = time.perf_counter(), last
+            self._journal.add(entry | {"wall_seconds": last - before})
             seconds[entry["row"]] += entry["seconds"]
             done[entry["row"]] += entry["pairs"]
             if all(done[row] for row in self._pairs):
@@ -96,6 +102,11 @@ class Comparison:
                 yield Forecast(seconds.total() / total, total - seconds.total())
             else:
                 yield Forecast(0.0, None)
+
+    @property
+    def wall_seconds(self) -> float:
+        """Over all the times that it has run."""
+        return self._totals("wall_seconds").total()
 
     def _totals(self, key: str) -> Counter[str | None]:
         totals: Counter[str | None] = Counter()

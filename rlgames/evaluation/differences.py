@@ -47,6 +47,7 @@ class Difference:
     games: int
     ppg: Estimate
     adjusted: Estimate | None = None  # for luck
+    contradicts_games: bool = False  # by decisions: its interval lies clear of the one by games
 
     @property
     def within_noise(self) -> bool:
@@ -79,5 +80,6 @@ def tabulate(
         differences.append(Difference(a, b, "games", first.points.size, raw, adjusted))
         if gains is not None:
             sampled = mean_estimate(gains[:, upper] - gains[:, lower], *limits, _DECISION_SPREAD)
-            differences.append(Difference(a, b, "decisions", 2 * len(gains), sampled))
+            apart = max(sampled.low, (adjusted or raw).low) > min(sampled.high, (adjusted or raw).high)
+            differences.append(Difference(a, b, "decisions", 2 * len(gains), sampled, contradicts_games=apart))
     return CompareResult([Row(row, players[row], summarise(scores[row], max_points)) for row in players], differences)

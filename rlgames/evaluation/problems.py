@@ -13,6 +13,7 @@ from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.identifiers import position_id
 from rlgames.games.batch import read_situation, successors
 from rlgames.games.contract import Game
+from rlgames.paths import user_path
 
 
 class Answer(NamedTuple):
@@ -29,7 +30,7 @@ class Problem(NamedTuple):
 
 def read_problems(game: Game, path: Path) -> list[Problem]:
     try:
-        content = path.expanduser().read_bytes()
+        content = user_path(path).read_bytes()
         text = content.decode(
             "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
         )

@@ -45,7 +45,7 @@ class MatchSettings(JudgingSettings):
             raise SettingError("luck", f"only backgammon has dice to adjust for, and game is {self.game}")
 
     def cast(self) -> list[Player]:
-        return [self.opponent, *[Network(self.judge)] * self.luck]
+        return [self.opponent, *[Network(self.judge)] * (self.luck or self.judge != MatchSettings.judge)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +88,8 @@ class CompareSettings(MatchSettings):
         require_pairs(self.decision_games or 0, "decision_games")
         if self.players is not None and (self.plies, self.candidates) != (type(self).plies, type(self).candidates):
             raise SettingError("players", "give either labelled players or a grid of plies and candidates, not both")
+        if not self.candidates and any(self.plies):
+            raise SettingError("candidates", "needs at least one number")
         if not self.rows():
             raise SettingError("plies" if self.players is None else "players", "there is nothing to compare")
         if self.decision_games and self.game not in BACKGAMMON:
@@ -107,7 +109,11 @@ class CompareSettings(MatchSettings):
 
     @property
     def sampled_games(self) -> int:
-        return 2 * max(self.games // (2 * _SAMPLED_SHARE), 2) if self.decision_games is None else self.decision_games
+        """By default none, unless every row plays by a network: between unlike players the estimate is far out."""
+        if self.decision_games is not None:
+            return self.decision_games
+        are_alike = all(isinstance(player, NetworkBased) for player in self.rows().values())
+        return 2 * max(self.games // (2 * _SAMPLED_SHARE), 2) if are_alike else 0
 
     def stand_ins(self) -> tuple[Player, Player] | None:
         """Who plays for the rows and for the opponent when decisions are sampled, if they are."""

@@ -6,13 +6,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from rlgames.errors import InputError
 from rlgames.models.settings import ModelSettings
 from rlgames.models.tensor_files import read_tensors, write_tensors
 from rlgames.own_code import is_own
+from rlgames.paths import user_path
 
 if TYPE_CHECKING:
     from rlgames.models.network import ValueNetwork
@@ -33,7 +33,7 @@ def checkpoints_of(run: Path) -> list[Path]:
 
 def find_checkpoint(name: str) -> Path:
     """The file that a shipped name, a file name or a run's folder stands for."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if name in SHIPPED:
         if path.is_file() or checkpoints_of(path):
             raise InputError(
@@ -90,8 +90,8 @@ def network_from(settings: ModelSettings, weights: Mapping[str, NDArray[Any]]) -
         expected = {name: (tensor.shape, tensor.dtype) for name, tensor in ValueNetwork(settings).state_dict().items()}
     if {name: (array.shape, torch.from_numpy(array).dtype) for name, array in weights.items()} != expected:
         raise InputError("its weights do not fit its architecture")
-    if not all(np.isfinite(array).all() for array in weights.values()):
-        raise InputError("its weights are not all finite numbers")
     network = ValueNetwork(settings)
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    if not network.is_finite():
+        raise InputError("its weights are not all finite numbers")
     return network

@@ -58,10 +58,20 @@ class ValueNetwork(nn.Module):
             self.body = _body(settings, sample, self.head.size)
 
     def forward(self, after: Tensor) -> Tensor:
-        return self.head.outcomes(self.body(self.encoding(after)))
+        return self.head.outcomes(self._scores(after))
 
     def loss(self, after: Tensor, targets: Tensor) -> Tensor:
-        return self.head.loss(self.body(self.encoding(after)), targets)
+        return self.head.loss(self._scores(after), targets)
+
+    def is_finite(self) -> bool:
+        """A buffer, such as an attention mask, may hold infinities."""
+        has_nan = any(buffer.isnan().any() for buffer in self.buffers())
+        return not has_nan and all(weights.isfinite().all() for weights in self.parameters())
+
+    def _scores(self, after: Tensor) -> Tensor:
+        # The boards share memory with games in play, and a user's encoding might write to them.
+        scores: Tensor = self.body(self.encoding(after.clone() if self.settings.own_code else after))
+        return scores
 
 
 @contextmanager
@@ -73,11 +83,12 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def _tried(module: nn.Module, inputs: Tensor) -> Tensor:
-    with torch.no_grad():
-        outputs = module.eval()(inputs)
+    for batch in (inputs[:1], inputs):
+        with torch.no_grad():
+            outputs: Tensor = module.eval()(batch.clone())
+        if not isinstance(outputs, Tensor) or outputs.dim() < 2 or len(outputs) != len(batch):
+            raise TypeError("it must return a tensor with one row for each board, also for a single board")
     module.train()
-    if not isinstance(outputs, Tensor) or outputs.dim() < 2 or len(outputs) != len(inputs):
-        raise TypeError("it must return a tensor with one row for each board")
     return outputs
 
 

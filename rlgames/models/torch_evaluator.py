@@ -37,7 +37,10 @@ def torch_threads(count: int) -> Iterator[None]:
 class TorchEvaluator(Evaluator):
     def __init__(self, network: ValueNetwork, device: str) -> None:
         self._device = torch.device(device)
-        self._network = copy.deepcopy(network).to(device).eval()
+        # Hooks such as `weight_norm` keep tensors that are part of a graph, which torch refuses to copy.
+        held = (value for module in network.modules() for value in vars(module).values() if isinstance(value, Tensor))
+        detached = {id(tensor): tensor.detach().clone() for tensor in held}
+        self._network = copy.deepcopy(network, detached).to(device).eval()
         self._certain = torch.from_numpy(CERTAIN).to(device)
         self._points = torch.from_numpy(POINTS).to(device)
 

@@ -49,6 +49,8 @@ class Arena:
             kind = backend.evaluator_for(network.settings)
             evaluators[name] = backend.freeze(network)
             sources[name] = {"file": str(path), "weights": digest_of(network), "evaluator": kind}
+            if digest := own_code.code_digest(network.settings.own_code):
+                sources[name]["code"] = digest
         return cls(rules, backend, evaluators, sources, code)
 
     @property

@@ -45,10 +45,11 @@ class NetworkAgent(Agent):
         order, equities = analysis.order(), equity(analysis.outcomes)
         ranking = []
         for i in order:
+            outcomes = analysis.outcomes[i].clip(min=0)  # subtracting luck from a few trials can overshoot
             figures: dict[str, Any] = {
                 "equity": float(equities[i]),
                 "loss": float(equities[order[0]] - equities[i]),
-                "outcomes": analysis.outcomes[i].tolist(),
+                "outcomes": (outcomes / outcomes.sum()).tolist(),
                 self._effort: int(analysis.effort[i]),
             }
             if not math.isnan(analysis.errors[i]):

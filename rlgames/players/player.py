@@ -55,7 +55,7 @@ class Player(Settings, ABC):
         """Raise an `InputError` if it cannot play this game here."""
         if self.games is not None and game.name not in self.games:
             fitting = ", ".join(name for name, kind in PLAYERS.items() if game.name in (kind.games or [game.name]))
-            raise InputError(f"the player {self.name} cannot play {game.name}. Choose from: {fitting}.")
+            raise InputError(f"{self.name} cannot play {game.name}. As player or opponent, choose from: {fitting}.")
 
     def max_threads(self, game: "Game") -> int | None:
         """How many of its chunks fit its memory limit at once."""

@@ -6,19 +6,20 @@ from typing import Any
 
 from rlgames.evaluation.differences import CompareResult, Difference, Row
 from rlgames.folders import write_atomically
+from rlgames.players import Player
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.files import csv_text, escaped, markdown, new_figure, png
 from rlgames.reporting.terminal import Terminal, percent, points
 
-_DECISIONS_NOTE = (
-    "By decisions is a first-order estimate: a 0-ply stand-in supplies the positions and plays on after each move."
-)
 
-
-def report_comparison(terminal: Terminal, folder: Path, result: CompareResult, opponent: str) -> None:
+def report_comparison(
+    terminal: Terminal, folder: Path, result: CompareResult, opponent: str, stand_ins: Sequence[Player]
+) -> None:
     tables = [_rows_table(result.rows), *([_differences_table(result.differences)] if result.differences else [])]
     notes = [f"Against {opponent}, {result.rows[0].result.games:,} games a row. Brackets hold 95% intervals."]
-    notes += [_DECISIONS_NOTE] * any(each.method == "decisions" for each in result.differences)
+    if stand_ins:
+        player, other = (each.label for each in stand_ins)
+        notes.append(f"By decisions is a first-order estimate, from games of {player} against {other}.")
     for table in tables:
         terminal.table(list(table[0]), [list(line.values()) for line in table])
     terminal.say("\n".join(notes))
@@ -66,6 +67,8 @@ def _differences_table(differences: Sequence[Difference]) -> list[dict[str, str]
             line["luck-adjusted"] = points(each.adjusted)
         ahead = (each.adjusted or each.ppg).mean > 0
         line[f"{each.method} say"] = "within noise" if each.within_noise else "better" if ahead else "worse"
+        if each.contradicts_games:
+            line["decisions say"] = "unreliable: the games disagree"
     return list(lines.values())
 
 

@@ -54,6 +54,8 @@ def _plot(curves: Sequence[Curve], opponent: str) -> bytes:
     panels[0].locator_params("x", nbins=6)
     panels[0].set_ylabel("points per game, with 95% interval over seeds")
     trained = np.array([point["ppg"] for curve in curves for point in curve if point["games"]])
+    ends = [curve[-1][key] for curve in curves for key in ("ppg_low", "ppg_high") if curve[-1]["seeds"] > 1]
+    trained = np.append(trained, ends)
     margin = max(0.2 * np.ptp(trained), 0.1)  # the untrained network would take most of the scale
     panels[0].set_ylim(trained.min() - margin, trained.max() + margin)
     return png(figure, f"Against {opponent}", marks[: len(curves)], labels, "outside lower center")

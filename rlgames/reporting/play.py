@@ -11,7 +11,8 @@ from rlgames.players.agent import Ranked
 from rlgames.reporting.terminal import Terminal
 
 _GAUGE = 20
-_CELL = 5
+_CELL = 6
+_FEW_GAMES = 30
 _KINDS = {1: "", 2: " a gammon", 3: " a backgammon"}
 
 
@@ -30,16 +31,20 @@ def show_grid(terminal: Terminal, game: Game, state: States, ranking: Sequence[R
     lines = [line for line in game.draw(state).splitlines() if not line.endswith(" to move")]
     columns = lines[-1].split()
     lines = ["".join(f"{cell:>{_CELL}}" for cell in line.split()) for line in lines]
-    scores = {str(move): figures["score"] for move, figures in ranking if figures.get("score") is not None}
-    if scores:
+    known = {str(move): figures for move, figures in ranking if figures.get("score") is not None}
+    if known:
+        marks = {move: "?" * (not of.get("proven") and of["visits"] < _FEW_GAMES) for move, of in known.items()}
+        scores = {move: f"{figures['score']:.0%}{marks[move]}" for move, figures in known.items()}
         if set(scores) <= set(columns):
-            shown = "".join(f"{f'{scores[move]:.0%}' if move in scores else '-':>{_CELL}}" for move in columns)
+            lines.append("".join(f"{scores.get(move, '-'):>{_CELL}}" for move in columns))
         else:
-            shown = "  ".join(f"{move}: {scores[move]:.0%}" for move in sorted(scores))
-        theirs = next(iter(scores.values()))
-        gauge = "#" * round(_GAUGE * (1 - theirs))
-        lines += [f"{shown}   its chance to win with each move, a draw as half", ""]
-        lines.append(f"you {1 - theirs:.0%} [{gauge:-<{_GAUGE}}] {theirs:.0%} computer")
+            lines.append("  ".join(f"{move}: {scores[move]}" for move in sorted(scores)))
+        lines += ["The computer's chance to win with each of its last moves, a draw as half."]
+        lines += [f"? marks a guess from under {_FEW_GAMES} games."] * any(marks.values())
+        chosen = next(iter(known))
+        yours = 1 - known[chosen]["score"]
+        gauge = "#" * round(_GAUGE * yours)
+        lines += ["", f"you {yours:.0%}{marks[chosen]} [{gauge:-<{_GAUGE}}] {scores[chosen]} computer"]
     terminal.board("\n".join(lines))
 
 

@@ -18,6 +18,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rlgames.errors import InputError
+from rlgames.own_code import is_own
 from rlgames.stats import Estimate
 
 _PIECES = {"X": "bold bright_red", "O": "bold cyan"}
@@ -125,5 +126,8 @@ def program(name: str) -> str:
     return name if shutil.which(name) == str(installed) or not installed.exists() else shlex.quote(str(installed))
 
 
-def resume_command(command: str, folder: Path | str) -> str:
-    return f"{program('rlgames')} {command} {shlex.quote(f'resume={folder}')}"
+def resume_command(command: str, folder: Path | str, code: Iterable[str], cluster: str | None = None) -> str:
+    """With what a folder cannot supply: the names of own code, and the cluster."""
+    trust = ",".join(sorted(set(filter(is_own, code))))
+    words = [f"resume={folder}", *[f"trust=[{trust}]"] * bool(trust), *[f"cluster={cluster}"] * bool(cluster)]
+    return f"{program('rlgames')} {command} {shlex.join(words)}"

@@ -59,7 +59,7 @@ class TrainingDisplay(ExitStack):
         self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s, loss {report.loss:.3f}")
 
 
-def show_ending(terminal: Terminal, result: TrainResult) -> None:
+def show_ending(terminal: Terminal, result: TrainResult, settings: TrainSettings) -> None:
     terminal.say(
         f"{'Finished' if result.finished else 'Stopped'} after {result.games:,} games, in "
         f"{duration(result.wall_seconds)} and {result.cpu_seconds:,.0f} CPU seconds of training."
@@ -67,4 +67,5 @@ def show_ending(terminal: Terminal, result: TrainResult) -> None:
     terminal.say(f"Checkpoint: {result.checkpoint}")
     terminal.say(f"Curves:     {program('tensorboard')} --logdir {shlex.quote(result.folder)}")
     if not result.finished:
-        terminal.say(f"Go on with: {resume_command('train', result.folder)}")
+        code = [*settings.trusted, *(name for player in settings.eval.players.values() for name in player.own_code)]
+        terminal.say(f"Go on with: {resume_command('train', result.folder, code)}")

@@ -84,7 +84,8 @@ class Tree:
         done, find_leaves = 0, leaf_finder(self._uct.game)
         while done < simulations and (not done or deadline is None or time.perf_counter() < deadline):
             raise_if_stopped()
-            leaves = find_leaves(self._search, self._work, done, min(done + self._uct.batch, simulations))
+            batch = self._uct.batch if self._search.nodes[0]["children"] else 1  # the root's moves need values first
+            leaves = find_leaves(self._search, self._work, done, min(done + batch, simulations))
             back_up_leaves(self._search.nodes, leaves, values(leaves.states))
             done += len(leaves.depths)
         return done

@@ -24,14 +24,18 @@ _TRIALS_BEFORE_DROPPING = 2 * THROWS
 def trial_rolls(keys: Ints, trials: Ints, turn: int) -> Ints:
     """The roll of each trial on one turn. Candidates with one key share their dice.
 
-    Every 36 trials hold each first and each second throw once, and every 1,296 each pair of them. The cycles start
-    at random, so that any number of trials is unbiased.
+    Every 36 trials hold each first and each second throw once, and every 1,296 each pair of them. The throws come in
+    random order, so that any number of trials is unbiased, and varies no more than independent ones would.
     """
-    rolls = np.empty_like(trials)
+    rolls, shuffled = np.empty_like(trials), np.empty(THROWS, np.int64)
     for i, trial in enumerate(trials):
         bits = draw(keys[i], turn)
         if turn < 2:
-            rolls[i] = ROLL_OF_THROW[(below(bits, THROWS) + trial + turn * (trial // THROWS)) % THROWS]
+            for place in range(THROWS if i == 0 or keys[i] != keys[i - 1] else 0):
+                other = below(draw(bits, place), place + 1)
+                shuffled[place] = shuffled[other]
+                shuffled[other] = ROLL_OF_THROW[place]
+            rolls[i] = shuffled[(trial + turn * (trial // THROWS)) % THROWS]
         else:
             rolls[i] = throw(draw(bits, trial), False)
     return rolls

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from rlgames.arrays import Doubles
 from rlgames.stats import mean_estimate
 
 MEASURES = {"win_rate": (0, 1), "ppg": (-3, 3)}  # with their limits
+_BUDGETS = ("games", "minutes")
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,18 @@ class Group:
 
     @property
     def label(self) -> str:
-        words = (f"{key}={value}".replace(", ", ",") for key, value in self.settings.items() if value is not None)
+        shown = {key: value for key, value in self.settings.items() if value is not None or key not in _BUDGETS}
+        words = (f"{key}={'null' if value is None else value}".replace(", ", ",") for key, value in shown.items())
         return " ".join(words) or "all runs"
 
     def points(self) -> list[dict[str, Any]]:
         """The mean over seeds at each match, with Student's interval, which is NaN for a single seed.
 
-        Runs with a budget in minutes play their matches at different times. They are then read, by linear
-        interpolation, at equal shares of their games, so that the last point holds each one's true end.
+        With a budget in games, those are the matches that all runs played. Runs with a budget in minutes play theirs
+        at different times, so they are interpolated at equal shares of their games. The last point is exact.
         """
         shares = [run.curves["games"] / run.curves["games"][-1] for run in self.runs]
-        grid = max(shares, key=len)
+        grid = reduce(np.intersect1d, shares) if self.runs[0].settings.get("games") else min(shares, key=len)
         values = {
             name: np.array([np.interp(grid, own, run.curves[name]) for own, run in zip(shares, self.runs, strict=True)])
             for name in self.runs[0].curves

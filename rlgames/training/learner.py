@@ -2,13 +2,13 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import numpy as np
 import torch
 
-from rlgames.errors import InputError
+from rlgames.errors import InputError, RunError
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.network import ValueNetwork, seeded
 from rlgames.models.torch_evaluator import torch_threads
@@ -55,6 +55,7 @@ class Learner:
         self._batch_size = settings.batch_size
         self._device = device
         self.threads = max(threads // 2, 1)  # the others are for self-play
+        self._own_code = " or ".join(filter(is_own, (*network.settings.own_code, settings.name)))
         closure = inspect.signature(self.optimiser.step).parameters.get("closure")
         self._needs_closure = closure is not None and closure.default is closure.empty
 
@@ -65,7 +66,8 @@ class Learner:
         order = np.random.default_rng(shuffle_key % 2**64).permutation(len(samples.after))
         with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
             try:
-                loss = self._descend(Samples(samples.after[order], samples.targets[order], samples.games))
+                with blamed(self._own_code, RunError) if self._own_code else nullcontext():
+                    loss = self._descend(Samples(samples.after[order], samples.targets[order], samples.games))
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss))
@@ -76,7 +78,7 @@ class Learner:
             if samples:
                 after, targets = self._send(samples)
                 _checked(float(self.network.eval().loss(after[:_CHECKED_SAMPLES], targets[:_CHECKED_SAMPLES])))
-            if not all(weights.isfinite().all() for weights in self.network.state_dict().values()):
+            if not self.network.is_finite():
                 raise NotFiniteError("the weights are not finite numbers")
 
     def _send(self, samples: Samples) -> tuple[torch.Tensor, torch.Tensor]:

@@ -52,5 +52,6 @@ class TrainResult:
     device: str
     evaluator: str
     threads: int
+    code: str | None  # a fingerprint of the files of any own model or optimiser
     checkpoint: str
     folder: str

@@ -162,8 +162,10 @@ def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class ReportSettings(RunSettings):
+    aliases: ClassVar[Mapping[str, str]] = {"opponent": "against"}
+
     folders: tuple[str, ...]
-    opponent: str = "pubeval"
+    against: str = "pubeval"
 
     def check(self) -> None:
         if not self.folders:

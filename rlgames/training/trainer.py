@@ -18,6 +18,7 @@ from rlgames.compiled.streams import stream
 from rlgames.errors import RunError
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
 from rlgames.models.evaluator import Evaluator, NotFiniteError
+from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, ranges, thread_count
 from rlgames.players.arena import Arena
 from rlgames.training.periodic import PeriodicEvaluation
@@ -37,6 +38,7 @@ class Trainer:
         self._threads = thread_count(settings.threads)
         self._workers = self._threads - state.learner.threads + 1  # the learner holds one, and then joins the self-play
         self._periodic = PeriodicEvaluation(settings, arena, self._threads)
+        self._code = code_digest([*settings.model.own_code, settings.optim.name])
         self._dice = stream(settings.seed, "self-play/dice")
         self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
         if settings.td.target == "traces":
@@ -65,6 +67,7 @@ class Trainer:
             device=device,
             evaluator=evaluator,
             threads=self._threads,
+            code=self._code,
             checkpoint=str(checkpoint_path(self._folder, self._progress.games).resolve()),
             folder=str(self._folder),
         )
@@ -78,6 +81,7 @@ class Trainer:
 
         self._evaluate(report, stop)
         self._save()
+        rate = lam = 0.0
         while self._spent() < 1 and not stop.is_set():
             before = progress.games
             rate, lam = learning_rate_at(settings.optim, self._spent()), lam_at(settings.td, self._spent())
@@ -89,6 +93,10 @@ class Trainer:
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.checkpoint_every):
                 self._save()
+        if self._spent() == 1:  # a budget in minutes can also run out during a match
+            if self._unreported:
+                report(self._learned(rate, lam))
+            self._evaluate(report, stop)
 
     def _spent(self) -> float:
         if self._settings.minutes is not None:
