@@ -133,7 +133,7 @@ def test_a_stopped_comparison_resumes_to_the_same_result_on_any_threads(rlgames,
     Path("broken/chunks.jsonl").write_text(saved + '{"row": "0-p')
 
     refused = rlgames("compare", "resume=broken", "seed=1")
-    assert (refused.status, "seed was 0, not 1" in refused.err) == (2, True)
+    assert (refused.status, "seed is 0, not 1" in refused.err) == (2, True)
     assert rlgames("compare", "resume=broken", "threads=2").status == 0
     assert Path("broken/chunks.jsonl").read_text().startswith(saved)
     assert figures("broken") == figures("whole")
@@ -144,12 +144,17 @@ def test_a_comparison_does_not_resume_with_another_network(rlgames):
     assert rlgames("compare", "checkpoint=mine", "plies=0", "games=2", "out=run").status == 0
     Path("mine").write_bytes(find_checkpoint("best").read_bytes())
     status, _, message = rlgames("compare", "resume=run")
-    assert (status, "network mine was" in message) == (2, True)
+    assert (status, "network mine is" in message) == (2, True)
 
 
 def test_labelled_players(rlgames):
     words = ("+players.a.name=network", "+players.b.name=lookahead", "+players.b.plies=0", "+players.c.name=random")
-    assert rlgames("compare", *words, "checkpoint=novice", "games=40", "decision_trials=2", "out=run").status == 0
+    assert (
+        rlgames(
+            "compare", *words, "checkpoint=novice", "games=40", "decision_games=10", "decision_trials=2", "out=run"
+        ).status
+        == 0
+    )
     result = result_of("run")
     assert [row["player"].get("checkpoint") for row in result["rows"]] == ["novice", "novice", None]
     twins, unequal = result["differences"][:2], result["differences"][2:]

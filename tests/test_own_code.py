@@ -71,7 +71,7 @@ def test_a_file_never_decides_what_is_imported(rlgames):
     assert rlgames("report", "model", "optimiser").status == 0
     assert not Path("imported").exists()
     assert rlgames("train", "resume=optimiser", "optim.name=mine.py:Plain").status == 0
-    assert rlgames("compare", "resume=match", "trust=mine.py:any_move").status == 0
+    assert rlgames("train", "resume=opponent", "trust=mine.py:any_move").status == 0
     assert Path("imported").exists()
 
 
@@ -152,6 +152,7 @@ def test_edited_code_is_not_mixed_with_its_earlier_version(rlgames):
     assert rlgames("-m", "evaluate", "player=random,mine.py:any_move", "games=2").status == 0
     shown = rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match").out
     assert "resume=match 'trust=[mine.py:any_move]'" in shown
+    assert rlgames("compare", "resume=match", "trust=mine.py:any_move").status == 0
     for seed in range(2):
         assert rlgames(*SMALL, "model.encoding=mine.py:counts", f"seed={seed}", f"out=nets/{seed}").status == 0
         as_if_never_imported()

@@ -57,7 +57,7 @@ def test_runs_of_unequal_length_meet_at_their_ends():
         games, ppg = np.array(games, float), np.array(ppg, float)
         return Run(Path(), 0, {}, {"games": games, "cpu_seconds": games / 10, "ppg": ppg, "win_rate": ppg / 2})
 
-    points = Group({}, [run([0, 50, 100], [0, 0.3, 0.4]), run([0, 120], [0, 0.5])]).points()
+    points = Group({}, [run([0, 50, 100], [0, 0.3, 0.4]), run([0, 30, 90, 120], [0, 0.1, 0.4, 0.5])]).points()
     assert [(point["games"], point["ppg"]) for point in points] == [(0, 0), (55, 0.275), (110, 0.45)]
     assert (points[-1]["ppg_low"], points[-1]["ppg_high"]) == pytest.approx(stats.t.interval(0.95, 1, 0.45, 0.05))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -43,7 +44,17 @@ def _tagged(function: Function) -> Function:
 @off_the_clock()
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. It is cached on disk and releases the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(_tagged(function)))
+    compiled = numba.njit(nogil=True, error_model="numpy")(_tagged(function))
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # neither the package nor the user's cache folder can be written
+        _say_uncached()
+    return cast(Function, compiled)
+
+
+@cache
+def _say_uncached() -> None:
+    print("rlgames: every run compiles anew, until NUMBA_CACHE_DIR names a writable folder.", file=sys.stderr)
 
 
 @off_the_clock()
