@@ -9,6 +9,7 @@ import yaml
 from rlgames import api
 from rlgames.cli.main import COMMANDS
 from rlgames.errors import InputError
+from rlgames.reporting.terminal import Terminal
 from tests.support import ROOT, TINY, result_of
 
 
@@ -177,3 +178,9 @@ def test_simulations_replace_a_presets_seconds(rlgames):
     words = ("experiment=timed.yaml", "eval.players.mcts.simulations=5", "games=20", "out=run")
     assert rlgames("train", *TINY, *words).status == 0
     assert yaml.safe_load(Path("run/config.yaml").read_text())["eval"]["players"]["mcts"]["seconds"] is None
+
+
+def test_a_wide_table_is_shown_in_parts(capsys):
+    Terminal().table(["name", "a", "b", "c"], [["row", "x" * 90, "y" * 90, "z" * 90]])
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("row")]
+    assert rows == [["row", "x" * 90, "y" * 90], ["row", "z" * 90]]

@@ -87,8 +87,7 @@ class _Dialogue:
             outcomes = self._judge.best(sitting.turn.states, sitting.turn.chances).outcomes[0]
             self._terminal.board(BACKGAMMON.draw(sitting.state))
             self._terminal.say(
-                f"With the best play of this roll your equity is {equity(outcomes):+.3f}, "
-                f"and you win {win_chance(outcomes):.0%} of the games."
+                f"Played best, this roll gives equity {equity(outcomes):+.3f}, with {win_chance(outcomes):.0%} wins."
             )
 
     def _ask(self) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
@@ -23,6 +24,7 @@ from rlgames.stats import Estimate
 
 _PIECES = {"X": "bold bright_red", "O": "bold cyan"}
 _PLAIN_WIDTH = 200
+_GAP = 3  # between columns
 _FIRST_LINE_SECONDS = 5.0
 _LINE_SECONDS = 20.0
 
@@ -65,13 +67,22 @@ class Terminal:
         return answer.strip()
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        """A table that is too wide for the terminal wraps its cells between words."""
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-        for number, heading in enumerate(headings):
-            table.add_column(heading, justify="right" if number else "left", overflow="fold")
-        for row in rows:
-            table.add_row(*row)
-        self._console.print("", table, "")
+        """A table that is too wide for the terminal is shown in parts, each with the first column."""
+        first, *others = zip(headings, *rows, strict=True)
+        parts = [[first]]
+        for column in others:
+            width = sum(max(map(cell_len, each)) + _GAP for each in [*parts[-1], column]) - _GAP
+            if width > self._console.width and len(parts[-1]) > 1:
+                parts.append([first])
+            parts[-1].append(column)
+        for columns in parts:
+            table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+            for number, column in enumerate(columns):
+                table.add_column(column[0], justify="right" if number else "left", overflow="fold")
+            for row in zip(*(column[1:] for column in columns), strict=True):
+                table.add_row(*row)
+            self._console.print("", table)
+        self.say()
 
     @contextmanager
     def progress(self, title: str, done: float = 0.0) -> Iterator[Advance]:
