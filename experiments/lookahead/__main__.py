@@ -44,9 +44,9 @@ def four_plies() -> str:
 def rollouts() -> str:
     """Rollouts beside look-ahead at equal CPU time, with `novice`."""
     players = (
-        "lookahead:{name:lookahead,plies:2,candidates:3}",
+        "lookahead:{name:lookahead,plies:2,candidates:4}",
         "truncated:{name:rollout,candidates:3,truncate:5,trials:72}",
-        "full:{name:rollout,candidates:3,trials:12}",
+        "full:{name:rollout,candidates:3,trials:10}",
     )
     words = ("checkpoint=novice", f"players={{{','.join(players)}}}", "games=600", "luck=true", "decision_games=100")
     return _compare("rollouts", *words, "seed=3")

@@ -59,7 +59,7 @@ def _problem(game: Game, line: str) -> Problem:
     needed = ("position", "dice", "moves") if game is BACKGAMMON else ("moves", "scores")
     if not isinstance(row, dict) or any(key not in row for key in needed):
         raise InputError(f"a {game.name} row must be an object with {', '.join(needed)}")
-    kind = None if row.get("class") is None else str(row["class"])
+    kind = None if row.get("class") is None else str(row["class"]).strip() or None
     if game is BACKGAMMON:
         state, roll = read_situation(game, str(row["position"])).state, roll_of(row["dice"])
         return Problem(state, roll, _losses(state, roll, row["moves"]), kind)
