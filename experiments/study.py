@@ -101,7 +101,8 @@ def machine() -> str:
         if info.exists()
         else []
     )
-    return f"{thread_count(None)} cores of {names[0] if names else platform.processor()}"
+    cores = thread_count(None)
+    return f"{cores} core{'s' * (cores > 1)} of {names[0] if names else platform.processor()}"
 
 
 def main(script: str, *parts: Callable[[], str]) -> None:

@@ -14,11 +14,11 @@ def _compare(name: str, *words: str, timed: bool = False) -> str:
     folder = RUNS / "lookahead" / name
     shutil.copy(folder / "strength.png", Path(__file__).with_name(f"{name}.png"))
     chunks = [json.loads(line) for line in (folder / "chunks.jsonl").read_text().splitlines()[1:]]
+    minutes = sum(chunk["seconds"] for chunk in chunks) / 60
     wall = f", or {duration(result['process_seconds'])} on {result['threads']} threads" * timed
     return (
         f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{(folder / 'table.md').read_text()}\n"
-        f"In all it took {sum(chunk['seconds'] for chunk in chunks) / 60:.1f} CPU minutes{wall}, "
-        f"and {result['peak_megabytes']:,.0f} MB at its peak.\n\n![Strength against CPU time]({name}.png)"
+        f"In all it took {minutes:.1f} CPU minutes{wall}.\n\n![Strength against CPU time]({name}.png)"
     )
 
 
@@ -38,7 +38,7 @@ def direct() -> str:
 def four_plies() -> str:
     """Four plies against two, with `novice`."""
     words = ("checkpoint=novice", "plies=[2,4]", "candidates=[4]", "games=100", "luck=true")
-    return _compare("four_plies", *words, "decision_games=30", "decision_trials=3000", "seed=2")
+    return _compare("four_plies", *words, "decision_games=110", "decision_trials=3000", "seed=2")
 
 
 def rollouts() -> str:
