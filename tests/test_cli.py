@@ -184,3 +184,11 @@ def test_a_wide_table_is_shown_in_parts(capsys):
     Terminal().table(["name", "a", "b", "c"], [["row", "x" * 90, "y" * 90, "z" * 90]])
     rows = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("row")]
     assert rows == [["row", "x" * 90, "y" * 90], ["row", "z" * 90]]
+
+
+def test_experiment_files_with_like_names_stay_apart(rlgames):
+    for name, lam in (("é", 0.1), ("è", 0.2)):
+        Path(f"{name}.yaml").write_text(f"td.lam: {lam}")
+    assert rlgames("train", "-m", *TINY, "games=20", "experiment=é.yaml,è.yaml", "out=sweep").status == 0
+    configs = [yaml.safe_load(path.read_text()) for path in sorted(Path("sweep").glob("*/config.yaml"))]
+    assert [config["td"]["lam"] for config in configs] == [0.1, 0.2]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from rlgames.cli.groups import register_experiment, register_own_player
+from rlgames.cli.groups import OTHER_BUDGET, register_experiment, register_own_player
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.paths import user_path
@@ -18,7 +18,6 @@ _TEXT_KEYS = ("out", "resume", "checkpoint", "judge", "position", "positions", "
 _CODE_KEYS = ("encoding", "body", "name", "code")
 _PLAYER_GROUPS = ("player", "opponent")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
-_TRAINING_BUDGETS = {"games": "minutes", "minutes": "games"}
 _SEARCH_BUDGETS = {"seconds": "simulations"}  # the reverse needs the composed config, as not every player has `seconds`
 
 
@@ -54,7 +53,7 @@ class Arguments:
         named, cleared = {key_of(override) for override in self.overrides}, []
         for override in self.overrides:
             group, dot, key = key_of(override).rpartition(".")
-            other = (_SEARCH_BUDGETS if group else _TRAINING_BUDGETS if trains else {}).get(key)
+            other = (_SEARCH_BUDGETS if group else OTHER_BUDGET if trains else {}).get(key)
             if other and not override.endswith("=null") and group + dot + other not in named:
                 cleared.append(f"++{group}{dot}{other}=null")
         return cleared

@@ -1,6 +1,8 @@
 """The choices of Hydra's config groups that are not files under configs/."""
 
+import os
 import re
+import zlib
 from typing import Any, cast
 
 import yaml
@@ -13,7 +15,7 @@ from rlgames.players import Own
 from rlgames.players.player import PLAYERS
 from rlgames.settings import merged
 
-_OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
+OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
 
 
 def register_players() -> None:
@@ -29,11 +31,13 @@ def register_own_player(code: str, group: str) -> str:
 
 
 def _choice_name(text: str) -> str:
-    return "own_" + re.sub(r"\W", "_", text, flags=re.ASCII)
+    """A word that Hydra takes, and that no other text shares."""
+    word = re.sub(r"\W", "_", text, flags=re.ASCII)
+    return f"own_{word}_{zlib.crc32(os.fsencode(text)):08x}"
 
 
 def register_experiment(file: str) -> str:
-    """Make a user's YAML file a preset, and return its name. Its keys are the command's, and it may list `defaults`."""
+    """Make a user's YAML file a preset, and return its name."""
     path = user_path(file)
     try:
         content = path.read_bytes()
@@ -45,7 +49,7 @@ def register_experiment(file: str) -> str:
         raise InputError(f"experiment: cannot read {file}: {error.strerror}") from None
     except yaml.YAMLError as error:
         raise InputError(f"experiment: {file} is not plain YAML: {' '.join(str(error).split())}") from None
-    for given, other in _OTHER_BUDGET.items():
+    for given, other in OTHER_BUDGET.items():
         if preset.get(given) is not None and other not in preset:
             preset[other] = None
     name = _choice_name(file)
