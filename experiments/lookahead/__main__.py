@@ -29,6 +29,12 @@ def study() -> str:
     )
 
 
+def candidates() -> str:
+    """Three, five and seven candidates, told apart by decisions."""
+    words = ("checkpoint=novice", "plies=[2]", "candidates=[3,5,7]", "games=100", "decision_games=640")
+    return _compare("candidates", *words, "seed=5")
+
+
 def direct() -> str:
     """A long direct match, as a check on differences by decisions."""
     words = ("checkpoint=novice", "plies=[0,2]", "candidates=[3,7]", "games=2400", "luck=true", "decision_games=0")
@@ -58,4 +64,4 @@ def best() -> str:
     return _compare("best", *words, "seed=4")
 
 
-main(__file__, study, direct, four_plies, rollouts, best)
+main(__file__, study, candidates, direct, four_plies, rollouts, best)
