@@ -9,7 +9,7 @@ train: $(INSTALLED)  ## ARGS="minutes=1 td.lam=0.7" passes overrides
 	$(BIN)/rlgames train $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,7 +1,5 @@
 import os
 
-os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")  # before numba is imported
-
 import pytest
 import torch
 

@@ -26,7 +26,7 @@ def assert_same_run(first, second):
 
 
 def test_signals_and_kills(rlgames):
-    words = (*RUN, "games=2400", "out=broken")
+    words = (*RUN, "games=4000", "out=broken")
     for number in (signal.SIGINT, signal.SIGKILL, signal.SIGTERM):
         saved = len(checkpoints_of(Path("broken")))
         with subprocess.Popen([sys.executable, "-m", "rlgames", *words], stdout=subprocess.PIPE, text=True) as process:
@@ -42,7 +42,7 @@ def test_signals_and_kills(rlgames):
             assert not result_of("broken")["finished"]
             assert Path(result_of("broken")["checkpoint"]).name == checkpoints_of(Path("broken"))[-1].name
         words = ("train", "resume=broken")
-    assert rlgames(*words).status == rlgames(*RUN, "games=2400", "out=whole").status == 0
+    assert rlgames(*words).status == rlgames(*RUN, "games=4000", "out=whole").status == 0
     assert_same_run("broken", "whole")
 
 

@@ -64,7 +64,7 @@ def test_lambda_has_the_same_schedules():
 
 
 @pytest.mark.parametrize(
-    ("device", "evaluator"), [("cpu", "fused"), ("cpu", "torch"), pytest.param("cuda", "torch", marks=pytest.mark.gpu)]
+    ("device", "evaluator"), [("cpu", "fused"), pytest.param("cuda", "torch", marks=pytest.mark.gpu)]
 )
 def test_training_learns(rlgames, device, evaluator):
     words = (
@@ -80,6 +80,15 @@ def test_training_learns(rlgames, device, evaluator):
     assert status == 0
     assert f"Device: {device}. Evaluator: {evaluator}." in shown
     assert first[1] < 0.1 < 0.25 < last[1]
+
+
+def test_training_takes_the_same_course_on_both_evaluators(rlgames):
+    for evaluator in ("fused", "torch"):
+        words = ("init=novice", "optim.name=sgd", "optim.lr=0.1", "games=120", f"evaluator={evaluator}")
+        status, shown, _ = rlgames("train", *TINY[1:], *words, f"out={evaluator}")
+        assert (status, f"Evaluator: {evaluator}." in shown) == (0, True)
+    start, fused, torch = (load_network(name).body.layers[0].weight for name in ("novice", "fused", "torch"))
+    assert (fused - torch).norm() < 0.2 * (fused - start).norm()
 
 
 def test_a_run_leaves_its_record(rlgames):
