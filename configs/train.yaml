@@ -18,7 +18,8 @@ model:
   body: mlp               # or your own
   head: softmax           # softmax or sigmoid
   hidden: [128, 64, 64]
-  activation: relu        # relu, sigmoid or tanh
+  activation: relu        # relu, squared_relu, sigmoid or tanh
+  pruner: 0               # hidden units of a small network that picks the moves which the large one values
   options: {}             # keywords for your own body
 
 td:
@@ -26,6 +27,7 @@ td:
   lam: 0.7                # λ at the start
   schedule: linear        # linear, cosine or constant
   final_fraction: 0.2     # the share of lam at which the schedule ends
+  luck: false             # subtract what each roll was worth from the returns, at 21 times the evaluations
   games_per_round: 100    # played with the same weights
 
 optim:
@@ -36,6 +38,7 @@ optim:
   betas: [0.8, 0.99]      # sgd takes the first as its momentum
   weight_decay: 0.03
   batch_size: 2048        # positions, at most
+  equity_weight: 0.0      # of the equity's squared error, which is added to the head's loss
   options: {}             # keywords for an optimiser that is named by its class
 
 eval:

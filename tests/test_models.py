@@ -64,6 +64,23 @@ def test_the_loss_is_cross_entropy():
     torch.testing.assert_close(SoftmaxHead().loss(scores, targets), torch.nn.functional.cross_entropy(scores, targets))
 
 
+def test_the_equity_term_of_the_loss():
+    network, boards = lively_network(), torch.from_numpy(played_positions()[0])
+    targets = torch.randn(len(boards), 6).softmax(dim=1)
+    errors = equity(network(boards).detach().numpy()) - equity(targets.numpy())
+    added = network.loss(boards, targets, 3) - network.loss(boards, targets)
+    assert added.item() == pytest.approx(3 * np.mean(errors**2), rel=1e-4)
+
+
+@pytest.mark.parametrize("hidden", [(1,), (80,), (70, 20)])
+def test_learning_gives_the_loss_and_gradients_of_the_plain_network(hidden):
+    network, boards = lively_network(hidden, "tanh"), torch.from_numpy(played_positions()[0])
+    targets, weights = torch.randn(len(boards), 6).softmax(dim=1), list(network.parameters())
+    plain, sparse = network.head.loss(network.body(network.encoding(boards)), targets), network.loss(boards, targets)
+    torch.testing.assert_close(sparse, plain)
+    torch.testing.assert_close(torch.autograd.grad(sparse, weights), torch.autograd.grad(plain, weights))
+
+
 def test_the_sigmoid_head_on_fixed_numbers():
     scores = torch.tensor([[0.1, 0.3, 0.6, 0.15, 0.05], [0.9, 0.8, 0.7, 0.5, 0.1]]).logit()
     outcomes = torch.tensor([[0.1, 0.2, 0.3, 0.25, 0.1, 0.05], [0.7, 0, 0, 0, 0.2, 0.1]])
@@ -73,7 +90,15 @@ def test_the_sigmoid_head_on_fixed_numbers():
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
-    "model", [((1,),), ((80,), "sigmoid"), ((130, 70, 9),), ((64, 128), "tanh"), ((30,), "relu", "sigmoid")]
+    "model",
+    [
+        ((1,),),
+        ((80,), "sigmoid"),
+        ((130, 70, 9),),
+        ((64, 128), "tanh"),
+        ((30,), "relu", "sigmoid"),
+        ((70, 20), "squared_relu"),
+    ],
 )
 def test_evaluators_agree_with_the_plain_network(backend, model):
     network = lively_network(*model)
@@ -90,6 +115,7 @@ def test_evaluators_agree_with_the_plain_network(backend, model):
     np.testing.assert_allclose(equity(choices.outcomes), np.maximum.reduceat(equity(expected), starts[:-1]), atol=1e-4)
     np.testing.assert_allclose(choices.outcomes, evaluator.outcomes(choices.after), atol=2e-5)
     assert np.array_equal(choices.after, afterstates(positions, choices.moves, np.arange(len(positions) + 1)))
+    assert np.array_equal(evaluator.moves(positions, rolls)[0], choices.moves)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -101,6 +127,12 @@ def test_an_evaluator_is_a_frozen_picklable_copy(backend):
         weights.data.zero_()
     assert np.array_equal(pickle.loads(pickle.dumps(evaluator)).best(positions, rolls).outcomes, before)
     assert evaluator.best(positions[:0], rolls[:0]).outcomes.shape == evaluator.outcomes(positions[:0]).shape == (0, 6)
+
+
+def test_forced_moves_are_not_valued():
+    positions, rolls = played_positions()
+    counts = np.diff(batch(GAME).expand(positions, rolls)[1])
+    assert Backend().freeze(lively_network()).moves(positions, rolls)[1] == counts[counts > 1].sum() < counts.sum()
 
 
 def test_fused_values_do_not_depend_on_the_batch():
@@ -134,9 +166,11 @@ def test_the_torch_evaluator_keeps_all_its_work_on_the_device():
 @pytest.mark.parametrize("head", ["softmax", "sigmoid"])
 def test_the_learner_keeps_all_its_work_on_the_device(head):
     boards = played_positions()[0]
-    learner = Learner(ValueNetwork(ModelSettings(head=head)), OptimSettings(name="sgd", batch_size=500), "meta", 1)
+    network = ValueNetwork(ModelSettings(head=head, pruner=8))
+    teacher, learner = Backend().freeze(network), Learner(network, OptimSettings(name="sgd"), "meta", 1)
+    samples = Samples(boards, np.zeros((len(boards), 6), np.float32), 1)
     with FakeTensorMode(allow_non_fake_inputs=True):
-        loss = learner._descend(Samples(boards, np.zeros((len(boards), 6), np.float32), 1))
+        loss = learner._descend(samples, [np.arange(500), np.arange(500, 900)], teacher, np.random.default_rng(0))
     assert (loss.device.type, loss.shape) == ("meta", ())
 
 

@@ -10,6 +10,7 @@ from rlgames.games.backgammon.game import points_of
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.models.network import ValueNetwork
+from rlgames.models.outcomes import equity
 from rlgames.models.settings import ModelSettings
 from rlgames.training.selfplay import self_play
 from rlgames.training.traces import learn_online
@@ -89,3 +90,25 @@ def test_one_roll_targets_are_the_mean_over_all_rolls():
     np.testing.assert_allclose(
         samples.targets, [naive.look_ahead(evaluator, board, 1) for board in samples.after], atol=1e-5
     )
+
+
+def test_returns_without_luck_are_one_roll_targets_at_lambda_zero():
+    evaluator = Backend().freeze(load_network("novice"))
+    exact, free = self_play(evaluator, 3, range(12), None), self_play(evaluator, 3, range(12), 0.0, luck=True)
+    assert len(exact.after) > 512  # which takes several blocks
+    np.testing.assert_allclose(free.targets, exact.targets, atol=1e-5)
+
+
+def test_subtracting_luck_with_a_pruner_keeps_the_mean_and_removes_most_noise():
+    evaluator = Backend().freeze(load_network("best"))
+    exact, raw, free = (
+        equity(self_play(evaluator, 3, range(40), *target).targets) for target in ((None,), (0.0,), (0.0, True))
+    )
+    assert 0 < (free - exact).std() < (raw - exact).std() / 5
+    assert abs((free - exact).mean()) < 3 * (free - exact).std() / len(exact) ** 0.5
+
+
+@pytest.mark.parametrize("words", [(*CLASSIC, "td.luck=true"), ("train", "td.target=one_roll", "td.luck=true")])
+def test_only_returns_have_luck_to_subtract(rlgames, words):
+    status, _, message = rlgames(*words)
+    assert (status, "td.luck: is for td.target=returns" in message) == (2, True)

@@ -22,14 +22,17 @@ from tests.support import TINY, curves_in, result_of, weights_in
 def test_lambda_returns_on_fixed_numbers():
     values = np.array([[0, 0, 0.5, 0.5, 0, 0], [0, 0, 0.2, 0.8, 0, 0], [0, 1, 0, 0, 0, 0]], np.float32)
     expected = [[0, 0.25, 0.6, 0.15, 0, 0], [0, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0]]
-    np.testing.assert_allclose(lambda_returns(values, np.zeros(3, int), 0.25), expected, atol=1e-6)
+    np.testing.assert_allclose(lambda_returns(values, 0 * values, np.zeros(3, int), 0.25), expected, atol=1e-6)
+    luck = np.array([[0, 0, 0.3, -0.3, 0, 0], [0, 0, -0.1, 0.1, 0, 0], [0, 0.4, -0.4, 0, 0, 0]], np.float32)
+    expected = [[0, 0.15, 0.6, 0.25, 0, 0], [0, 0, 0, 0.4, 0.6, 0], [0, 1, 0, 0, 0, 0]]
+    np.testing.assert_allclose(lambda_returns(values, luck, np.zeros(3, int), 0.25), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("lam", [0.0, 0.7, 1.0])
 def test_lambda_returns_of_interleaved_games_agree_with_the_naive_twin(lam):
     rng = np.random.default_rng(0)
     values, games = rng.dirichlet(np.ones(6), 60).astype(np.float32), rng.integers(4, size=60)
-    targets = lambda_returns(values, games, lam)
+    targets = lambda_returns(values, 0 * values, games, lam)
     for game in range(4):
         np.testing.assert_allclose(targets[games == game], naive.lambda_returns(values[games == game], lam), atol=1e-6)
 
@@ -43,10 +46,11 @@ def test_self_play_at_lambda_one_labels_each_board_with_the_result_for_its_mover
     assert np.array_equal(samples.targets[:-1], samples.targets[1:, ::-1])
 
 
-def test_self_play_does_not_depend_on_how_games_are_shared_out():
-    evaluator = Backend().freeze(load_network("novice"))
-    whole = self_play(evaluator, 3, range(10), 0.5)
-    parts = Samples.join([self_play(evaluator, 3, numbers, 0.5) for numbers in (range(3), range(3, 10))])
+@pytest.mark.parametrize(("name", "luck"), [("novice", False), ("best", True)])
+def test_self_play_does_not_depend_on_how_games_are_shared_out(name, luck):
+    evaluator = Backend().freeze(load_network(name))
+    whole = self_play(evaluator, 3, range(10), 0.5, luck)
+    parts = Samples.join([self_play(evaluator, 3, numbers, 0.5, luck) for numbers in (range(3), range(3, 10))])
     assert all(np.array_equal(first, second) for first, second in zip(whole, parts, strict=True))
 
 
@@ -145,6 +149,8 @@ def test_weights_follow_the_learning_settings_and_nothing_else(rlgames):
         "td.schedule=constant",
         "optim.betas=[0.5,0.9]",
         "td.games_per_round=10",
+        "td.luck=true",
+        "optim.equity_weight=1",
         "model.activation=tanh",
         "optim.name=adam",
         "optim.name=sgd",

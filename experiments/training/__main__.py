@@ -1,18 +1,15 @@
-"""How strong and how fast training is. Run it while nothing else does."""
+"""How strong short runs get. Run it while nothing else does."""
 
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from experiments.study import RUNS, SEEDS, compile_training, judge, main, ppg, rate, run, table, three_seeds
+from experiments.study import RUNS, SEEDS, judge, main, ppg, rate, table, three_seeds
 from rlgames.reporting.events import read_scalars
-
-PEER_GAMES = 5_000
 
 
 def _plot_curves() -> None:
@@ -43,28 +40,6 @@ def minute() -> str:
     return three_seeds("training/minute", "minutes=1", "threads=1")
 
 
-def peer() -> str:
-    """Training games per CPU second with 80 hidden units on one thread, beside Open Sage."""
-    import bgsage  # noqa: F401, I001 (it loads the module below)
-    import bgbot_cpp
-
-    compile_training()
-    lines, ratios = [], []
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as folder:
-            started = time.process_time()
-            bgbot_cpp.td_train(PEER_GAMES, 0.1, 80, seed=seed, benchmark_interval=PEER_GAMES, models_dir=folder)
-            theirs = PEER_GAMES / (time.process_time() - started)
-        words = ("model.hidden=[80]", "threads=1", "games=40000", "eval.opponents=[]", f"seed={seed}")
-        trained = run(f"training/small-{seed}-{time.time_ns()}", "train", *words)
-        ours = trained["games"] / trained["cpu_seconds"]
-        ratios.append(ours / theirs)
-        match = judge(f"training/{Path(trained['folder']).name}", trained["checkpoint"], seed)
-        speeds = {"Open Sage": f"{theirs:,.0f}", "rlgames": f"{ours:,.0f}", "ratio": f"{ratios[-1]:.1f}"}
-        lines.append({"seed": seed, **speeds, "our ppg after 40,000 games": ppg(match["ppg"])})
-    return f"{table(lines)}\n\nThe median ratio is **{statistics.median(ratios):.1f}**."
-
-
 def shipped() -> str:
     """The shipped networks, on 40,000 fresh games against pubeval."""
     matches = {name: judge(f"training/{name}", name, 1000) for name in ("best", "novice")}
@@ -93,4 +68,4 @@ def start_up() -> str:
     return table([{"command": f"rlgames {line}", "seconds": f"{median:.2f}"} for line, median in medians.items()])
 
 
-main(__file__, default, minute, peer, shipped, start_up)
+main(__file__, default, minute, shipped, start_up)

@@ -12,6 +12,7 @@ from rlgames.compiled.streams import stream
 from rlgames.evaluation.lockstep import PLAYER, Deal, Played, play_games
 from rlgames.evaluation.seat import Cost, Seat
 from rlgames.games.batch import draws
+from rlgames.models.evaluator import QUICK
 from rlgames.models.outcomes import OUTCOMES
 from rlgames.parallel import map_chunks, ranges
 from rlgames.players.arena import Arena
@@ -59,7 +60,7 @@ class Match:
 
         def note(played: Played) -> None:
             if self.judge is not None:
-                judge, turn = self.arena.evaluators[self.judge], played.turn
+                judge, turn = self.arena.evaluators[self.judge].pruned(QUICK), played.turn
                 _, gains = judge_rolls(judge, turn.states, turn.chances, opening=played.number == 0)
                 luck[turn.slots] += gains if played.side == PLAYER else gains[:, ::-1]
             if turns:

@@ -16,6 +16,17 @@ class Choices(NamedTuple):
     leaves: int  # how many afterstates were valued in all
 
 
+class Pruning(NamedTuple):
+    """Which of a roll's moves the pruner lets through. Its scores are the log odds of being the best move."""
+
+    most: int
+    margin: float  # how far a score may be behind the highest
+
+
+CAREFUL = Pruning(12, 5.0)  # for moves that are played
+QUICK = Pruning(3, 1.0)  # for moves of which only a mean over many rolls counts
+
+
 class NotFiniteError(RunError):
     def __init__(self, message: str = "the network's outputs are not finite numbers") -> None:
         super().__init__(message)
@@ -31,3 +42,12 @@ class Evaluator(ABC):
     @abstractmethod
     def outcomes(self, after: Boards) -> Floats:
         """The outcomes [n, 6] of afterstates [n, 28]."""
+
+    def moves(self, positions: Boards, rolls: Ints) -> tuple[Ints, int]:
+        """The moves and leaves of `best`, for a caller that needs no value for a forced move."""
+        choices = self.best(positions, rolls)
+        return choices.moves, choices.leaves
+
+    def pruned(self, pruning: Pruning) -> "Evaluator":
+        """An evaluator that may choose among only the moves that the network's pruner lets through."""
+        return self

@@ -1,19 +1,20 @@
 """The fused evaluator: packs a network's weights for the CPU kernels."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.games.backgammon.board import CHECKERS
-from rlgames.models import fused_kernels
+from rlgames.models import choice_kernels, fused_kernels
 from rlgames.models.encodings import ENCODINGS
-from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError
-from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, TANH, TILE, Packed
-from rlgames.models.network import ValueNetwork
+from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError, Pruning
+from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, SQUARED_RELU, TANH, TILE, Packed
+from rlgames.models.network import Mlp, ValueNetwork
 
-_ACTIVATIONS = {"relu": RELU, "sigmoid": SIGMOID, "tanh": TANH}
+_ACTIVATIONS = {"relu": RELU, "squared_relu": SQUARED_RELU, "sigmoid": SIGMOID, "tanh": TANH}
 _CACHE_LINE = 16  # floats
 _NEVER = -1e30  # the score of a padding lane
 
@@ -21,13 +22,32 @@ _NEVER = -1e30  # the score of a padding lane
 class FusedEvaluator(Evaluator):
     def __init__(self, network: ValueNetwork) -> None:
         self._net = pack(network)
+        self._pruner = None if network.pruner is None else _pack_pruner(network.pruner, network.settings.encoding)
+        self._pruning = Pruning(0, 0.0)
 
-    def __setstate__(self, state: dict[str, Packed]) -> None:
-        net = state["_net"]
-        self._net = net._replace(rows=_aligned([net.rows]), layers=_aligned([net.layers]))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            if isinstance(value, Packed):
+                state[name] = value._replace(rows=_aligned([value.rows]), layers=_aligned([value.layers]))
+        vars(self).update(state)
+
+    def pruned(self, pruning: Pruning) -> Evaluator:
+        if self._pruner is None:
+            return self
+        view = object.__new__(FusedEvaluator)  # which shares the weights
+        vars(view).update(vars(self), _pruning=pruning)
+        return view
 
     def best(self, positions: Boards, rolls: Ints) -> Choices:
-        choices = Choices(*fused_kernels.best(self._net[:], positions, rolls))
+        return self._choose(positions, rolls, valued=True)
+
+    def moves(self, positions: Boards, rolls: Ints) -> tuple[Ints, int]:
+        choices = self._choose(positions, rolls, valued=False)
+        return choices.moves, choices.leaves
+
+    def _choose(self, positions: Boards, rolls: Ints, valued: bool) -> Choices:
+        net, pruner = self._net[:], (self._pruner or self._net)[:]
+        choices = Choices(*choice_kernels.best(net, pruner, *self._pruning, valued, positions, rolls))
         if choices.leaves < 0:
             raise NotFiniteError
         return choices
@@ -68,17 +88,30 @@ def _aligned(parts: list[Floats]) -> Floats:
     return np.concatenate([part.ravel() for part in parts], out=spare[start : start + size])
 
 
-def pack(network: ValueNetwork) -> Packed:
-    weights = [parameter.detach() for parameter in network.body.parameters()]
-    first, *middle, last = (
-        torch.cat([bias[None], matrix.T]) for matrix, bias in zip(weights[::2], weights[1::2], strict=True)
-    )
-    widths = [_round_up(size, TILE) for size in network.settings.hidden]
+def _matrices(mlp: torch.nn.Module) -> list[torch.Tensor]:
+    """Each layer as [1 + input, output], biases first."""
+    weights = [parameter.detach() for parameter in mlp.parameters()]
+    return [torch.cat([bias[None], matrix.T]) for matrix, bias in zip(weights[::2], weights[1::2], strict=True)]
 
-    inputs, row_numbers = checker_inputs(network.settings.encoding)
+
+def _checker_rows(first: torch.Tensor, encoding: str, width: int) -> tuple[Floats, Ints]:
+    inputs, row_numbers = checker_inputs(encoding)
     rows = inputs @ first[1:]
     rows[0] += first[0]
+    return _aligned([_padded(rows, len(rows), width)]), row_numbers * width
 
+
+def _pack_pruner(pruner: Mlp, encoding: str) -> Packed:
+    """Its `layers` are just each unit's weight in the score."""
+    first, last = _matrices(pruner)
+    width = _round_up(first.shape[1], TILE)
+    weights = _aligned([_padded(last[1:], width, 1)])
+    return Packed(*_checker_rows(first, encoding, width), weights, np.array([width]), RELU, False)
+
+
+def pack(network: ValueNetwork) -> Packed:
+    first, *middle, last = _matrices(network.body)
+    widths = [_round_up(size, TILE) for size in network.settings.hidden]
     layers = [
         _padded(layer, 1 + before, width).reshape(1 + before, -1, TILE).transpose(1, 0, 2)
         for layer, before, width in zip(middle, widths[:-1], widths[1:], strict=True)
@@ -86,8 +119,7 @@ def pack(network: ValueNetwork) -> Packed:
     scores = _padded(last, 1 + _round_up(network.settings.hidden[-1], 4), LANES)
     scores[0, network.head.size :] = _NEVER
     return Packed(
-        _aligned([_padded(rows, len(rows), widths[0])]),
-        row_numbers * widths[0],
+        *_checker_rows(first, network.settings.encoding, widths[0]),
         _aligned([*layers, scores]),
         np.array(widths),
         _ACTIVATIONS[network.settings.activation],

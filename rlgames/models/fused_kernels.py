@@ -1,8 +1,9 @@
-"""An MLP over a per-point encoding, compiled together with move generation.
+"""An MLP over a per-point encoding, compiled.
 
 The first layer is a sum of one weight row for each checker, so a move only swaps the rows of the checkers that it
-moves. Later layers skip the units that are 0, which after a ReLU is most of them. Every board is computed alone,
-so its value does not depend on the batch that it is in.
+moves. Afterstates then wait in a queue, and go through the later layers together, so that each block of weights is
+fetched once for them all. Those layers skip the units that are 0, which after a ReLU is most of them. The order of
+every sum is fixed, so a board's value does not depend on the batch that it is in.
 """
 
 from typing import NamedTuple, TypeAlias
@@ -11,15 +12,16 @@ import numpy as np
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
-from rlgames.compiled.bits import differing, lowest_bit
+from rlgames.compiled.bits import lowest_bit
 from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.games.backgammon.board import CHECKERS, OPPONENT_BAR, SLOTS, copy_board, points_won
-from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, legal_moves, play, play_step
+from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, play_step
 from rlgames.models.outcomes import CERTAIN, OUTCOMES, POINTS
 
 TILE = 64  # hidden layers are padded to a multiple of this, which fills eight AVX2 registers
 LANES = 8  # and the six scores to this
-RELU, SIGMOID, TANH = range(3)
+QUEUE = 32  # afterstates. A tile of their inputs and sums fits the first-level cache beside TILE × TILE weights
+RELU, SQUARED_RELU, SIGMOID, TANH = range(4)
 _POINTS = np.pad(POINTS, (0, LANES - OUTCOMES))
 _CERTAIN = np.pad(CERTAIN, ((0, 0), (0, LANES - OUTCOMES))).ravel()
 
@@ -40,34 +42,52 @@ Fields: TypeAlias = tuple[Floats, Ints, Floats, Ints, int, bool]  # numba takes 
 
 class Scratch(NamedTuple):
     base: Floats  # the first layer's sums for the position
-    units: Floats  # all hidden units, layer after layer
-    active: Ints  # for each tile of `units`, the mask of those that are not 0
+    units: Floats  # flat [place in the queue, stride]: all hidden units, layer after layer
+    stride: int
+    active: Ints  # [tile, place]: the mask of the units that are not 0
     changes: Ints  # [hits and steps, 2]: where the row that goes starts, and the row that comes
     starts: Ints  # where the row of each checker on the board starts
     chances: Floats  # [LANES]: the outputs of a sigmoid head
     capped: Floats  # [LANES]: and the outcomes that they stand for
+    outcomes: Floats  # flat [place, LANES]
+    queue: Ints  # [place, 3]: the number of the position, the move, and the points that it wins
     moves: Ints
-    scores: Floats  # flat [move, LANES]
-    points: Ints  # [move]: what it wins, if it ends the game
     board: Boards
+
+
+class Leaders(NamedTuple):
+    """The best move so far of each of n positions."""
+
+    moves: Ints  # [n]
+    equities: Floats  # [n]: NaN once any move's was
+    outcomes: Floats  # flat [n, LANES]
 
 
 @kernel
 def new_scratch(net: Packed) -> Scratch:
     units = net.widths.sum()
+    stride = units + 2 * LANES  # with a multiple of TILE, the places would crowd into a few sets of the cache
+    spare = np.empty((QUEUE + 1) * stride, np.float32)
     return Scratch(
         np.empty(net.widths[0], np.float32),
-        np.empty(units, np.float32),
-        np.empty(units // TILE, np.int64),
+        spare[-np.int64(spare.ctypes.data // 4) % (2 * LANES) :],
+        stride,
+        np.empty((units // TILE, QUEUE), np.int64),
         np.empty((2 * MAX_STEPS, 2), np.int64),
         np.empty(2 * CHECKERS + 1, np.int64),
         np.empty(LANES, np.float32),
         np.zeros(LANES, np.float32),
-        np.empty(MAX_MOVES, np.int64),
-        np.empty(MAX_MOVES * LANES, np.float32),
+        np.empty(QUEUE * LANES, np.float32),
+        np.empty((QUEUE, 3), np.int64),
         np.empty(MAX_MOVES, np.int64),
         np.empty(SLOTS, np.int8),
     )
+
+
+@kernel
+def new_leaders(positions: int) -> Leaders:
+    equities = np.full(positions, -np.inf, np.float32)
+    return Leaders(np.zeros(positions, np.int64), equities, np.empty(positions * LANES, np.float32))
 
 
 @inline
@@ -76,20 +96,22 @@ def _sigmoid(sums: simd.Vector) -> simd.Vector:
 
 
 @inline
-def _activate(net: Packed, scratch: Scratch, unit: int, sums: simd.Vector) -> None:
+def _activate(net: Packed, scratch: Scratch, place: int, unit: int, sums: simd.Vector) -> None:
     if net.activation == RELU:
         values = simd.maximum(sums, 0.0)
+    elif net.activation == SQUARED_RELU:
+        values = simd.multiply(simd.maximum(sums, 0.0), sums)
     elif net.activation == SIGMOID:
         values = _sigmoid(sums)
     else:
         values = simd.subtract(1.0, simd.divide(2.0, simd.add(simd.exp(simd.multiply(sums, 2.0)), 1.0)))
-    simd.store(scratch.units, unit, values)
+    simd.store(scratch.units, place * scratch.stride + unit, values)
     if len(net.widths) > 1:
-        scratch.active[np.uint64(unit) // np.uint64(TILE)] = simd.nonzero(values)
+        scratch.active[np.uint64(unit) // np.uint64(TILE), np.uint64(place)] = simd.nonzero(values)
 
 
 @inline
-def _sum_board(net: Packed, scratch: Scratch, board: Boards) -> None:
+def sum_board(net: Packed, scratch: Scratch, board: Boards) -> None:
     """Set `scratch.base` from a whole board."""
     starts, checkers = scratch.starts, 0
     for slot in range(SLOTS):
@@ -150,33 +172,34 @@ def _capped(scratch: Scratch, scores: simd.Vector) -> simd.Vector:
 
 
 @inline
-def _body(net: Packed, scratch: Scratch, pairs: int) -> simd.Vector:
-    """The scores of an afterstate that is `pairs` swapped rows away from `scratch.base`."""
+def _first_layer(net: Packed, scratch: Scratch, place: int, pairs: int) -> None:
+    """Of an afterstate that is `pairs` swapped rows away from `scratch.base`."""
     for unit in range(0, net.widths[0], TILE):
         sums = simd.load(scratch.base, unit, TILE)
         for pair in range(pairs):
             sums = simd.subtract(sums, simd.load(net.rows, scratch.changes[pair, 0] + unit, TILE))
             sums = simd.add(sums, simd.load(net.rows, scratch.changes[pair, 1] + unit, TILE))
-        _activate(net, scratch, unit, sums)
+        _activate(net, scratch, place, unit, sums)
 
-    first = weights = 0  # where the previous layer's units start, and the next weights
-    for layer in range(1, len(net.widths)):
-        inputs = net.widths[layer - 1]
-        for unit in range(0, net.widths[layer], TILE):
-            sums = simd.load(net.layers, weights, TILE)
-            weights += TILE
-            for tile in range(first // TILE, (first + inputs) // TILE):
-                active = scratch.active[tile]
-                while active:
-                    lane = lowest_bit(active)
-                    active &= active - 1
-                    value = scratch.units[np.uint64(tile * TILE + lane)]
-                    sums = simd.multiply_add(simd.load(net.layers, weights + lane * TILE, TILE), value, sums)
-                weights += TILE * TILE
-            _activate(net, scratch, first + inputs + unit, sums)
-        first += inputs
 
-    return _scores(net, scratch.units, first, (len(net.layers) - weights) // LANES - 1, weights)
+@inline
+def _hidden_tile(net: Packed, scratch: Scratch, queued: int, tiles: tuple[int, int], unit: int, weights: int) -> None:
+    """TILE units from `unit` on, for the whole queue, from the range of `tiles` that the layer before fills."""
+    for tile in range(tiles[0], tiles[1]):
+        block = weights + (1 + (tile - tiles[0]) * TILE) * TILE
+        for place in range(queued):
+            units, active = place * scratch.stride, scratch.active[np.uint64(tile), np.uint64(place)]
+            is_first = tile == tiles[0]
+            sums = simd.load(net.layers, weights, TILE) if is_first else simd.load(scratch.units, units + unit, TILE)
+            while active:
+                lane = lowest_bit(active)
+                active &= active - 1
+                value = scratch.units[np.uint64(units + tile * TILE + lane)]
+                sums = simd.multiply_add(simd.load(net.layers, block + lane * TILE, TILE), value, sums)
+            if tile == tiles[1] - 1:
+                _activate(net, scratch, place, unit, sums)
+            else:
+                simd.store(scratch.units, units + unit, sums)
 
 
 @inline
@@ -191,62 +214,73 @@ def _head(net: Packed, scratch: Scratch, scores: simd.Vector, points: int) -> si
 
 
 @helper
-def evaluate(net: Packed, scratch: Scratch, after: Boards, outcomes: Floats) -> None:
-    """Write an afterstate's outcomes [LANES]. Its checkers' rows and its units stay in `scratch`."""
-    _sum_board(net, scratch, after)
-    simd.store(outcomes, 0, _head(net, scratch, _body(net, scratch, 0), points_won(after)))
+def _later_layers(net: Packed, scratch: Scratch, queued: int) -> None:
+    """Set `scratch.outcomes` for the queue."""
+    first = weights = 0  # where the previous layer's units start, and the next weights
+    for layer in range(1, len(net.widths)):
+        last = first + net.widths[layer - 1]
+        for unit in range(last, last + net.widths[layer], TILE):
+            _hidden_tile(net, scratch, queued, (first // TILE, last // TILE), unit, weights)
+            weights += (1 + last - first) * TILE
+        first = last
+    inputs, outcomes = (len(net.layers) - weights) // LANES - 1, scratch.outcomes
+    for place in range(queued):
+        scores = _scores(net, scratch.units, place * scratch.stride + first, inputs, weights)
+        simd.store(outcomes, place * LANES, scores)
+    for place in range(queued):  # in a loop of its own, the CPU overlaps the long chains of several heads
+        scores = simd.load(outcomes, place * LANES, LANES)
+        simd.store(outcomes, place * LANES, _head(net, scratch, scores, scratch.queue[place, 2]))
+
+
+@helper
+def evaluate(net: Packed, scratch: Scratch, after: Boards) -> None:
+    """Set `scratch.outcomes` for up to QUEUE afterstates. The last one's checkers' rows stay in `scratch`."""
+    for place in range(len(after)):
+        sum_board(net, scratch, after[place])
+        _first_layer(net, scratch, place, 0)
+        scratch.queue[place, 2] = points_won(after[place])
+    _later_layers(net, scratch, len(after))
+
+
+@helper
+def settle(net: Packed, scratch: Scratch, queued: int, leaders: Leaders) -> None:
+    """Value the moves in the queue, and let each that is better take the lead."""
+    _later_layers(net, scratch, queued)
+    for place in range(queued):
+        number, outcomes = np.uint64(scratch.queue[place, 0]), simd.load(scratch.outcomes, place * LANES, LANES)
+        equity = simd.total(simd.multiply(outcomes, simd.load(_POINTS, 0, LANES)))
+        if equity > leaders.equities[number] or np.isnan(equity):
+            leaders.moves[number], leaders.equities[number] = scratch.queue[place, 1], equity
+            simd.store(leaders.outcomes, scratch.queue[place, 0] * LANES, outcomes)
 
 
 @inline
-def choose(
-    net: Packed, scratch: Scratch, position: Boards, roll: int, outcomes: Floats, is_new: bool
-) -> tuple[int, int]:
-    """The best move, and how many there were, or 0 if a value was not a number. Writes its outcomes [LANES].
+def enqueue(
+    net: Packed, scratch: Scratch, queued: int, leaders: Leaders, number: int, position: Boards, count: int
+) -> int:
+    """Add the first `count` of `scratch.moves` to the queue, settling it when full. Returns how many then wait.
 
-    `is_new` is false if the last call had the same position.
+    `sum_board` must have been given the position.
     """
-    if is_new:
-        _sum_board(net, scratch, position)
-    board, moves = scratch.board, scratch.moves
-    count = legal_moves(position, roll, moves)
+    board, queue = scratch.board, scratch.queue
     for i in range(count):
         copy_board(board, position)
-        simd.store(scratch.scores, i * LANES, _body(net, scratch, _play_noting_rows(net, scratch, board, moves[i])))
-        scratch.points[i] = points_won(board)
-    chosen, best_equity = 0, -np.inf
-    for i in range(count):  # in a loop of its own, the CPU overlaps the long chains of several heads
-        values = _head(net, scratch, simd.load(scratch.scores, i * LANES, LANES), scratch.points[i])
-        equity = simd.total(simd.multiply(values, simd.load(_POINTS, 0, LANES)))
-        if np.isnan(equity):
-            return chosen, 0
-        if equity > best_equity:
-            best_equity, chosen = equity, moves[i]
-            simd.store(outcomes, 0, values)
-    return chosen, count
-
-
-@kernel
-def best(fields: Fields, positions: Boards, rolls: Ints) -> tuple[Ints, Boards, Floats, int]:
-    """As `Evaluator.best`. The count of leaves is −1 if a value was not a number."""
-    net = Packed(*fields)
-    chosen, after = np.empty(len(positions), np.int64), positions.copy()
-    outcomes, scratch = np.empty((len(positions), LANES), np.float32), new_scratch(net)
-    leaves = 0
-    for i in range(len(positions)):
-        is_new = i == 0 or differing(positions[i], positions[i - 1], SLOTS) != 0
-        chosen[i], count = choose(net, scratch, positions[i], rolls[i], outcomes[i], is_new)
-        if not count:
-            leaves = -1
-            break
-        leaves += count
-        play(after[i], chosen[i])
-    return chosen, after, outcomes[:, :OUTCOMES].copy(), leaves
+        _first_layer(net, scratch, queued, _play_noting_rows(net, scratch, board, scratch.moves[i]))
+        queue[queued, 0], queue[queued, 1], queue[queued, 2] = number, scratch.moves[i], points_won(board)
+        queued += 1
+        if queued == QUEUE:
+            settle(net, scratch, queued, leaders)
+            queued = 0
+    return queued
 
 
 @kernel
 def outcomes_of(fields: Fields, after: Boards) -> Floats:
     net = Packed(*fields)
-    outcomes, scratch = np.empty((len(after), LANES), np.float32), new_scratch(net)
-    for i in range(len(after)):
-        evaluate(net, scratch, after[i], outcomes[i])
-    return outcomes[:, :OUTCOMES].copy()
+    outcomes, scratch = np.empty((len(after), OUTCOMES), np.float32), new_scratch(net)
+    for first in range(0, len(after), QUEUE):
+        evaluate(net, scratch, after[first : first + QUEUE])
+        for place in range(min(QUEUE, len(after) - first)):
+            for outcome in range(OUTCOMES):
+                outcomes[first + place, outcome] = scratch.outcomes[place * LANES + outcome]
+    return outcomes

@@ -12,10 +12,10 @@ class SoftmaxHead:
     size = OUTCOMES
 
     def outcomes(self, scores: Tensor) -> Tensor:
-        return scores.softmax(dim=1)
+        # With the batch as the last axis, torch vectorises over it, and not over six outcomes.
+        return scores.T.softmax(dim=0).T
 
     def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        # With the batch as the last axis, torch vectorises over it, and not over six outcomes.
         return -(scores.T.log_softmax(dim=0) * targets.T).sum() / len(scores)
 
 

@@ -1,8 +1,8 @@
-"""The value network: an encoding, a body and a head."""
+"""The value network: an encoding, a body and a head, and perhaps a pruner beside them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +11,17 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon.board import START
 from rlgames.models.encodings import ENCODINGS
 from rlgames.models.heads import HEADS
+from rlgames.models.outcomes import POINTS
 from rlgames.models.settings import ModelSettings
+from rlgames.models.sparse_layer import sparse_layer
 from rlgames.own_code import blamed, is_own, load, with_options
 
-_ACTIVATIONS = {"relu": torch.relu_, "sigmoid": torch.sigmoid_, "tanh": torch.tanh_}
+_ACTIVATIONS = {
+    "relu": torch.relu_,
+    "squared_relu": lambda sums: sums.relu_().square(),
+    "sigmoid": torch.sigmoid_,
+    "tanh": torch.tanh_,
+}
 
 
 class Mlp(nn.Module):
@@ -24,11 +31,13 @@ class Mlp(nn.Module):
         self.activate = _ACTIVATIONS[activation]
 
     def forward(self, values: Tensor) -> Tensor:
-        *hidden, last = self.layers
-        for layer in hidden:
-            values = self.activate(layer(values))
-        scores: Tensor = last(values)
-        return scores
+        return self.from_sums(self.layers[0](values))
+
+    def from_sums(self, values: Tensor) -> Tensor:
+        """The scores, given what the first layer makes."""
+        for layer in islice(self.layers, 1, None):
+            values = layer(self.activate(values))
+        return values
 
 
 class _Function(nn.Module):
@@ -48,29 +57,48 @@ class ValueNetwork(nn.Module):
     It imports the own code that its settings name.
     """
 
+    points: Tensor
+
     def __init__(self, settings: ModelSettings, seed: int = 0) -> None:
         super().__init__()
+        self.register_buffer("points", torch.tensor(POINTS), persistent=False)
         self.settings = settings
         self.head = HEADS[settings.head]
         with seeded(seed):
             with torch.device("cpu"):  # also when only the shapes of the body are wanted
                 self.encoding, sample = _encoding(settings.encoding)
             self.body = _body(settings, sample, self.head.size)
+            self.pruner = Mlp((sample.shape[1], settings.pruner, 1), "relu") if settings.pruner else None
 
     def forward(self, after: Tensor) -> Tensor:
-        return self.head.outcomes(self._scores(after))
+        return self.head.outcomes(self._scores(self.body, after))
 
-    def loss(self, after: Tensor, targets: Tensor) -> Tensor:
-        return self.head.loss(self._scores(after), targets)
+    def loss(self, after: Tensor, targets: Tensor, equity_weight: float = 0.0) -> Tensor:
+        """The head's loss, plus `equity_weight` times the mean squared error of the equity."""
+        scores = self._learning_scores(self.body, after)
+        loss = self.head.loss(scores, targets)
+        if equity_weight:
+            loss = loss + equity_weight * (self.points @ (self.head.outcomes(scores) - targets).T).square().mean()
+        return loss
+
+    def pruner_scores(self, after: Tensor) -> Tensor:
+        """[n]: among the moves of one roll, the log odds of being the best."""
+        assert self.pruner is not None
+        return self._learning_scores(self.pruner, after)[:, 0]
 
     def is_finite(self) -> bool:
         """A buffer, such as an attention mask, may hold infinities."""
         has_nan = any(buffer.isnan().any() for buffer in self.buffers())
         return not has_nan and all(weights.isfinite().all() for weights in self.parameters())
 
-    def _scores(self, after: Tensor) -> Tensor:
+    def _learning_scores(self, body: nn.Module, after: Tensor) -> Tensor:
+        if isinstance(body, Mlp) and type(after) is Tensor and after.is_cpu and not self.settings.own_code:
+            return body.from_sums(sparse_layer(body.layers[0], self.settings.encoding, after))
+        return self._scores(body, after)
+
+    def _scores(self, body: nn.Module, after: Tensor) -> Tensor:
         # The boards share memory with games in play, and a user's encoding might write to them.
-        scores: Tensor = self.body(self.encoding(after.clone() if self.settings.own_code else after))
+        scores: Tensor = body(self.encoding(after.clone() if self.settings.own_code else after))
         return scores
 
 

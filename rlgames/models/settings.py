@@ -17,7 +17,8 @@ class ModelSettings(Settings):
     body: Annotated[str, OrOwn(("mlp",))] = "mlp"
     head: Literal["softmax", "sigmoid"] = "softmax"
     hidden: tuple[Annotated[int, Between(1, 8192)], ...] = (128, 64, 64)
-    activation: Literal["relu", "sigmoid", "tanh"] = "relu"
+    activation: Literal["relu", "squared_relu", "sigmoid", "tanh"] = "relu"
+    pruner: Annotated[int, Between(0, 1024)] = 0  # hidden units of a small network that ranks the moves of a roll
     options: Options = field(default_factory=dict)
 
     def check(self) -> None:
@@ -25,6 +26,8 @@ class ModelSettings(Settings):
             raise SettingError("hidden", f"needs from 1 to {MAX_LAYERS} layers, not {len(self.hidden)}")
         if self.options and not is_own(self.body):
             raise SettingError("options", f"are for a body of your own, and body is {self.body}")
+        if self.pruner and self.own_code:
+            raise SettingError("pruner", f"needs the fused evaluator, which cannot run {self.own_code[0]}")
         for key in ("hidden", "activation"):
             if is_own(self.body) and getattr(self, key) != getattr(ModelSettings, key):
                 raise SettingError(key, "is for the body mlp. A body of your own takes its settings from options.")

@@ -74,12 +74,14 @@ class Network(NetworkBased):
 
     name = "network"
 
-    prune: bool = False  # allows shortcuts that can change a choice, of which 0-ply play has none
+    prune: bool = False  # value only the moves that the network's pruner lets through
 
     def open(self, arena: "Arena") -> "Agent":
+        from rlgames.models.evaluator import CAREFUL
         from rlgames.players.network import NetworkAgent
 
-        return NetworkAgent(arena.evaluators[self.checkpoint])
+        evaluator = arena.evaluators[self.checkpoint]
+        return NetworkAgent(evaluator.pruned(CAREFUL) if self.prune else evaluator)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Lookahead(NetworkBased):
 
     plies: Plies = 2
     candidates: Candidates = 5
-    prune: bool = False  # allows shortcuts that can change a choice: the default `window`
+    prune: bool = False  # use the network's pruner on the replies, and a default `window`
     window: Annotated[float, Between(0, 6)] | None = None  # search only the candidates this close to the best
 
     @property
@@ -102,10 +104,11 @@ class Lookahead(NetworkBased):
         return _CHUNK_BY_PLIES[self.plies]
 
     def open(self, arena: "Arena") -> "Agent":
-        from rlgames.players.network import LookaheadAgent, NetworkAgent
+        from rlgames.players.network import LookaheadAgent
 
-        evaluator = arena.evaluators[self.checkpoint]
-        return LookaheadAgent(evaluator, self) if self.plies else NetworkAgent(evaluator)
+        if not self.plies:
+            return Network(self.checkpoint, self.prune).open(arena)
+        return LookaheadAgent(arena.evaluators[self.checkpoint], self)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.games.backgammon import GAME
-from rlgames.models.evaluator import Choices, Evaluator
+from rlgames.models.evaluator import QUICK, Choices, Evaluator
 from rlgames.models.outcomes import equity
 from rlgames.players.agent import Agent, Ranked, Turn
 from rlgames.players.catalogue import Lookahead, Rollout
@@ -25,6 +25,11 @@ class _Counted(Evaluator):
         self._agent.leaves += choices.leaves
         return choices
 
+    def moves(self, positions: Boards, rolls: Ints) -> tuple[Ints, int]:
+        moves, leaves = self._evaluator.moves(positions, rolls)
+        self._agent.leaves += leaves
+        return moves, leaves
+
     def outcomes(self, after: Boards) -> Floats:
         self._agent.leaves += len(after)
         return self._evaluator.outcomes(after)
@@ -38,7 +43,7 @@ class NetworkAgent(Agent):
         self._evaluator = _Counted(evaluator, self)
 
     def choose(self, turn: Turn) -> Ints:
-        return self._evaluator.best(turn.states, turn.chances).moves
+        return self._evaluator.moves(turn.states, turn.chances)[0]
 
     def rank(self, turn: Turn) -> list[Ranked]:
         analysis = self._analyse(turn, choice_only=False)
@@ -69,7 +74,7 @@ class _SearchingAgent(NetworkAgent):
 
 class LookaheadAgent(_SearchingAgent):
     def __init__(self, evaluator: Evaluator, settings: Lookahead) -> None:
-        super().__init__(evaluator)
+        super().__init__(evaluator.pruned(QUICK) if settings.prune else evaluator)
         self._settings = settings
 
     def _analyse(self, turn: Turn, choice_only: bool) -> Analysis:

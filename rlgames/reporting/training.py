@@ -36,7 +36,8 @@ class TrainingDisplay(ExitStack):
         )
         lam = f"λ goes from {settings.td.lam:g} to {lam_at(settings.td, 1):g}"
         self._terminal.say(
-            f"Targets: {settings.td.target}. {'λ plays no part' if settings.td.target == 'one_roll' else lam}, "
+            f"Targets: {settings.td.target}{' less luck' * settings.td.luck}. "
+            f"{'λ plays no part' if settings.td.target == 'one_roll' else lam}, "
             f"and the learning rate goes from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
         )
         if settings.init is not None:

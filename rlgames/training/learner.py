@@ -8,11 +8,13 @@ from functools import partial
 import numpy as np
 import torch
 
+from rlgames.arrays import Ints
 from rlgames.errors import InputError, RunError
-from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.network import ValueNetwork, seeded
 from rlgames.models.torch_evaluator import torch_threads
 from rlgames.own_code import blamed, is_own, load
+from rlgames.training.lessons import Lesson
 from rlgames.training.selfplay import Samples
 from rlgames.training.settings import OptimSettings
 
@@ -52,22 +54,26 @@ class Learner:
     def __init__(self, network: ValueNetwork, settings: OptimSettings, device: str, threads: int) -> None:
         self.network = network.to(device)
         self.optimiser = _optimiser(network, settings)
-        self._batch_size = settings.batch_size
+        self._batch_size, self._equity_weight = settings.batch_size, settings.equity_weight
         self._device = device
         self.threads = max(threads // 2, 1)  # the others are for self-play
         self._own_code = " or ".join(filter(is_own, (*network.settings.own_code, settings.name)))
         closure = inspect.signature(self.optimiser.step).parameters.get("closure")
         self._needs_closure = closure is not None and closure.default is closure.empty
 
-    def learn(self, samples: Samples, rate: float, shuffle_key: int) -> float:
-        """Use each sample once, in equal batches of at most the batch size. Returns the mean loss."""
+    def learn(self, samples: Samples, rate: float, shuffle_key: int, teacher: Evaluator) -> float:
+        """Use each sample once, in equal batches of at most the batch size. Returns the mean loss.
+
+        `teacher` is the network as it stands, frozen, which a pruner learns to follow.
+        """
         for group in self.optimiser.param_groups:
             group["lr"] = rate
-        order = np.random.default_rng(shuffle_key % 2**64).permutation(len(samples.after))
+        random = np.random.default_rng(shuffle_key % 2**64)
+        batches = np.array_split(random.permutation(len(samples.after)), -(-len(samples.after) // self._batch_size))
         with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
             try:
                 with blamed(self._own_code, RunError) if self._own_code else nullcontext():
-                    loss = self._descend(Samples(samples.after[order], samples.targets[order], samples.games))
+                    loss = self._descend(samples, batches, teacher, random)
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss))
@@ -84,21 +90,26 @@ class Learner:
     def _send(self, samples: Samples) -> tuple[torch.Tensor, torch.Tensor]:
         return torch.from_numpy(samples.after).to(self._device), torch.from_numpy(samples.targets).to(self._device)
 
-    def _descend(self, samples: Samples) -> torch.Tensor:
-        after, targets = self._send(samples)
-        steps = -(-len(after) // self._batch_size)
+    def _descend(
+        self, samples: Samples, batches: list[Ints], teacher: Evaluator, random: np.random.Generator
+    ) -> torch.Tensor:
         self.network.train()
         losses = []
-        for boards, wanted in zip(after.tensor_split(steps), targets.tensor_split(steps), strict=True):
-            gradients = partial(self._gradients, boards, wanted)
+        for rows in batches:
+            batch, lesson = Samples(samples.after[rows], samples.targets[rows], 0), None
+            if self.network.pruner is not None:
+                lesson = Lesson.following(batch.after, teacher, random, self._device)
+            gradients = partial(self._gradients, batch, lesson)
             losses.append(gradients())
             self.optimiser.step(*[gradients] * self._needs_closure)  # type: ignore[arg-type]
         self.optimiser.zero_grad()
         return torch.stack(losses).mean()
 
-    def _gradients(self, boards: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    def _gradients(self, batch: Samples, lesson: Lesson | None) -> torch.Tensor:
         self.optimiser.zero_grad()
-        loss = self.network.loss(boards, wanted)
+        if lesson:
+            lesson.loss(self.network).backward()
+        loss = self.network.loss(*self._send(batch), self._equity_weight)
         loss.backward()
         return loss.detach()
 

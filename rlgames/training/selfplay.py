@@ -12,9 +12,14 @@ from rlgames.games.backgammon.board import START, flip, points_won
 from rlgames.games.backgammon.dice import throw
 from rlgames.games.backgammon.game import GAME, points_of
 from rlgames.games.batch import batch, draws
-from rlgames.models.evaluator import Evaluator
+from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
+from rlgames.parallel import ranges
 from rlgames.search.lookahead import look_ahead
+from rlgames.search.luck import judge_rolls
 from rlgames.training.returns import lambda_returns
+
+_FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chosen, so the cheapest way will do
+_JUDGED_AT_ONCE = 512  # positions
 
 
 class Samples(NamedTuple):
@@ -44,21 +49,28 @@ def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards
     return positions[:count], rolls[:count], left[:count]
 
 
-def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | None) -> Samples:
+def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | None, luck: bool = False) -> Samples:
     """Play the games with these numbers in lockstep, always with the best move. The dice do the exploring.
 
-    The targets are λ-returns, or with no `lam` the exact mean over all 21 rolls of the opponent's best reply.
+    The targets are λ-returns, from which the dice's `luck` may be subtracted, or with no `lam` the exact mean over
+    all 21 rolls of the opponent's best reply.
     """
-    dice = draws(dice_key, np.arange(numbers.start, numbers.stop))
+    player, dice = evaluator.pruned(CAREFUL), draws(dice_key, np.arange(numbers.start, numbers.stop))
     positions, rolls, live = np.tile(START, (len(dice), 1)), batch(GAME).chances(dice, 0), np.arange(len(dice))
     history = []
     while len(live):
-        choices = evaluator.best(positions, rolls)
-        history.append((choices.after, choices.outcomes, live))
+        choices = player.best(positions, rolls)
+        history.append((positions, rolls, choices.after, choices.outcomes, live))
         positions, rolls, live = _next_turn(choices.after, live, dice, len(history))
-    after, values, games = (np.concatenate(column) for column in zip(*history, strict=True))
+    positions, rolls, after, values, games = (np.concatenate(column) for column in zip(*history, strict=True))
     order = np.argsort(games, kind="stable")
     order = order[points_of(after)[order] == 0]
     if lam is None:
-        return Samples(after[order], look_ahead(evaluator, after[order], 1).astype(np.float32), len(numbers))
-    return Samples(after[order], lambda_returns(values, games, lam)[order], len(numbers))
+        return Samples(after[order], look_ahead(player, after[order], 1).astype(np.float32), len(numbers))
+    gains = np.zeros_like(values)
+    if luck:
+        judge = evaluator.pruned(_FIRST_CHOICE)
+        for block in ranges(len(gains), _JUDGED_AT_ONCE, len(dice)):  # no target depends on the opening roll
+            rows = slice(block.start, block.stop)
+            gains[rows] = judge_rolls(judge, positions[rows], rolls[rows])[1]
+    return Samples(after[order], lambda_returns(values, gains, games, lam)[order], len(numbers))

@@ -30,10 +30,12 @@ _NEEDED_BY_TRACES = {
     "model.body": "mlp",
     "model.head": "sigmoid",
     "model.activation": "sigmoid",
+    "model.pruner": 0,
     "optim.name": "sgd",
     "optim.betas": [0, 0],
     "optim.weight_decay": 0,
     "optim.batch_size": 1,
+    "optim.equity_weight": 0,
 }
 
 
@@ -48,7 +50,12 @@ class TdSettings(Settings):
     lam: Fraction = 0.7
     schedule: Schedule = "linear"
     final_fraction: Fraction = 0.2
+    luck: bool = False
     games_per_round: Annotated[int, Between(1, 65_536)] = 100
+
+    def check(self) -> None:
+        if self.luck and self.target != "returns":
+            raise SettingError("luck", f"is for td.target=returns, and the target is {self.target}")
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class OptimSettings(Settings):
     betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.8, 0.99)
     weight_decay: Annotated[float, Between(0, 10)] = 0.03
     batch_size: Annotated[int, Between(1, 2**20)] = 2048
+    equity_weight: Annotated[float, Between(0, 20)] = 0.0
     options: Options = field(default_factory=dict)
 
     def check(self) -> None:

@@ -19,11 +19,21 @@ from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.compiled.streams import draw
 from rlgames.games.backgammon.board import CHECKERS, START, flip, points_won
 from rlgames.games.backgammon.dice import throw
-from rlgames.games.backgammon.moves import play
+from rlgames.games.backgammon.moves import legal_moves, play
 from rlgames.games.batch import draws
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.fused import checker_inputs, pack
-from rlgames.models.fused_kernels import LANES, Packed, Scratch, choose, evaluate, new_scratch
+from rlgames.models.fused_kernels import (
+    LANES,
+    Packed,
+    Scratch,
+    enqueue,
+    evaluate,
+    new_leaders,
+    new_scratch,
+    settle,
+    sum_board,
+)
 from rlgames.models.network import ValueNetwork
 from rlgames.models.outcomes import SIGMOID_EVENTS
 from rlgames.models.torch_evaluator import torch_threads
@@ -81,7 +91,7 @@ def play_and_learn(
 
     Returns the mean of half the squared TD error, or NaN if the network broke.
     """
-    scratch, outcomes, width = new_scratch(net), np.empty(LANES, np.float32), net.widths[0]
+    scratch, leader, width = new_scratch(net), new_leaders(1), net.widths[0]
     first = np.empty((len(squares), SIGMOID_EVENTS, hidden), np.float32)
     last = np.empty((SIGMOID_EVENTS, 1 + hidden, SIGMOID_EVENTS), np.float32)
     slopes, row_rates = np.empty((SIGMOID_EVENTS, hidden), np.float32), np.empty_like(squares)
@@ -91,11 +101,14 @@ def play_and_learn(
         first[:], last[:], row_rates[:] = 0, 0, 0  # a row's rate stays 0, and it is skipped, until it has a trace
         row_rates[0], board, turn = 1, START.copy(), 0
         while True:
-            move, count = choose(net, scratch, board, throw(draw(key, turn), turn == 0), outcomes, True)
-            if not count:
+            sum_board(net, scratch, board)
+            count = legal_moves(board, throw(draw(key, turn), turn == 0), scratch.moves)
+            leader.equities[0] = -np.inf
+            settle(net, scratch, enqueue(net, scratch, 0, leader, 0, board, count), leader)
+            if np.isnan(leader.equities[0]):
                 return np.nan
-            play(board, move)
-            evaluate(net, scratch, board, outcomes)
+            play(board, leader.moves[0])
+            evaluate(net, scratch, board.reshape(1, -1))
             points, now = points_won(board), scratch.chances
             for output in range(SIGMOID_EVENTS):
                 now[output] = _FINAL[points, output] if points else now[output]

@@ -7,7 +7,7 @@ Eligibility traces learn as they play, on one thread.
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from copy import deepcopy
@@ -19,7 +19,7 @@ from rlgames.errors import RunError
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
-from rlgames.parallel import Stopped, ranges, thread_count
+from rlgames.parallel import Stopped, thread_count
 from rlgames.players.arena import Arena
 from rlgames.training.periodic import PeriodicEvaluation
 from rlgames.training.reports import Learned, Report, Started, TrainResult
@@ -28,6 +28,16 @@ from rlgames.training.selfplay import Samples, self_play
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import STATE, RunState
 from rlgames.training.traces import learn_online
+
+_SMALLEST_SHARE = 12  # games
+
+
+def _shares(games: range, workers: int) -> Iterator[range]:
+    """Ever smaller parts of a round, so that the workers end together however long the learner takes."""
+    while games:
+        size = max(len(games) // workers, _SMALLEST_SHARE)
+        yield games[:size]
+        games = games[size:]
 
 
 class Trainer:
@@ -114,9 +124,11 @@ class Trainer:
 
     def _start_games(self, pool: ThreadPoolExecutor, actor: Evaluator, first: int, lam: float) -> list[Future[Samples]]:
         games, parts = self._numbers(first), self._workers if self._backend.device == "cpu" else 1
-        chunks = ranges(games.stop, max(-(-len(games) // parts), 1), first)
         target = None if self._settings.td.target == "one_roll" else lam
-        return [pool.submit(self_play, actor, self._dice, numbers, target) for numbers in chunks]
+        return [
+            pool.submit(self_play, actor, self._dice, numbers, target, self._settings.td.luck)
+            for numbers in _shares(games, parts)
+        ]
 
     def _round(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> None:
         cpu, wall = time.process_time(), time.perf_counter()
@@ -132,7 +144,7 @@ class Trainer:
     def _learn_while_playing(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> tuple[int, float]:
         state, games, actor = self._state, self._progress.games, self._freeze()
         samples = state.pending or Samples.join([part.result() for part in self._start_games(pool, actor, games, lam)])
-        loss = pool.submit(state.learner.learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"))
+        loss = pool.submit(state.learner.learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"), actor)
         parts = [part.result() for part in self._start_games(pool, actor, games + samples.games, lam)]
         state.pending, state.recent = Samples.join(parts) if parts else None, samples
         return samples.games, loss.result()

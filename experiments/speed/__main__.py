@@ -1,0 +1,226 @@
+"""How fast rlgames is. Run it while nothing else does."""
+
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from experiments.speed.peers import gnubg_rollout, open_sage_training
+from experiments.study import compile_training, main, run, table
+from rlgames.compiled.clock import work_time
+from rlgames.evaluation.lockstep import Played
+from rlgames.evaluation.match import Match
+from rlgames.evaluation.seat import Seat
+from rlgames.games.backgammon.game import GAME, afterstates
+from rlgames.games.batch import batch
+from rlgames.models.checkpoint import load_network
+from rlgames.models.outcomes import equity
+from rlgames.players import Gnubg, Lookahead, Network, Player
+from rlgames.players.agent import Turn
+from rlgames.players.arena import Arena
+from rlgames.search.lookahead import look_ahead
+from rlgames.stats import mean_estimate
+
+ROUNDS = range(5)
+SMALL = ("train", "model.hidden=[80]", "eval.opponents=[]")
+
+
+@cache
+def _arena() -> Arena:
+    return Arena.prepare("backgammon", [Network("best"), Network("novice")])
+
+
+def _decisions(games: int, seed: int) -> list[Turn]:
+    """Every turn of some games of `best` against itself, one Turn for each game. No two share their dice."""
+    turns: list[Played] = []
+    Match(_arena(), Network(), Network(), seed).play_pairs(range(games), turns.append)
+    every = Turn(*(np.concatenate(column) for column in zip(*(played.turn for played in turns), strict=True)))
+    return [Turn(*(column[every.slots == 2 * game] for column in every)) for game in range(games)]
+
+
+def _fresh(*words: str) -> dict[str, Any]:
+    return run(f"speed/{time.time_ns()}", *words)
+
+
+def _training(seed: int) -> float:
+    trained = _fresh(*SMALL, "games=40000", "threads=1", f"seed={seed}")
+    return trained["games"] / trained["cpu_seconds"]
+
+
+def _games(prune: bool, games: int, seed: int) -> float:
+    """The whole match counts, and not only the players' calls."""
+    player, started = Network(prune=prune), work_time()
+    match = Match(_arena(), player, player, seed)
+    for pairs in match.chunks(games):
+        match.play_pairs(pairs)
+    return games / (work_time() - started)
+
+
+def _two_plies(player: Player, games: int, seed: int) -> float:
+    with Seat(player, _arena()) as seat:
+        for turn in _decisions(games, seed):
+            seat.play(turn)
+        return seat.cost.decisions / seat.cost.cpu_seconds
+
+
+def _spread(values: list[float], style: str) -> str:
+    return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
+
+
+def peers() -> str:
+    """Work per CPU second on one thread, beside peers."""
+    compile_training()
+    works: dict[tuple[str, str], tuple[Callable[[int], float], dict[str, Callable[[int], float]]]] = {
+        ("training games, 80 hidden units", "Open Sage's `td_train`"): (
+            lambda seed: open_sage_training(4_000, seed),
+            {"": _training},
+        ),
+        ("0-ply games of `best` against itself", "GNU Backgammon's 0-ply rollout"): (
+            lambda seed: gnubg_rollout(800, seed),
+            {", `prune=true`": lambda seed: _games(True, 6_000, seed), "": lambda seed: _games(False, 2_000, seed)},
+        ),
+        ("2-ply decisions of `best`, 5 candidates", "GNU Backgammon at 2 plies"): (
+            lambda seed: _two_plies(Gnubg(plies=2), 2, seed),
+            {
+                ", `prune=true`": lambda seed: _two_plies(Lookahead(prune=True), 2, seed),
+                "": lambda seed: _two_plies(Lookahead(), 2, seed),
+            },
+        ),
+    }
+    lines = []
+    for (work, peer), (theirs, ours) in works.items():
+        speeds = np.array([[measure(seed) for measure in (theirs, *ours.values())] for seed in ROUNDS])
+        lines += [
+            {
+                "work": work + variant,
+                "peer": peer,
+                "the peer": f"{np.median(speeds[:, 0]):,.0f}",
+                "rlgames": f"{np.median(speeds[:, column]):,.0f}",
+                "ratio": _spread(list(speeds[:, column] / speeds[:, 0]), ".1f"),
+            }
+            for column, variant in enumerate(ours, 1)
+        ]
+    return (
+        f"{table(lines)}\n\nMedians of {len(ROUNDS)} rounds, in which the programs take turns; the ratios' range is in "
+        "brackets. Both trainers start from random weights: Open Sage for 4,000 games and rlgames for 40,000. "
+        "The 2-ply players get the same decisions, game by game. GNU Backgammon is Debian's build, cubeless, with its "
+        "default pruning, move filter and cache; a build for one CPU may be faster."
+    )
+
+
+def pruning() -> str:
+    """What `prune=true` costs `best`, in equity a decision."""
+    evaluator, lines = _arena().evaluators["best"], []
+    for plies, games in ((0, 2_000), (2, 40)):
+        losses, changed, count = [], 0, 0
+        with (
+            Seat(Lookahead(plies=plies), _arena()) as exact,
+            Seat(Lookahead(plies=plies, prune=True), _arena()) as fast,
+        ):
+            for turn in _decisions(games, 100 + plies):
+                moves = np.stack([seat.play(turn)[0] for seat in (exact, fast)], axis=1)
+                differ = moves[:, 0] != moves[:, 1]
+                after = afterstates(turn.states[differ], moves[differ].ravel(), 2 * np.arange(differ.sum() + 1))
+                values = equity(look_ahead(evaluator, after, plies) if plies else evaluator.outcomes(after))
+                losses.append((values[::2] - values[1::2]).sum())
+                changed += differ.sum()
+                count += (np.diff(batch(GAME).expand(turn.states, turn.chances)[1]) > 1).sum()
+        loss = mean_estimate(np.array(losses) * games / count, 0, 6)
+        cost = f"{loss.mean:.5f} [{loss.low:.5f}, {loss.high:.5f}]"
+        lines.append({"plies": plies, "decisions": f"{count:,}", "changed": f"{changed / count:.1%}", "loss": cost})
+    return f"{table(lines)}\n\nThe judge is the same search without pruning. Forced moves are not counted."
+
+
+def _best_rate(work: Callable[[], object], amount: float) -> float:
+    seconds = []
+    for _ in ROUNDS:
+        started = time.thread_time()
+        work()
+        seconds.append(time.thread_time() - started)
+    return amount / min(seconds)
+
+
+def kernel() -> str:
+    """The fused evaluator beside the core's matrix-multiply rate."""
+    torch.set_num_threads(1)
+    square = torch.randn(1024, 1024)
+    peak = _best_rate(lambda: square @ square, 1024**3)
+    turn = Turn(*(np.concatenate(column) for column in zip(*_decisions(200, 0), strict=True)))
+    moves, starts = batch(GAME).expand(turn.states, turn.chances)
+    lines = []
+    for name, evaluator in _arena().evaluators.items():
+        network = load_network(name)
+        first, *later = network.body.layers
+        values, needed = first(network.encoding(torch.from_numpy(afterstates(turn.states, moves, starts)[::10]))), 0.0
+        for layer in later:
+            needed += (values > 0).float().mean().item() * layer.weight.numel()
+            values = layer(values.relu())
+        leaves = _best_rate(lambda evaluator=evaluator: evaluator.best(turn.states, turn.chances), len(moves))
+        dense = sum(layer.weight.numel() for layer in network.body.layers)
+        lines.append(
+            {
+                "network": name,
+                "ns a leaf": f"{1e9 / leaves:,.0f}",
+                "counting every weight": f"{leaves * dense / peak:.0%}",
+                "counting only the later layers' inputs that are not 0": f"{leaves * needed / peak:.0%}",
+            }
+        )
+    return (
+        f"{table(lines)}\n\nThe shares are of {peak / 1e9:.0f} billion multiply-adds a second, which torch reaches on "
+        "1,024 × 1,024 float32 matrices. A leaf's time includes generating its move. Each rate is the best of five."
+    )
+
+
+def threads() -> str:
+    """The gain from a second thread, beside that from a second process."""
+    compile_training()
+    works = {
+        "the default training": ("train", "games=12000", "eval.opponents=[]"),
+        "`experiment=champion`": ("train", "experiment=champion", "init=best", "games=1200", "eval.opponents=[]"),
+        "`best` against pubeval": ("evaluate", "games=8192"),
+    }
+    lines = []
+    for name, words in works.items():
+        gains = []
+        for _ in range(3):
+            alone, threaded = (_fresh(*words, f"threads={count}")["wall_seconds"] for count in (1, 2))
+            with ThreadPoolExecutor(2) as pool:
+                both = [pool.submit(_fresh, *words, "threads=1") for _ in range(2)]
+            gains.append((alone / threaded, sum(alone / process.result()["wall_seconds"] for process in both)))
+        threaded, processes = np.array(gains).T
+        lines.append(
+            {
+                "work": name,
+                "two threads": _spread(list(threaded), ".2f"),
+                "two processes": _spread(list(processes), ".2f"),
+                "threads' share": _spread(list(threaded / processes), ".0%"),
+            }
+        )
+    return (
+        f"{table(lines)}\n\nGames per second of wall time, over those of one thread. Medians of three, and the range."
+    )
+
+
+def scale() -> str:
+    """Time and memory at ten times the size."""
+    compile_training()
+    lines = []
+    for words, games in ((SMALL, 40_000), (("evaluate",), 10_000)):
+        for size in (games, 10 * games):
+            result = _fresh(*words, f"games={size}")
+            lines.append(
+                {
+                    "command": f"rlgames {' '.join(words)} games={size}",
+                    "wall ms a game": f"{1000 * result['wall_seconds'] / size:.3f}",
+                    "peak MB": f"{result['peak_megabytes']:.0f}",
+                }
+            )
+    return table(lines)
+
+
+main(__file__, peers, pruning, kernel, threads, scale)

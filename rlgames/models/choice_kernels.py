@@ -1,0 +1,119 @@
+"""The fused evaluator's choice of a move: generate the moves, let the pruner drop some, and value the others."""
+
+import numpy as np
+
+from rlgames.arrays import Boards, Floats, Ints
+from rlgames.compiled import simd
+from rlgames.compiled.bits import differing, highest_bit
+from rlgames.compiled.jit import helper, inline, kernel
+from rlgames.games.backgammon.board import CHECKERS, OFF, OPPONENT_BAR, SLOTS, copy_board
+from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, legal_moves, play, play_step
+from rlgames.models.fused_kernels import (
+    LANES,
+    TILE,
+    Fields,
+    Packed,
+    Scratch,
+    enqueue,
+    new_leaders,
+    new_scratch,
+    settle,
+    sum_board,
+)
+from rlgames.models.outcomes import OUTCOMES
+
+
+@inline
+def _swapped(net: Packed, sums: simd.Vector, unit: int, old: int, new: int) -> simd.Vector:
+    return simd.add(simd.subtract(sums, simd.load(net.rows, old + unit, TILE)), simd.load(net.rows, new + unit, TILE))
+
+
+@inline
+def _after_step(net: Packed, sums: simd.Vector, unit: int, board: Boards, source: int, target: int) -> simd.Vector:
+    """A tile of the first layer's sums, after a step that has yet to be played on `board`."""
+    starts, there = net.row_start, board[target]
+    if there < 0:
+        barred = starts[OPPONENT_BAR, CHECKERS + board[OPPONENT_BAR] - 1]
+        sums, there = _swapped(net, sums, unit, starts[target, CHECKERS - 1], barred), 0
+    return _swapped(net, sums, unit, starts[source, CHECKERS + board[source]], starts[target, CHECKERS + there + 1])
+
+
+@helper
+def _score_moves(pruner: Packed, scratch: Scratch, position: Boards, moves: Ints, count: int, scores: Floats) -> None:
+    """Set each move's score. All moves have equally many steps, and neighbours share all but the last."""
+    board = scratch.board
+    leading_bits = highest_bit(moves[0]) // STEP_BITS * STEP_BITS
+    for unit in range(0, pruner.widths[0], TILE):
+        shared, sums = -1, simd.load(scratch.base, unit, TILE)
+        for i in range(count):
+            leading = moves[i] & (1 << leading_bits) - 1
+            if leading != shared:
+                shared, sums = leading, simd.load(scratch.base, unit, TILE)
+                copy_board(board, position)
+                while leading:
+                    source, target = first_step(leading)
+                    sums = _after_step(pruner, sums, unit, board, source, target)
+                    play_step(board, source, target)
+                    leading >>= STEP_BITS
+            source, target = first_step(moves[i] >> leading_bits)
+            units = simd.maximum(_after_step(pruner, sums, unit, board, source, target), 0.0)
+            score = simd.total(simd.multiply(units, simd.load(pruner.layers, unit, TILE)))
+            scores[i] = scores[i] + score if unit else score
+
+
+@helper
+def _keep_top(moves: Ints, scores: Floats, count: int, most: int, margin: float) -> int:
+    """Keep, in their order, up to `most` top moves within `margin` of the best. Returns how many."""
+    top = scores[0]
+    for i in range(count):
+        top = max(top, scores[i])
+    kept = 0
+    for i in range(count):
+        moves[kept], scores[kept] = moves[i], scores[i]
+        kept += not scores[i] < top - margin
+    while kept > most:
+        worst = 0
+        for i in range(kept):
+            worst = i if scores[i] <= scores[worst] else worst
+        kept -= 1
+        for i in range(worst, kept):
+            moves[i], scores[i] = moves[i + 1], scores[i + 1]
+    return kept
+
+
+@kernel
+def best(
+    fields: Fields, pruner_fields: Fields, most: int, margin: float, valued: bool, positions: Boards, rolls: Ints
+) -> tuple[Ints, Boards, Floats, int]:
+    """As `Evaluator.best`. The count of leaves is −1 if a value was not a number.
+
+    If `most` is 0 nothing is pruned. Unless `valued`, a move without a rival is given no outcomes.
+    """
+    net, pruner = Packed(*fields), Packed(*pruner_fields)
+    scratch, pruning = new_scratch(net), new_scratch(pruner)
+    leaders, scores = new_leaders(len(positions)), np.empty(MAX_MOVES, np.float32)
+    leaves, queued, is_summed, is_summed_for_pruner = 0, 0, False, False
+    for i in range(len(positions)):
+        position = positions[i]
+        if i and differing(position, positions[i - 1], SLOTS):
+            is_summed = is_summed_for_pruner = False
+        count = legal_moves(position, rolls[i], scratch.moves)
+        if most and count > 1 and position[OFF] < CHECKERS - MAX_STEPS:  # no move that ends the game is pruned
+            if not is_summed_for_pruner:
+                sum_board(pruner, pruning, position)
+                is_summed_for_pruner = True
+            _score_moves(pruner, pruning, position, scratch.moves, count, scores)
+            count = _keep_top(scratch.moves, scores, count, most, margin)
+        leaders.moves[i] = scratch.moves[0]
+        if valued or count > 1:
+            if not is_summed:
+                sum_board(net, scratch, position)
+                is_summed = True
+            queued = enqueue(net, scratch, queued, leaders, i, position, count)
+            leaves += count
+    settle(net, scratch, queued, leaders)
+    after = positions.copy()
+    for i in range(len(positions)):
+        play(after[i], leaders.moves[i])
+    outcomes = leaders.outcomes.reshape(len(positions), LANES)[:, :OUTCOMES].copy()
+    return leaders.moves, after, outcomes, -1 if np.isnan(leaders.equities.sum()) else leaves

@@ -1,0 +1,83 @@
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from rlgames import api
+from rlgames.games.backgammon import GAME
+from rlgames.games.backgammon.dice import ROLL_PROBABILITY
+from rlgames.games.backgammon.game import afterstates, flipped
+from rlgames.games.batch import batch
+from rlgames.models.backend import Backend
+from rlgames.models.checkpoint import load_network
+from rlgames.models.evaluator import CAREFUL, Pruning
+from rlgames.models.network import ValueNetwork
+from rlgames.models.outcomes import equity
+from rlgames.players import Lookahead, Network
+from rlgames.training.selfplay import self_play
+from tests.support import TINY, opened, played_positions, turn_of, weights_in
+
+
+def lost_by_pruning(network, pruning, games):
+    """The mean equity lost in some of the network's own games, and the share of the leaves that are still valued."""
+    evaluator = Backend().freeze(network)
+    positions = flipped(self_play(evaluator, 5, range(games), 0.0).after)
+    rolls = np.random.default_rng(0).choice(21, len(positions), p=ROLL_PROBABILITY)
+    exact, pruned = evaluator.best(positions, rolls), evaluator.pruned(pruning).best(positions, rolls)
+    return (equity(exact.outcomes) - equity(pruned.outcomes)).mean(), pruned.leaves / exact.leaves
+
+
+@pytest.mark.parametrize(("units", "most", "margin"), [(8, 1, 0.0), (64, 3, 9.0), (100, 5, 0.02), (8, 4000, 9.0)])
+def test_pruning_agrees_with_the_naive_twin(units, most, margin):
+    network = ValueNetwork(api.ModelSettings(hidden=(40, 24), pruner=units), seed=2)
+    evaluator = pickle.loads(pickle.dumps(Backend().freeze(network).pruned(Pruning(most, margin))))
+    positions, rolls = played_positions()
+    moves, starts = batch(GAME).expand(positions, rolls)
+    after = afterstates(positions, moves, starts)
+    scores = network.pruner(network.encoding(torch.from_numpy(after)))[:, 0].detach().numpy()
+    equities, expected, leaves = equity(evaluator.outcomes(after)), [], 0
+    for board, first, last in zip(positions, starts, starts[1:], strict=False):
+        kept = sorted(range(first, last), key=lambda move: -scores[move])
+        if board[0] < 11:  # no move can end the game
+            kept = [move for move in kept[:most] if scores[move] >= scores[kept[0]] - margin]
+        expected.append(equities[kept].max())
+        leaves += len(kept)
+    choices = evaluator.best(positions, rolls)
+    assert np.isclose(equity(choices.outcomes), expected, atol=1e-5).mean() > 0.995  # rounding decides near ties
+    assert choices.leaves == pytest.approx(leaves, rel=0.002)
+    assert np.array_equal(evaluator.moves(positions, rolls)[0], choices.moves)
+
+
+def test_the_shipped_pruner_saves_most_leaves_and_costs_little():
+    loss, share = lost_by_pruning(load_network("best"), CAREFUL, 200)
+    assert 0 < loss < 0.0003
+    assert share < 0.4
+
+
+@pytest.mark.parametrize("kind", [Network, lambda **keys: Lookahead(plies=1, window=6, **keys)])
+def test_players_prune_only_when_asked_and_able(kind):
+    def leaves(name, prune):
+        agent = opened(kind(checkpoint=name, prune=prune))
+        agent.choose(turn_of(*(column[:24] for column in played_positions())))
+        return agent.leaves
+
+    assert leaves("best", True) < leaves("best", False) / 2
+    assert leaves("novice", True) == leaves("novice", False)
+
+
+def test_a_pruner_learns_to_follow_its_network(rlgames):
+    words = ("model.hidden=[16]", "model.pruner=32", "optim.batch_size=256", "td.games_per_round=20", "games=600")
+    assert rlgames("train", *words, "eval.opponents=[]", "device=cpu", "out=run").status == 0
+    network = load_network("run")
+    learnt, _ = lost_by_pruning(network, Pruning(1, 0.0), 20)
+    network.pruner = ValueNetwork(network.settings).pruner
+    assert learnt < lost_by_pruning(network, Pruning(1, 0.0), 20)[0] / 2
+
+
+def test_the_champions_recipe_gives_the_same_weights_on_any_threads(rlgames):
+    for threads in (1, 2):
+        words = ("experiment=champion", *TINY, "td.games_per_round=15", "games=45", f"threads={threads}")
+        assert rlgames("train", *words, f"out={threads}").status == 0
+    assert weights_in("1") == weights_in("2")
+    assert "pruner.layers.0.weight" in weights_in("1")
