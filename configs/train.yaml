@@ -5,7 +5,7 @@ defaults:
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
-# experiment=NAME lays a preset from configs/experiment over these: gpu, novice or td_gammon. So does FILE.yaml.
+# experiment=NAME lays a preset over these: champion, gpu, novice or td_gammon, as does a FILE.yaml.
 games: 450_000            # the budget, which the schedules follow
 minutes: null             # or a budget in wall time
 resume: null              # a run's folder, to go on from its last checkpoint
@@ -18,7 +18,7 @@ model:
   body: mlp               # or your own
   head: softmax           # softmax or sigmoid
   hidden: [128, 64, 64]
-  activation: relu        # relu, squared_relu, sigmoid or tanh
+  activation: squared_relu  # relu, squared_relu, sigmoid or tanh
   pruner: 0               # hidden units of a small network that picks the moves which the large one values
   options: {}             # keywords for your own body
 
@@ -35,10 +35,10 @@ optim:
   lr: 0.005
   schedule: linear        # linear, cosine or constant
   final_fraction: 0.01    # the share of lr at which the schedule ends
-  betas: [0.8, 0.99]      # sgd takes the first as its momentum
+  betas: [0.5, 0.99]      # sgd takes the first as its momentum
   weight_decay: 0.03
   batch_size: 2048        # positions, at most
-  equity_weight: 0.0      # of the equity's squared error, which is added to the head's loss
+  equity_weight: 5.0      # of the equity's squared error, which is added to the head's loss
   options: {}             # keywords for an optimiser that is named by its class
 
 eval:

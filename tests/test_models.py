@@ -81,6 +81,12 @@ def test_learning_gives_the_loss_and_gradients_of_the_plain_network(hidden):
     torch.testing.assert_close(torch.autograd.grad(sparse, weights), torch.autograd.grad(plain, weights))
 
 
+def test_the_gradient_of_the_squared_relu():
+    activate = lively_network(activation="squared_relu").body.activate
+    assert activate(torch.tensor([-2.0, 3.0])).tolist() == [0, 9]
+    assert torch.autograd.gradcheck(activate, torch.linspace(-2, 2, 8, dtype=torch.float64, requires_grad=True))
+
+
 def test_the_sigmoid_head_on_fixed_numbers():
     scores = torch.tensor([[0.1, 0.3, 0.6, 0.15, 0.05], [0.9, 0.8, 0.7, 0.5, 0.1]]).logit()
     outcomes = torch.tensor([[0.1, 0.2, 0.3, 0.25, 0.1, 0.05], [0.7, 0, 0, 0, 0.2, 0.1]])

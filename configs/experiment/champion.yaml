@@ -4,7 +4,6 @@ games: 1_400_000
 checkpoint_every: 50_000
 model:
   hidden: [384, 192, 128]
-  activation: squared_relu
   pruner: 64
 td:
   lam: 0.7

@@ -3,7 +3,10 @@
 games: 8_500
 model:
   hidden: [80]
+  activation: relu
 td:
   schedule: constant
 optim:
   schedule: constant
+  betas: [0.8, 0.99]
+  equity_weight: 0

@@ -16,5 +16,6 @@ optim:
   betas: [0, 0]
   weight_decay: 0
   batch_size: 1
+  equity_weight: 0
 eval:
   every: 10_000

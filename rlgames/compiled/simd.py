@@ -123,10 +123,11 @@ def largest(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def nonzero(_: Any, vector: Any) -> Any:
-    """Bit i is set unless lane i is 0. The vector must have 64 lanes."""
+    """Bit i is set unless lane i is 0. The vector must have at most 64 lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.fcmp_unordered("!=", args[0], args[0].type(None)), ir.IntType(64))
+        flags = builder.fcmp_unordered("!=", args[0], args[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(vector.width)), ir.IntType(64))
 
     return types.int64(vector), emit
 

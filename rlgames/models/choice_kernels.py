@@ -17,6 +17,7 @@ from rlgames.models.fused_kernels import (
     enqueue,
     new_leaders,
     new_scratch,
+    row_of,
     settle,
     sum_board,
 )
@@ -31,11 +32,11 @@ def _swapped(net: Packed, sums: simd.Vector, unit: int, old: int, new: int) -> s
 @inline
 def _after_step(net: Packed, sums: simd.Vector, unit: int, board: Boards, source: int, target: int) -> simd.Vector:
     """A tile of the first layer's sums, after a step that has yet to be played on `board`."""
-    starts, there = net.row_start, board[target]
+    there = board[target]
     if there < 0:
-        barred = starts[OPPONENT_BAR, CHECKERS + board[OPPONENT_BAR] - 1]
-        sums, there = _swapped(net, sums, unit, starts[target, CHECKERS - 1], barred), 0
-    return _swapped(net, sums, unit, starts[source, CHECKERS + board[source]], starts[target, CHECKERS + there + 1])
+        barred = row_of(net, OPPONENT_BAR, board[OPPONENT_BAR] - 1)
+        sums, there = _swapped(net, sums, unit, row_of(net, target, -1), barred), 0
+    return _swapped(net, sums, unit, row_of(net, source, board[source]), row_of(net, target, there + 1))
 
 
 @helper

@@ -11,11 +11,10 @@ from rlgames.games.backgammon.board import CHECKERS
 from rlgames.models import choice_kernels, fused_kernels
 from rlgames.models.encodings import ENCODINGS
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError, Pruning
-from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, SQUARED_RELU, TANH, TILE, Packed
+from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, SQUARED_RELU, STRIP, TANH, TILE, Packed
 from rlgames.models.network import Mlp, ValueNetwork
 
 _ACTIVATIONS = {"relu": RELU, "squared_relu": SQUARED_RELU, "sigmoid": SIGMOID, "tanh": TANH}
-_CACHE_LINE = 16  # floats
 _NEVER = -1e30  # the score of a padding lane
 
 
@@ -83,8 +82,8 @@ def _padded(matrix: torch.Tensor, rows: int, columns: int) -> Floats:
 def _aligned(parts: list[Floats]) -> Floats:
     """The parts, flat and end to end, from the start of a cache line."""
     size = sum(part.size for part in parts)
-    spare = np.empty(size + _CACHE_LINE, np.float32)
-    start = -(spare.ctypes.data // spare.itemsize) % _CACHE_LINE
+    spare = np.empty(size + STRIP, np.float32)
+    start = -(spare.ctypes.data // spare.itemsize) % STRIP
     return np.concatenate([part.ravel() for part in parts], out=spare[start : start + size])
 
 
@@ -111,7 +110,7 @@ def _pack_pruner(pruner: Mlp, encoding: str) -> Packed:
 
 def pack(network: ValueNetwork) -> Packed:
     first, *middle, last = _matrices(network.body)
-    widths = [_round_up(size, TILE) for size in network.settings.hidden]
+    widths = [_round_up(size, TILE if middle else STRIP) for size in network.settings.hidden]
     layers = [
         _padded(layer, 1 + before, width).reshape(1 + before, -1, TILE).transpose(1, 0, 2)
         for layer, before, width in zip(middle, widths[:-1], widths[1:], strict=True)

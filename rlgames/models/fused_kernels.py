@@ -6,6 +6,7 @@ fetched once for them all. Those layers skip the units that are 0, which after a
 every sum is fixed, so a board's value does not depend on the batch that it is in.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,14 +15,16 @@ from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
 from rlgames.compiled.bits import lowest_bit
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, OPPONENT_BAR, SLOTS, copy_board, points_won
+from rlgames.games.backgammon.board import CHECKERS, OPPONENT_BAR, SLOTS, copy_board, occupied, points_won
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, play_step
 from rlgames.models.outcomes import CERTAIN, OUTCOMES, POINTS
 
 TILE = 64  # hidden layers are padded to a multiple of this, which fills eight AVX2 registers
+STRIP = 16  # a lone hidden layer only to a multiple of this, which is one cache line
 LANES = 8  # and the six scores to this
 QUEUE = 32  # afterstates. A tile of their inputs and sums fits the first-level cache beside TILE × TILE weights
 RELU, SQUARED_RELU, SIGMOID, TANH = range(4)
+_USUAL_STACK = 5  # checkers in a slot
 _POINTS = np.pad(POINTS, (0, LANES - OUTCOMES))
 _CERTAIN = np.pad(CERTAIN, ((0, 0), (0, LANES - OUTCOMES))).ravel()
 
@@ -66,15 +69,15 @@ class Leaders(NamedTuple):
 @kernel
 def new_scratch(net: Packed) -> Scratch:
     units = net.widths.sum()
-    stride = units + 2 * LANES  # with a multiple of TILE, the places would crowd into a few sets of the cache
+    stride = units + STRIP  # with a multiple of TILE, the places would crowd into a few sets of the cache
     spare = np.empty((QUEUE + 1) * stride, np.float32)
     return Scratch(
         np.empty(net.widths[0], np.float32),
-        spare[-np.int64(spare.ctypes.data // 4) % (2 * LANES) :],
+        spare[-np.int64(spare.ctypes.data // 4) % STRIP :],
         stride,
         np.empty((units // TILE, QUEUE), np.int64),
         np.empty((2 * MAX_STEPS, 2), np.int64),
-        np.empty(2 * CHECKERS + 1, np.int64),
+        np.empty(2 * CHECKERS + _USUAL_STACK, np.int64),
         np.empty(LANES, np.float32),
         np.zeros(LANES, np.float32),
         np.empty(QUEUE * LANES, np.float32),
@@ -111,18 +114,54 @@ def _activate(net: Packed, scratch: Scratch, place: int, unit: int, sums: simd.V
 
 
 @inline
+def row_of(net: Packed, slot: int, count: int) -> int:
+    """Unsigned indices spare numba its check for negative ones."""
+    return net.row_start[np.uint64(slot), np.uint64(CHECKERS + count)]  # type: ignore[no-any-return]
+
+
+def _first_layer_parts(width: int) -> tuple[Callable[..., None], Callable[..., None]]:
+    """The work on `width` units from `unit` on. A vector's width must be a constant."""
+
+    @inline
+    def add_checkers(net: Packed, scratch: Scratch, unit: int, checkers: int) -> None:
+        sums = simd.load(net.rows, unit, width)
+        for checker in range(checkers):
+            sums = simd.add(sums, simd.load(net.rows, scratch.starts[checker] + unit, width))
+        simd.store(scratch.base, unit, sums)
+
+    @inline
+    def swap_rows(net: Packed, scratch: Scratch, unit: int, place: int, pairs: int) -> None:
+        sums = simd.load(scratch.base, unit, width)
+        for pair in range(pairs):
+            sums = simd.subtract(sums, simd.load(net.rows, scratch.changes[pair, 0] + unit, width))
+            sums = simd.add(sums, simd.load(net.rows, scratch.changes[pair, 1] + unit, width))
+        _activate(net, scratch, place, unit, sums)
+
+    return add_checkers, swap_rows
+
+
+_sum_tile, _swap_tile = _first_layer_parts(TILE)
+_sum_strip, _swap_strip = _first_layer_parts(STRIP)
+
+
+@inline
 def sum_board(net: Packed, scratch: Scratch, board: Boards) -> None:
     """Set `scratch.base` from a whole board."""
-    starts, checkers = scratch.starts, 0
-    for slot in range(SLOTS):
-        for count in range(min(board[slot], 1), max(board[slot] + 1, 0)):
-            starts[checkers] = net.row_start[slot, count + CHECKERS]
-            checkers += count != 0
-    for unit in range(0, net.widths[0], TILE):
-        sums = simd.load(net.rows, unit, TILE)
-        for checker in range(checkers):
-            sums = simd.add(sums, simd.load(net.rows, starts[checker] + unit, TILE))
-        simd.store(scratch.base, unit, sums)
+    checkers, slots = 0, occupied(board)
+    while slots:
+        slot = lowest_bit(slots)
+        slots &= slots - 1
+        lowest, count = min(board[slot], 1), abs(board[slot])
+        for i in range(_USUAL_STACK):  # the next slot overwrites what is too much, which beats a mispredicted branch
+            scratch.starts[np.uint64(checkers + i)] = row_of(net, slot, lowest + i)
+        for i in range(_USUAL_STACK, count):
+            scratch.starts[np.uint64(checkers + i)] = row_of(net, slot, lowest + i)
+        checkers += count
+    tiled = net.widths[0] & -TILE
+    for unit in range(0, tiled, TILE):
+        _sum_tile(net, scratch, unit, checkers)
+    for unit in range(tiled, net.widths[0], STRIP):
+        _sum_strip(net, scratch, unit, checkers)
 
 
 @inline
@@ -132,12 +171,12 @@ def _play_noting_rows(net: Packed, scratch: Scratch, board: Boards, move: int) -
     while move:
         source, target = first_step(move)
         if board[target] < 0:
-            scratch.changes[pairs, 0] = net.row_start[target, CHECKERS - 1]
-            scratch.changes[pairs, 1] = net.row_start[OPPONENT_BAR, CHECKERS + board[OPPONENT_BAR] - 1]
+            scratch.changes[np.uint64(pairs), 0] = row_of(net, target, -1)
+            scratch.changes[np.uint64(pairs), 1] = row_of(net, OPPONENT_BAR, board[OPPONENT_BAR] - 1)
             pairs += 1
-        scratch.changes[pairs, 0] = net.row_start[source, CHECKERS + board[source]]
+        scratch.changes[np.uint64(pairs), 0] = row_of(net, source, board[source])
         play_step(board, source, target)
-        scratch.changes[pairs, 1] = net.row_start[target, CHECKERS + board[target]]
+        scratch.changes[np.uint64(pairs), 1] = row_of(net, target, board[target])
         pairs += 1
         move >>= STEP_BITS
     return pairs
@@ -174,12 +213,11 @@ def _capped(scratch: Scratch, scores: simd.Vector) -> simd.Vector:
 @inline
 def _first_layer(net: Packed, scratch: Scratch, place: int, pairs: int) -> None:
     """Of an afterstate that is `pairs` swapped rows away from `scratch.base`."""
-    for unit in range(0, net.widths[0], TILE):
-        sums = simd.load(scratch.base, unit, TILE)
-        for pair in range(pairs):
-            sums = simd.subtract(sums, simd.load(net.rows, scratch.changes[pair, 0] + unit, TILE))
-            sums = simd.add(sums, simd.load(net.rows, scratch.changes[pair, 1] + unit, TILE))
-        _activate(net, scratch, place, unit, sums)
+    tiled = net.widths[0] & -TILE
+    for unit in range(0, tiled, TILE):
+        _swap_tile(net, scratch, unit, place, pairs)
+    for unit in range(tiled, net.widths[0], STRIP):
+        _swap_strip(net, scratch, unit, place, pairs)
 
 
 @inline

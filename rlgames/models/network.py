@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice, pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +17,24 @@ from rlgames.models.settings import ModelSettings
 from rlgames.models.sparse_layer import sparse_layer
 from rlgames.own_code import blamed, is_own, load, with_options
 
-_ACTIVATIONS = {
+
+class _SquaredRelu(torch.autograd.Function):
+    """Left to itself, autograd makes five passes over the units on the way back, where two will do."""
+
+    @staticmethod
+    def forward(context: Any, sums: Tensor) -> Tensor:
+        context.save_for_backward(rectified := sums.relu())
+        return rectified.square()
+
+    @staticmethod
+    def backward(context: Any, slopes: Tensor) -> Tensor:
+        rectified: Tensor = context.saved_tensors[0]
+        return (slopes * rectified).mul_(2)
+
+
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
-    "squared_relu": lambda sums: sums.relu_().square(),
+    "squared_relu": _SquaredRelu.apply,
     "sigmoid": torch.sigmoid_,
     "tanh": torch.tanh_,
 }

@@ -17,7 +17,7 @@ class ModelSettings(Settings):
     body: Annotated[str, OrOwn(("mlp",))] = "mlp"
     head: Literal["softmax", "sigmoid"] = "softmax"
     hidden: tuple[Annotated[int, Between(1, 8192)], ...] = (128, 64, 64)
-    activation: Literal["relu", "squared_relu", "sigmoid", "tanh"] = "relu"
+    activation: Literal["relu", "squared_relu", "sigmoid", "tanh"] = "squared_relu"
     pruner: Annotated[int, Between(0, 1024)] = 0  # hidden units of a small network that ranks the moves of a roll
     options: Options = field(default_factory=dict)
 

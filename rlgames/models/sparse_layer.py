@@ -13,12 +13,12 @@ from torch import Tensor
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
-from rlgames.compiled.bits import at_least, at_most, lowest_bit
+from rlgames.compiled.bits import lowest_bit
 from rlgames.compiled.jit import inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, SLOTS
+from rlgames.games.backgammon.board import CHECKERS, SLOTS, occupied
 from rlgames.models.encodings import ENCODINGS
+from rlgames.models.fused_kernels import STRIP
 
-_STRIP = 16  # units that are handled at once
 _COUNTS = 2 * CHECKERS + 1
 _BIAS = SLOTS * _COUNTS  # the row that every board has, after those of each slot and count
 
@@ -40,11 +40,11 @@ def _terms(encoding: str) -> _Terms:
 
 @inline
 def _list_rows(board: Boards, width: int, starts: Ints) -> int:
-    occupied, count = at_least(board, SLOTS, 1) | at_most(board, SLOTS, -1), 1
+    slots, count = occupied(board), 1
     starts[0] = _BIAS * width
-    while occupied:
-        slot = lowest_bit(occupied)
-        occupied &= occupied - 1
+    while slots:
+        slot = lowest_bit(slots)
+        slots &= slots - 1
         starts[count] = (slot * _COUNTS + CHECKERS + board[slot]) * width
         count += 1
     return count
@@ -52,9 +52,9 @@ def _list_rows(board: Boards, width: int, starts: Ints) -> int:
 
 @inline
 def _add_row(target: Floats, to: int, source: Floats, start: int, width: int, factor: np.float32) -> None:
-    for unit in range(0, width, _STRIP):
-        row = simd.load(source, start + unit, _STRIP)
-        simd.store(target, to + unit, simd.multiply_add(row, factor, simd.load(target, to + unit, _STRIP)))
+    for unit in range(0, width, STRIP):
+        row = simd.load(source, start + unit, STRIP)
+        simd.store(target, to + unit, simd.multiply_add(row, factor, simd.load(target, to + unit, STRIP)))
 
 
 @kernel
@@ -67,10 +67,10 @@ def _forward(boards: Boards, weights: Floats, bias: Floats, rows: Ints, inputs: 
         _add_row(table, rows[term] * width, weights, inputs[term] * width, width, values[term])
     for i in range(len(boards)):
         count = _list_rows(boards[i], width, starts)
-        for unit in range(0, width, _STRIP):
-            total = simd.load(table, starts[0] + unit, _STRIP)
+        for unit in range(0, width, STRIP):
+            total = simd.load(table, starts[0] + unit, STRIP)
             for row in range(1, count):
-                total = simd.add(total, simd.load(table, starts[row] + unit, _STRIP))
+                total = simd.add(total, simd.load(table, starts[row] + unit, STRIP))
             simd.store(sums, i * width + unit, total)
     return sums
 
@@ -91,7 +91,7 @@ def _backward(boards: Boards, slopes: Floats, size: int, rows: Ints, inputs: Int
 
 def _flat(values: Tensor) -> Floats:
     """With the last axis padded to whole strips."""
-    if missing := -values.shape[-1] % _STRIP:
+    if missing := -values.shape[-1] % STRIP:
         values = torch.nn.functional.pad(values, (0, missing))
     return values.detach().contiguous().numpy().ravel()
 

@@ -67,10 +67,10 @@ class OptimSettings(Settings):
     lr: Annotated[float, Between(1e-12, 10**12)] = 0.005
     schedule: Schedule = "linear"
     final_fraction: Fraction = 0.01
-    betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.8, 0.99)
+    betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.5, 0.99)
     weight_decay: Annotated[float, Between(0, 10)] = 0.03
     batch_size: Annotated[int, Between(1, 2**20)] = 2048
-    equity_weight: Annotated[float, Between(0, 20)] = 0.0
+    equity_weight: Annotated[float, Between(0, 20)] = 5.0
     options: Options = field(default_factory=dict)
 
     def check(self) -> None:

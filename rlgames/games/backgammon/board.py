@@ -49,6 +49,12 @@ def flip(board: Boards) -> None:
 
 
 @inline
+def occupied(board: Boards) -> int:
+    """The mask of slots that hold checkers."""
+    return at_least(board, SLOTS, 1) | at_most(board, SLOTS, -1)  # type: ignore[no-any-return]
+
+
+@inline
 def points_won(after: Boards) -> int:
     """1, 2 or 3 if the mover has won a single game, gammon or backgammon, and otherwise 0."""
     if after[OFF] < CHECKERS:
