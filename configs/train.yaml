@@ -6,7 +6,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 # experiment=NAME lays a preset over these: champion, gpu, novice or td_gammon, as does a FILE.yaml.
-games: 450_000            # the budget, which the schedules follow
+games: 600_000            # the budget, which the schedules follow
 minutes: null             # or a budget in wall time
 resume: null              # a run's folder, to go on from its last checkpoint
 init: null                # a checkpoint, to start from its model and weights
@@ -37,13 +37,13 @@ optim:
   final_fraction: 0.01    # the share of lr at which the schedule ends
   betas: [0.5, 0.99]      # sgd takes the first as its momentum
   weight_decay: 0.03
-  batch_size: 2048        # positions, at most
+  batch_size: 3072        # positions, at most
   equity_weight: 5.0      # of the equity's squared error, which is added to the head's loss
   options: {}             # keywords for an optimiser that is named by its class
 
 eval:
   opponents: [pubeval, mcts]  # labels from eval.players; [] turns evaluation off
-  every: 20_000           # games of training
+  every: 25_000           # games of training
   games: 4_000            # in each match
   stride: {mcts: 5}       # a slow opponent is played only every so many times,
   max_games: {mcts: 200}  # and for at most so many games

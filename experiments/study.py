@@ -34,11 +34,11 @@ def command(*words: str) -> dict[str, float]:
     return {"process_seconds": time.perf_counter() - started, "peak_megabytes": usage.ru_maxrss / 1024}
 
 
-def run(name: str, *words: str) -> dict[str, Any]:
+def run(name: str, *words: str, resumable: bool = False) -> dict[str, Any]:
     """Run an rlgames command into RUNS/name, unless that is done. Returns its result, and what the process used."""
     folder = RUNS / name
     if not (folder / _MEASURED).exists():
-        if (folder / "chunks.jsonl").exists():
+        if (folder / "chunks.jsonl").exists() or (resumable and folder.exists()):
             words = (words[0], f"resume={folder}")
         elif folder.exists():
             shutil.rmtree(folder)  # half a timed run is of no use

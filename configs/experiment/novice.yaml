@@ -10,3 +10,4 @@ optim:
   schedule: constant
   betas: [0.8, 0.99]
   equity_weight: 0
+  batch_size: 2048

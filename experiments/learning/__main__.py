@@ -7,7 +7,7 @@ from pathlib import Path
 from experiments.study import RUNS, command, compile_training, main, three_seeds
 
 SHARED = ("seed=0,1,2", "threads=1", "eval.opponents=[pubeval]")
-SAME_NETWORK = ("model.hidden=[80]", "model.activation=sigmoid", "model.head=sigmoid")
+SAME_NETWORK = ("model.hidden=[80]", "model.activation=sigmoid", "model.head=sigmoid", "optim.equity_weight=0")
 
 
 def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:

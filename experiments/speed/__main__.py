@@ -26,7 +26,8 @@ from rlgames.players.arena import Arena
 from rlgames.search.lookahead import look_ahead
 from rlgames.stats import mean_estimate
 
-ROUNDS = range(5)
+ROUNDS = range(3)
+TRAINED = 40_000  # games
 SMALL = ("train", "model.hidden=[80]", "eval.opponents=[]")
 
 
@@ -48,7 +49,7 @@ def _fresh(*words: str) -> dict[str, Any]:
 
 
 def _training(seed: int) -> float:
-    trained = _fresh(*SMALL, "games=40000", "threads=1", f"seed={seed}")
+    trained = _fresh(*SMALL, f"games={TRAINED}", "threads=1", f"seed={seed}")
     return trained["games"] / trained["cpu_seconds"]
 
 
@@ -77,7 +78,7 @@ def peers() -> str:
     compile_training()
     works: dict[tuple[str, str], tuple[Callable[[int], float], dict[str, Callable[[int], float]]]] = {
         ("training games, 80 hidden units", "Open Sage's `td_train`"): (
-            lambda seed: open_sage_training(4_000, seed),
+            lambda seed: open_sage_training(TRAINED, seed),
             {"": _training},
         ),
         ("0-ply games of `best` against itself", "GNU Backgammon's 0-ply rollout"): (
@@ -107,7 +108,7 @@ def peers() -> str:
         ]
     return (
         f"{table(lines)}\n\nMedians of {len(ROUNDS)} rounds, in which the programs take turns; the ratios' range is in "
-        "brackets. Both trainers start from random weights: Open Sage for 4,000 games and rlgames for 40,000. "
+        f"brackets. Both trainers play {TRAINED:,} games from random weights. "
         "The 2-ply players get the same decisions, game by game. GNU Backgammon is Debian's build, cubeless, with its "
         "default pruning, move filter and cache; a build for one CPU may be faster."
     )
@@ -172,7 +173,7 @@ def kernel() -> str:
         )
     return (
         f"{table(lines)}\n\nThe shares are of {peak / 1e9:.0f} billion multiply-adds a second, which torch reaches on "
-        "1,024 × 1,024 float32 matrices. A leaf's time includes generating its move. Each rate is the best of five."
+        "1,024 × 1,024 float32 matrices. A leaf's time includes generating its move. Each rate is the best of three."
     )
 
 
@@ -187,7 +188,7 @@ def threads() -> str:
     lines = []
     for name, words in works.items():
         gains = []
-        for _ in range(3):
+        for _ in ROUNDS:
             alone, threaded = (_fresh(*words, f"threads={count}")["wall_seconds"] for count in (1, 2))
             with ThreadPoolExecutor(2) as pool:
                 both = [pool.submit(_fresh, *words, "threads=1") for _ in range(2)]

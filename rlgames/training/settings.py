@@ -22,7 +22,7 @@ from rlgames.settings import (
     flatten,
 )
 
-DEFAULT_GAMES = 450_000
+DEFAULT_GAMES = 600_000
 _LEARNING = ("seed", "games", "minutes", "init", "model", "td", "optim")
 UNCHOSEN_MODEL = ModelSettings()  # this very object stands for a `model` that was not given, which `init` then decides
 _NEEDED_BY_TRACES = {
@@ -69,7 +69,7 @@ class OptimSettings(Settings):
     final_fraction: Fraction = 0.01
     betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.5, 0.99)
     weight_decay: Annotated[float, Between(0, 10)] = 0.03
-    batch_size: Annotated[int, Between(1, 2**20)] = 2048
+    batch_size: Annotated[int, Between(1, 2**20)] = 3072
     equity_weight: Annotated[float, Between(0, 20)] = 5.0
     options: Options = field(default_factory=dict)
 
@@ -96,7 +96,7 @@ def _default_players() -> dict[str, Player]:
 @dataclass(frozen=True)
 class EvalSettings(Settings):
     opponents: tuple[str, ...] = ("pubeval", "mcts")
-    every: Games = 20_000
+    every: Games = 25_000
     games: MatchGames = 4_000
     stride: dict[str, Games] = field(default_factory=lambda: {"mcts": 5})
     max_games: dict[str, MatchGames] = field(default_factory=lambda: {"mcts": 200})

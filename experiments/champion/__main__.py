@@ -1,0 +1,105 @@
+"""How the shipped `best` was trained, and how strong it is."""
+
+import os
+import shlex
+from pathlib import Path
+
+import yaml
+from matplotlib.figure import Figure
+
+from experiments.study import RUNS, main, ppg, rate, run, table
+from rlgames.models.checkpoint import checkpoints_of, digest_of, find_checkpoint, load_network
+from rlgames.models.tensor_files import read_tensors
+from rlgames.training.settings import learning_keys
+
+POSITIONS = Path(os.environ.get("RLGAMES_REFERENCE", "tests/data")) / "move_quality.jsonl"
+STAGES = (50_000, 100_000, 200_000, 400_000, 700_000, 1_000_000, 1_200_000, 1_400_000)
+
+
+def _progress(checkpoint: Path) -> dict[str, float]:
+    return read_tensors(checkpoint, "checkpoint")[1]["progress"]
+
+
+def record() -> str:
+    """How `best` was trained."""
+    _, records = read_tensors(find_checkpoint("best"), "checkpoint")
+    network, progress = load_network("best"), records["progress"]
+    line = {
+        "weights": digest_of(network),
+        "parameters": f"{sum(weights.numel() for weights in network.parameters()):,}",
+        "games": f"{progress['games']:,}",
+        "CPU minutes": f"{progress['cpu_seconds'] / 60:.0f}",
+    }
+    config = yaml.safe_dump(learning_keys(records["config"]), default_flow_style=None, sort_keys=False, width=110)
+    return f"{table([line])}\n\nThese figures and settings are from the file's own metadata.\n\n```yaml\n{config}```"
+
+
+def matches() -> str:
+    """`best` against pubeval, and against GNU Backgammon at the same depth."""
+    deep = ("player=lookahead", "opponent=gnubg")
+    rows = {
+        "pubeval": ("games=20000", "seed=3000"),
+        "gnubg-0": ("opponent=gnubg", "games=24000", "seed=3001"),
+        "gnubg-1": (*deep, "player.plies=1", "opponent.plies=1", "games=1000", "seed=3002"),
+        "gnubg-2": (*deep, "player.plies=2", "player.prune=true", "opponent.plies=2", "games=400", "seed=3003"),
+    }
+    lines = []
+    for name, words in rows.items():
+        match = run(f"champion/{name}", "evaluate", *words, "luck=true")
+        lines.append(
+            {
+                "`rlgames evaluate luck=true`": f"`{shlex.join(words)}`",
+                "luck-adjusted ppg": ppg(match["adjusted"]["ppg"]),
+                "luck-adjusted wins": rate(match["adjusted"]["win_rate"]),
+                "raw ppg": ppg(match["ppg"]),
+                "raw wins": rate(match["win_rate"]),
+            }
+        )
+    return f"{table(lines)}\n\nThese dice played no part in choosing the network. All play is cubeless."
+
+
+def moves() -> str:
+    """Mean equity lost in a decision, as GNU Backgammon judges it at 2 plies."""
+    players = {"`best`": ("player=network",), "GNU Backgammon": ("player=gnubg",), "pubeval": ("player=pubeval",)}
+    lines: dict[str, dict[str, str]] = {}
+    for number, (name, words) in enumerate(players.items()):
+        graded = run(f"champion/moves-{number}", "grade", *words, f"positions={POSITIONS}")
+        for kind, marks in {**graded["classes"], "all": graded}.items():
+            line = lines.setdefault(kind, {"class": kind, "decisions": f"{marks['decisions']:,}"})
+            line[name] = "{mean:.4f} [{low:.4f}, {high:.4f}]".format(**marks["mean_loss"])
+    return (
+        f"{table(list(lines.values()))}\n\nAll at 0 plies, on the `move_quality.jsonl` that `RLGAMES_REFERENCE` names; "
+        "`tests/data` holds a sample of it. The judge shares its network with GNU Backgammon's 0-ply player, and so "
+        "flatters it. Only games can show who is stronger."
+    )
+
+
+def curve() -> str:
+    """Strength against CPU time, in `rlgames train experiment=champion`."""
+    run("champion/run", "train", "experiment=champion", resumable=True)
+    minutes, results = [], []
+    for games in STAGES:
+        path = next(path for path in checkpoints_of(RUNS / "champion/run") if _progress(path)["games"] >= games)
+        minutes.append(_progress(path)["cpu_seconds"] / 60)
+        words = (f"player.checkpoint={path}", "player.prune=true", "games=50000", "seed=3004")
+        results.append(run(f"champion/stage-{games}", "evaluate", *words)["ppg"])
+    figure = Figure(figsize=(7, 3), layout="constrained")
+    axes = figure.subplots()
+    mean, low, high = ([result[key] for result in results] for key in ("mean", "low", "high"))
+    axes.semilogx(minutes, mean, marker=".")
+    axes.fill_between(minutes, low, high, alpha=0.15)
+    axes.set(title="The champion's run against pubeval", xlabel="CPU minutes", ylabel="points per game, 95% interval")
+    axes.grid(alpha=0.3, which="both")
+    figure.savefig(Path(__file__).with_name("curve.png"), dpi=110)
+    lines = [
+        {"thousands of games": f"{games // 1000:,}", "CPU minutes": f"{spent:.0f}", "ppg": ppg(result)}
+        for games, spent, result in zip(STAGES, minutes, results, strict=True)
+    ]
+    return (
+        f"{table(lines)}\n\nEach checkpoint plays the same 50,000 games against pubeval, with `prune=true`. The early "
+        "ones still have a high learning rate, and so are weaker than a finished run of their length.\n\n"
+        "![Strength against CPU time](curve.png)"
+    )
+
+
+main(__file__, record, matches, moves, curve)
