@@ -27,7 +27,7 @@ SHORT_GAME = position({9: 1, 6: 2, 3: 1}, {19 + 2: 1, 6: 2, 3: 1}).board  # with
 
 
 def short_games(*players):
-    arena = Arena.prepare("backgammon", [Network("best"), *players])
+    arena = Arena.prepare("backgammon", [Network("novice"), *players])
     untrained = Backend().freeze(ValueNetwork(ModelSettings(hidden=(4,))))
     return replace(arena, game=replace(GAME, start=SHORT_GAME), evaluators={**arena.evaluators, "untrained": untrained})
 
@@ -36,7 +36,7 @@ def coverage(estimates, truth):
     return np.mean([estimate.low <= truth <= estimate.high for estimate in estimates])
 
 
-@pytest.mark.parametrize("judge", ["best", "untrained"])
+@pytest.mark.parametrize("judge", ["novice", "untrained"])
 def test_raw_and_luck_adjusted_intervals_cover_the_truth(judge):
     arena = short_games()
     truth = Match(arena, Pubeval(), Random(), 0, "truth").play_pairs(range(60_000)).points

@@ -23,7 +23,7 @@ def test_the_mean_loss_is_that_of_the_choices(rlgames):
 
 
 def test_better_players_lose_less(rlgames):
-    players = [["player=random"], ["player=pubeval"], ["player=network"], ["player=lookahead", "player.candidates=3"]]
+    players = [["player=random"], ["player=pubeval"], ["player=network"], ["player=lookahead", "player.prune=true"]]
     losses = [grade(rlgames, DATA / "move_quality.jsonl", *words)["mean_loss"]["mean"] for words in players]
     assert losses == sorted(losses, reverse=True)
 

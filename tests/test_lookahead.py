@@ -10,6 +10,7 @@ from rlgames.games.backgammon.game import afterstates, flipped
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.models.network import ValueNetwork
+from rlgames.models.evaluator import QUICK
 from rlgames.models.outcomes import equity, win_chance
 from rlgames.models.settings import ModelSettings
 from rlgames.parallel import Stopped, map_chunks
@@ -127,7 +128,7 @@ def test_short_rollouts_equal_look_ahead(evaluator, truncate, trials, luck):
 @pytest.mark.parametrize(("luck", "trials"), [(False, 1296), (True, 72)])
 def test_rollouts_agree_with_the_bear_off_databases(luck, trials):
     """The slack is for the network's imperfect play, which rollouts measure faithfully."""
-    rollouts, errors = Rollouts(frozen("best"), trials, luck=luck), []
+    rollouts, errors = Rollouts(frozen("best").pruned(QUICK), trials, luck=luck), []
     for key, row in enumerate(rows("bearoff")):
         after = np.repeat(flipped(Position.parse(row["position"]).board[None]), trials, axis=0)
         wins = 1 - win_chance(rollouts.play(after, np.full(trials, key), np.arange(trials)))

@@ -176,7 +176,7 @@ def test_the_learner_keeps_all_its_work_on_the_device(head):
     teacher, learner = Backend().freeze(network), Learner(network, OptimSettings(name="sgd"), "meta", 1)
     samples = Samples(boards, np.zeros((len(boards), 6), np.float32), 1)
     with FakeTensorMode(allow_non_fake_inputs=True):
-        loss = learner._descend(samples, [np.arange(500), np.arange(500, 900)], teacher, np.random.default_rng(0))
+        loss = learner._descend(samples, [np.arange(500), np.arange(500, 700)], teacher, np.random.default_rng(0))
     assert (loss.device.type, loss.shape) == ("meta", ())
 
 

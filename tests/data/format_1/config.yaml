@@ -15,13 +15,15 @@ model:
   head: softmax
   hidden:
   - 4
-  activation: relu
+  activation: squared_relu
+  pruner: 2
   options: {}
 td:
   target: returns
   lam: 0.7
   schedule: linear
   final_fraction: 0.2
+  luck: true
   games_per_round: 20
 optim:
   name: soap
@@ -29,10 +31,11 @@ optim:
   schedule: linear
   final_fraction: 0.01
   betas:
-  - 0.8
+  - 0.5
   - 0.99
   weight_decay: 0.03
-  batch_size: 2048
+  batch_size: 3072
+  equity_weight: 5.0
   options: {}
 eval:
   opponents:
