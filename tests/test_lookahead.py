@@ -9,8 +9,8 @@ from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY,
 from rlgames.games.backgammon.game import afterstates, flipped
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
-from rlgames.models.network import ValueNetwork
 from rlgames.models.evaluator import QUICK
+from rlgames.models.network import ValueNetwork
 from rlgames.models.outcomes import equity, win_chance
 from rlgames.models.settings import ModelSettings
 from rlgames.parallel import Stopped, map_chunks

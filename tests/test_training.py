@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -186,3 +188,22 @@ def test_minutes_that_run_out_during_a_match_still_end_the_run(rlgames, monkeypa
     curves, games = curves_in("run"), result_of("run")["games"]
     assert (status, "Stopped" in shown) == (0, False)
     assert curves["train/loss"][-1][0] == curves["eval/random/ppg"][-1][0] == games
+
+
+def test_no_kernel_is_compiled_or_loaded_once_the_clock_runs():
+    script = """
+import sys
+from numba.core import event
+from rlgames.cli.main import run
+from rlgames.training.trainer import Trainer
+
+def timed(*args, loop=Trainer._loop):
+    with event.install_recorder("numba:compiler_lock") as recorder:
+        loop(*args)
+    print("compiled:", len(recorder.buffer))
+
+Trainer._loop = timed
+run(sys.argv[1:])
+"""
+    command = [sys.executable, "-c", script, "train", *TINY, "games=4", "model.pruner=8", "td.luck=true"]
+    assert "compiled: 0\n" in subprocess.run(command, capture_output=True, text=True, check=True).stdout

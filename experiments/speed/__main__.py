@@ -86,10 +86,10 @@ def peers() -> str:
             {", `prune=true`": lambda seed: _games(True, 6_000, seed), "": lambda seed: _games(False, 2_000, seed)},
         ),
         ("2-ply decisions of `best`, 5 candidates", "GNU Backgammon at 2 plies"): (
-            lambda seed: _two_plies(Gnubg(plies=2), 2, seed),
+            lambda seed: _two_plies(Gnubg(plies=2), 4, seed),
             {
-                ", `prune=true`": lambda seed: _two_plies(Lookahead(prune=True), 2, seed),
-                "": lambda seed: _two_plies(Lookahead(), 2, seed),
+                ", `prune=true`": lambda seed: _two_plies(Lookahead(prune=True), 4, seed),
+                "": lambda seed: _two_plies(Lookahead(), 4, seed),
             },
         ),
     }
@@ -117,8 +117,8 @@ def peers() -> str:
 def pruning() -> str:
     """What `prune=true` costs `best`, in equity a decision."""
     evaluator, lines = _arena().evaluators["best"], []
-    for plies, games in ((0, 2_000), (2, 40)):
-        losses, changed, count = [], 0, 0
+    for plies, games in ((0, 2_000), (2, 60)):
+        losses, changed, count, worst = [], 0, 0, 0.0
         with (
             Seat(Lookahead(plies=plies), _arena()) as exact,
             Seat(Lookahead(plies=plies, prune=True), _arena()) as fast,
@@ -129,11 +129,13 @@ def pruning() -> str:
                 after = afterstates(turn.states[differ], moves[differ].ravel(), 2 * np.arange(differ.sum() + 1))
                 values = equity(look_ahead(evaluator, after, plies) if plies else evaluator.outcomes(after))
                 losses.append((values[::2] - values[1::2]).sum())
+                worst = (values[::2] - values[1::2]).max(initial=worst)
                 changed += differ.sum()
                 count += (np.diff(batch(GAME).expand(turn.states, turn.chances)[1]) > 1).sum()
         loss = mean_estimate(np.array(losses) * games / count, 0, 6)
         cost = f"{loss.mean:.5f} [{loss.low:.5f}, {loss.high:.5f}]"
-        lines.append({"plies": plies, "decisions": f"{count:,}", "changed": f"{changed / count:.1%}", "loss": cost})
+        line = {"plies": plies, "decisions": f"{count:,}", "changed": f"{changed / count:.1%}"}
+        lines.append(line | {"mean loss": cost, "worst loss": f"{worst:.3f}"})
     return f"{table(lines)}\n\nThe judge is the same search without pruning. Forced moves are not counted."
 
 
@@ -159,8 +161,9 @@ def kernel() -> str:
         first, *later = network.body.layers
         values, needed = first(network.encoding(torch.from_numpy(afterstates(turn.states, moves, starts)[::10]))), 0.0
         for layer in later:
-            needed += (values > 0).float().mean().item() * layer.weight.numel()
-            values = layer(values.relu())
+            values = network.body.activate(values)
+            needed += (values != 0).float().mean().item() * layer.weight.numel()
+            values = layer(values)
         leaves = _best_rate(lambda evaluator=evaluator: evaluator.best(turn.states, turn.chances), len(moves))
         dense = sum(layer.weight.numel() for layer in network.body.layers)
         lines.append(

@@ -78,6 +78,13 @@ class Learner:
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss))
 
+    def warm_up(self, samples: Samples) -> None:
+        """Compile the kernels that learning uses, and change nothing. A user's own model uses none."""
+        if not self.network.settings.own_code:
+            with torch_threads(1):
+                self._gradients(samples, None)
+            self.optimiser.zero_grad()
+
     def check(self, samples: Samples | None) -> None:
         """Raise if the last steps broke the network."""
         with torch.no_grad(), torch_threads(1):
@@ -99,19 +106,23 @@ class Learner:
             batch, lesson = Samples(samples.after[rows], samples.targets[rows], 0), None
             if self.network.pruner is not None:
                 lesson = Lesson.following(batch.after, teacher, random, self._device)
-            gradients = partial(self._gradients, batch, lesson)
-            losses.append(gradients())
-            self.optimiser.step(*[gradients] * self._needs_closure)  # type: ignore[arg-type]
+            losses.append(self._gradients(batch, lesson)[0])
+            closure = partial(self._total_loss, batch, lesson)
+            self.optimiser.step(*[closure] * self._needs_closure)  # type: ignore[arg-type]
         self.optimiser.zero_grad()
         return torch.stack(losses).mean()
 
-    def _gradients(self, batch: Samples, lesson: Lesson | None) -> torch.Tensor:
+    def _gradients(self, batch: Samples, lesson: Lesson | None) -> list[torch.Tensor]:
+        """Set them anew, and return the network's loss and then any pruner's."""
         self.optimiser.zero_grad()
+        losses = [self.network.loss(*self._send(batch), self._equity_weight)]
         if lesson:
-            lesson.loss(self.network).backward()
-        loss = self.network.loss(*self._send(batch), self._equity_weight)
-        loss.backward()
-        return loss.detach()
+            losses.append(lesson.loss(self.network))
+        torch.autograd.backward(losses)
+        return [loss.detach() for loss in losses]
+
+    def _total_loss(self, batch: Samples, lesson: Lesson | None) -> torch.Tensor:
+        return torch.stack(self._gradients(batch, lesson)).sum()
 
 
 def _checked(loss: float) -> float:

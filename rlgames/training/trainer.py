@@ -14,6 +14,8 @@ from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
+
 from rlgames.compiled.streams import stream
 from rlgames.errors import RunError
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
@@ -21,6 +23,7 @@ from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, thread_count
 from rlgames.players.arena import Arena
+from rlgames.training.lessons import Lesson
 from rlgames.training.periodic import PeriodicEvaluation
 from rlgames.training.reports import Learned, Report, Started, TrainResult
 from rlgames.training.schedules import lam_at, learning_rate_at
@@ -54,7 +57,10 @@ class Trainer:
         if settings.td.target == "traces":
             learn_online(deepcopy(state.learner.network), 0, range(1), 0.0, 0.0)
         else:
-            self_play(self._freeze(), 0, range(1), 0.0)
+            samples = self_play(actor := self._freeze(), 0, range(1), 0.0, settings.td.luck)
+            state.learner.warm_up(samples)
+            if settings.model.pruner:
+                Lesson.following(samples.after, actor, np.random.default_rng(0), "cpu")
         self._periodic.warm_up(self._freeze())
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
