@@ -41,14 +41,14 @@ def matches() -> str:
         "pubeval": ("games=20000", "seed=3000"),
         "gnubg-0": ("opponent=gnubg", "games=24000", "seed=3001"),
         "gnubg-1": (*deep, "player.plies=1", "opponent.plies=1", "games=1000", "seed=3002"),
-        "gnubg-2": (*deep, "player.plies=2", "player.prune=true", "opponent.plies=2", "games=400", "seed=3003"),
+        "gnubg-2": (*deep, "player.plies=2", "player.prune=true", "opponent.plies=2", "games=192", "seed=3003"),
     }
     lines = []
     for name, words in rows.items():
         match = run(f"champion/{name}", "evaluate", *words, "luck=true")
         lines.append(
             {
-                "`rlgames evaluate luck=true`": f"`{shlex.join(words)}`",
+                "rlgames evaluate luck=true": shlex.join(words),
                 "luck-adjusted ppg": ppg(match["adjusted"]["ppg"]),
                 "luck-adjusted wins": rate(match["adjusted"]["win_rate"]),
                 "raw ppg": ppg(match["ppg"]),
@@ -60,7 +60,7 @@ def matches() -> str:
 
 def moves() -> str:
     """Mean equity lost in a decision, as GNU Backgammon judges it at 2 plies."""
-    players = {"`best`": ("player=network",), "GNU Backgammon": ("player=gnubg",), "pubeval": ("player=pubeval",)}
+    players = {"best": ("player=network",), "GNU Backgammon": ("player=gnubg",), "pubeval": ("player=pubeval",)}
     lines: dict[str, dict[str, str]] = {}
     for number, (name, words) in enumerate(players.items()):
         graded = run(f"champion/moves-{number}", "grade", *words, f"positions={POSITIONS}")

@@ -37,7 +37,7 @@ def _arena() -> Arena:
 
 
 def _decisions(games: int, seed: int) -> list[Turn]:
-    """Every turn of some games of `best` against itself, one Turn for each game. No two share their dice."""
+    """Every turn of some games of best against itself, one Turn for each game. No two share their dice."""
     turns: list[Played] = []
     Match(_arena(), Network(), Network(), seed).play_pairs(range(games), turns.append)
     every = Turn(*(np.concatenate(column) for column in zip(*(played.turn for played in turns), strict=True)))
@@ -77,18 +77,18 @@ def peers() -> str:
     """Work per CPU second on one thread, beside peers."""
     compile_training()
     works: dict[tuple[str, str], tuple[Callable[[int], float], dict[str, Callable[[int], float]]]] = {
-        ("training games, 80 hidden units", "Open Sage's `td_train`"): (
+        ("training games, 80 hidden units", "Open Sage's td_train"): (
             lambda seed: open_sage_training(TRAINED, seed),
             {"": _training},
         ),
-        ("0-ply games of `best` against itself", "GNU Backgammon's 0-ply rollout"): (
+        ("0-ply games of best against itself", "GNU Backgammon's 0-ply rollout"): (
             lambda seed: gnubg_rollout(800, seed),
-            {", `prune=true`": lambda seed: _games(True, 6_000, seed), "": lambda seed: _games(False, 2_000, seed)},
+            {", prune=true": lambda seed: _games(True, 6_000, seed), "": lambda seed: _games(False, 2_000, seed)},
         ),
-        ("2-ply decisions of `best`, 5 candidates", "GNU Backgammon at 2 plies"): (
+        ("2-ply decisions of best, 5 candidates", "GNU Backgammon at 2 plies"): (
             lambda seed: _two_plies(Gnubg(plies=2), 4, seed),
             {
-                ", `prune=true`": lambda seed: _two_plies(Lookahead(prune=True), 4, seed),
+                ", prune=true": lambda seed: _two_plies(Lookahead(prune=True), 4, seed),
                 "": lambda seed: _two_plies(Lookahead(), 4, seed),
             },
         ),
@@ -185,8 +185,8 @@ def threads() -> str:
     compile_training()
     works = {
         "the default training": ("train", "games=12000", "eval.opponents=[]"),
-        "`experiment=champion`": ("train", "experiment=champion", "init=best", "games=1200", "eval.opponents=[]"),
-        "`best` against pubeval": ("evaluate", "games=8192"),
+        "experiment=champion": ("train", "experiment=champion", "init=best", "games=1200", "eval.opponents=[]"),
+        "best against pubeval": ("evaluate", "games=8192"),
     }
     lines = []
     for name, words in works.items():
