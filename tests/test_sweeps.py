@@ -95,7 +95,12 @@ def test_a_job_that_submitit_requeues_resumes_by_itself(rlgames):
 
 def test_a_report_keeps_unlike_runs_apart_and_invents_no_points(rlgames):
     small = ("train", "-m", *TINY[1:], "threads=1", "games=60")
-    assert rlgames(*small, "model.hidden=80", "init=null,novice", "evaluator=fused,torch", "out=a").status == 0
+    assert (
+        rlgames(
+            *small, "model.hidden=80", "model.activation=relu", "init=null,novice", "evaluator=fused,torch", "out=a"
+        ).status
+        == 0
+    )
     table = api.report(api.ReportSettings(folders=list(Path("a").glob("[!.]*"))), quiet=True).table
     assert set(table["group"]) == {f"init={i} evaluator={e}" for i in ("null", "novice") for e in ("fused", "torch")}
     for seed, every in enumerate((20, 40)):
