@@ -5,8 +5,8 @@ import numpy as np
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
 from rlgames.compiled.bits import differing, highest_bit
-from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, OFF, OPPONENT_BAR, SLOTS, copy_board
+from rlgames.compiled.jit import helper, kernel
+from rlgames.games.backgammon.board import CHECKERS, OFF, SLOTS, copy_board
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, legal_moves, play, play_step
 from rlgames.models.fused_kernels import (
     LANES,
@@ -17,32 +17,18 @@ from rlgames.models.fused_kernels import (
     enqueue,
     new_leaders,
     new_scratch,
-    row_of,
     settle,
     sum_board,
+    swapped_tile,
+    swaps_of,
 )
 from rlgames.models.outcomes import OUTCOMES
-
-
-@inline
-def _swapped(net: Packed, sums: simd.Vector, unit: int, old: int, new: int) -> simd.Vector:
-    return simd.add(simd.subtract(sums, simd.load(net.rows, old + unit, TILE)), simd.load(net.rows, new + unit, TILE))
-
-
-@inline
-def _after_step(net: Packed, sums: simd.Vector, unit: int, board: Boards, source: int, target: int) -> simd.Vector:
-    """A tile of the first layer's sums, after a step that has yet to be played on `board`."""
-    there = board[target]
-    if there < 0:
-        barred = row_of(net, OPPONENT_BAR, board[OPPONENT_BAR] - 1)
-        sums, there = _swapped(net, sums, unit, row_of(net, target, -1), barred), 0
-    return _swapped(net, sums, unit, row_of(net, source, board[source]), row_of(net, target, there + 1))
 
 
 @helper
 def _score_moves(pruner: Packed, scratch: Scratch, position: Boards, moves: Ints, count: int, scores: Floats) -> None:
     """Set each move's score. All moves have equally many steps, and neighbours share all but the last."""
-    board = scratch.board
+    board = scratch.boards[0]
     leading_bits = highest_bit(moves[0]) // STEP_BITS * STEP_BITS
     for unit in range(0, pruner.widths[0], TILE):
         shared, sums = -1, simd.load(scratch.base, unit, TILE)
@@ -53,11 +39,11 @@ def _score_moves(pruner: Packed, scratch: Scratch, position: Boards, moves: Ints
                 copy_board(board, position)
                 while leading:
                     source, target = first_step(leading)
-                    sums = _after_step(pruner, sums, unit, board, source, target)
+                    sums = swapped_tile(pruner, sums, unit, swaps_of(pruner, board, source, target))
                     play_step(board, source, target)
                     leading >>= STEP_BITS
             source, target = first_step(moves[i] >> leading_bits)
-            units = simd.maximum(_after_step(pruner, sums, unit, board, source, target), 0.0)
+            units = simd.maximum(swapped_tile(pruner, sums, unit, swaps_of(pruner, board, source, target)), 0.0)
             score = simd.total(simd.multiply(units, simd.load(pruner.layers, unit, TILE)))
             scores[i] = scores[i] + score if unit else score
 

@@ -1,9 +1,9 @@
 """An MLP over a per-point encoding, compiled.
 
-The first layer is a sum of one weight row for each checker, so a move only swaps the rows of the checkers that it
-moves. Afterstates then wait in a queue, and go through the later layers together, so that each block of weights is
-fetched once for them all. Those layers skip the units that are 0, which after a ReLU is most of them. The order of
-every sum is fixed, so a board's value does not depend on the batch that it is in.
+The first layer is a sum of one weight row for each checker, so a step only swaps the rows of the checkers that it
+moves, and moves that begin alike share those steps. Afterstates then wait in a queue, and go through the later layers
+together, so that each block of weights is fetched once for them all. Those layers skip the units that are 0, which
+after a ReLU is most of them. The order of every sum is fixed, so a board's value does not depend on its batch.
 """
 
 from collections.abc import Callable
@@ -13,10 +13,10 @@ import numpy as np
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
-from rlgames.compiled.bits import lowest_bit
+from rlgames.compiled.bits import highest_bit, lowest_bit
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, OPPONENT_BAR, SLOTS, copy_board, occupied, points_won
-from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, play_step
+from rlgames.games.backgammon.board import CHECKERS, OFF, OPPONENT_BAR, SLOTS, copy_board, occupied, points_won
+from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, PASS, STEP_BITS, first_step, play_step
 from rlgames.models.outcomes import CERTAIN, OUTCOMES, POINTS
 
 TILE = 64  # hidden layers are padded to a multiple of this, which fills eight AVX2 registers
@@ -41,21 +41,23 @@ class Packed(NamedTuple):
 
 
 Fields: TypeAlias = tuple[Floats, Ints, Floats, Ints, int, bool]  # numba takes in a plain tuple far faster
+Swaps: TypeAlias = tuple[
+    int, int, int, int
+]  # where rows start: a hit blot's and the bar's, or 0; the source's; the target's
 
 
 class Scratch(NamedTuple):
-    base: Floats  # the first layer's sums for the position
+    base: Floats  # flat [steps played, widths[0]]: the first layer's sums, from the position on
+    boards: Boards  # [steps played, 28]
     units: Floats  # flat [place in the queue, stride]: all hidden units, layer after layer
     stride: int
     active: Ints  # [tile, place]: the mask of the units that are not 0
-    changes: Ints  # [hits and steps, 2]: where the row that goes starts, and the row that comes
     starts: Ints  # where the row of each checker on the board starts
     chances: Floats  # [LANES]: the outputs of a sigmoid head
     capped: Floats  # [LANES]: and the outcomes that they stand for
     outcomes: Floats  # flat [place, LANES]
     queue: Ints  # [place, 3]: the number of the position, the move, and the points that it wins
     moves: Ints
-    board: Boards
 
 
 class Leaders(NamedTuple):
@@ -72,18 +74,17 @@ def new_scratch(net: Packed) -> Scratch:
     stride = units + STRIP  # with a multiple of TILE, the places would crowd into a few sets of the cache
     spare = np.empty((QUEUE + 1) * stride, np.float32)
     return Scratch(
-        np.empty(net.widths[0], np.float32),
+        np.empty(MAX_STEPS * net.widths[0], np.float32),
+        np.empty((MAX_STEPS + 1, SLOTS), np.int8),
         spare[-np.int64(spare.ctypes.data // 4) % STRIP :],
         stride,
         np.empty((units // TILE, QUEUE), np.int64),
-        np.empty((2 * MAX_STEPS, 2), np.int64),
         np.empty(2 * CHECKERS + _USUAL_STACK, np.int64),
         np.empty(LANES, np.float32),
         np.zeros(LANES, np.float32),
         np.empty(QUEUE * LANES, np.float32),
         np.empty((QUEUE, 3), np.int64),
         np.empty(MAX_MOVES, np.int64),
-        np.empty(SLOTS, np.int8),
     )
 
 
@@ -119,7 +120,16 @@ def row_of(net: Packed, slot: int, count: int) -> int:
     return net.row_start[np.uint64(slot), np.uint64(CHECKERS + count)]  # type: ignore[no-any-return]
 
 
-def _first_layer_parts(width: int) -> tuple[Callable[..., None], Callable[..., None]]:
+@inline
+def swaps_of(net: Packed, board: Boards, source: int, target: int) -> Swaps:
+    """The rows that go and come with a step that has yet to be played on `board`."""
+    left, there = row_of(net, source, board[np.uint64(source)]), board[np.uint64(target)]
+    if there < 0:
+        return row_of(net, target, -1), row_of(net, OPPONENT_BAR, board[OPPONENT_BAR] - 1), left, row_of(net, target, 1)
+    return 0, 0, left, row_of(net, target, there + 1)
+
+
+def _first_layer_parts(width: int) -> tuple[Callable[..., None], Callable[..., simd.Vector]]:
     """The work on `width` units from `unit` on. A vector's width must be a constant."""
 
     @inline
@@ -130,23 +140,24 @@ def _first_layer_parts(width: int) -> tuple[Callable[..., None], Callable[..., N
         simd.store(scratch.base, unit, sums)
 
     @inline
-    def swap_rows(net: Packed, scratch: Scratch, unit: int, place: int, pairs: int) -> None:
-        sums = simd.load(scratch.base, unit, width)
-        for pair in range(pairs):
-            sums = simd.subtract(sums, simd.load(net.rows, scratch.changes[pair, 0] + unit, width))
-            sums = simd.add(sums, simd.load(net.rows, scratch.changes[pair, 1] + unit, width))
-        _activate(net, scratch, place, unit, sums)
+    def swapped(net: Packed, sums: simd.Vector, unit: int, swaps: Swaps) -> simd.Vector:
+        blot, barred, left, reached = swaps
+        if blot:
+            sums = simd.subtract(sums, simd.load(net.rows, blot + unit, width))
+            sums = simd.add(sums, simd.load(net.rows, barred + unit, width))
+        sums = simd.subtract(sums, simd.load(net.rows, left + unit, width))
+        return simd.add(sums, simd.load(net.rows, reached + unit, width))
 
-    return add_checkers, swap_rows
+    return add_checkers, swapped
 
 
-_sum_tile, _swap_tile = _first_layer_parts(TILE)
-_sum_strip, _swap_strip = _first_layer_parts(STRIP)
+_sum_tile, swapped_tile = _first_layer_parts(TILE)
+_sum_strip, _swapped_strip = _first_layer_parts(STRIP)
 
 
 @inline
 def sum_board(net: Packed, scratch: Scratch, board: Boards) -> None:
-    """Set `scratch.base` from a whole board."""
+    """Set the first row of `scratch.base` from a whole board."""
     checkers, slots = 0, occupied(board)
     while slots:
         slot = lowest_bit(slots)
@@ -165,21 +176,22 @@ def sum_board(net: Packed, scratch: Scratch, board: Boards) -> None:
 
 
 @inline
-def _play_noting_rows(net: Packed, scratch: Scratch, board: Boards, move: int) -> int:
-    """Play a move, list the rows that it swaps in `scratch.changes`, and return how many pairs those are."""
-    pairs = 0
-    while move:
-        source, target = first_step(move)
-        if board[target] < 0:
-            scratch.changes[np.uint64(pairs), 0] = row_of(net, target, -1)
-            scratch.changes[np.uint64(pairs), 1] = row_of(net, OPPONENT_BAR, board[OPPONENT_BAR] - 1)
-            pairs += 1
-        scratch.changes[np.uint64(pairs), 0] = row_of(net, source, board[source])
-        play_step(board, source, target)
-        scratch.changes[np.uint64(pairs), 1] = row_of(net, target, board[target])
-        pairs += 1
-        move >>= STEP_BITS
-    return pairs
+def _take_step(net: Packed, scratch: Scratch, played: int, swaps: Swaps, place: int) -> None:
+    """Go on from the sums after `played` steps: to the next row of `scratch.base`, or if `place` is not −1 to there."""
+    width = net.widths[0]
+    before, tiled = played * width, width & -TILE
+    for unit in range(0, tiled, TILE):
+        tile = swapped_tile(net, simd.load(scratch.base, before + unit, TILE), unit, swaps)
+        if place < 0:
+            simd.store(scratch.base, before + width + unit, tile)
+        else:
+            _activate(net, scratch, place, unit, tile)
+    for unit in range(tiled, width, STRIP):
+        strip = _swapped_strip(net, simd.load(scratch.base, before + unit, STRIP), unit, swaps)
+        if place < 0:
+            simd.store(scratch.base, before + width + unit, strip)
+        else:
+            _activate(net, scratch, place, unit, strip)
 
 
 @inline
@@ -211,13 +223,31 @@ def _capped(scratch: Scratch, scores: simd.Vector) -> simd.Vector:
 
 
 @inline
-def _first_layer(net: Packed, scratch: Scratch, place: int, pairs: int) -> None:
-    """Of an afterstate that is `pairs` swapped rows away from `scratch.base`."""
+def _take_no_step(net: Packed, scratch: Scratch, place: int) -> None:
+    """Put the board that was summed in the queue."""
     tiled = net.widths[0] & -TILE
     for unit in range(0, tiled, TILE):
-        _swap_tile(net, scratch, unit, place, pairs)
+        _activate(net, scratch, place, unit, simd.load(scratch.base, unit, TILE))
     for unit in range(tiled, net.widths[0], STRIP):
-        _swap_strip(net, scratch, unit, place, pairs)
+        _activate(net, scratch, place, unit, simd.load(scratch.base, unit, STRIP))
+
+
+@inline
+def _take_move(net: Packed, scratch: Scratch, place: int, move: int, previous: int) -> int:
+    """Put an afterstate in the queue, going on from the `previous` move's steps. Returns the points that it wins."""
+    boards, last = scratch.boards, highest_bit(move) // STEP_BITS
+    for played in range(lowest_bit(move ^ previous) // STEP_BITS, last):
+        source, target = first_step(move >> STEP_BITS * played)
+        _take_step(net, scratch, played, swaps_of(net, boards[played], source, target), -1)
+        copy_board(boards[played + 1], boards[played])
+        play_step(boards[played + 1], source, target)
+    source, target = first_step(move >> STEP_BITS * last)
+    _take_step(net, scratch, last, swaps_of(net, boards[last], source, target), place)
+    if boards[last, OFF] < CHECKERS - 1:
+        return 0
+    copy_board(boards[last + 1], boards[last])
+    play_step(boards[last + 1], source, target)
+    return points_won(boards[last + 1])
 
 
 @inline
@@ -275,7 +305,7 @@ def evaluate(net: Packed, scratch: Scratch, after: Boards) -> None:
     """Set `scratch.outcomes` for up to QUEUE afterstates. The last one's checkers' rows stay in `scratch`."""
     for place in range(len(after)):
         sum_board(net, scratch, after[place])
-        _first_layer(net, scratch, place, 0)
+        _take_no_step(net, scratch, place)
         scratch.queue[place, 2] = points_won(after[place])
     _later_layers(net, scratch, len(after))
 
@@ -300,11 +330,16 @@ def enqueue(
 
     `sum_board` must have been given the position.
     """
-    board, queue = scratch.board, scratch.queue
+    queue, previous = scratch.queue, PASS
+    copy_board(scratch.boards[0], position)
     for i in range(count):
-        copy_board(board, position)
-        _first_layer(net, scratch, queued, _play_noting_rows(net, scratch, board, scratch.moves[i]))
-        queue[queued, 0], queue[queued, 1], queue[queued, 2] = number, scratch.moves[i], points_won(board)
+        move = scratch.moves[i]
+        if move == PASS:
+            _take_no_step(net, scratch, queued)
+            points = points_won(position)
+        else:
+            points = _take_move(net, scratch, queued, move, previous)
+        queue[queued, 0], queue[queued, 1], queue[queued, 2], previous = number, move, points, move
         queued += 1
         if queued == QUEUE:
             settle(net, scratch, queued, leaders)

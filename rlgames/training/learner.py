@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import torch
 
-from rlgames.arrays import Ints
 from rlgames.errors import InputError, RunError
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.network import ValueNetwork, seeded
@@ -20,6 +20,8 @@ from rlgames.training.settings import OptimSettings
 
 MAX_LOSS = 100.0  # a network that knows nothing has a loss of ln 6, about 1.8
 _CHECKED_SAMPLES = 4096
+
+Batch: TypeAlias = tuple[torch.Tensor, torch.Tensor]  # afterstates and targets, on the device
 
 
 def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Optimizer:
@@ -69,11 +71,10 @@ class Learner:
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         random = np.random.default_rng(shuffle_key % 2**64)
-        batches = np.array_split(random.permutation(len(samples.after)), -(-len(samples.after) // self._batch_size))
         with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
             try:
                 with blamed(self._own_code, RunError) if self._own_code else nullcontext():
-                    loss = self._descend(samples, batches, teacher, random)
+                    loss = self._descend(samples, teacher, random)
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss))
@@ -82,7 +83,7 @@ class Learner:
         """Compile the kernels that learning uses, and change nothing. A user's own model uses none."""
         if not self.network.settings.own_code:
             with torch_threads(1):
-                self._gradients(samples, None)
+                self._gradients(self._send(samples), None)
             self.optimiser.zero_grad()
 
     def check(self, samples: Samples | None) -> None:
@@ -94,34 +95,36 @@ class Learner:
             if not self.network.is_finite():
                 raise NotFiniteError("the weights are not finite numbers")
 
-    def _send(self, samples: Samples) -> tuple[torch.Tensor, torch.Tensor]:
+    def _send(self, samples: Samples) -> Batch:
         return torch.from_numpy(samples.after).to(self._device), torch.from_numpy(samples.targets).to(self._device)
 
-    def _descend(
-        self, samples: Samples, batches: list[Ints], teacher: Evaluator, random: np.random.Generator
-    ) -> torch.Tensor:
+    def _descend(self, samples: Samples, teacher: Evaluator, random: np.random.Generator) -> torch.Tensor:
+        """The round goes to the device in one piece, since each copy waits for the steps before it."""
         self.network.train()
+        order, count = random.permutation(len(samples.after)), -(-len(samples.after) // self._batch_size)
+        samples = Samples(samples.after.take(order, axis=0), samples.targets.take(order, axis=0), samples.games)
+        batches = zip(*(column.tensor_split(count) for column in self._send(samples)), strict=True)
         losses = []
-        for rows in batches:
-            batch, lesson = Samples(samples.after[rows], samples.targets[rows], 0), None
+        for (after, targets), boards in zip(batches, np.array_split(samples.after, count), strict=True):
+            batch, lesson = (after, targets), None
             if self.network.pruner is not None:
-                lesson = Lesson.following(batch.after, teacher, random, self._device)
+                lesson = Lesson.following(boards, teacher, random, self._device)
             losses.append(self._gradients(batch, lesson)[0])
             closure = partial(self._total_loss, batch, lesson)
             self.optimiser.step(*[closure] * self._needs_closure)  # type: ignore[arg-type]
         self.optimiser.zero_grad()
         return torch.stack(losses).mean()
 
-    def _gradients(self, batch: Samples, lesson: Lesson | None) -> list[torch.Tensor]:
+    def _gradients(self, batch: Batch, lesson: Lesson | None) -> list[torch.Tensor]:
         """Set them anew, and return the network's loss and then any pruner's."""
         self.optimiser.zero_grad()
-        losses = [self.network.loss(*self._send(batch), self._equity_weight)]
+        losses = [self.network.loss(*batch, self._equity_weight)]
         if lesson:
             losses.append(lesson.loss(self.network))
         torch.autograd.backward(losses)
         return [loss.detach() for loss in losses]
 
-    def _total_loss(self, batch: Samples, lesson: Lesson | None) -> torch.Tensor:
+    def _total_loss(self, batch: Batch, lesson: Lesson | None) -> torch.Tensor:
         return torch.stack(self._gradients(batch, lesson)).sum()
 
 

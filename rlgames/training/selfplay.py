@@ -8,7 +8,7 @@ import numpy as np
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import draw
-from rlgames.games.backgammon.board import START, flip, points_won
+from rlgames.games.backgammon.board import START, copy_board, flip, points_won
 from rlgames.games.backgammon.dice import throw
 from rlgames.games.backgammon.game import GAME, points_of
 from rlgames.games.batch import batch, draws
@@ -40,11 +40,11 @@ def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards
     """Drop the games that are over, and give the others' positions, rolls and numbers."""
     positions, rolls, left = np.empty_like(after), np.empty_like(live), np.empty_like(live)
     count = 0
-    for i, game in enumerate(live):
+    for i in range(len(live)):
         if not points_won(after[i]):
-            positions[count] = after[i]
+            copy_board(positions[count], after[i])
             flip(positions[count])
-            rolls[count], left[count] = throw(draw(dice[game], turn), False), game
+            rolls[count], left[count] = throw(draw(dice[live[i]], turn), False), live[i]
             count += 1
     return positions[:count], rolls[:count], left[:count]
 
@@ -57,20 +57,23 @@ def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | 
     """
     player, dice = evaluator.pruned(CAREFUL), draws(dice_key, np.arange(numbers.start, numbers.stop))
     positions, rolls, live = np.tile(START, (len(dice), 1)), batch(GAME).chances(dice, 0), np.arange(len(dice))
-    history = []
+    played, rolled = [], []
     while len(live):
         choices = player.best(positions, rolls)
-        history.append((positions, rolls, choices.after, choices.outcomes, live))
-        positions, rolls, live = _next_turn(choices.after, live, dice, len(history))
-    positions, rolls, after, values, games = (np.concatenate(column) for column in zip(*history, strict=True))
+        played.append((choices.after, choices.outcomes, live))
+        rolled.append((positions, rolls))
+        positions, rolls, live = _next_turn(choices.after, live, dice, len(played))
+    after, values, games = map(np.concatenate, zip(*played, strict=True))
     order = np.argsort(games, kind="stable")
     order = order[points_of(after)[order] == 0]
+    after = after.take(order, axis=0)  # several times as fast as indexing
     if lam is None:
-        return Samples(after[order], look_ahead(player, after[order], 1).astype(np.float32), len(numbers))
+        return Samples(after, look_ahead(player, after, 1).astype(np.float32), len(numbers))
     gains = np.zeros_like(values)
     if luck:
         judge = evaluator.pruned(_FIRST_CHOICE)
+        positions, rolls = map(np.concatenate, zip(*rolled, strict=True))
         for block in ranges(len(gains), _JUDGED_AT_ONCE, len(dice)):  # no target depends on the opening roll
             rows = slice(block.start, block.stop)
             gains[rows] = judge_rolls(judge, positions[rows], rolls[rows])[1]
-    return Samples(after[order], lambda_returns(values, gains, games, lam)[order], len(numbers))
+    return Samples(after, lambda_returns(values, gains, games, lam).take(order, axis=0), len(numbers))
