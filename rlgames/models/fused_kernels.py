@@ -44,6 +44,7 @@ Fields: TypeAlias = tuple[Floats, Ints, Floats, Ints, int, bool]  # numba takes 
 Swaps: TypeAlias = tuple[
     int, int, int, int
 ]  # where rows start: a hit blot's and the bar's, or 0; the source's; the target's
+_Sums: TypeAlias = tuple[simd.Vector, simd.Vector, simd.Vector, simd.Vector]
 
 
 class Scratch(NamedTuple):
@@ -195,18 +196,27 @@ def _take_step(net: Packed, scratch: Scratch, played: int, swaps: Swaps, place: 
 
 
 @inline
-def _scores(net: Packed, units: Floats, first: int, inputs: int, weights: int) -> simd.Vector:
-    """The last layer. It is narrow, so it runs as four independent sums."""
-    sum_0 = simd.load(net.layers, weights, LANES)
-    sum_1 = sum_2 = sum_3 = simd.multiply(sum_0, 0.0)
-    values, layers = units[first:], net.layers
-    for quad in range(inputs // 4):
-        row = weights + (1 + 4 * quad) * LANES
-        sum_0 = simd.multiply_add(simd.load(layers, row, LANES), values[4 * quad], sum_0)
-        sum_1 = simd.multiply_add(simd.load(layers, row + LANES, LANES), values[4 * quad + 1], sum_1)
-        sum_2 = simd.multiply_add(simd.load(layers, row + 2 * LANES, LANES), values[4 * quad + 2], sum_2)
-        sum_3 = simd.multiply_add(simd.load(layers, row + 3 * LANES, LANES), values[4 * quad + 3], sum_3)
-    return simd.add(simd.add(sum_0, sum_1), simd.add(sum_2, sum_3))
+def _four_inputs(net: Packed, row: int, units: Floats, unit: int, sums: _Sums) -> _Sums:
+    return (
+        simd.multiply_add(simd.load(net.layers, row, LANES), units[np.uint64(unit)], sums[0]),
+        simd.multiply_add(simd.load(net.layers, row + LANES, LANES), units[np.uint64(unit + 1)], sums[1]),
+        simd.multiply_add(simd.load(net.layers, row + 2 * LANES, LANES), units[np.uint64(unit + 2)], sums[2]),
+        simd.multiply_add(simd.load(net.layers, row + 3 * LANES, LANES), units[np.uint64(unit + 3)], sums[3]),
+    )
+
+
+@inline
+def _last_layer(net: Packed, scratch: Scratch, places: tuple[int, int], first: int, weights: int) -> None:
+    """Put two places' scores in `scratch.outcomes`. The layer is narrow, so each runs as four independent sums."""
+    biases = simd.load(net.layers, weights, LANES)
+    zeros = simd.multiply(biases, 0.0)
+    one = other = biases, zeros, zeros, zeros
+    for unit in range(0, (len(net.layers) - weights) // LANES - 1, 4):
+        row = weights + (1 + unit) * LANES
+        one = _four_inputs(net, row, scratch.units, places[0] * scratch.stride + first + unit, one)
+        other = _four_inputs(net, row, scratch.units, places[1] * scratch.stride + first + unit, other)
+    for place, sums in ((places[0], one), (places[1], other)):
+        simd.store(scratch.outcomes, place * LANES, simd.add(simd.add(sums[0], sums[1]), simd.add(sums[2], sums[3])))
 
 
 @inline
@@ -291,10 +301,9 @@ def _later_layers(net: Packed, scratch: Scratch, queued: int) -> None:
             _hidden_tile(net, scratch, queued, (first // TILE, last // TILE), unit, weights)
             weights += (1 + last - first) * TILE
         first = last
-    inputs, outcomes = (len(net.layers) - weights) // LANES - 1, scratch.outcomes
-    for place in range(queued):
-        scores = _scores(net, scratch.units, place * scratch.stride + first, inputs, weights)
-        simd.store(outcomes, place * LANES, scores)
+    for place in range(0, queued, 2):
+        _last_layer(net, scratch, (place, min(place + 1, queued - 1)), first, weights)
+    outcomes = scratch.outcomes
     for place in range(queued):  # in a loop of its own, the CPU overlaps the long chains of several heads
         scores = simd.load(outcomes, place * LANES, LANES)
         simd.store(outcomes, place * LANES, _head(net, scratch, scores, scratch.queue[place, 2]))
