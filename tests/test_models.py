@@ -1,6 +1,7 @@
 import json
 import pickle
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -170,14 +171,16 @@ def test_the_torch_evaluator_keeps_all_its_work_on_the_device():
 
 
 @pytest.mark.parametrize("head", ["softmax", "sigmoid"])
-def test_the_learner_keeps_all_its_work_on_the_device(head):
+def test_the_learner_sends_a_round_once_and_keeps_all_its_work_on_the_device(head):
     boards = played_positions()[0]
     network = ValueNetwork(ModelSettings(head=head, pruner=8))
-    teacher, learner = Backend().freeze(network), Learner(network, OptimSettings(name="sgd"), "meta", 1)
+    teacher, learner = Backend().freeze(network), Learner(network, OptimSettings(name="sgd", batch_size=300), "meta", 1)
+    learner._send = Mock(wraps=learner._send)
     samples = Samples(boards, np.zeros((len(boards), 6), np.float32), 1)
     with FakeTensorMode(allow_non_fake_inputs=True):
-        loss = learner._descend(samples, [np.arange(500), np.arange(500, 700)], teacher, np.random.default_rng(0))
+        loss = learner._descend(samples, teacher, np.random.default_rng(0))
     assert (loss.device.type, loss.shape) == ("meta", ())
+    assert learner._send.call_count == 1 < len(boards) / 300
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "meta", "abacus"])

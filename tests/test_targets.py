@@ -1,6 +1,7 @@
-"""Eligibility traces and one-roll targets."""
+"""Self-play's games, eligibility traces and one-roll targets."""
 
 from copy import deepcopy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,11 +10,13 @@ import torch
 from rlgames.games.backgammon.game import points_of
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
+from rlgames.models.evaluator import CAREFUL, NotFiniteError
 from rlgames.models.network import ValueNetwork
 from rlgames.models.outcomes import equity
 from rlgames.models.settings import ModelSettings
 from rlgames.training.selfplay import self_play
 from rlgames.training.traces import learn_online
+from rlgames.training.whole_games import whole_games
 from tests import naive
 from tests.support import TINY, curves_in, fail_write, weights_in
 
@@ -33,6 +36,21 @@ def outputs(network, after):
 
 def mirrored(chances):
     return chances.flip(0) * torch.tensor([1, 1, -1, 1, 1]) + torch.tensor([0, 0, 1, 0, 0])
+
+
+def test_the_compiled_loop_plays_the_games_of_the_plain_one():
+    fused, dice = Backend().freeze(load_network("best")).pruned(CAREFUL), np.arange(9)
+    compiled, plain = whole_games(fused, dice), whole_games(SimpleNamespace(best=fused.best), dice)
+    assert len(compiled) > 50
+    np.testing.assert_equal(compiled, plain)
+
+
+@pytest.mark.parametrize("evaluator", ["fused", "torch"])
+def test_self_play_notices_a_broken_network(evaluator):
+    network = classic_network()
+    network.body.layers[1].bias.data[2] = torch.nan
+    with pytest.raises(NotFiniteError, match="not finite"):
+        self_play(Backend(evaluator=evaluator).freeze(network), 0, range(2), 0.5)
 
 
 @pytest.mark.parametrize("lam", [0.0, 0.7, 1.0])

@@ -58,9 +58,9 @@ def _say_uncached() -> None:
 
 
 @off_the_clock()
-def helper(function: Function, forceinline: bool = False) -> Function:
-    """Make a function callable from kernels. It counts no references, so it cannot allocate."""
-    register = extending.register_jitable(_nrt=False, error_model="numpy", forceinline=forceinline)
+def helper(function: Function, forceinline: bool = False, allocates: bool = False) -> Function:
+    """Make a function callable from kernels. Unless it or a callee `allocates`, it is spared counting references."""
+    register = extending.register_jitable(_nrt=allocates, error_model="numpy", forceinline=forceinline)
     return cast(Function, register(_tagged(function) if function.__closure__ else function))
 
 

@@ -11,7 +11,7 @@ from rlgames.games.backgammon.board import CHECKERS
 from rlgames.models import choice_kernels, fused_kernels
 from rlgames.models.encodings import ENCODINGS
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError, Pruning
-from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, SQUARED_RELU, STRIP, TANH, TILE, Packed
+from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, SQUARED_RELU, STRIP, TANH, TILE, Fields, Packed
 from rlgames.models.network import Mlp, ValueNetwork
 
 _ACTIVATIONS = {"relu": RELU, "squared_relu": SQUARED_RELU, "sigmoid": SIGMOID, "tanh": TANH}
@@ -44,9 +44,12 @@ class FusedEvaluator(Evaluator):
         choices = self._choose(positions, rolls, valued=False)
         return choices.moves, choices.leaves
 
+    def kernel_arguments(self, valued: bool = True) -> tuple[Fields, Fields, int, float, bool]:
+        """What `choice_kernels.best` takes before the positions and rolls."""
+        return self._net[:], (self._pruner or self._net)[:], *self._pruning, valued
+
     def _choose(self, positions: Boards, rolls: Ints, valued: bool) -> Choices:
-        net, pruner = self._net[:], (self._pruner or self._net)[:]
-        choices = Choices(*choice_kernels.best(net, pruner, *self._pruning, valued, positions, rolls))
+        choices = Choices(*choice_kernels.best(*self.kernel_arguments(valued), positions, rolls))
         if choices.leaves < 0:
             raise NotFiniteError
         return choices

@@ -54,14 +54,15 @@ class Trainer:
         self._code = code_digest([*settings.model.own_code, settings.optim.name])
         self._dice = stream(settings.seed, "self-play/dice")
         self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
+        self._actor = self._freeze()
         if settings.td.target == "traces":
             learn_online(deepcopy(state.learner.network), 0, range(1), 0.0, 0.0)
         else:
-            samples = self_play(actor := self._freeze(), 0, range(1), 0.0, settings.td.luck)
+            samples = self_play(self._actor, 0, range(1), 0.0, settings.td.luck)
             state.learner.warm_up(samples)
             if settings.model.pruner:
-                Lesson.following(samples.after, actor, np.random.default_rng(0), "cpu")
-        self._periodic.warm_up(self._freeze())
+                Lesson.following(samples.after, self._actor, np.random.default_rng(0), "cpu")
+        self._periodic.warm_up(self._actor)
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
@@ -148,12 +149,18 @@ class Trainer:
         self._progress.cpu_seconds += time.process_time() - cpu
 
     def _learn_while_playing(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> tuple[int, float]:
-        state, games, actor = self._state, self._progress.games, self._freeze()
+        state, games, actor = self._state, self._progress.games, self._actor
         samples = state.pending or Samples.join([part.result() for part in self._start_games(pool, actor, games, lam)])
-        loss = pool.submit(state.learner.learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"), actor)
+        loss = pool.submit(self._learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"))
         parts = [part.result() for part in self._start_games(pool, actor, games + samples.games, lam)]
         state.pending, state.recent = Samples.join(parts) if parts else None, samples
         return samples.games, loss.result()
+
+    def _learn(self, samples: Samples, rate: float, shuffle_key: int) -> float:
+        """The next round's actor is frozen here, while the other threads still have games to play."""
+        loss = self._state.learner.learn(samples, rate, shuffle_key, self._actor)
+        self._actor = self._freeze()
+        return loss
 
     def _learned(self, rate: float, lam: float) -> Learned:
         games, losses, seconds = zip(*self._unreported, strict=True)
