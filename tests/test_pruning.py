@@ -16,7 +16,7 @@ from rlgames.models.network import ValueNetwork
 from rlgames.models.outcomes import equity
 from rlgames.players import Lookahead, Network
 from rlgames.training.selfplay import self_play
-from tests.support import TINY, opened, played_positions, turn_of, weights_in
+from tests.support import TINY, fail_write, opened, played_positions, turn_of, weights_in
 
 
 def lost_by_pruning(network, pruning, games):
@@ -81,3 +81,29 @@ def test_the_champions_recipe_gives_the_same_weights_on_any_threads(rlgames):
         assert rlgames("train", *words, f"out={threads}").status == 0
     assert weights_in("1") == weights_in("2")
     assert "pruner.layers.0.weight" in weights_in("1")
+
+
+def test_the_champions_recipe_resumes_exactly(rlgames, monkeypatch):
+    words = ("train", "experiment=champion", *TINY, "games=100", "checkpoint_every=20")
+    assert rlgames(*words, "out=whole").status == 0
+    fail_write(monkeypatch, 9)
+    assert rlgames(*words, "out=broken").status == 1
+    assert rlgames("train", "resume=broken").status == 0
+    assert weights_in("broken") == weights_in("whole")
+
+
+@pytest.mark.parametrize(
+    ("words", "notice"),
+    [
+        (("evaluate", "player.prune=true", "player.checkpoint=novice", "device=cpu"), "for novice: it has none"),
+        (("evaluate", "player.prune=true", "evaluator=torch"), "no pruner for best: the torch evaluator"),
+        (("evaluate", "player.prune=true", "device=cpu"), None),
+        (("evaluate", "player.checkpoint=novice"), None),
+        (("train", *TINY, "model.pruner=8", "evaluator=torch"), "the pruner learns, but"),
+        (("train", *TINY, "model.pruner=8", "device=cpu"), None),
+    ],
+)
+def test_a_command_says_when_it_cannot_prune(rlgames, words, notice):
+    status, shown, _ = rlgames(*words, "games=2", "out=run")
+    assert status == 0
+    assert notice in shown if notice else "pruner" not in shown

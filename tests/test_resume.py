@@ -11,6 +11,7 @@ import pytest
 
 from rlgames.folders import fresh_folder, new_run
 from rlgames.models.checkpoint import checkpoints_of
+from rlgames.training.settings import TrainSettings
 from tests.support import ROOT, TINY, curves_in, fail_write, result_of, weights_in
 
 RUN = ("train", *TINY, "checkpoint_every=100", "eval.every=60", "threads=2")
@@ -143,3 +144,10 @@ def test_a_run_of_format_1_opens_whole(rlgames):
     shutil.copytree(ROOT / "tests/data/format_1_comparison", "comparison")
     assert rlgames("compare", "resume=comparison").status == 0
     assert [row["games"] for row in result_of("comparison")["rows"]] == [1024, 1024]
+
+
+def test_format_1_settings_of_own_code_stay_valid():
+    """Keys that own code ignores were stored at their defaults, and any other value is refused."""
+    model = {"body": "mine.py:Body", "hidden": [128, 64, 64], "activation": "squared_relu"}
+    optim = {"name": "torch.optim.RMSprop", "betas": [0.5, 0.99], "weight_decay": 0.03}
+    assert TrainSettings.from_dict({"model": model, "optim": optim}).model.own_code == ("mine.py:Body",)

@@ -175,6 +175,12 @@ def test_a_diverging_run_stops_and_keeps_a_good_checkpoint(rlgames, optimiser):
     assert not Path("run/result.json").exists()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_heavy_equity_term_is_no_divergence(rlgames, seed):
+    words = ("optim.equity_weight=20", "td.lam=1", "td.schedule=constant", "td.games_per_round=10", "model.hidden=[16]")
+    assert rlgames("train", *words, "games=200", "eval.opponents=[]", f"seed={seed}").status == 0
+
+
 def test_minutes_that_run_out_during_a_match_still_end_the_run(rlgames, monkeypatch):
     play = PeriodicEvaluation.play
 

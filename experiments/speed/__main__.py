@@ -13,14 +13,14 @@ import torch
 from experiments.speed.peers import gnubg_rollout, open_sage_training
 from experiments.study import compile_training, main, run, table
 from rlgames.compiled.clock import work_time
-from rlgames.evaluation.lockstep import Played
+from rlgames.evaluation.lockstep import PLAYER, Played
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
 from rlgames.games.backgammon.game import GAME, afterstates
 from rlgames.games.batch import batch
 from rlgames.models.checkpoint import load_network
 from rlgames.models.outcomes import equity
-from rlgames.players import Gnubg, Lookahead, Network, Player
+from rlgames.players import Gnubg, Lookahead, Network, Player, Pubeval, Random
 from rlgames.players.agent import Turn
 from rlgames.players.arena import Arena
 from rlgames.search.lookahead import look_ahead
@@ -36,11 +36,12 @@ def _arena() -> Arena:
     return Arena.prepare("backgammon", [Network("best"), Network("novice")])
 
 
-def _decisions(games: int, seed: int) -> list[Turn]:
-    """Every turn of some games of best against itself, one Turn for each game. No two share their dice."""
+def _decisions(games: int, seed: int, opponent: Player | None = None) -> list[Turn]:
+    """The turns of some games, one Turn for each: best's against `opponent`, or all in self-play. None share dice."""
     turns: list[Played] = []
-    Match(_arena(), Network(), Network(), seed).play_pairs(range(games), turns.append)
-    every = Turn(*(np.concatenate(column) for column in zip(*(played.turn for played in turns), strict=True)))
+    Match(_arena(), Network(), opponent or Network(), seed).play_pairs(range(games), turns.append)
+    kept = [played.turn for played in turns if opponent is None or played.side == PLAYER]
+    every = Turn(*(np.concatenate(column) for column in zip(*kept, strict=True)))
     return [Turn(*(column[every.slots == 2 * game] for column in every)) for game in range(games)]
 
 
@@ -109,21 +110,21 @@ def peers() -> str:
     return (
         f"{table(lines)}\n\nMedians of {len(ROUNDS)} rounds, in which the programs take turns; the ratios' range is in "
         f"brackets. Both trainers play {TRAINED:,} games from random weights. "
-        "The 2-ply players get the same decisions, game by game. GNU Backgammon is Debian's build, cubeless, with its "
-        "default pruning, move filter and cache; a build for one CPU may be faster."
+        "The 2-ply players get the same decisions, of four games a round. GNU Backgammon is Debian's build, cubeless, "
+        "with its default pruning, move filter and cache; a build for one CPU may be faster."
     )
 
 
 def pruning() -> str:
     """What `prune=true` costs `best`, in equity a decision."""
     evaluator, lines = _arena().evaluators["best"], []
-    for plies, games in ((0, 2_000), (2, 60)):
+    for plies, games, opponent in ((0, 2_000, None), (2, 60, None), (0, 2_000, Pubeval()), (0, 2_000, Random())):
         losses, changed, count, worst = [], 0, 0, 0.0
         with (
             Seat(Lookahead(plies=plies), _arena()) as exact,
             Seat(Lookahead(plies=plies, prune=True), _arena()) as fast,
         ):
-            for turn in _decisions(games, 100 + plies):
+            for turn in _decisions(games, 100 + plies, opponent):
                 moves = np.stack([seat.play(turn)[0] for seat in (exact, fast)], axis=1)
                 differ = moves[:, 0] != moves[:, 1]
                 after = afterstates(turn.states[differ], moves[differ].ravel(), 2 * np.arange(differ.sum() + 1))
@@ -134,7 +135,8 @@ def pruning() -> str:
                 count += (np.diff(batch(GAME).expand(turn.states, turn.chances)[1]) > 1).sum()
         loss = mean_estimate(np.array(losses) * games / count, 0, 6)
         cost = f"{loss.mean:.5f} [{loss.low:.5f}, {loss.high:.5f}]"
-        line = {"plies": plies, "decisions": f"{count:,}", "changed": f"{changed / count:.1%}"}
+        line = {"plies": plies, "games against": opponent.name if opponent else "itself"}
+        line |= {"decisions": f"{count:,}", "changed": f"{changed / count:.1%}"}
         lines.append(line | {"mean loss": cost, "worst loss": f"{worst:.3f}"})
     return f"{table(lines)}\n\nThe judge is the same search without pruning. Forced moves are not counted."
 

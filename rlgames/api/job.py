@@ -66,6 +66,8 @@ def start_job(
         evaluator = f" Evaluator: {arena.evaluator}." if arena.evaluator else ""
         place = f", on {address}" if address else ""
         job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}{place}.")
+        for notice in arena.notices(settings.cast()):
+            job.terminal.say(notice)
         yield job
         job.terminal.say(f"Saved in {folder}")
 

@@ -33,6 +33,8 @@ def play(settings: PlaySettings) -> int | None:
         Seat(opponent, arena) as seat,
     ):
         terminal.say(f"You against {opponent.label}, with seed={settings.seed}. {start.ignored}".rstrip())
+        for notice in arena.notices([opponent]):
+            terminal.say(notice)
         terminal.say("Type a move, hint, undo or quit.")
         try:
             _Dialogue(sitting, terminal, seat, Seat(adviser, arena), arena, adviser.checkpoints).run()

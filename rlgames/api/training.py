@@ -54,6 +54,8 @@ def _run(settings: TrainSettings, arena: Arena, folder: Path, state: "RunState",
     from rlgames.training.trainer import Trainer
 
     terminal.say(f"Starting in {folder}. The first run after installing compiles for up to a minute.")
+    for notice in arena.notices(settings.eval.players[label] for label in settings.eval.opponents):
+        terminal.say(notice)
     trainer = Trainer(settings, arena, folder, state)
     record_start(folder, settings.to_dict())
     while True:  # again only if the program's own handler lets a signal pass, as submitit's does with SIGTERM

@@ -35,6 +35,11 @@ class NotFiniteError(RunError):
 class Evaluator(ABC):
     """A frozen copy of a network, which threads may share. Finished games get their exact outcomes."""
 
+    @property
+    def can_prune(self) -> bool:
+        """Whether `pruned` changes anything."""
+        return False
+
     @abstractmethod
     def best(self, positions: Boards, rolls: Ints) -> Choices:
         """The move of highest equity for each position [n, 28] and roll [n]. A tie goes to the first."""

@@ -30,8 +30,12 @@ class FusedEvaluator(Evaluator):
                 state[name] = value._replace(rows=_aligned([value.rows]), layers=_aligned([value.layers]))
         vars(self).update(state)
 
+    @property
+    def can_prune(self) -> bool:
+        return self._pruner is not None
+
     def pruned(self, pruning: Pruning) -> Evaluator:
-        if self._pruner is None:
+        if not self.can_prune:
             return self
         view = object.__new__(FusedEvaluator)  # which shares the weights
         vars(view).update(vars(self), _pruning=pruning)

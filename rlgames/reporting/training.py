@@ -40,6 +40,8 @@ class TrainingDisplay(ExitStack):
             f"{'λ plays no part' if settings.td.target == 'one_roll' else lam}, "
             f"and the learning rate goes from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
         )
+        if settings.model.pruner and report.evaluator == "torch":
+            self._terminal.say("The torch evaluator values every move: the pruner learns, but is not used.")
         if settings.init is not None:
             self._terminal.say(f"The model and its first weights are those of {settings.init}.")
         self._log = self.enter_context(EventLog(self._folder, report.games + 1 if report.resumed else 0))

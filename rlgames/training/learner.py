@@ -19,6 +19,7 @@ from rlgames.training.selfplay import Samples
 from rlgames.training.settings import OptimSettings
 
 MAX_LOSS = 100.0  # a network that knows nothing has a loss of ln 6, about 1.8
+_WORST_SQUARED_ERROR = 36  # of an equity
 _CHECKED_SAMPLES = 4096
 
 Batch: TypeAlias = tuple[torch.Tensor, torch.Tensor]  # afterstates and targets, on the device
@@ -77,7 +78,7 @@ class Learner:
                     loss = self._descend(samples, teacher, random)
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
-        return _checked(float(loss))
+        return _checked(float(loss), MAX_LOSS + self._equity_weight * _WORST_SQUARED_ERROR)
 
     def warm_up(self, samples: Samples) -> None:
         """Compile the kernels that learning uses, and change nothing. A user's own model uses none."""
@@ -128,7 +129,7 @@ class Learner:
         return torch.stack(self._gradients(batch, lesson)).sum()
 
 
-def _checked(loss: float) -> float:
-    if not loss <= MAX_LOSS:
+def _checked(loss: float, limit: float = MAX_LOSS) -> float:
+    if not abs(loss) <= limit:  # targets less luck can be below 0, and so can their cross-entropy
         raise NotFiniteError(f"the loss is {loss:.3g}")
     return loss
