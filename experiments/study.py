@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import platform
 import shutil
 import statistics
@@ -22,16 +21,23 @@ from rlgames.stats import Estimate
 RUNS = Path("runs/experiments")
 SEEDS = range(3)
 _MEASURED = "process.json"
+# Linux counts a parent's memory into its child's peak, so a small process stands between.
+_WATCHER = """
+import pathlib, resource, subprocess, sys
+status = subprocess.call(sys.argv[2:])
+pathlib.Path(sys.argv[1]).write_text(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
+sys.exit(status)
+"""
 
 
 def command(*words: str) -> dict[str, float]:
     """Run an rlgames command, and return what its process used."""
     print("$ rlgames", *words, flush=True)
-    started = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-m", "rlgames", *words]).pid, 0)
-    if status:
-        sys.exit("it failed")
-    return {"process_seconds": time.perf_counter() - started, "peak_megabytes": usage.ru_maxrss / 1024}
+    with tempfile.NamedTemporaryFile("r") as peak:
+        started = time.perf_counter()
+        if subprocess.call([sys.executable, "-c", _WATCHER, peak.name, sys.executable, "-m", "rlgames", *words]):
+            sys.exit("it failed")
+        return {"process_seconds": time.perf_counter() - started, "peak_megabytes": int(peak.read()) / 1024}
 
 
 def run(name: str, *words: str, resumable: bool = False) -> dict[str, Any]:

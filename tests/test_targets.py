@@ -41,7 +41,7 @@ def mirrored(chances):
 def test_the_compiled_loop_plays_the_games_of_the_plain_one():
     fused, dice = Backend().freeze(load_network("best")).pruned(CAREFUL), np.arange(9)
     compiled, plain = whole_games(fused, dice), whole_games(SimpleNamespace(best=fused.best), dice)
-    assert len(compiled) > 50
+    assert len(compiled[0]) > 9 * 30
     np.testing.assert_equal(compiled, plain)
 
 

@@ -1,6 +1,9 @@
 """How fast rlgames is. Run it while nothing else does."""
 
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +32,11 @@ from rlgames.stats import mean_estimate
 ROUNDS = range(3)
 TRAINED = 40_000  # games
 SMALL = ("train", "model.hidden=[80]", "eval.opponents=[]")
+_NUMPY_PRODUCT = f"""
+import numpy, timeit
+square = numpy.ones((1024, 1024), "float32")
+print(min(timeit.repeat(lambda: square @ square, number=1, repeat={len(ROUNDS)})))
+"""
 
 
 @cache
@@ -153,8 +161,9 @@ def _best_rate(work: Callable[[], object], amount: float) -> float:
 def kernel() -> str:
     """The fused evaluator beside the core's matrix-multiply rate."""
     torch.set_num_threads(1)
-    square = torch.randn(1024, 1024)
-    peak = _best_rate(lambda: square @ square, 1024**3)
+    square, one_thread = torch.randn(1024, 1024), os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    numpy_seconds = float(subprocess.check_output([sys.executable, "-c", _NUMPY_PRODUCT], env=one_thread))
+    peak = max(_best_rate(lambda: square @ square, 1024**3), 1024**3 / numpy_seconds)
     turn = Turn(*(np.concatenate(column) for column in zip(*_decisions(200, 0), strict=True)))
     moves, starts = batch(GAME).expand(turn.states, turn.chances)
     lines = []
@@ -177,8 +186,9 @@ def kernel() -> str:
             }
         )
     return (
-        f"{table(lines)}\n\nThe shares are of {peak / 1e9:.0f} billion multiply-adds a second, which torch reaches on "
-        "1,024 × 1,024 float32 matrices. A leaf's time includes generating its move. Each rate is the best of three."
+        f"{table(lines)}\n\nThe shares are of {peak / 1e9:.0f} billion multiply-adds a second, the better of torch and "
+        "numpy on 1,024 × 1,024 float32 matrices. The first share passes 100% because the evaluator skips most "
+        "weights. A leaf's time includes generating its move. Each rate is the best of three."
     )
 
 
@@ -188,7 +198,7 @@ def threads() -> str:
     works = {
         "the default training": ("train", "games=12000", "eval.opponents=[]"),
         "experiment=champion": ("train", "experiment=champion", "init=best", "games=1200", "eval.opponents=[]"),
-        "best against pubeval": ("evaluate", "games=8192"),
+        "best against pubeval": ("evaluate", "games=20480"),
     }
     lines = []
     for name, words in works.items():

@@ -53,8 +53,14 @@ def without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
+def _keep_freed_memory() -> None:
+    """glibc gives freed tensors back to the system, for each step to fault in anew, until it frees a larger block."""
+    np.empty(31 << 20, np.uint8)  # it ignores those of 32 MB
+
+
 class Learner:
     def __init__(self, network: ValueNetwork, settings: OptimSettings, device: str, threads: int) -> None:
+        _keep_freed_memory()
         self.network = network.to(device)
         self.optimiser = _optimiser(network, settings)
         self._batch_size, self._equity_weight = settings.batch_size, settings.equity_weight

@@ -39,8 +39,7 @@ def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | 
     all 21 rolls of the opponent's best reply.
     """
     player, dice = evaluator.pruned(CAREFUL), draws(dice_key, np.arange(numbers.start, numbers.stop))
-    columns = list(zip(*whole_games(player, dice), strict=True))
-    after, values, games = map(np.concatenate, columns[2:])
+    positions, rolls, after, values, games = whole_games(player, dice)
     order = np.argsort(games, kind="stable")
     order = order[points_of(after)[order] == 0]
     after = after.take(order, axis=0)  # several times as fast as indexing
@@ -49,7 +48,6 @@ def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | 
     gains = np.zeros_like(values)
     if luck:
         judge = evaluator.pruned(_FIRST_CHOICE)
-        positions, rolls = map(np.concatenate, columns[:2])
         for block in ranges(len(gains), _JUDGED_AT_ONCE, len(dice)):  # no target depends on the opening roll
             rows = slice(block.start, block.stop)
             gains[rows] = judge_rolls(judge, positions[rows], rolls[rows])[1]

@@ -20,7 +20,7 @@ from rlgames.models.choice_kernels import best
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.fused import FusedEvaluator
 
-Turn: TypeAlias = tuple[Boards, Ints, Boards, Floats, Ints]  # positions, rolls, afterstates, outcomes, games
+Turns: TypeAlias = tuple[Boards, Ints, Boards, Floats, Ints]  # positions, rolls, afterstates, outcomes, games
 
 
 @kernel
@@ -37,8 +37,8 @@ def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards
     return positions[:count], rolls[:count], left[:count]
 
 
-def _loop(choose: Callable[..., tuple[Ints, Boards, Floats, int]]) -> Callable[..., list[Turn]]:
-    def play(player: Any, positions: Boards, rolls: Ints, live: Ints, dice: Ints) -> list[Turn]:
+def _loop(choose: Callable[..., tuple[Ints, Boards, Floats, int]], join: Callable[..., Any]) -> Callable[..., Turns]:
+    def play(player: Any, positions: Boards, rolls: Ints, live: Ints, dice: Ints) -> Turns:
         turns = []
         while len(live):
             _, after, outcomes, leaves = choose(player, positions, rolls)
@@ -46,9 +46,30 @@ def _loop(choose: Callable[..., tuple[Ints, Boards, Floats, int]]) -> Callable[.
                 raise NotFiniteError
             turns.append((positions, rolls, after, outcomes, live))
             positions, rolls, live = _next_turn(after, live, dice, len(turns))
-        return turns
+        return (
+            join([turn[0] for turn in turns]),
+            join([turn[1] for turn in turns]),
+            join([turn[2] for turn in turns]),
+            join([turn[3] for turn in turns]),
+            join([turn[4] for turn in turns]),
+        )
 
     return play
+
+
+def _concatenate(parts: list[Any]) -> Any:
+    """Numba's own takes only tuples."""
+    rows = filled = 0
+    for part in parts:
+        rows += len(part)
+    whole = np.empty((rows, *parts[0].shape[1:]), parts[0].dtype)
+    target = whole.reshape(-1)
+    for part in parts:
+        source = part.reshape(-1)
+        for i in range(len(source)):
+            target[np.uint64(filled + i)] = source[i]
+        filled += len(source)
+    return whole
 
 
 def _fused_best(player: Any, positions: Boards, rolls: Ints) -> tuple[Ints, Boards, Floats, int]:
@@ -56,12 +77,12 @@ def _fused_best(player: Any, positions: Boards, rolls: Ints) -> tuple[Ints, Boar
     return best(net, pruner, most, margin, valued, positions, rolls)
 
 
-_play = _loop(lambda evaluator, positions, rolls: evaluator.best(positions, rolls))
-_play_compiled = kernel(_loop(helper(_fused_best, allocates=True)))
+_play = _loop(lambda evaluator, positions, rolls: evaluator.best(positions, rolls), np.concatenate)
+_play_compiled = kernel(_loop(helper(_fused_best, allocates=True), helper(_concatenate, allocates=True)))
 
 
-def whole_games(player: Evaluator, dice: Ints) -> list[Turn]:
-    """Every turn of the games that have these keys for their dice. The games are numbered from 0."""
+def whole_games(player: Evaluator, dice: Ints) -> Turns:
+    """The games that have these keys for their dice, turn after turn. They are numbered from 0."""
     start = np.tile(START, (len(dice), 1)), batch(GAME).chances(dice, 0), np.arange(len(dice)), dice
     if isinstance(player, FusedEvaluator):
         return _play_compiled(player.kernel_arguments(), *start)
