@@ -41,9 +41,7 @@ class Packed(NamedTuple):
 
 
 Fields: TypeAlias = tuple[Floats, Ints, Floats, Ints, int, bool]  # numba takes in a plain tuple far faster
-Swaps: TypeAlias = tuple[
-    int, int, int, int
-]  # where rows start: a hit blot's and the bar's, or 0; the source's; the target's
+Swaps: TypeAlias = tuple[int, int, int, int]  # starts of rows: a hit blot and the bar (or 0), source and target
 _Sums: TypeAlias = tuple[simd.Vector, simd.Vector, simd.Vector, simd.Vector]
 
 
