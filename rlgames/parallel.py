@@ -1,6 +1,5 @@
 """Run chunks of work on threads, in a way that can be stopped quickly."""
 
-import os
 import signal
 import threading
 import time
@@ -23,10 +22,12 @@ class Stopped(Exception):
 
 
 def thread_count(threads: int | None) -> int:
-    """`threads`, or else the number of cores that this process may use."""
+    """`threads`, or else the number of cores that this process may use, within a container's CPU quota."""
     if threads is not None:
         return threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    import joblib  # slow to import
+
+    return int(joblib.cpu_count())
 
 
 def raise_if_stopped() -> None:
