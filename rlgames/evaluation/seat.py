@@ -24,6 +24,7 @@ class Cost:
     decisions: int = 0
     leaves: int = 0
     simulations: int = 0
+    cut_off: int = 0  # simulations that reached the game's turn limit
 
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(*(ours + theirs for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
@@ -50,7 +51,8 @@ class Seat(AbstractContextManager["Seat"]):
     @property
     def cost(self) -> Cost:
         agent = self._agent
-        return Cost(self._seconds + agent.child_cpu_seconds(), self._decisions, agent.leaves, agent.simulations)
+        seconds = self._seconds + agent.child_cpu_seconds()
+        return Cost(seconds, self._decisions, agent.leaves, agent.simulations, agent.cut_off)
 
     def _timed(self, call: Callable[[Turn], Answer], turn: Turn) -> Answer:
         started = work_time()

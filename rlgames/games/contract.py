@@ -40,6 +40,7 @@ class Game:
     max_moves: int  # a proven limit, since compiled code checks no bounds
     max_points: int = 1
     events: int = 1  # chance events are numbered from 0
+    max_turns: int = 10_000  # a game that has not ended after this many turns is cut off
 
     # Compiled with `helper` or `inline`:
     moves: Callable[[States, int, Ints], int]  # (state, event, out) -> how many were written, at least 1
@@ -53,6 +54,7 @@ class Game:
     draw: Callable[[States], str]
     parse: Callable[[str], Situation] | None = None  # None reads the moves played, one digit each
     move_name: Callable[[States, int], str | int] = _number
+    most_points: Callable[[States], int] | None = None  # that the player to move can still win. None is `max_points`
 
     @property
     def has_dice(self) -> bool:

@@ -27,6 +27,7 @@ class Agent(ABC):
 
     leaves = 0  # afterstates valued by a network so far
     simulations = 0  # and games played out
+    cut_off = 0  # those of its simulations that reached the game's turn limit
 
     def __init__(self, game: Game) -> None:
         self.game = game

@@ -27,6 +27,7 @@ CHECKERS = 15
 # Masks have one bit for each slot.
 POINTS = 0x1FFFFFE
 HOME = 0b1111110
+OPPONENT_HOME = HOME << 18
 IN_PLAY = POINTS | 1 << BAR
 
 START = np.zeros(SLOTS, np.int8)
@@ -62,6 +63,21 @@ def points_won(after: Boards) -> int:
     if after[OPPONENT_OFF] < 0:
         return 1
     return 3 if at_most(after, SLOTS, -1) & (HOME | 1 << OPPONENT_BAR) else 2
+
+
+@inline
+def most_points(board: Boards) -> tuple[int, int]:
+    """The most points that the mover can still win, and the most that the mover can still lose.
+
+    A side that has borne off a checker cannot lose a gammon. Once contact is over, a side that has left the other's
+    home board cannot lose a backgammon.
+    """
+    contact = has_contact(board)
+    opponent_is_back = at_most(board, SLOTS, -1) & (HOME | 1 << OPPONENT_BAR) != 0
+    mover_is_back = at_least(board, SLOTS, 1) & (OPPONENT_HOME | 1 << BAR) != 0
+    won = 1 if board[OPPONENT_OFF] < 0 else 3 if contact or opponent_is_back else 2
+    lost = 1 if board[OFF] > 0 else 3 if contact or mover_is_back else 2
+    return won, lost
 
 
 @inline

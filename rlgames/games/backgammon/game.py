@@ -4,7 +4,16 @@ import numpy as np
 
 from rlgames.arrays import Boards, Ints
 from rlgames.compiled.jit import inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, OPPONENT_OFF, SLOTS, START, copy_board, flip, points_won
+from rlgames.games.backgammon.board import (
+    CHECKERS,
+    OPPONENT_OFF,
+    SLOTS,
+    START,
+    copy_board,
+    flip,
+    most_points,
+    points_won,
+)
 from rlgames.games.backgammon.diagram import draw
 from rlgames.games.backgammon.dice import ROLLS, throw
 from rlgames.games.backgammon.identifiers import parse
@@ -29,12 +38,26 @@ def _result(position: Boards) -> int:
     return points
 
 
+@kernel
+def limits_of(boards: Boards) -> Ints:
+    """[n, 2]: the most points that the mover can still win on each board, and can still lose."""
+    limits = np.empty((len(boards), 2), np.int64)
+    for i in range(len(boards)):
+        limits[i, 0], limits[i, 1] = most_points(boards[i])
+    return limits
+
+
+def _most_points(position: Boards) -> int:
+    return int(limits_of(position[None].copy())[0, 0])
+
+
 GAME = Game(
     name="backgammon",
     start=START,
     max_moves=MAX_MOVES,
     max_points=3,
     events=ROLLS,
+    max_turns=2_000,
     chance=throw,
     moves=legal_moves,
     apply=_apply,
@@ -42,6 +65,7 @@ GAME = Game(
     parse=parse,
     draw=draw,
     move_name=move_text,
+    most_points=_most_points,
 )
 
 
