@@ -31,6 +31,7 @@ from rlgames.training.selfplay import Samples
 from rlgames.training.settings import OptimSettings
 from tests import naive
 from tests.support import played_positions, position, rows
+from tests.test_certainties import only_possible
 
 BACKENDS = [
     pytest.param(Backend("cpu", "fused"), id="fused"),
@@ -113,6 +114,9 @@ def test_evaluators_agree_with_the_plain_network(backend, model):
     moves, starts = batch(GAME).expand(positions, rolls)
     after = afterstates(positions, moves, starts)
     expected, points = network(torch.from_numpy(after)).detach().numpy(), points_of(after)
+    expected = np.array(
+        [only_possible(*counts_of(board), shares) for board, shares in zip(after, expected, strict=True)]
+    )
     expected[points > 0] = np.eye(6)[3 - points[points > 0]]
     assert points.any()
 

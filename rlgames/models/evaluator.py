@@ -33,7 +33,10 @@ class NotFiniteError(RunError):
 
 
 class Evaluator(ABC):
-    """A frozen copy of a network, which threads may share. Finished games get their exact outcomes."""
+    """A frozen copy of a network, which threads may share.
+
+    Finished games get their exact outcomes, and an outcome that can no longer happen is 0.
+    """
 
     @property
     def can_prune(self) -> bool:
@@ -42,7 +45,10 @@ class Evaluator(ABC):
 
     @abstractmethod
     def best(self, positions: Boards, rolls: Ints) -> Choices:
-        """The move of highest equity for each position [n, 28] and roll [n]. A tie goes to the first."""
+        """The move of highest equity for each position [n, 28] and roll [n].
+
+        A tie goes to a move that ends the game, and otherwise to the first.
+        """
 
     @abstractmethod
     def outcomes(self, after: Boards) -> Floats:

@@ -15,9 +15,18 @@ from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
 from rlgames.compiled.bits import highest_bit, lowest_bit
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, OFF, OPPONENT_BAR, SLOTS, copy_board, occupied, points_won
+from rlgames.games.backgammon.board import (
+    CHECKERS,
+    OFF,
+    OPPONENT_BAR,
+    SLOTS,
+    copy_board,
+    most_points,
+    occupied,
+    points_won,
+)
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, PASS, STEP_BITS, first_step, play_step
-from rlgames.models.outcomes import CERTAIN, OUTCOMES, POINTS
+from rlgames.models.outcomes import CERTAIN, FINISHING_BONUS, OUTCOMES, POINTS
 
 TILE = 64  # hidden layers are padded to a multiple of this, which fills eight AVX2 registers
 STRIP = 16  # a lone hidden layer only to a multiple of this, which is one cache line
@@ -55,7 +64,8 @@ class Scratch(NamedTuple):
     chances: Floats  # [LANES]: the outputs of a sigmoid head
     capped: Floats  # [LANES]: and the outcomes that they stand for
     outcomes: Floats  # flat [place, LANES]
-    queue: Ints  # [place, 3]: the number of the position, the move, and the points that it wins
+    queue: Ints  # [place, 2]: the number of the position, and the move
+    after: Boards  # [place, 28]
     moves: Ints
 
 
@@ -82,7 +92,8 @@ def new_scratch(net: Packed) -> Scratch:
         np.empty(LANES, np.float32),
         np.zeros(LANES, np.float32),
         np.empty(QUEUE * LANES, np.float32),
-        np.empty((QUEUE, 3), np.int64),
+        np.empty((QUEUE, 2), np.int64),
+        np.empty((QUEUE, SLOTS), np.int8),
         np.empty(MAX_MOVES, np.int64),
     )
 
@@ -241,8 +252,8 @@ def _take_no_step(net: Packed, scratch: Scratch, place: int) -> None:
 
 
 @inline
-def _take_move(net: Packed, scratch: Scratch, place: int, move: int, previous: int) -> int:
-    """Put an afterstate in the queue, going on from the `previous` move's steps. Returns the points that it wins."""
+def _take_move(net: Packed, scratch: Scratch, place: int, move: int, previous: int) -> None:
+    """Put an afterstate in the queue, going on from the `previous` move's steps."""
     boards, last = scratch.boards, highest_bit(move) // STEP_BITS
     for played in range(lowest_bit(move ^ previous) // STEP_BITS, last):
         source, target = first_step(move >> STEP_BITS * played)
@@ -251,11 +262,8 @@ def _take_move(net: Packed, scratch: Scratch, place: int, move: int, previous: i
         play_step(boards[played + 1], source, target)
     source, target = first_step(move >> STEP_BITS * last)
     _take_step(net, scratch, last, swaps_of(net, boards[last], source, target), place)
-    if boards[last, OFF] < CHECKERS - 1:
-        return 0
-    copy_board(boards[last + 1], boards[last])
-    play_step(boards[last + 1], source, target)
-    return points_won(boards[last + 1])
+    copy_board(scratch.after[place], boards[last])
+    play_step(scratch.after[place], source, target)
 
 
 @inline
@@ -289,6 +297,22 @@ def _head(net: Packed, scratch: Scratch, scores: simd.Vector, points: int) -> si
     return simd.divide(odds, simd.total(odds))
 
 
+@inline
+def _move_share(outcomes: Floats, source: int, target: int) -> None:
+    outcomes[np.uint64(target)] += outcomes[np.uint64(source)]
+    outcomes[np.uint64(source)] = 0
+
+
+@inline
+def _rule_out(outcomes: Floats, first: int, after: Boards) -> None:
+    """As `torch_evaluator.only_possible`, for the outcomes from `first` on."""
+    won, lost = most_points(after)
+    for outcome in range(3 - won):
+        _move_share(outcomes, first + outcome, first + outcome + 1)
+    for outcome in range(OUTCOMES - 1, 2 + lost, -1):
+        _move_share(outcomes, first + outcome, first + outcome - 1)
+
+
 @helper
 def _later_layers(net: Packed, scratch: Scratch, queued: int) -> None:
     """Set `scratch.outcomes` for the queue."""
@@ -304,7 +328,9 @@ def _later_layers(net: Packed, scratch: Scratch, queued: int) -> None:
     outcomes = scratch.outcomes
     for place in range(queued):  # in a loop of its own, the CPU overlaps the long chains of several heads
         scores = simd.load(outcomes, place * LANES, LANES)
-        simd.store(outcomes, place * LANES, _head(net, scratch, scores, scratch.queue[place, 2]))
+        simd.store(outcomes, place * LANES, _head(net, scratch, scores, points_won(scratch.after[place])))
+    for place in range(queued):
+        _rule_out(outcomes, place * LANES, scratch.after[place])
 
 
 @helper
@@ -313,7 +339,7 @@ def evaluate(net: Packed, scratch: Scratch, after: Boards) -> None:
     for place in range(len(after)):
         sum_board(net, scratch, after[place])
         _take_no_step(net, scratch, place)
-        scratch.queue[place, 2] = points_won(after[place])
+        copy_board(scratch.after[place], after[place])
     _later_layers(net, scratch, len(after))
 
 
@@ -324,6 +350,8 @@ def settle(net: Packed, scratch: Scratch, queued: int, leaders: Leaders) -> None
     for place in range(queued):
         number, outcomes = np.uint64(scratch.queue[place, 0]), simd.load(scratch.outcomes, place * LANES, LANES)
         equity = simd.total(simd.multiply(outcomes, simd.load(_POINTS, 0, LANES)))
+        if scratch.after[place, OFF] == CHECKERS:
+            equity += np.float32(FINISHING_BONUS)
         if equity > leaders.equities[number] or np.isnan(equity):
             leaders.moves[number], leaders.equities[number] = scratch.queue[place, 1], equity
             simd.store(leaders.outcomes, scratch.queue[place, 0] * LANES, outcomes)
@@ -343,10 +371,10 @@ def enqueue(
         move = scratch.moves[i]
         if move == PASS:
             _take_no_step(net, scratch, queued)
-            points = points_won(position)
+            copy_board(scratch.after[queued], position)
         else:
-            points = _take_move(net, scratch, queued, move, previous)
-        queue[queued, 0], queue[queued, 1], queue[queued, 2], previous = number, move, points, move
+            _take_move(net, scratch, queued, move, previous)
+        queue[queued, 0], queue[queued, 1], previous = number, move, move
         queued += 1
         if queued == QUEUE:
             settle(net, scratch, queued, leaders)

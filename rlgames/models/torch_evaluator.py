@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from rlgames.arrays import Boards, Floats, Ints
-from rlgames.games.backgammon.game import GAME, afterstates, points_of
+from rlgames.games.backgammon.game import GAME, afterstates, limits_of, points_of
 from rlgames.games.batch import batch
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import CERTAIN, POINTS
+from rlgames.models.outcomes import CERTAIN, FINISHING_BONUS, POINTS
 
 # Boards in one forward pass: a CPU wants them in its cache, and a GPU wants few launches.
 _CPU_BOARDS = 2048
@@ -32,6 +32,18 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def only_possible(outcomes: Tensor, limits: Tensor) -> Tensor:
+    """Give the share of each outcome that can no longer happen to the next smaller result of the same side.
+
+    `limits` [n, 2] holds the most points that the mover can still win, and can still lose.
+    """
+    shares = list(outcomes.unbind(dim=1))
+    for side, points, larger, smaller in ((0, 3, 0, 1), (0, 2, 1, 2), (1, 3, 5, 4), (1, 2, 4, 3)):
+        moved = shares[larger] * (limits[:, side] < points)
+        shares[larger], shares[smaller] = shares[larger] - moved, shares[smaller] + moved
+    return torch.stack(shares, dim=1)
 
 
 class TorchEvaluator(Evaluator):
@@ -54,23 +66,30 @@ class TorchEvaluator(Evaluator):
 
     def outcomes(self, after: Boards) -> Floats:
         with torch.inference_mode(), torch_threads(1):
-            return _fetch(self._outcomes(after))
+            return _fetch(self._outcomes(after)[0])
 
     def _send(self, array: Boards | Ints) -> Tensor:
         return torch.from_numpy(array).to(self._device, non_blocking=self._device.type == "cuda")
 
-    def _outcomes(self, after: Boards) -> Tensor:
-        boards, points = self._send(after), self._send(points_of(after).astype(np.int8)).long()
+    def _outcomes(self, after: Boards) -> tuple[Tensor, Tensor]:
+        """The outcomes [n, 6], and which afterstates [n] end the game."""
+        boards, facts = (
+            self._send(after),
+            self._send(np.column_stack([points_of(after), limits_of(after)]).astype(np.int8)),
+        )
+        points, limits = facts[:, 0].long(), facts[:, 1:]
         parts = boards.split(_CPU_BOARDS if self._device.type == "cpu" else _DEVICE_BOARDS)
-        estimates = torch.cat([self._network(part) for part in parts])
-        return torch.where(points[:, None] > 0, self._certain.index_select(0, points), estimates)
+        estimates = only_possible(torch.cat([self._network(part) for part in parts]), limits)
+        finished = points > 0
+        return torch.where(finished[:, None], self._certain.index_select(0, points), estimates), finished
 
     def _choose(self, after: Boards, starts: Ints) -> Tensor:
         """[n, 7]: the number of each position's best move among its own, then its outcomes. One array, one wait."""
         firsts = self._send(starts[:-1])
         owners = torch.repeat_interleave(self._send(np.diff(starts)), output_size=len(after))
-        outcomes = self._outcomes(after)
-        equities = (outcomes * self._points).sum(dim=1).nan_to_num(nan=torch.inf)  # so that a NaN is chosen and seen
+        outcomes, finished = self._outcomes(after)
+        equities = (outcomes * self._points).sum(dim=1) + FINISHING_BONUS * finished
+        equities = equities.nan_to_num(nan=torch.inf)  # so that a NaN is chosen and seen
         highest = equities.new_zeros(len(firsts)).scatter_reduce(0, owners, equities, "amax", include_self=False)
         numbers = torch.arange(len(after), device=self._device).masked_fill(equities < highest[owners], len(after))
         chosen = firsts.scatter_reduce(0, owners, numbers, "amin", include_self=False)
