@@ -131,7 +131,7 @@ def test_rollouts_agree_with_the_bear_off_databases(luck, trials):
     rollouts, errors = Rollouts(frozen("best").pruned(QUICK), trials, luck=luck), []
     for key, row in enumerate(rows("bearoff")):
         after = np.repeat(flipped(Position.parse(row["position"]).board[None]), trials, axis=0)
-        wins = 1 - win_chance(rollouts.play(after, np.full(trials, key), np.arange(trials)))
+        wins = 1 - win_chance(rollouts.play(after, np.full(trials, key), np.arange(trials))[0])
         errors.append(wins.mean() - row["win"])
         assert abs(errors[-1]) < 4 * wins.std() / np.sqrt(trials) + 0.03, row
     assert abs(np.mean(errors)) < 0.002

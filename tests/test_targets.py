@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from rlgames.games.backgammon.game import points_of
+from rlgames.games.backgammon.game import limits_of, points_of
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.models.evaluator import CAREFUL, NotFiniteError
@@ -31,7 +31,10 @@ def classic_network():
 
 
 def outputs(network, after):
-    return network.body(network.encoding(torch.from_numpy(after))).sigmoid()
+    """With 0 for the events that can no longer happen."""
+    won, lost = limits_of(after).T
+    possible = np.column_stack([won == 3, won >= 2, won >= 1, lost >= 2, lost == 3])
+    return network.body(network.encoding(torch.from_numpy(after))).sigmoid() * torch.from_numpy(possible)
 
 
 def mirrored(chances):

@@ -64,6 +64,6 @@ def _run(settings: TrainSettings, arena: Arena, folder: Path, state: "RunState",
             with TrainingDisplay(terminal, settings, folder) as display:
                 result = trainer.run(display, stop)
             write_json(folder / RESULT, asdict(result))
-            show_ending(terminal, result, settings)
+            show_ending(terminal, result, settings, arena.game.max_turns)
         if result.finished:
             return result

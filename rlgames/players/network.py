@@ -95,6 +95,7 @@ class RolloutAgent(_SearchingAgent):
 
     def _analyse(self, turn: Turn, choice_only: bool) -> Analysis:
         analysis = super()._analyse(turn, choice_only)
-        self._rollouts.refine(analysis, analysis.shortlist(self._candidates, None, choice_only), turn.keys, choice_only)
+        listed = analysis.shortlist(self._candidates, None, choice_only)
+        self.cut_off += self._rollouts.refine(analysis, listed, turn.keys, choice_only)
         self.simulations += int(analysis.effort.sum())
         return analysis

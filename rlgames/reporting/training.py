@@ -62,11 +62,16 @@ class TrainingDisplay(ExitStack):
         self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s, loss {report.loss:.3f}")
 
 
-def show_ending(terminal: Terminal, result: TrainResult, settings: TrainSettings) -> None:
+def show_ending(terminal: Terminal, result: TrainResult, settings: TrainSettings, max_turns: int) -> None:
     terminal.say(
         f"{'Finished' if result.finished else 'Stopped'} after {result.games:,} games, in "
         f"{duration(result.wall_seconds)} and {result.cpu_seconds:,.0f} CPU seconds of training."
     )
+    if result.cut_off:
+        terminal.say(
+            f"{result.cut_off:,} games of self-play reached the limit of {max_turns:,} turns, "
+            "and ended on the network's own value."
+        )
     terminal.say(f"Checkpoint: {result.checkpoint}")
     terminal.say(f"Curves:     {program('tensorboard')} --logdir {shlex.quote(result.folder)}")
     if not result.finished:

@@ -9,7 +9,7 @@ from rlgames.arrays import Boards, Doubles, Ints
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import below, draw
 from rlgames.games.backgammon.dice import ROLL_OF_THROW, THROWS, throw
-from rlgames.games.backgammon.game import flipped, points_of
+from rlgames.games.backgammon.game import GAME, flipped, points_of
 from rlgames.models.evaluator import Evaluator
 from rlgames.models.outcomes import OUTCOMES, equity
 from rlgames.parallel import raise_if_stopped, ranges
@@ -49,14 +49,20 @@ class Rollouts:
     luck: bool = False
     drop: float | None = None  # standard errors behind the leader at which a candidate is dropped
 
-    def play(self, after: Boards, keys: Ints, trials: Ints) -> Doubles:
-        """One trial from each afterstate [n, 28], in lockstep. Returns the outcomes [n, 6] for its mover."""
-        results = np.zeros((len(after), OUTCOMES))
+    def play(self, after: Boards, keys: Ints, trials: Ints) -> tuple[Doubles, int]:
+        """One trial from each afterstate [n, 28], in lockstep.
+
+        Returns the outcomes [n, 6] for its mover, and how many trials were cut off at the game's turn limit. Like a
+        truncated trial, such a one takes the network's value.
+        """
+        results, cut_off = np.zeros((len(after), OUTCOMES)), 0
         live, values = np.arange(len(after)), self.evaluator.outcomes(after)
         for turn in count():
             raise_if_stopped()
             view = slice(None, None, -1 if turn % 2 else 1)  # `values` are for the last player to move
             over = (points_of(after) > 0) | (turn == self.truncate)
+            if turn == GAME.max_turns:
+                cut_off, over = int((~over).sum()), np.ones_like(over)
             results[live[over]] += values[over, view]
             live, after = live[~over], after[~over]
             if not len(live):
@@ -68,10 +74,10 @@ class Rollouts:
             else:
                 choices = self.evaluator.best(flipped(after), rolls)
             after, values = choices.after, choices.outcomes
-        return results
+        return results, cut_off
 
-    def refine(self, analysis: Analysis, listed: Ints, keys: Ints, choice_only: bool) -> None:
-        """Roll out the `listed` moves, with a key [n] for each position's dice.
+    def refine(self, analysis: Analysis, listed: Ints, keys: Ints, choice_only: bool) -> int:
+        """Roll out the `listed` moves, with a key [n] for each position's dice. Returns how many trials were cut off.
 
         With `choice_only`, a position is left as soon as it has one candidate.
         """
@@ -80,15 +86,16 @@ class Rollouts:
         alive, played = np.zeros(shape, bool), np.zeros(shape, np.int64)
         alive[owners, places] = True
         sums, products = np.zeros((*shape, OUTCOMES)), np.zeros((*shape, shape[1]))
+        cut_off = 0
         for trials in ranges(self.trials, _ROUND):
             rows, columns = np.nonzero(alive)
             if not len(rows):
                 break
             after = np.repeat(analysis.after[analysis.starts[rows] + columns], len(trials), axis=0)
             results = np.zeros((*shape, len(trials), OUTCOMES))
-            results[alive] = self.play(after, np.repeat(keys[rows], len(trials)), np.tile(trials, len(rows))).reshape(
-                len(rows), -1, OUTCOMES
-            )
+            outcomes, endless = self.play(after, np.repeat(keys[rows], len(trials)), np.tile(trials, len(rows)))
+            results[alive] = outcomes.reshape(len(rows), -1, OUTCOMES)
+            cut_off += endless
             equities = equity(results)
             sums += results.sum(axis=2)
             products += np.einsum("nat,nbt->nab", equities, equities)
@@ -102,6 +109,7 @@ class Rollouts:
         analysis.effort[listed] = done
         analysis.outcomes[listed] = totals / done[:, None]
         analysis.errors[listed] = _standard_error(equity(totals), products[owners, places, places], done)
+        return cut_off
 
 
 def _standard_error(total: Doubles, squares: Doubles, trials: Ints | int) -> Doubles:

@@ -55,3 +55,4 @@ class TrainResult:
     code: str | None  # a fingerprint of the files of any own model or optimiser
     checkpoint: str
     folder: str
+    cut_off: int = 0  # games of self-play that reached the turn limit

@@ -12,7 +12,8 @@ def lambda_returns(values: Floats, luck: Floats, games: Ints, lam: float) -> Flo
     """The target [m, 6] of each afterstate, from the network's `values` [m, 6] for them.
 
     `games` [m] numbers each row's game from 0. Games may interleave, but each is in order and ends with its exact
-    outcomes. The players alternate, so a target is the next one turned round, less the `luck` [m, 6] of its roll:
+    outcomes, unless it was cut off. The players alternate, so a target is the next one turned round, less the `luck`
+    [m, 6] of its roll:
 
         G[last] = V[last]        G[t] = reversed((1 − λ) V[t + 1] + λ G[t + 1] − luck[t + 1])
     """

@@ -38,6 +38,7 @@ class Progress:
     eval_cpu_seconds: float = 0.0
     eval_wall_seconds: float = 0.0
     evaluations: dict[str, Any] = field(default_factory=dict)  # the latest result for each opponent, with its `step`
+    cut_off: int = 0  # games of self-play that reached the turn limit
 
 
 @dataclass
@@ -57,6 +58,7 @@ class RunState:
             "config": settings.to_dict(),
             "progress": progress,
             "pending_games": self.pending.games if self.pending else 0,
+            "pending_cut_off": self.pending.cut_off if self.pending else 0,
             "optimiser": _take_tensors(self.learner.optimiser.state_dict(), tensors),
         }
         write_tensors(folder / STATE, _KIND, tensors, records)
@@ -92,8 +94,8 @@ class RunState:
                 network_from(settings.model, weights), settings.optim, device, thread_count(settings.threads)
             )
             learner.optimiser.load_state_dict(_put_tensors(records["optimiser"], tensors))
-            games = records["pending_games"]
-            pending = Samples(tensors["pending/after"], tensors["pending/targets"], games) if games else None
+            games, cut_off = records["pending_games"], records.get("pending_cut_off", 0)
+            pending = Samples(tensors["pending/after"], tensors["pending/targets"], games, cut_off) if games else None
             return cls(learner, Progress(**records["progress"]), pending)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

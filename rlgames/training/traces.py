@@ -14,11 +14,12 @@ from copy import deepcopy
 import numpy as np
 import torch
 
-from rlgames.arrays import Floats, Ints
+from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.compiled.streams import draw
-from rlgames.games.backgammon.board import CHECKERS, START, flip, points_won
+from rlgames.games.backgammon.board import CHECKERS, START, flip, most_points, points_won
 from rlgames.games.backgammon.dice import throw
+from rlgames.games.backgammon.game import GAME
 from rlgames.games.backgammon.moves import legal_moves, play
 from rlgames.games.batch import draws
 from rlgames.models.evaluator import NotFiniteError
@@ -49,6 +50,17 @@ def _slot(output: int, turn: int) -> tuple[int, int]:
     if turn % 2 == 0:
         return output, 1
     return SIGMOID_EVENTS - 1 - output, -1 if output == _WIN else 1
+
+
+@inline
+def _apply_rules(chances: Floats, after: Boards) -> None:
+    """Make the outputs exact if the game is over, and 0 for what can no longer happen. Those then have no gradient."""
+    points, (won, lost) = points_won(after), most_points(after)
+    for output in range(SIGMOID_EVENTS):
+        if points:
+            chances[output] = _FINAL[points, output]
+        elif not _WIN - won < output < _WIN + lost:
+            chances[output] = 0
 
 
 @helper
@@ -85,33 +97,33 @@ def _add_gradients(scratch: Scratch, first: Floats, last: Floats, slopes: Floats
 
 @kernel
 def play_and_learn(
-    net: Packed, written: Packed, hidden: int, squares: Floats, dice: Ints, rate: float, lam: float
-) -> float:
+    net: Packed, written: Packed, hidden: int, squares: Floats, dice: Ints, rate: float, lam: float, max_turns: int
+) -> tuple[float, int]:
     """Play one game for each dice key with `net`, and add the updates to `written`, which is usually `net` itself.
 
-    Returns the mean of half the squared TD error, or NaN if the network broke.
+    Returns the mean of half the squared TD error, or NaN if the network broke; and how many games were cut off.
     """
     scratch, leader, width = new_scratch(net), new_leaders(1), net.widths[0]
     first = np.empty((len(squares), SIGMOID_EVENTS, hidden), np.float32)
     last = np.empty((SIGMOID_EVENTS, 1 + hidden, SIGMOID_EVENTS), np.float32)
     slopes, row_rates = np.empty((SIGMOID_EVENTS, hidden), np.float32), np.empty_like(squares)
     before, steps = np.empty(SIGMOID_EVENTS, np.float32), np.empty(SIGMOID_EVENTS, np.float32)
-    loss, updates = 0.0, 0
+    loss, updates, cut_off = 0.0, 0, 0
     for key in dice:
         first[:], last[:], row_rates[:] = 0, 0, 0  # a row's rate stays 0, and it is skipped, until it has a trace
-        row_rates[0], board, turn = 1, START.copy(), 0
-        while True:
+        row_rates[0], board = 1, START.copy()
+        for turn in range(max_turns):
             sum_board(net, scratch, board)
             count = legal_moves(board, throw(draw(key, turn), turn == 0), scratch.moves)
             leader.equities[0] = -np.inf
             settle(net, scratch, enqueue(net, scratch, 0, leader, 0, board, count), leader)
             if np.isnan(leader.equities[0]):
-                return np.nan
+                return np.nan, cut_off
             play(board, leader.moves[0])
             evaluate(net, scratch, board.reshape(1, -1))
             points, now = points_won(board), scratch.chances
+            _apply_rules(now, board)
             for output in range(SIGMOID_EVENTS):
-                now[output] = _FINAL[points, output] if points else now[output]
                 for unit in range(hidden):
                     weight, value = net.layers[(1 + unit) * LANES + output], scratch.units[unit]
                     slopes[output, unit] = now[output] * (1 - now[output]) * weight * value * (1 - value)
@@ -131,15 +143,17 @@ def play_and_learn(
             for output in range(SIGMOID_EVENTS):
                 before[output] = now[output]
             flip(board)
-            turn += 1
-    return loss / max(updates, 1)
+        else:
+            cut_off += 1
+    return loss / max(updates, 1), cut_off
 
 
 def learn_online(
     network: ValueNetwork, dice_key: int, numbers: range, rate: float, lam: float, hold_weights: bool = False
-) -> float:
-    """Play the games with these numbers one after another, and change the network. Returns the mean loss.
+) -> tuple[float, int]:
+    """Play the games with these numbers one after another, and change the network.
 
+    Returns the mean loss, and how many games were cut off at the turn limit.
     With `hold_weights`, the updates are summed and made at the end.
     """
     (hidden,), (inputs, row_numbers) = network.settings.hidden, checker_inputs(network.settings.encoding)
@@ -151,7 +165,7 @@ def learn_online(
         written = written._replace(row_start=shared_rows[row_numbers] * written.widths[0])
         net = deepcopy(written) if hold_weights else written
         squares, dice = inputs.square().sum(dim=1).numpy(), draws(dice_key, np.array(numbers, np.int64))
-        loss = play_and_learn(net, written, hidden, squares, dice, rate, lam)
+        loss, cut_off = play_and_learn(net, written, hidden, squares, dice, rate, lam, GAME.max_turns)
         if not np.isfinite(loss):
             raise NotFiniteError
         rows = torch.from_numpy(written.rows).view(len(inputs), -1)[:, :hidden]
@@ -159,4 +173,4 @@ def learn_online(
         learnt = (rows[row_of_input].T / steps, rows[0], scores[1:].T, scores[0])
         for weights, values in zip(network.body.parameters(), learnt, strict=True):
             weights.copy_(values)
-    return float(loss)
+    return float(loss), cut_off

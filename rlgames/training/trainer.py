@@ -141,20 +141,23 @@ class Trainer:
         cpu, wall = time.process_time(), time.perf_counter()
         if self._settings.td.target == "traces":
             numbers = self._numbers(self._progress.games)
-            games, loss = len(numbers), learn_online(self._state.learner.network, self._dice, numbers, rate, lam)
+            loss, cut_off = learn_online(self._state.learner.network, self._dice, numbers, rate, lam)
+            games = len(numbers)
         else:
-            games, loss = self._learn_while_playing(pool, rate, lam)
+            samples, loss = self._learn_while_playing(pool, rate, lam)
+            games, cut_off = samples.games, samples.cut_off
         self._unreported.append((games, loss, time.perf_counter() - wall))
         self._progress.games += games
+        self._progress.cut_off += cut_off
         self._progress.cpu_seconds += time.process_time() - cpu
 
-    def _learn_while_playing(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> tuple[int, float]:
+    def _learn_while_playing(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> tuple[Samples, float]:
         state, games, actor = self._state, self._progress.games, self._actor
         samples = state.pending or Samples.join([part.result() for part in self._start_games(pool, actor, games, lam)])
         loss = pool.submit(self._learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"))
         parts = [part.result() for part in self._start_games(pool, actor, games + samples.games, lam)]
         state.pending, state.recent = Samples.join(parts) if parts else None, samples
-        return samples.games, loss.result()
+        return samples, loss.result()
 
     def _learn(self, samples: Samples, rate: float, shuffle_key: int) -> float:
         """The next round's actor is frozen here, while the other threads still have games to play."""

@@ -20,7 +20,8 @@ from rlgames.models.choice_kernels import best
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.fused import FusedEvaluator
 
-Turns: TypeAlias = tuple[Boards, Ints, Boards, Floats, Ints]  # positions, rolls, afterstates, outcomes, games
+# The positions, rolls, afterstates, outcomes and games of all turns, and how many games were cut off.
+Turns: TypeAlias = tuple[Boards, Ints, Boards, Floats, Ints, int]
 
 
 @kernel
@@ -38,20 +39,23 @@ def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards
 
 
 def _loop(choose: Callable[..., tuple[Ints, Boards, Floats, int]], join: Callable[..., Any]) -> Callable[..., Turns]:
-    def play(player: Any, positions: Boards, rolls: Ints, live: Ints, dice: Ints) -> Turns:
+    def play(player: Any, positions: Boards, rolls: Ints, live: Ints, dice: Ints, max_turns: int) -> Turns:
         turns = []
-        while len(live):
-            _, after, outcomes, leaves = choose(player, positions, rolls)
+        for _ in range(max_turns):
+            _moves, after, outcomes, leaves = choose(player, positions, rolls)
             if leaves < 0:
                 raise NotFiniteError
             turns.append((positions, rolls, after, outcomes, live))
             positions, rolls, live = _next_turn(after, live, dice, len(turns))
+            if not len(live):
+                break
         return (
             join([turn[0] for turn in turns]),
             join([turn[1] for turn in turns]),
             join([turn[2] for turn in turns]),
             join([turn[3] for turn in turns]),
             join([turn[4] for turn in turns]),
+            len(live),
         )
 
     return play
@@ -82,8 +86,8 @@ _play_compiled = kernel(_loop(helper(_fused_best, allocates=True), helper(_conca
 
 
 def whole_games(player: Evaluator, dice: Ints) -> Turns:
-    """The games that have these keys for their dice, turn after turn. They are numbered from 0."""
+    """The games that have these keys for their dice, turn after turn up to the limit. They are numbered from 0."""
     start = np.tile(START, (len(dice), 1)), batch(GAME).chances(dice, 0), np.arange(len(dice)), dice
     if isinstance(player, FusedEvaluator):
-        return _play_compiled(player.kernel_arguments(), *start)
-    return _play(player, *start)
+        return _play_compiled(player.kernel_arguments(), *start, GAME.max_turns)
+    return _play(player, *start, GAME.max_turns)
