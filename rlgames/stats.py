@@ -1,11 +1,12 @@
 """95% intervals from independent samples, such as pairs of games."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 __all__ = ["Estimate"]
 
@@ -62,3 +63,25 @@ def rate_estimate(samples: ArrayLike) -> Estimate:
     centre = (mean + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * coin + pull**2 / 4) / (1 + pull)
     return Estimate(mean, max(min(centre - margin, mean), 0.0), min(max(centre + margin, mean), 1.0))
+
+
+def pooled_estimate(estimates: Sequence[Estimate], sizes: ArrayLike, low: float, high: float) -> Estimate:
+    """The mean of several runs' matches, each weighed by its size, with an interval for all runs of their kind.
+
+    It is a random-effects interval. A run's result varies by its match's noise, and by a variance between runs that is
+    estimated by the method of moments and is at least 0 (DerSimonian and Laird, 1986). Student's quantile allows for
+    the few runs. With matches of one size, this is the modified Knapp-Hartung interval: Student's, unless the runs
+    agree better than their matches' noise allows. Neither side is ever narrower than that noise alone makes it.
+    One run has just its match's interval.
+    """
+    if len(estimates) == 1:
+        return estimates[0]
+    means, lows, highs = np.array([astuple(estimate) for estimate in estimates]).T
+    shares = np.asarray(sizes, np.float64) / np.sum(sizes)
+    mean, concentration = float(shares @ means), float(shares @ shares)
+    noise = float(np.square(shares * (highs - lows) / (2 * ndtri(_UPPER_TAIL))).sum())  # as a variance of the mean
+    scatter = float(shares @ np.square(means - mean))  # of which the matches' noise explains (runs - 1) * noise
+    between_runs = max(scatter - (len(means) - 1) * noise, 0) / (1 - concentration)
+    margin = float(stdtrit(len(means) - 1, _UPPER_TAIL)) * math.sqrt(noise + concentration * between_runs)
+    below, above = (max(margin, float(np.linalg.norm(shares * (ends - means)))) for ends in (lows, highs))
+    return Estimate(mean, max(mean - below, low), min(mean + above, high))

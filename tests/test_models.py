@@ -211,6 +211,7 @@ def test_a_checkpoint_keeps_the_network_and_its_record(saved):
 def rewrite(path, scale=1.0, **metadata):
     with safe_open(path, "numpy") as file:
         metadata = file.metadata() | metadata
+    del metadata["checksum"]  # as in a file of the first release
     save_file({name: array * scale for name, array in load_file(path).items()}, path, metadata)
 
 

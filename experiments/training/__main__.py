@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from experiments.study import RUNS, SEEDS, judge, main, ppg, rate, table, three_seeds
-from rlgames.reporting.events import read_scalars
+from rlgames.training.first_release import read_scalars
 
 
 def _plot_curves() -> None:

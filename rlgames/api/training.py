@@ -25,6 +25,8 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> TrainResult:
     arena = _arena(settings)
     from rlgames.training.state import RunState  # imports torch
 
+    if settings.own_code:
+        RunState.rehearse(settings)
     state = RunState.fresh(settings, arena.backend.device)
     with new_run("train", settings.out, settings.to_dict()) as folder:
         return _run(settings, arena, folder, state, Terminal(quiet))

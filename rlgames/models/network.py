@@ -15,7 +15,7 @@ from rlgames.models.heads import HEADS
 from rlgames.models.outcomes import POINTS
 from rlgames.models.settings import ModelSettings
 from rlgames.models.sparse_layer import sparse_layer
-from rlgames.own_code import blamed, is_own, load, with_options
+from rlgames.own_code import blamed, code_digest, is_own, load, with_options
 
 
 class _SquaredRelu(torch.autograd.Function):
@@ -79,6 +79,7 @@ class ValueNetwork(nn.Module):
         super().__init__()
         self.register_buffer("points", torch.tensor(POINTS), persistent=False)
         self.settings = settings
+        self.code_digest = code_digest(settings.own_code)  # taken now, since the user may edit the file meanwhile
         self.head = HEADS[settings.head]
         with seeded(seed):
             with torch.device("cpu"):  # also when only the shapes of the body are wanted

@@ -1,40 +1,69 @@
-"""Safetensors files that say what they are. Reading one runs no code from it."""
+"""Safetensors files that say what they are, and carry a checksum. Reading one runs no code from it."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from rlgames.errors import InputError
 from rlgames.folders import write_atomically
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 FORMAT_VERSION = 1
+_CHECKSUM = "checksum"  # the first release's files have none
 
 
-def write_tensors(path: Path, kind: str, tensors: Mapping[str, NDArray[Any]], records: Mapping[str, Any]) -> None:
+def bytes_of(tensor: "Tensor") -> bytes:
+    """Also for the types that numpy lacks, such as bfloat16."""
+    import torch
+
+    return tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().tobytes()
+
+
+def _checksum(tensors: Mapping[str, "Tensor"], metadata: Mapping[str, str]) -> str:
+    """SHA-256 of all else in the file, as a JSON string."""
+    digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(bytes_of(tensor))
+    return json.dumps(digest.hexdigest())
+
+
+def write_tensors(path: Path, kind: str, tensors: Mapping[str, "Tensor"], records: Mapping[str, Any]) -> None:
     """`records` go into the metadata, each as JSON."""
+    import torch
+    from safetensors.torch import save
+
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, torch.Tensor) or tensor.layout != torch.strided:
+            raise TypeError(f"{name} is not a dense tensor")
+    # Safetensors takes only tensors that are laid out plainly, and share no memory.
+    copies = {name: each.detach().cpu().clone(memory_format=torch.contiguous_format) for name, each in tensors.items()}
     metadata = {"format": f"rlgames.{kind}", "format_version": str(FORMAT_VERSION)}
     metadata |= {name: json.dumps(record) for name, record in records.items()}
-    write_atomically(path, save({name: np.array(array, order="C") for name, array in tensors.items()}, metadata))
+    write_atomically(path, save(copies, metadata | {_CHECKSUM: _checksum(copies, metadata)}))
 
 
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def read_tensors(path: Path, kind: str) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
     """The tensors and records that `write_tensors` stored."""
     try:
-        with safe_open(path, "numpy") as file:
+        with safe_open(path, "pt") as file:
             metadata = dict(file.metadata() or {})
-            if metadata.pop("format", None) != f"rlgames.{kind}":
+            if metadata.get("format") != f"rlgames.{kind}":
                 raise InputError(f"{path} is a safetensors file, but not an rlgames {kind}")
-            if (found := metadata.pop("format_version", None)) != str(FORMAT_VERSION):
+            if (found := metadata.get("format_version")) != str(FORMAT_VERSION):
                 raise InputError(f"{path} has format version {found}, and this rlgames reads version {FORMAT_VERSION}")
             names = file.keys()
-            tensors = {name: file.get_tensor(name) for name in names}
-        return tensors, {name: json.loads(record) for name, record in metadata.items()}
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+        checksum = metadata.pop(_CHECKSUM, None)
+        if checksum is not None and checksum != _checksum(tensors, metadata):
+            raise InputError(f"{path} is damaged: its contents no longer match the checksum in its metadata")
+        return tensors, {name: json.loads(text) for name, text in metadata.items() if name != "format"}
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error}") from None
     except (SafetensorError, json.JSONDecodeError, TypeError, RecursionError) as error:

@@ -90,11 +90,3 @@ class EventLog(AbstractContextManager["EventLog"]):
     def __exit__(self, *_: object) -> None:
         with naming(self._path):
             self._writer.close()
-
-
-def read_scalars(folder: Path) -> dict[str, dict[int, float]]:
-    """A run's curves by tag and step, as TensorBoard shows them."""
-    from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator  # slow to import
-
-    events = EventAccumulator(str(folder), size_guidance={SCALARS: 0}).Reload()
-    return {tag: {point.step: point.value for point in events.Scalars(tag)} for tag in events.Tags()[SCALARS]}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.terminal import Terminal, duration, percent, points, program, resume_command
-from rlgames.training.reports import Evaluated, Learned, Report, Started, TrainResult
+from rlgames.training.history import Parent
+from rlgames.training.reports import Collapsed, Evaluated, Learned, Report, Started, TrainResult
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
 
@@ -26,6 +27,8 @@ class TrainingDisplay(ExitStack):
                 self._log.match(games, f"eval/{opponent}", result)
                 wins, ppg = percent(result.win_rate), points(result.ppg)
                 self._terminal.say(f"{games:>11,} games, against {opponent}: wins {wins}, ppg {ppg}")
+            case Collapsed(games, message):
+                self._terminal.say(f"Warning: after {games:,} games the run has collapsed: {message}")
 
     def _start(self, report: Started) -> None:
         settings = self._settings
@@ -42,8 +45,13 @@ class TrainingDisplay(ExitStack):
         )
         if settings.model.pruner and report.evaluator == "torch":
             self._terminal.say("The torch evaluator values every move: the pruner learns, but is not used.")
-        if settings.init is not None:
-            self._terminal.say(f"The model and its first weights are those of {settings.init}.")
+        if report.parent:
+            self._terminal.say(f"The model and its first weights are those of {settings.init}: {_work(report.parent)}.")
+        if report.edited_code:
+            self._terminal.say(
+                f"The file of {' or '.join(report.edited_code)} has been edited since this run was saved. "
+                "The result records both versions."
+            )
         self._log = self.enter_context(EventLog(self._folder, report.games + 1 if report.resumed else 0))
         self._log.hyperparameters(settings.learning() | {"device": report.device, "threads": report.threads})
         self._log.bands(f"eval/{label}" for label in settings.eval.opponents)
@@ -62,11 +70,21 @@ class TrainingDisplay(ExitStack):
         self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s, loss {report.loss:.3f}")
 
 
+def _work(parent: Parent) -> str:
+    if parent.games is None or parent.cpu_seconds is None:
+        return "its games and CPU time are not known"
+    return f"{parent.games:,} games and {parent.cpu_seconds:,.0f} CPU seconds"
+
+
 def show_ending(terminal: Terminal, result: TrainResult, settings: TrainSettings, max_turns: int) -> None:
     terminal.say(
         f"{'Finished' if result.finished else 'Stopped'} after {result.games:,} games, in "
         f"{duration(result.wall_seconds)} and {result.cpu_seconds:,.0f} CPU seconds of training."
     )
+    if result.parent:
+        terminal.say(f"Before those came the training of {settings.init}: {_work(result.parent)}.")
+    if result.collapse:
+        terminal.say(f"Warning: the run has collapsed: {result.collapse}")
     if result.cut_off:
         terminal.say(
             f"{result.cut_off:,} games of self-play reached the limit of {max_turns:,} turns, "

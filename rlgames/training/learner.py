@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import torch
@@ -81,10 +81,17 @@ class Learner:
         with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
             try:
                 with blamed(self._own_code, RunError) if self._own_code else nullcontext():
+                    self.set_mode("train")
                     loss = self._descend(samples, teacher, random)
+                    self.set_mode("eval")
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
         return _checked(float(loss), MAX_LOSS + self._equity_weight * _WORST_SQUARED_ERROR)
+
+    def set_mode(self, mode: Literal["train", "eval"]) -> None:
+        """A schedule-free optimiser learns on other weights than those that it means to be played and saved."""
+        if callable(getattr(self.optimiser, "train", None)) and callable(getattr(self.optimiser, "eval", None)):
+            getattr(self.optimiser, mode)()
 
     def warm_up(self, samples: Samples) -> None:
         """Compile the kernels that learning uses, and change nothing. A user's own model uses none."""
@@ -117,8 +124,10 @@ class Learner:
             if self.network.pruner is not None:
                 lesson = Lesson.following(boards, teacher, random, self._device)
             losses.append(self._gradients(batch, lesson)[0])
-            closure = partial(self._total_loss, batch, lesson)
-            self.optimiser.step(*[closure] * self._needs_closure)  # type: ignore[arg-type]
+            if self._needs_closure:
+                self.optimiser.step(partial(self._total_loss, batch, lesson))  # type: ignore[arg-type]
+            else:
+                self.optimiser.step()
         self.optimiser.zero_grad()
         return torch.stack(losses).mean()
 

@@ -1,9 +1,10 @@
 """What training tells its listeners."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from rlgames.evaluation.summary import MatchResult
+from rlgames.training.history import Parent, PastMatch
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Started:
     device: str
     evaluator: str
     threads: int
+    parent: Parent | None
+    edited_code: tuple[str, ...]  # the own code whose file has changed since the run was last saved
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,13 @@ class Evaluated:
     result: MatchResult
 
 
-Report: TypeAlias = Started | Learned | Evaluated
+@dataclass(frozen=True)
+class Collapsed:
+    games: int
+    message: str  # what shows it, and what to try
+
+
+Report: TypeAlias = Started | Learned | Evaluated | Collapsed
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,11 @@ class TrainResult:
     device: str
     evaluator: str
     threads: int
-    code: str | None  # a fingerprint of the files of any own model or optimiser
+    code: str | None  # a fingerprint of the files of any own model or optimiser; one for each version, joined by +
     checkpoint: str
     folder: str
     cut_off: int = 0  # games of self-play that reached the turn limit
+    collapse: str | None = None  # if the network is broken: what shows it, and what to try
+    parent: Parent | None = None  # of a run from `init`. Its games and CPU time are not in those above
+    opponents: dict[str, dict[str, Any]] = field(default_factory=dict)  # by label: the settings it was played with
+    matches: list[PastMatch] = field(default_factory=list)

@@ -154,6 +154,11 @@ class TrainSettings(RunSettings):
         """The own code that the user has named."""
         return (*self.trust, *self.model.own_code, self.optim.name)
 
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        """The model's and the optimiser's."""
+        return tuple(filter(is_own, (*self.model.own_code, self.optim.name)))
+
     def learning(self) -> dict[str, Any]:
         """The settings that decide what is learnt, which a resumed run must keep."""
         return flatten(learning_keys(self.to_dict()))

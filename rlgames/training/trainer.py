@@ -23,9 +23,11 @@ from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, thread_count
 from rlgames.players.arena import Arena
+from rlgames.training.collapse import advice, symptom
+from rlgames.training.history import with_version
 from rlgames.training.lessons import Lesson
 from rlgames.training.periodic import PeriodicEvaluation
-from rlgames.training.reports import Learned, Report, Started, TrainResult
+from rlgames.training.reports import Collapsed, Learned, Report, Started, TrainResult
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.selfplay import Samples, self_play
 from rlgames.training.settings import TrainSettings
@@ -50,15 +52,22 @@ class Trainer:
         self._state, self._progress = state, state.progress
         self._threads = thread_count(settings.threads)
         self._workers = self._threads - state.learner.threads + 1  # the learner holds one, and then joins the self-play
-        self._periodic = PeriodicEvaluation(settings, arena, self._threads)
-        self._code = code_digest([*settings.model.own_code, settings.optim.name])
+        self._periodic = PeriodicEvaluation(settings, arena, self._threads, state.history)
+        before, state.history.code = (
+            state.history.code,
+            with_version(state.history.code, code_digest(settings.own_code)),
+        )
+        edited = settings.own_code if before not in (None, state.history.code) else ()
+        self._edited_code = (*edited, *self._periodic.edited_code)
         self._dice = stream(settings.seed, "self-play/dice")
         self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
+        self._examined = state.progress.games  # when the network was last examined for a collapse
         self._actor = self._freeze()
+        samples = self_play(self._actor, 0, range(1), 0.0, settings.td.luck)
+        self._actor.outcomes(samples.after)
         if settings.td.target == "traces":
             learn_online(deepcopy(state.learner.network), 0, range(1), 0.0, 0.0)
         else:
-            samples = self_play(self._actor, 0, range(1), 0.0, settings.td.luck)
             state.learner.warm_up(samples)
             if settings.model.pruner:
                 Lesson.following(samples.after, self._actor, np.random.default_rng(0), "cpu")
@@ -68,11 +77,12 @@ class Trainer:
         """Train until the budget is spent or `stop` is set, and save."""
         device, evaluator = self._backend.device, self._backend.evaluator_for(self._settings.model)
         resumed = (self._folder / STATE).exists()
-        report(Started(resumed, self._progress.games, self._spent(), device, evaluator, self._threads))
+        history, games, edited = self._state.history, self._progress.games, self._edited_code
+        report(Started(resumed, games, self._spent(), device, evaluator, self._threads, history.parent, edited))
         try:
             with ThreadPoolExecutor(self._workers) as pool, suppress(Stopped):
                 self._loop(pool, report, stop)
-            self._save()
+            self._save(report)
         except NotFiniteError as error:
             kept = "".join(f" The last good checkpoint is {path}." for path in checkpoints_of(self._folder)[-1:])
             raise RunError(
@@ -84,7 +94,7 @@ class Trainer:
             device=device,
             evaluator=evaluator,
             threads=self._threads,
-            code=self._code,
+            **vars(history),
             checkpoint=str(checkpoint_path(self._folder, self._progress.games).resolve()),
             folder=str(self._folder),
         )
@@ -97,7 +107,7 @@ class Trainer:
             return before // every < progress.games // every
 
         self._evaluate(report, stop)
-        self._save()
+        self._save(report)
         rate = lam = 0.0
         while self._spent() < 1 and not stop.is_set():
             before = progress.games
@@ -109,7 +119,7 @@ class Trainer:
             self._evaluate(report, stop)
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.checkpoint_every):
-                self._save()
+                self._save(report)
         if self._spent() == 1:  # a budget in minutes can also run out during a match
             if self._unreported:
                 report(self._learned(rate, lam))
@@ -184,6 +194,16 @@ class Trainer:
             for evaluated in self._periodic.play(labels, self._freeze(), self._progress, stop):
                 report(evaluated)
 
-    def _save(self) -> None:
+    def _save(self, report: Callable[[Report], None]) -> None:
         self._state.learner.check(self._state.recent)
+        if self._progress.games > self._examined:
+            self._examine(report)
         self._state.save(self._folder, self._settings)
+
+    def _examine(self, report: Callable[[Report], None]) -> None:
+        """Note whether the run has collapsed, and say so when that is news."""
+        history, self._examined = self._state.history, self._progress.games
+        found, before = symptom(history, self._progress.games, self._freeze()), history.collapse
+        history.collapse = None if found is None else f"{found}. {advice(self._settings)}"
+        if history.collapse and not before and self._spent() < 1:
+            report(Collapsed(self._progress.games, history.collapse))

@@ -1,0 +1,58 @@
+"""The sentences under a report's table: what was measured, what was weighed, and what was kept apart."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rlgames.training.groups import Group
+
+_KEPT_APART = {
+    "init_weights": "Runs that started from different weights are kept apart: init_weights is a digest of those.",
+    "release": "Runs of different releases of rlgames are kept apart.",
+    "code": "Runs of different versions of your own code are kept apart: code is a digest of its files.",
+}
+
+
+def notes_on(groups: Sequence[Group], opponent: str, left_out: Mapping[str, str]) -> list[str]:
+    notes = [
+        f"The last match of each run, against {_described(opponent, groups)}. "
+        "Brackets hold 95% intervals, for the noise of both the seeds and the matches."
+    ]
+    if any(len(group.runs) == 1 for group in groups):
+        notes.append("With one seed, the interval is its match's alone. It says nothing of what another seed would do.")
+    notes += [note for key, note in _KEPT_APART.items() if key in groups[0].settings]
+    notes += [note for group in groups for note in _notes_on_group(group)]
+    return notes + [f"Left out {folder}: {cause}." for folder, cause in left_out.items()]
+
+
+def _described(label: str, groups: Sequence[Group]) -> str:
+    """With the opponent's settings that all runs share. The others are in the names of the groups."""
+    shared = {
+        key.removeprefix("opponent."): value
+        for key, value in groups[0].runs[0].keys.items()
+        if key.startswith("opponent.") and key not in groups[0].settings and value is not None
+    }
+    words = [f"{key}={value}" for key, value in shared.items() if (key, value) != ("name", label)]
+    return f"{label} ({' '.join(words)})" if words else label
+
+
+def _notes_on_group(group: Group) -> Iterator[str]:
+    sizes = [{match.games for match in run.matches} for run in group.runs]
+    if len(group.runs) > 1 and len(every := set().union(*sizes)) > 1:
+        yield f"For {group.label}, matches have from {min(every):,} to {max(every):,} games, and weigh by their games."
+    if len({tuple(match.step for match in run.matches[:-1]) for run in group.runs}) > 1:
+        yield (
+            f"For {group.label}, some matches were not played by all seeds. The figure shows those as hollow marks, "
+            "and curves.csv counts the seeds of each."
+        )
+    if parent := group.runs[0].history.parent:
+        if parent.games is None or parent.cpu_seconds is None:
+            yield f"For {group.label}, the games and CPU time behind init are not known, and are not counted."
+        else:
+            yield (
+                f"For {group.label}, the table and the figure include the {parent.games:,} games and "
+                f"{parent.cpu_seconds:,.1f} CPU seconds behind init."
+            )
+    for run in group.runs:
+        if run.history.collapse:
+            yield f"{run.folder} collapsed, and is counted: {run.history.collapse}"
+        if run.cut_off:
+            yield f"In {run.folder}, {run.cut_off:,} games of self-play were cut off at the turn limit."

@@ -1,0 +1,50 @@
+"""Tell when a run has collapsed although all its numbers are finite, and which setting is likely to blame."""
+
+from dataclasses import replace
+
+from rlgames.models.evaluator import Evaluator
+from rlgames.models.outcomes import equity
+from rlgames.settings import flatten
+from rlgames.training.history import History
+from rlgames.training.selfplay import self_play
+from rlgames.training.settings import OptimSettings, TdSettings, TrainSettings
+
+_GAMES_TO_LEARN = 10_000  # after which any sound recipe has left its untrained self far behind
+_CLEAR_CHANGE = 0.5  # ppg, beyond the intervals of two matches
+_FLAT = 0.05  # a deviation of the equity over the boards of its games. A trained network's is above 0.5
+_EXAMINED_GAMES = 20
+_SUSPECTS = (
+    "optim.lr",
+    "optim.weight_decay",
+    "optim.batch_size",
+    "optim.betas",
+    "optim.equity_weight",
+    "td.games_per_round",
+    "td.lam",
+)
+
+
+def symptom(history: History, games: int, network: Evaluator) -> str | None:
+    """What shows that the network is broken after this many games, if anything does."""
+    is_from_scratch, had_time = history.parent is None, games >= _GAMES_TO_LEARN
+    for label in history.opponents:
+        if len(matches := history.against(label)) < 2:
+            continue
+        best, last = max(matches, key=lambda match: match.ppg.low), matches[-1]
+        if last.ppg.high < best.ppg.low - _CLEAR_CHANGE and (best.step or not is_from_scratch):
+            return f"against {label} it fell from {best.ppg.mean:+.2f} to {last.ppg.mean:+.2f} ppg"
+    if had_time or not is_from_scratch:
+        boards = self_play(network, 0, range(_EXAMINED_GAMES), 0.0).after
+        if equity(network.outcomes(boards)).std() < _FLAT:
+            return "it gives nearly the same value to every position"
+    return None
+
+
+def advice(settings: TrainSettings) -> str:
+    """The settings that are not the tuned ones, likeliest first."""
+    tuned = replace(settings, td=TdSettings(), optim=OptimSettings(name=settings.optim.name))
+    given, usual = flatten(settings.to_dict()), flatten(tuned.to_dict())
+    changed = [f"{key}={usual[key]} in place of {given[key]}" for key in _SUSPECTS if given[key] != usual[key]]
+    if settings.td.target == "traces" or not changed:
+        return f"Try another optim.lr than {settings.optim.lr:g}, first a lower one."
+    return f"Try {', or '.join(text.replace(', ', ',') for text in changed)}."

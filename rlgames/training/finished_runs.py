@@ -1,0 +1,79 @@
+"""Find the training runs below some folders, and read what they measured."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rlgames.errors import InputError
+from rlgames.folders import CONFIG, RESULT, read_config
+from rlgames.paths import user_path
+from rlgames.settings import flatten
+from rlgames.training.first_release import first_release_history
+from rlgames.training.groups import Run
+from rlgames.training.history import History
+from rlgames.training.settings import TrainSettings
+
+_CIRCUMSTANCES = ("device", "evaluator", "threads", "code")  # which tell runs apart, besides their settings
+_PATHS = ("init", "model.encoding", "model.body", "optim.name")
+
+
+def training_folders(names: Iterable[str]) -> list[Path]:
+    """Each once, however many names or links lead to it. A link that leads nowhere is listed too: a run is missing."""
+    found: dict[Path, Path] = {}
+    for name in names:
+        if (root := user_path(name)).name == "multirun.yaml":  # as `SWEEP/*` gives it
+            continue
+        if not root.is_dir():
+            raise InputError(f"folders: {name} is not a folder")
+        runs = list(_runs_below(root, set()))
+        if not runs:
+            raise InputError(f"folders: {name} holds no training run")
+        found |= {run.resolve() if run.exists() else run: run for run in runs}
+    return list(found.values())
+
+
+def _runs_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    if (folder / CONFIG).is_file() and b"\ntd:" in b"\n" + (folder / CONFIG).read_bytes():
+        yield folder
+    for path in sorted(folder.iterdir()):
+        if path.is_dir():
+            yield from _runs_below(path, seen)
+        elif path.is_symlink() and not path.exists():
+            yield path
+
+
+def read_run(folder: Path, opponent: str) -> Run:
+    """With its matches against the opponent of this label. An `InputError` says why it has none."""
+    if not folder.exists():
+        raise InputError("it is a link to nothing")
+    config = read_config(folder)
+    settings = TrainSettings.from_dict(config)
+    if not (folder / RESULT).exists():
+        raise InputError("it has not finished")
+    try:
+        result = json.loads((folder / RESULT).read_bytes())
+        if not result["finished"]:
+            raise InputError("it has not finished")
+        history = History.from_dict(result) if "matches" in result else first_release_history(folder, config, result)
+        keys = settings.learning() | {key: result[key] for key in _CIRCUMSTANCES} | {"release": _releases(folder)}
+        matches = history.against(opponent)
+        if not matches or matches[-1].step != result["games"]:
+            raise InputError(f"its log holds no final match against {opponent}")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"its files cannot be read: {error!r}") from None
+    del keys["seed"]
+    keys["init_weights"] = history.parent.weights if history.parent else None
+    keys |= flatten({"opponent": history.opponents[opponent]})
+    keys |= {key: keys[key].removeprefix("./").rstrip("/") for key in _PATHS if keys[key]}
+    return Run(folder, settings, keys, history, matches, result.get("cut_off", 0))
+
+
+def _releases(folder: Path) -> str:
+    """Those of rlgames that have worked on the run."""
+    known = json.loads((folder / "versions.json").read_bytes())
+    return "+".join(dict.fromkeys(versions["rlgames"] for versions in known))

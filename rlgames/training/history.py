@@ -1,0 +1,73 @@
+"""What a run records about itself besides its counters: where it came from, and each match with its opponent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rlgames.stats import Estimate
+
+
+@dataclass(frozen=True)
+class Parent:
+    """The checkpoint that a run started from. Its games and CPU time include those of its own parents."""
+
+    weights: str | None  # a digest. Each field is None if the files do not tell
+    games: int | None = None
+    cpu_seconds: float | None = None
+
+    @classmethod
+    def of_checkpoint(cls, weights: str, records: Mapping[str, Any]) -> "Parent":
+        progress = records.get("progress") or {}
+        has_parent = (records.get("config") or {}).get("init") is not None
+        earlier = (progress.get("parent") or {}) if has_parent else {"games": 0, "cpu_seconds": 0.0}
+        totals = {
+            key: None if None in (progress.get(key), earlier.get(key)) else progress[key] + earlier[key]
+            for key in ("games", "cpu_seconds")
+        }
+        return cls(weights, **totals)
+
+
+@dataclass(frozen=True)
+class PastMatch:
+    """One point of a learning curve."""
+
+    opponent: str  # its label
+    step: int  # the games that had been learnt
+    cpu_seconds: float  # and the CPU time that they had taken
+    games: int  # of the match
+    win_rate: Estimate
+    ppg: Estimate
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "PastMatch":
+        estimates = {name: Estimate(**values[name]) for name in ("win_rate", "ppg")}
+        return cls(values["opponent"], values["step"], values["cpu_seconds"], values["games"], **estimates)
+
+
+@dataclass
+class History:
+    parent: Parent | None = None
+    code: str | None = None  # the fingerprint of each version of own code that the run has had, joined by +
+    opponents: dict[str, dict[str, Any]] = field(default_factory=dict)  # by label: the settings it was played with
+    matches: list[PastMatch] = field(default_factory=list)
+    collapse: str | None = None  # what was wrong with the network when it was last examined
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> "History":
+        return cls(
+            parent=Parent(**values["parent"]) if values["parent"] else None,
+            code=values["code"],
+            opponents=dict(values["opponents"]),
+            matches=[PastMatch.from_dict(match) for match in values["matches"]],
+            collapse=values["collapse"],
+        )
+
+    def against(self, label: str) -> list[PastMatch]:
+        return [match for match in self.matches if match.opponent == label]
+
+
+def with_version(versions: str | None, digest: str | None) -> str | None:
+    """The digests of all versions of some own code, joined by +, now that it has this one."""
+    if versions is None or digest is None:
+        return versions or digest
+    return versions if versions.endswith(digest) else f"{versions}+{digest}"
