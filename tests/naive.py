@@ -5,7 +5,7 @@ import numpy as np
 from rlgames.games.backgammon import GAME, game
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.game import flipped
-from rlgames.games.batch import batch
+from rlgames.games.batch import batch, is_over, successors
 
 
 def single_steps(own, opposing, die):
@@ -81,3 +81,16 @@ def connect_four_result(columns):
             if all(cells.get((x + step * dx, y + step * dy)) == owner for step in range(4)):
                 return 1
     return 0 if len(columns) == 42 else None
+
+
+def solve(game, state, known):
+    """(points, turns) for the player who moved into a state, counting that move. Winners hurry, and losers delay."""
+    key = tuple(state)
+    if key not in known:
+        if is_over(game, state):
+            known[key] = int(batch(game).results(state[None].copy())[0]), 1
+        else:
+            replies = [solve(game, after, known) for _, after in successors(game, state, 0)]
+            points, turns = max(replies, key=lambda reply: (reply[0], -reply[0] * reply[1]))
+            known[key] = -points, turns + 1
+    return known[key]

@@ -4,16 +4,15 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from rlgames.arrays import Doubles, Ints, States
 from rlgames.games.backgammon.game import flipped
-from rlgames.games.batch import batch
+from rlgames.games.batch import batch, moves_of
 from rlgames.games.contract import Game
 from rlgames.models.outcomes import equity
 from rlgames.players.agent import Agent, Ranked, Turn
 from rlgames.players.arena import Arena
 from rlgames.players.simulating import Mcts, MonteCarlo
+from rlgames.search.endings import best_endings
 from rlgames.search.flat import Tally, flat_monte_carlo
 from rlgames.search.mcts import Tree, Uct
 from rlgames.search.tree import DRAW, LOSS, NODE_BYTES, WIN, Nodes
@@ -25,15 +24,33 @@ _TYPICAL_MOVES = 64  # more than a backgammon roll has on average
 
 class _OneAtATime(Agent):
     def choose(self, turn: Turn) -> Ints:
-        """A forced move is played without a search."""
+        """A forced move is played without a search, as is one that ends the game with the best result possible."""
         moves, starts = batch(self.game).expand(turn.states, turn.chances)
         chosen = moves[starts[:-1]]
-        for i in np.flatnonzero(np.diff(starts) > 1).tolist():
-            chosen[i] = self._best(turn, i)
+        for i in range(len(chosen)):
+            if starts[i + 1] - starts[i] == 1:
+                self._skip(turn, i)
+            elif endings := best_endings(self.game, turn.states[i], moves[starts[i] : starts[i + 1]]):
+                chosen[i] = min(endings)
+            else:
+                chosen[i] = self._best(turn, i)
         return chosen
+
+    def rank(self, turn: Turn) -> list[Ranked]:
+        endings = best_endings(self.game, turn.states[0], moves_of(self.game, turn.states[0], turn.chances[0]))
+        figures = dict(self._ranking(turn, endings))
+        moves = [*sorted(endings), *(move for move in figures if move not in endings)]
+        return [Ranked(move, figures[move]) for move in moves]
 
     @abstractmethod
     def _best(self, turn: Turn, i: int) -> int: ...
+
+    @abstractmethod
+    def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
+        """In the search's own order. A move in `endings` shows its exact value, even if the search never tried it."""
+
+    def _skip(self, turn: Turn, i: int) -> None:
+        """Take note of a position whose move is forced."""
 
 
 class MonteCarloAgent(_OneAtATime):
@@ -41,15 +58,18 @@ class MonteCarloAgent(_OneAtATime):
         super().__init__(game)
         self._settings = settings
 
-    def rank(self, turn: Turn) -> list[Ranked]:
+    def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
         tally, ranking = self._tally(turn, 0), []
         for i in tally.order():
-            games = int(tally.games[i])
-            totals = {"win_rate": tally.wins[i], "draw_rate": tally.draws[i], "ppg": tally.points[i]}
+            move, visits = int(tally.moves[i]), int(tally.games[i])
+            games, wins, draws, points = visits, tally.wins[i], tally.draws[i], tally.points[i]
+            if move in endings:
+                games, wins, draws, points = 1, endings[move] > 0, endings[move] == 0, endings[move]
+            totals = {"win_rate": wins, "draw_rate": draws, "ppg": points}
             if self.game.max_points == 1:
-                totals = {"score": tally.wins[i] + tally.draws[i] / 2, **totals}
+                totals = {"score": wins + draws / 2, **totals}
             shares = {name: float(total) / games if games else None for name, total in totals.items()}
-            ranking.append(Ranked(int(tally.moves[i]), {**shares, "visits": games}))
+            ranking.append(Ranked(move, {**shares, "visits": visits}))
         return ranking
 
     def _best(self, turn: Turn, i: int) -> int:
@@ -58,8 +78,10 @@ class MonteCarloAgent(_OneAtATime):
 
     def _tally(self, turn: Turn, i: int) -> Tally:
         games, policy = self._settings.simulations, self._settings.playout_for(self.game)
+        tally = flat_monte_carlo(self.game, turn.states[i], int(turn.chances[i]), int(turn.keys[i]), games, policy)
         self.simulations += games
-        return flat_monte_carlo(self.game, turn.states[i], int(turn.chances[i]), int(turn.keys[i]), games, policy)
+        self.cut_off += int(tally.cut_off.sum())
+        return tally
 
 
 def tree_capacity(game: Game, settings: Mcts) -> int:
@@ -96,20 +118,26 @@ class MctsAgent(_OneAtATime):
             Tree(replace(self._uct, simulations=1, seconds=None), 1 + game.max_moves).warm_up()
             self.leaves = 0
 
-    def rank(self, turn: Turn) -> list[Ranked]:
+    def close(self) -> None:
+        self._trees.clear()
+
+    def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
         """`score` is the share of wins with a draw as half. A proven move shows its proven value."""
         ranking = []
         for node in self._search(turn, 0):
-            visits, proof = int(node["visits"]), int(node["proof"])
-            value = (1 + proof) / 2 if proof in _PROOFS else float(node["total"]) / visits if visits else None
+            move, visits, proof = int(node["move"]), int(node["visits"]), int(node["proof"])
+            points = proof if proof in _PROOFS else endings.get(move)
+            value = (1 + points) / 2 if points is not None else float(node["total"]) / visits if visits else None
             figures: dict[str, Any] = {"score": value, "visits": visits, "proven": _PROOFS.get(proof)}
+            figures["within_turns"] = int(node["length"]) if proof in (WIN, LOSS) else None
             if self.game.max_points > 1:
                 figures = {"equity": None if value is None else 2 * value - 1, "visits": visits}
-            ranking.append(Ranked(int(node["move"]), figures))
+            ranking.append(Ranked(move, figures))
         return ranking
 
-    def close(self) -> None:
-        self._trees.clear()
+    def _skip(self, turn: Turn, i: int) -> None:
+        if tree := self._trees.get(int(turn.slots[i])):
+            tree.follow(turn.states[i], int(turn.chances[i]))
 
     def _best(self, turn: Turn, i: int) -> int:
         return int(self._search(turn, i)[0]["move"])
@@ -117,8 +145,10 @@ class MctsAgent(_OneAtATime):
     def _search(self, turn: Turn, i: int) -> Nodes:
         if (slot := int(turn.slots[i])) not in self._trees:
             self._trees[slot] = Tree(self._uct, self._capacity)
-        self.simulations += self._trees[slot].search(turn.states[i], int(turn.chances[i]), int(turn.keys[i]))
-        return self._trees[slot].ranking()
+        tree = self._trees[slot]
+        self.simulations += tree.search(turn.states[i], int(turn.chances[i]), int(turn.keys[i]))
+        self.cut_off += tree.cut_off
+        return tree.ranking()
 
     def _leaf_values(self, positions: States) -> Doubles:
         assert self._evaluator

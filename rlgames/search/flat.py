@@ -10,7 +10,7 @@ from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import draw
 from rlgames.games.batch import moves_of
-from rlgames.games.contract import Game
+from rlgames.games.contract import ONGOING, Game
 from rlgames.search.budget import slices
 from rlgames.search.playouts import Workspace, copy_state, playout
 
@@ -23,6 +23,7 @@ class Tally(NamedTuple):
     wins: Ints
     draws: Ints
     points: Ints
+    cut_off: Ints  # those of the draws that reached the turn limit
 
     def order(self) -> Ints:
         """Best first: by share of wins with a draw as half, and then by points. A move with no game comes last."""
@@ -32,7 +33,7 @@ class Tally(NamedTuple):
 
 @cache
 def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, int, int, int], None]:
-    apply, play = game.apply, playout(game, policy)
+    apply, play, max_turns = game.apply, playout(game, policy), game.max_turns
 
     @kernel
     def simulate(state: States, tally: Tally, work: Workspace, key: int, first: int, last: int) -> None:
@@ -40,7 +41,10 @@ def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, in
             i = number % len(tally.moves)
             copy_state(work.state, state)
             apply(work.state, tally.moves[i])
-            points = play(work, draw(key, number))
+            points = play(work, draw(key, number), max_turns - 1)
+            if points == ONGOING:
+                tally.cut_off[i] += 1
+                points = 0
             tally.games[i] += 1
             tally.wins[i] += points > 0
             tally.draws[i] += points == 0
@@ -51,7 +55,7 @@ def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, in
 
 def flat_monte_carlo(game: Game, state: States, event: int, key: int, simulations: int, policy: str) -> Tally:
     moves = np.random.default_rng(key % 2**64).permutation(moves_of(game, state, event))
-    tally, work = Tally(moves, *np.zeros((4, len(moves)), np.int64)), Workspace.for_game(game)
+    tally, work = Tally(moves, *np.zeros((5, len(moves)), np.int64)), Workspace.for_game(game)
     for numbers in slices(simulations):
         _simulate(game, policy)(state, tally, work, key, numbers.start, numbers.stop)
     return tally

@@ -12,6 +12,7 @@ from rlgames.parallel import raise_if_stopped
 from rlgames.search.budget import slices
 from rlgames.search.mcts_kernels import Search, back_up_leaves, leaf_finder, node_finder, simulator
 from rlgames.search.playouts import Workspace
+from rlgames.search.shortest import shortener
 from rlgames.search.tree import LOSS, MAX_VISITS, NODE, UNPROVEN, WIN, Nodes, keep_subtree
 
 
@@ -33,6 +34,7 @@ class Tree:
     """The tree of one game. When it is full, the search goes on without growing it."""
 
     def __init__(self, uct: Uct, capacity: int) -> None:
+        self.cut_off = 0  # simulations of the last search that reached the turn limit
         self._uct = uct
         self._work = Workspace.for_game(uct.game)
         nodes = np.zeros(capacity, NODE)  # the system supplies the memory as it is used
@@ -46,29 +48,49 @@ class Tree:
 
     def search(self, state: States, event: int, key: int) -> int:
         """Search a position, keeping what the last search found below it. Returns how many simulations ran."""
-        uct, done = self._uct, 0
+        uct, done, self.cut_off = self._uct, 0, 0
         deadline = None if uct.seconds is None else time.perf_counter() + uct.seconds
         search = self._re_root(state, event, key)
         simulations = min(uct.simulations or MAX_VISITS, MAX_VISITS - int(search.nodes[0]["visits"]))
         if uct.leaf_values:
             return self._search_in_batches(uct.leaf_values, simulations, deadline)
         for numbers in slices(simulations, deadline):
-            done += simulator(uct.game, uct.playout)(search, self._work, numbers.start, numbers.stop)
+            ran, cut_off = simulator(uct.game, uct.playout)(search, self._work, numbers.start, numbers.stop)
+            done, self.cut_off = done + ran, self.cut_off + cut_off
             if done < numbers.stop:
                 break
+        if search.nodes[0]["proof"] in (WIN, LOSS):
+            self._shorten(simulations - done, deadline)
         return done
+
+    def follow(self, state: States, event: int) -> None:
+        """Keep a proof through a position that is not searched."""
+        if self._search.nodes[0]["proof"] != UNPROVEN:
+            self._re_root(state, event, 0)
 
     def warm_up(self) -> None:
         """Compile all that a search needs."""
         self.search(self._uct.game.start, 0, 0)
         keep_subtree(self._search.nodes, self._search.used[0], 0)
+        if self._search.solver:
+            shortener(self._uct.game)(self._search, self._work, np.zeros(1, np.uint8), 0, 0)
 
     def ranking(self) -> Nodes:
-        """The root's children, best first: proven wins, then by visits and by value, and proven losses last."""
+        """The root's children, best first.
+
+        Proven wins lead, shortest first, and proven losses come last, longest first. Then visits decide, then value.
+        """
         root = self._search.nodes[0]
         children = self._search.nodes[root["first"] : root["first"] + root["children"]]
         standing = (children["proof"] == LOSS).astype(int) - (children["proof"] == WIN)
-        return children[np.lexsort((-children["total"], -children["visits"].astype(np.int64), standing))]
+        visits, lengths = children["visits"].astype(np.int64), children["length"]
+        return children[np.lexsort((-children["total"], -visits, -standing * lengths, standing))]
+
+    def _shorten(self, expansions: int, deadline: float | None) -> None:
+        shorten, failed_at = shortener(self._uct.game), np.zeros(len(self._search.nodes), np.uint8)
+        for numbers in slices(expansions, deadline):
+            if not shorten(self._search, self._work, failed_at, numbers.start, numbers.stop):
+                return
 
     def _re_root(self, state: States, event: int, key: int) -> Search:
         nodes, used = self._search.nodes, self._search.used

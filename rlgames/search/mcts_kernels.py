@@ -12,9 +12,8 @@ from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.compiled.streams import below, draw
 from rlgames.games.contract import ONGOING, Game
 from rlgames.search.playouts import Workspace, copy_state, playout, tactical_moves
-from rlgames.search.tree import LOSS, UNPROVEN, Nodes, back_up, clear, prove, select, value_of, visit
+from rlgames.search.tree import LOSS, MAX_DEPTH, UNPROVEN, Nodes, back_up, clear, prove, select, value_of, visit
 
-MAX_DEPTH = 256  # moves; a search treats a node this deep as a leaf
 # A network's value of a new move counts as this many visits. It is far less noisy than one sampled roll is, and
 # without that weight the search plays worse than the network alone.
 PRIOR_VISITS = 16
@@ -33,21 +32,21 @@ class Search(NamedTuple):
     solver: bool
 
 
-@cache
-def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
-    list_moves, apply, result, chance, events = game.moves, game.apply, game.result, game.chance, game.events
-    tactics = tactical_moves(game)
+@inline
+def _add_children(search: Search, index: int, count: int) -> bool:
+    """Unless the tree is full."""
+    if search.used[0] + count > len(search.nodes):
+        return False
+    search.nodes[index].first, search.nodes[index].children = search.used[0], count
+    for child in range(search.used[0], search.used[0] + count):
+        clear(search.nodes, child, 0)
+    search.used[0] += count
+    return True
 
-    @inline
-    def add_children(search: Search, index: int, count: int) -> bool:
-        """Unless the tree is full."""
-        if search.used[0] + count > len(search.nodes):
-            return False
-        search.nodes[index].first, search.nodes[index].children = search.used[0], count
-        for child in range(search.used[0], search.used[0] + count):
-            clear(search.nodes, child, 0)
-        search.used[0] += count
-        return True
+
+@cache
+def expander(game: Game) -> Callable[[Search, Workspace, int, int, int], bool]:
+    list_moves, apply, result, tactics = game.moves, game.apply, game.result, tactical_moves(game)
 
     @inline
     def settle(nodes: Nodes, work: Workspace, index: int) -> None:
@@ -57,22 +56,22 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
             copy_state(work.spare, work.state)
             apply(work.spare, nodes[child].move)
             points = result(work.spare)
-            nodes[child].proof = UNPROVEN if points == ONGOING else points
+            nodes[child].proof, nodes[child].length = UNPROVEN if points == ONGOING else points, 1
         if not prove(nodes, index):
             count = tactics(work, 0)
             for child in children:
                 is_safe = False
                 for i in range(count):
                     is_safe |= work.moves[i] == nodes[child].move
-                if not is_safe:
-                    nodes[child].proof = LOSS
+                if not is_safe and nodes[child].proof == UNPROVEN:
+                    nodes[child].proof, nodes[child].length = LOSS, 2
             prove(nodes, index)
 
     @helper
     def expand(search: Search, work: Workspace, index: int, event: int, key: int) -> bool:
-        """Add all moves in random order."""
+        """Add all moves of `work.state` in random order, unless the tree is full."""
         nodes, first, count = search.nodes, search.used[0], list_moves(work.state, event, work.moves)
-        if not add_children(search, index, count):
+        if not _add_children(search, index, count):
             return False
         for i in range(count):
             other = first + below(draw(key, i), i + 1)
@@ -81,6 +80,14 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
         if search.solver:
             settle(nodes, work, index)
         return True
+
+    return expand
+
+
+@cache
+def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
+    apply, result, chance, events = game.apply, game.result, game.chance, game.events
+    expand, max_depth = expander(game), min(MAX_DEPTH, game.max_turns)
 
     @inline
     def descend(search: Search, work: Workspace, path: Ints, key: int) -> int:
@@ -100,12 +107,12 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
             copy_state(work.before, work.state)
             apply(work.state, nodes[index].move)
             visit(nodes, index)
-            if nodes[index].visits == 1 or nodes[index].proof != UNPROVEN or depth == MAX_DEPTH:
+            if nodes[index].visits == 1 or nodes[index].proof != UNPROVEN or depth == max_depth:
                 return depth
             if not nodes[index].children and result(work.state) != ONGOING:
                 return depth
             if events > 1:
-                if not nodes[index].children and not add_children(search, index, events):
+                if not nodes[index].children and not _add_children(search, index, events):
                     return depth
                 event = chance(draw(key, 2 * depth + 1), False)
                 index = nodes[index].first + event
@@ -115,21 +122,27 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
 
 
 @cache
-def simulator(game: Game, policy: str) -> Callable[[Search, Workspace, int, int], int]:
-    descend, play = _descent(game), playout(game, policy)
+def simulator(game: Game, policy: str) -> Callable[[Search, Workspace, int, int], tuple[int, int]]:
+    descend, play, max_turns = _descent(game), playout(game, policy), game.max_turns
 
     @kernel
-    def simulate(search: Search, work: Workspace, first: int, last: int) -> int:
-        """Run the simulations with these numbers, or fewer if the root is proven. Returns how many ran."""
-        nodes, path = search.nodes, np.empty(MAX_DEPTH + 1, np.int64)
+    def simulate(search: Search, work: Workspace, first: int, last: int) -> tuple[int, int]:
+        """Run the simulations with these numbers, or fewer if the root is proven.
+
+        Returns how many ran, and how many of those reached the turn limit and so counted as draws.
+        """
+        nodes, path, cut_off = search.nodes, np.empty(MAX_DEPTH + 1, np.int64), 0
         for number in range(first, last):
             if nodes[0].proof != UNPROVEN:
-                return number - first
+                return number - first, cut_off
             key = draw(search.key, number)
             depth = descend(search, work, path, key)
             proof = nodes[path[depth]].proof
-            back_up(nodes, path, depth, value_of(play(work, draw(key, _PLAYOUT)) if proof == UNPROVEN else proof))
-        return last - first
+            points = play(work, draw(key, _PLAYOUT), max_turns - depth) if proof == UNPROVEN else proof
+            if points == ONGOING:
+                points, cut_off = 0, cut_off + 1
+            back_up(nodes, path, depth, value_of(points))
+        return last - first, cut_off
 
     return simulate
 
@@ -190,25 +203,36 @@ def back_up_leaves(nodes: Nodes, leaves: Leaves, points: Doubles) -> None:
         back_up(nodes, path, depth - 1, value_of(-values.max()))
 
 
+@inline
+def _knows_more(nodes: Nodes, index: int, other: int) -> bool:
+    """Of two nodes for one state: a proof counts first, then a shorter proof, and then visits."""
+    ours, theirs = nodes[index], nodes[other]
+    if (ours.proof == UNPROVEN) != (theirs.proof == UNPROVEN):
+        return bool(theirs.proof == UNPROVEN)
+    if ours.proof != UNPROVEN and ours.length != theirs.length:
+        return bool(ours.length < theirs.length)
+    return bool(ours.visits > theirs.visits)
+
+
 @cache
 def node_finder(game: Game) -> Callable[[Search, Workspace, States, int], int]:
     apply, events = game.apply, game.events
 
     @kernel
     def find_node(search: Search, work: Workspace, state: States, event: int) -> int:
-        """The node two moves below the root that has this state and event, or −1. Of several, the most visited."""
-        nodes, found, most = search.nodes, -1, 0
+        """The node two moves below the root that has this state and event, or −1. Of several, the best known."""
+        nodes, found, best = search.nodes, -1, -1
         for move in range(nodes[0].first, nodes[0].first + nodes[0].children):
             copy_state(work.state, search.root)
             apply(work.state, nodes[move].move)
             first, count = (nodes[move].first, nodes[move].children) if events > 1 else (move, 1)
             for turn in range(first, first + count):
                 for reply in range(nodes[turn].first, nodes[turn].first + nodes[turn].children):
-                    if nodes[reply].children and nodes[reply].visits > most:
+                    if nodes[reply].children and (best < 0 or _knows_more(nodes, reply, best)):
                         copy_state(work.spare, work.state)
                         apply(work.spare, nodes[reply].move)
                         if np.array_equal(work.spare, state):
-                            most = nodes[reply].visits
+                            best = reply
                             found = nodes[reply].first + event if events > 1 else reply
         return found
 

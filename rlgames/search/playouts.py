@@ -1,4 +1,4 @@
-"""Games played to the end by a quick policy, for any game."""
+"""Games played to the end, or to the turn limit, by a quick policy, for any game."""
 
 from collections.abc import Callable
 from functools import cache
@@ -30,7 +30,8 @@ class Workspace(NamedTuple):
 
 
 Policy: TypeAlias = Callable[[Workspace, int, int], int]  # (workspace with the state, event, random bits) -> move
-Playout: TypeAlias = Callable[[Workspace, int], int]  # (workspace, key) -> points for the player who just moved
+# (workspace, key, the most turns to play) -> points for the player who just moved, or ONGOING if it was cut off
+Playout: TypeAlias = Callable[[Workspace, int, int], int]
 
 
 @inline
@@ -113,9 +114,11 @@ def playout(game: Game, name: str) -> Playout:
     policy, chance, apply, result = _policy(game, name), game.chance, game.apply, game.result
 
     @helper
-    def play(work: Workspace, key: int) -> int:
+    def play(work: Workspace, key: int, turns: int) -> int:
         turn, points = 0, result(work.state)
         while points == ONGOING:
+            if turn >= turns:
+                return ONGOING
             event = chance(draw(key, 2 * turn), False)
             apply(work.state, policy(work, event, draw(key, 2 * turn + 1)))
             turn, points = turn + 1, result(work.state)

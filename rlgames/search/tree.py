@@ -2,6 +2,8 @@
 
 A tree is one array, with its root first. A node's children lie side by side, after it. Values and proofs are for
 the player who moved into the node. With dice, a move's children are one node for each roll, and theirs are moves.
+
+A proven win or loss has a length: the winner can force the end within that many turns, the node's own move included.
 """
 
 from typing import Any, TypeAlias
@@ -20,11 +22,13 @@ NODE = np.dtype(
         ("doubt", np.float32),  # 1 / sqrt(visits)
         ("children", np.int16),  # 0 in a leaf
         ("proof", np.int8),
+        ("length", np.uint8),
     ],
     align=True,
 )
 Nodes: TypeAlias = Any  # an array of NODE, whose fields kernels read as attributes
-NODE_BYTES = NODE.itemsize + 4  # with the scratch space of `keep_subtree`
+NODE_BYTES = NODE.itemsize + 4  # with the scratch space of `keep_subtree`, or of `shortest`
+MAX_DEPTH = 250  # moves; a search treats a node this deep as a leaf, so every length fits its byte
 MAX_VISITS = 2**31 - 1
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 
@@ -71,17 +75,22 @@ def select(nodes: Nodes, index: int, exploration: float) -> int:
 
 @inline
 def prove(nodes: Nodes, index: int) -> bool:
-    """Settle a node from its children, if one of them wins or all are settled."""
+    """Settle a node from its children, if one of them wins or all are settled.
+
+    The player to move takes the shortest win, or else the longest loss.
+    """
     parent = nodes[index]
-    best, settled = LOSS, True
+    best, settled, shortest_win, longest = LOSS, True, 255, 0
     for child in range(parent.first, parent.first + parent.children):
         proof = nodes[child].proof
         if proof == UNPROVEN:
             settled = False
         else:
-            best = max(best, proof)
+            best, longest = max(best, proof), max(longest, nodes[child].length)
+            if proof == WIN:
+                shortest_win = min(shortest_win, nodes[child].length)
     if best == WIN or settled:
-        parent.proof = -best
+        parent.proof, parent.length = -best, 1 + (shortest_win if best == WIN else longest)
     return best == WIN or settled
 
 
