@@ -21,6 +21,7 @@ CONFIG = "config.yaml"
 RESULT = "result.json"
 _VERSIONS = "versions.json"
 _LOCK = ".lock"
+_START_FILES = (_VERSIONS, CONFIG)
 _PACKAGES = ("rlgames", "torch", "numpy", "numba", "llvmlite", "pytorch-optimizer", "safetensors", "tensorboard")
 
 
@@ -34,16 +35,21 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+    """Text is written as UTF-8. Bytes of a command line that the locale could not decode are written as they came."""
+    partial = path.with_name(_partial(path.name))
     try:
         with naming(path):
             with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+                file.write(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _partial(name: str) -> str:
+    return f".{name}.partial"
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -59,6 +65,28 @@ def read_config(folder: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise InputError(f"{folder / CONFIG} holds no settings")
     return config
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether its run has a result. Only training also writes one when it is stopped, and says so in it."""
+    try:
+        result = json.loads((folder / RESULT).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return False
+    return isinstance(result, dict) and bool(result.get("finished", True))
+
+
+def holds_only_start(folder: Path) -> bool:
+    """Whether it holds nothing but what `new_run` writes: no work of the run's, and no file of the user's."""
+    return _contents(folder) <= set(_START_FILES)
+
+
+def clear_start(folder: Path) -> None:
+    """Delete what `new_run` wrote, so that a run which cannot resume may start again."""
+    with _locked(folder):
+        if holds_only_start(folder):
+            for name in _START_FILES:
+                (folder / name).unlink(missing_ok=True)
 
 
 def fresh_folder(command: str) -> Path:
@@ -112,8 +140,13 @@ def _make(folder: Path) -> bool:
     return True
 
 
+def _contents(folder: Path) -> set[str]:
+    """Without the lock, and the halves of files that a killed run leaves."""
+    return {path.name for path in folder.iterdir()} - {_LOCK, *map(_partial, (*_START_FILES, RESULT))}
+
+
 def _require_empty(folder: Path) -> None:
-    if any(path.name != _LOCK for path in folder.iterdir()):
+    if _contents(folder):
         raise InputError(f"out: {folder} is not empty, and a run never overwrites another. Name a new folder.")
 
 

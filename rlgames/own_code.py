@@ -18,6 +18,7 @@ from typing import Any
 
 from rlgames.errors import InputError, RunError, suggest
 from rlgames.paths import user_path
+from rlgames.signals import is_from_signal
 
 _NAME = re.compile(r"(.+\.py):(\w+)|(\w+(?:\.\w+)*)[:.](?!py$)(\w+)")
 _FILE_MODULE = "rlgames_own_"
@@ -32,6 +33,12 @@ def _split(name: str) -> tuple[str, str]:
     found = _NAME.fullmatch(name)
     assert found
     return found[1] or found[3], found[2] or found[4]
+
+
+def file_of(name: str) -> Path | None:
+    """The file in `FILE.py:NAME`, and None for any other text."""
+    found = _NAME.fullmatch(name)
+    return user_path(found[1]) if found and found[1] else None
 
 
 def name_of(code: Any) -> str | None:
@@ -82,12 +89,29 @@ def file_modules() -> list[ModuleType]:
 @contextmanager
 def blamed(name: str, kind: type[InputError | RunError]) -> Iterator[None]:
     """Turn a failure in a user's code into one line, with the place in that code where it happened."""
+    with exit_as_error(name, kind):
+        try:
+            yield
+        except Exception as error:
+            cause = ": ".join(filter(None, (type(error).__name__, " ".join(str(error).split()))))
+            raise kind(f"{name} failed: {cause}{_place(error)}") from error
+
+
+@contextmanager
+def exit_as_error(name: str = "your own code", kind: type[InputError | RunError] = RunError) -> Iterator[None]:
+    """A user's code that calls `sys.exit` has failed, whatever its status. A signal's handler may still exit."""
     try:
         yield
-    except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
-        place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-        raise kind(f"{name} failed: {type(error).__name__}: {' '.join(str(error).split())}{place}") from error
+    except SystemExit as error:
+        if is_from_signal(error):
+            raise
+        status = "" if error.code is None else repr(error.code)
+        raise kind(f"{name} failed: it called sys.exit({status}){_place(error)}") from error
+
+
+def _place(error: BaseException) -> str:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)]
+    return f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
 
 
 def _is_users(file: str) -> bool:

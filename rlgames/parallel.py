@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+from rlgames.own_code import exit_as_error
+from rlgames.signals import HANG_UP, stop_signals
+
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
@@ -45,7 +48,9 @@ def map_chunks(
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "flags", flags))
     try:
         for future in ahead((pool.submit(work, chunk) for chunk in chunks), lambda: threads):
-            yield future.result()
+            with exit_as_error():
+                result = future.result()
+            yield result
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
@@ -69,14 +74,15 @@ def ranges(stop: int, size: int, start: int = 0) -> Iterator[range]:
 
 @contextmanager
 def deferred_signals() -> Iterator[threading.Event]:
-    """Hold back Ctrl-C and SIGTERM: the first sets the event, and is raised again when the block has ended.
+    """Hold back Ctrl-C, SIGTERM and SIGHUP: the first sets the event, and is raised again when the block has ended.
 
     A later signal acts at once. One that follows closely does not, since wrappers such as `timeout` send two.
+    Nor does SIGHUP, which the shell and the system both send, and which shows nobody's impatience.
     SIGUSR2 is held back too if it has a handler: that is how submitit learns that Slurm will stop a job.
     """
     stop = threading.Event()
     caught: list[tuple[int, float]] = []
-    numbers = [signal.SIGINT, signal.SIGTERM]
+    numbers = stop_signals()
     numbers += [signal.SIGUSR2] if hasattr(signal, "SIGUSR2") and callable(signal.getsignal(signal.SIGUSR2)) else []
 
     def restore() -> None:
@@ -86,7 +92,7 @@ def deferred_signals() -> Iterator[threading.Event]:
     def hold(number: int, _: object) -> None:
         caught.append((number, time.monotonic()))
         stop.set()
-        if caught[-1][1] - caught[0][1] > _ECHO_SECONDS:
+        if number != HANG_UP and caught[-1][1] - caught[0][1] > _ECHO_SECONDS:
             restore()
             signal.raise_signal(number)
 

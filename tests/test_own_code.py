@@ -1,10 +1,12 @@
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 import pytest
 
 from rlgames import api
-from rlgames.errors import InputError
+from rlgames.errors import InputError, RunError
 from rlgames.players import Network, Own, Random
 from tests import own
 from tests.support import TINY, curves_in, fail_write, result_of, weights_in
@@ -120,6 +122,63 @@ def test_a_mistake_in_own_code_is_named(rlgames, line, status, cause):
     assert (outcome.status, outcome.err.count("\n")) == (status, 1)
     assert cause in outcome.err
     assert not Path("runs").exists()
+
+
+EXITS = """
+import sys, threading, torch
+
+def leave(*arguments):
+    sys.exit(0)
+
+class Leaver:
+    __init__ = leave
+
+def leave_in_play(boards):
+    return boards / 3 if threading.current_thread() is threading.main_thread() else leave()
+
+class Optimiser(torch.optim.SGD):
+    step = leave
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("evaluate player=exits.py:leave", 1),
+        ("evaluate player=exits.py:Leaver", 2),
+        ("analyze dice=31 player=exits.py:leave", 1),
+        ("evaluate player=script.py:leave", 2),
+        ("train model.body=exits.py:leave", 2),
+        ("train model.encoding=exits.py:leave", 2),
+        ("train model.encoding=exits.py:leave_in_play eval.opponents=[]", 1),
+        ("train optim.name=exits.py:Optimiser eval.opponents=[]", 1),
+    ],
+)
+def test_own_code_that_exits_has_failed(rlgames, line, status):
+    Path("exits.py").write_text(EXITS)
+    Path("script.py").write_text(EXITS + "leave()")
+    outcome = rlgames(*line.split())
+    assert (outcome.status, outcome.err.count("\n")) == (status, 1)
+    assert "it called sys.exit(0)" in outcome.err
+    assert ".py, line 5)" in outcome.err
+
+
+def test_own_code_that_exits_ends_neither_a_sweep_nor_a_program(rlgames):
+    Path("exits.py").write_text(EXITS)
+    assert rlgames("evaluate", "-m", "player=exits.py:leave,random", "games=2", "out=sweep").status == 1
+    assert result_of("sweep/01_player=random")["games"] == 2
+    with pytest.raises(RunError, match=r"sys\.exit\(0\)"):
+        api.evaluate(api.EvaluateSettings(player=Own("exits.py:leave")), quiet=True)
+
+
+def test_a_signal_that_arrives_in_own_code_is_not_blamed_on_it(rlgames):
+    Path("slow.py").write_text("import signal; signal.raise_signal(signal.SIGTERM)")
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(77))
+    try:
+        with pytest.raises(SystemExit, match="77"):
+            rlgames("evaluate", "player=slow.py:player")
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_python_takes_the_code_itself():

@@ -5,7 +5,9 @@ import sys
 from importlib import import_module
 from importlib.metadata import version
 
-from rlgames.errors import InputError, RunError, suggest
+from rlgames.errors import InputError, RunError, cause_of, suggest
+from rlgames.reporting.output import guarded_output
+from rlgames.signals import exit_on_signal, exit_status, stop_signals
 
 COMMANDS = {
     "train": "train a backgammon network by TD(λ) self-play",
@@ -16,24 +18,24 @@ COMMANDS = {
     "play": "play a game yourself, in the terminal",
     "report": "turn training runs into a table and learning curves",
 }
-_BY_SIGNAL = 128
 
 
 def main() -> int:
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_BY_SIGNAL + number))
+    for number in stop_signals():  # also Ctrl-C, since a shell starts background jobs with it ignored
+        signal.signal(number, signal.default_int_handler if number == signal.SIGINT else exit_on_signal)
     return run(sys.argv[1:])
 
 
+@guarded_output()
 def run(arguments: list[str]) -> int:
     try:
         _dispatch(arguments)
     except (InputError, RunError, OSError, MemoryError) as error:
-        print(f"rlgames: error: {error or 'out of memory'}", file=sys.stderr)
+        print(f"rlgames: error: {cause_of(error)}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("rlgames: interrupted", file=sys.stderr)
-        return _BY_SIGNAL + signal.SIGINT
+        return exit_status(signal.SIGINT)
     return 0
 
 

@@ -1,5 +1,6 @@
 """Text, tables and progress. Output that is not a terminal gets plain lines."""
 
+import io
 import shlex
 import shutil
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TextIO, TypeVar, cast
 
 from rich import box
 from rich.cells import cell_len
@@ -20,7 +21,10 @@ from rich.text import Text
 
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
-from rlgames.stats import Estimate
+from rlgames.reporting.output import Output, is_closure
+
+if TYPE_CHECKING:
+    from rlgames.stats import Estimate  # slow to import
 
 _PIECES = {"X": "bold bright_red", "O": "bold cyan"}
 _PLAIN_WIDTH = 200
@@ -39,7 +43,11 @@ class Advance(Protocol):
 
 class Terminal:
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
+        stream = getattr(sys.stdout, "rich_proxied_file", sys.stdout)  # the real one, also while a bar is shown
+        self._output = Output.of(io.StringIO() if stream is None else stream)
+        self._console = Console(
+            file=cast(TextIO, self._output), quiet=quiet, markup=False, highlight=False, emoji=False
+        )
         if not self._console.is_terminal:
             self._console.width = _PLAIN_WIDTH
 
@@ -54,11 +62,20 @@ class Terminal:
         self._console.print(text, soft_wrap=True)
 
     def ask(self, prompt: str) -> str | None:
-        """One line from the user, or None at the end of the input."""
+        """One line from the user, or None at the end of the input, or if nobody can read the prompt."""
+        if not self._output.isatty():  # `input` would not notice that a pipe is closed
+            print(prompt, end="", file=self._output, flush=True)
+            prompt = ""
+        if not self._output.has_reader:
+            return None
         try:
             answer = input(prompt)
         except EOFError:
             self.say()
+            return None
+        except OSError as error:
+            if not is_closure(error):
+                raise
             return None
         except UnicodeDecodeError:
             raise InputError("the input is not text in this terminal's encoding") from None
@@ -68,7 +85,8 @@ class Terminal:
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         """A table that is too wide for the terminal is shown in parts, each with the first column."""
-        first, *others = zip(headings, *rows, strict=True)
+        lines = ([self._output.encodable(cell) for cell in line] for line in (headings, *rows))
+        first, *others = zip(*lines, strict=True)
         parts = [[first]]
         for column in others:
             width = sum(max(map(cell_len, each)) + _GAP for each in [*parts[-1], column]) - _GAP
@@ -90,7 +108,11 @@ class Terminal:
         first, started = done, time.monotonic()
         next_line = started + _FIRST_LINE_SECONDS
         columns = (title, BarColumn(bar_width=20), TextColumn("{task.description}", markup=False))
-        bar = Progress(*columns, console=self._console, transient=True, refresh_per_second=2)
+        # While a bar is shown, what others print goes through the console, to appear above the bar.
+        shares_screen = sys.stderr is not None and sys.stderr.isatty()
+        bar = Progress(
+            *columns, console=self._console, transient=True, refresh_per_second=2, redirect_stderr=shares_screen
+        )
         task = bar.add_task("", total=1, completed=0)
 
         def advance(done: float, note: str = "", seconds_left: float | None = None) -> None:
@@ -105,7 +127,7 @@ class Terminal:
                 next_line = now + _LINE_SECONDS
                 self.say(f"{title}: {text}")
 
-        with bar if self._console.is_terminal else nullcontext():
+        with bar if self._console.is_terminal and not self._console.quiet else nullcontext():
             yield advance
 
     def track(self, title: str, chunks: Iterable[Chunk], total: int, size: Callable[[Chunk], int]) -> list[Chunk]:
@@ -123,11 +145,11 @@ def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def percent(estimate: Estimate) -> str:
+def percent(estimate: "Estimate") -> str:
     return f"{estimate.mean:.1%} [{estimate.low:.1%}, {estimate.high:.1%}]"
 
 
-def points(estimate: Estimate, digits: int = 3) -> str:
+def points(estimate: "Estimate", digits: int = 3) -> str:
     return f"{estimate.mean:+.{digits}f} [{estimate.low:+.{digits}f}, {estimate.high:+.{digits}f}]"
 
 
