@@ -2,6 +2,7 @@ import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -111,6 +112,15 @@ def test_a_mistake_exits_2_with_its_cause(rlgames, line, cause):
     assert cause in message
     assert message.count("\n") == 1
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"), [(MemoryError(), "out of memory"), (MemoryError("8 GiB"), "out of memory: 8 GiB")]
+)
+def test_a_memory_error_says_what_it_is(rlgames, monkeypatch, error, cause):
+    monkeypatch.setattr(api, "evaluate", Mock(side_effect=error))
+    assert rlgames("evaluate") == (1, "", f"rlgames: error: {cause}\n")
+    assert f"00 failed, and the sweep goes on: {cause}\n" in rlgames("evaluate", "-m").err
 
 
 def test_settings_are_checked_in_python_too():

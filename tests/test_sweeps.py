@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 from rlgames import api
-from rlgames.cli.sweep import Sweep
+from rlgames.folders import read_config
 from rlgames.models.checkpoint import checkpoints_of
 from rlgames.training.groups import Group, Run
 from tests.support import TINY, result_of, weights_in
@@ -64,9 +64,39 @@ def test_runs_of_unequal_length_meet_at_their_ends():
 
 def test_a_sweep_never_takes_over_the_folder_of_another(rlgames):
     assert rlgames(*SWEEP, "seed=0,1", "games=20", "out=sweep").status == 0
-    status, _, message = rlgames(*SWEEP, "seed=0,1", "games=20", "out=sweep")
-    assert (status, "not empty" in message) == (2, True)
-    assert not Sweep([]).was_started(Path("sweep/00_seed=0"))
+    status, _, message = rlgames(*SWEEP, "seed=0,1,2", "games=40", "out=sweep")
+    assert (status, "not empty, and its run has other settings: games is 20, not 40" in message) == (2, True)
+    assert [result_of(folder)["games"] for folder in Path("sweep").glob("0*")] == [20, 20]
+
+
+@pytest.mark.parametrize("simulations", ["20", "20,30"])
+def test_a_sweep_over_players_takes_a_key_that_all_of_them_have(rlgames, simulations):
+    players = ("player=monte_carlo,mcts", f"player.simulations={simulations}", "opponent=random,mcts")
+    assert rlgames("evaluate", "-m", "game=tic_tac_toe", *players, "games=2", "out=sweep").status == 0
+    played = {(each["player"]["name"], each["player"]["simulations"]) for each in map(result_of, Path().glob("*/0*"))}
+    assert played == {(name, int(n)) for name in ("monte_carlo", "mcts") for n in simulations.split(",")}
+
+
+def test_a_sweep_over_presets_takes_a_key_that_all_of_them_add(rlgames):
+    for name in "ab":
+        Path(f"{name}.yaml").write_text("eval.players.mine: {name: network, checkpoint: best}")
+    words = ("experiment=a.yaml,b.yaml", "eval.players.mine.checkpoint=novice", "games=20", "out=sweep")
+    assert rlgames(*SWEEP, *words).status == 0
+    assert [read_config(run)["eval"]["players"]["mine"]["checkpoint"] for run in Path().glob("*/0*")] == ["novice"] * 2
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("player=mcts,pubeval player.simulations=20", "with player=pubeval, player.simulations: there is no such key"),
+        ("opponent=mcts,monte_carlo opponent.simulation=20", "Did you mean simulations?"),
+    ],
+)
+def test_a_sweep_over_players_refuses_at_once_a_key_that_one_lacks(rlgames, words, cause):
+    status, _, message = rlgames("evaluate", "-m", *words.split(), "games=2", "out=sweep")
+    assert (status, message.count("\n")) == (2, 1)
+    assert cause in message
+    assert not list(Path().glob("sweep/0*"))
 
 
 def test_joblib_runs_a_sweep_and_outlives_a_failure(rlgames):

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import yaml
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.types import Override
 from omegaconf import OmegaConf
 
 from rlgames.errors import InputError
@@ -16,6 +17,22 @@ from rlgames.players.player import PLAYERS
 from rlgames.settings import merged
 
 OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
+_GROUPS = ("player", "opponent", "experiment")
+
+
+def left_to_jobs(overrides: list[Override]) -> list[str]:
+    """The words of a sweep. Where a group is swept, each key within a group becomes a sweep over its one value.
+
+    Hydra checks a sweep against the config of each job, but a plain value also against the group's default.
+    """
+    has_swept_group = any(each.is_sweep_override() and each.key_or_group in _GROUPS for each in overrides)
+    words = []
+    for override in overrides:
+        key, _, value = str(override.input_line).partition("=")
+        is_plain = not (override.is_sweep_override() or override.is_hydra_override() or override.is_delete())
+        is_left = has_swept_group and is_plain and "." in key and value
+        words.append(f"{key}=choice({value})" if is_left else str(override.input_line))
+    return words
 
 
 def register_players() -> None:

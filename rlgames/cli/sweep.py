@@ -1,14 +1,45 @@
-"""The folders of a sweep's jobs."""
+"""The folders of a sweep's jobs. A job knows the folder of an earlier attempt by its settings, not by its name."""
 
+import json
 import re
-import shutil
 import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
+from typing import Any
 
-from rlgames.folders import CONFIG, RESULT
+from filelock import FileLock
+
+from rlgames.errors import InputError
+from rlgames.folders import CONFIG, RESULT, holds_only_start, is_finished, read_config, write_json
+from rlgames.own_code import file_of
+from rlgames.paths import user_path
+from rlgames.settings import changes_between, flatten
 
 _MAX_NAME = 120
+_JOBS = ".jobs"
+_FIRST_RELEASE_MARK = "[0-9a-f]" * 32 + "-*"  # of the empty files that it kept in _JOBS
+_ACCESS_KEYS = ("out", "trust")
+_MACHINE_KEYS = ("threads", "device", "evaluator", "cluster")  # they tell runs apart only where they are swept
+_INPUT_KEYS = ("checkpoint", "judge", "init", "positions")
+
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SweepJob:
+    number: int
+    name: str  # for its folder, if it needs a new one
+    can_resume: bool
+    # From a folder's config: that run's settings and this job's, both as the schema resolves them.
+    resolve: Callable[[Config], tuple[Config, Config]]
+
+    def differences(self, folder: Path, ignored: Collection[str]) -> dict[str, tuple[Any, Any]]:
+        """By dotted key, the folder's value and the job's. It is an `InputError` if the folder holds no such run."""
+        theirs, ours = map(flatten, self.resolve(read_config(folder)))
+        keys = (key for key in theirs | ours if key not in ignored and theirs.get(key) != ours.get(key))
+        return {key: (theirs.get(key), ours.get(key)) for key in keys}
 
 
 @dataclass(frozen=True)
@@ -21,19 +52,100 @@ class Sweep:
     def job_name(self, number: int, overrides: list[str]) -> str:
         words = [word.lstrip("+") for word in overrides if word.lstrip("+").partition("=")[0] in self.swept]
         name = "_".join([f"{number:02d}", *words]).replace("'", "")
-        return re.sub(r"[^\w.=+-]+", "-", name)[:_MAX_NAME].strip("-")
+        return re.sub(r"[^\w.=+-]+", "-", name).strip("-")[:_MAX_NAME]
 
-    def was_started(self, folder: Path) -> bool:
-        """Whether this very job has worked in its folder before. If the folder is free, it is marked as this job's."""
-        mark = folder.with_name(".jobs") / f"{self.token}-{folder.name}"
-        if not folder.exists():
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
-        return mark.exists() and (folder / CONFIG).exists()
+    def claim(self, out: Path, job: SweepJob) -> Path:
+        """The folder below `out` that has the job's settings, or else a free one. No two jobs get the same."""
+        (out / _JOBS).mkdir(parents=True, exist_ok=True)
+        record = out / _JOBS / f"{self.token}.json"
+        with FileLock(out / _JOBS / "lock"):
+            claims = json.loads(record.read_bytes()) if record.exists() else {}
+            own = claims.pop(str(job.number), job.name)
+            taken = set(claims.values())
+            runs = [path.parent for path in out.glob(f"*/{CONFIG}") if path.parent.name not in taken]
+            runs.sort(key=lambda run: (run.name != own, _swept_part(run.name) != _swept_part(job.name), run.name))
+            folder = self._earlier_run(runs, job) or self._free_folder(out, job, taken)
+            write_json(record, claims | {str(job.number): folder.name})
+        return folder
+
+    @property
+    def _ignored(self) -> list[str]:
+        return [key for key in (*_ACCESS_KEYS, *_MACHINE_KEYS) if key not in self.swept]
+
+    def _earlier_run(self, runs: list[Path], job: SweepJob) -> Path | None:
+        """The first that the job can take over. One that also has the job's threads and device is preferred."""
+        alike = []
+        for run in runs:
+            try:
+                differences = job.differences(run, _ACCESS_KEYS)
+            except InputError:
+                continue
+            if differences.keys() <= {*self._ignored} and (job.can_resume or is_finished(run) or holds_only_start(run)):
+                if not differences:
+                    return run
+                alike.append(run)
+        return alike[0] if alike else None
+
+    def _free_folder(self, out: Path, job: SweepJob, taken: Collection[str]) -> Path:
+        """Once a job has shown that `out` holds another sweep, no later job starts a run there."""
+        refusal = out / _JOBS / f"{self.token}.refused"
+        try:
+            stem = self._distinct_name(out, job)
+        except InputError:
+            refusal.touch()
+            raise
+        if refusal.exists():
+            raise InputError(f"out: {out} holds a sweep with other settings")
+        names = (stem + (f"_{number}" if number > 1 else "") for number in count(1))
+        return next(out / name for name in names if name not in taken and not (out / name / CONFIG).exists())
+
+    def _distinct_name(self, out: Path, job: SweepJob) -> str:
+        """A run that has the job's name must be one of this sweep, which differs only in its seed or swept keys."""
+        folder = out / job.name
+        if not (folder / CONFIG).exists():
+            return job.name
+        try:
+            differences = job.differences(folder, self._ignored)
+        except InputError as error:
+            raise InputError(f"out: {folder} is not empty, and holds no run of this command: {error}") from None
+        others = {key: pair for key, pair in differences.items() if key not in ("seed", *self.swept)}
+        if others and len(job.name) < _MAX_NAME:  # a name that was cut may stand for any of the swept values
+            raise InputError(
+                f"out: {folder} is not empty, and its run has other settings: {_in_words(others)}. "
+                "Give the same settings to go on with that sweep, or name a new folder."
+            )
+        return f"{job.name}_seed={differences['seed'][1]}" if "seed" in differences else job.name
 
 
-def is_finished_or_cleared(folder: Path) -> bool:
-    """For a job that cannot resume: true if its result is there, and otherwise make room to start again."""
-    if not (folder / RESULT).exists():
-        shutil.rmtree(folder)
-    return folder.exists()
+def is_from_first_release(out: Path) -> bool:
+    """Whether that release began the sweep. In it, no default depended on another key."""
+    return any((out / _JOBS).glob(_FIRST_RELEASE_MARK))
+
+
+def skip_notice(folder: Path, job: SweepJob) -> str:
+    """For a finished run, with whatever could make it differ from a new one."""
+    sentences = [f"Skipping {folder}, which has finished."]
+    if differences := job.differences(folder, _ACCESS_KEYS):
+        sentences.append(f"There, {_in_words(differences)}.")
+    finished = (folder / RESULT).stat().st_mtime
+    if newer := sorted({str(path) for path in _inputs(read_config(folder)) if path.stat().st_mtime > finished}):
+        sentences.append(f"Changed since then: {', '.join(newer)}.")
+    return " ".join(sentences)
+
+
+def _inputs(config: Config) -> Iterator[Path]:
+    """The user's files that a run read, as far as they are still there."""
+    for key, value in flatten(config).items():
+        if isinstance(value, str):
+            path = user_path(value) if key.rpartition(".")[2] in _INPUT_KEYS else file_of(value)
+            if path and path.exists():
+                yield path
+
+
+def _swept_part(name: str) -> str:
+    return name.partition("_")[2]
+
+
+def _in_words(differences: Mapping[str, tuple[Any, Any]]) -> str:
+    theirs, ours = ({key: pair[side] for key, pair in differences.items()} for side in (0, 1))
+    return changes_between(theirs, ours)

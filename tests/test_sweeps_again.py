@@ -1,0 +1,175 @@
+"""A sweep that is given again goes on."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import yaml
+
+from rlgames import api
+from rlgames.folders import read_config
+from rlgames.models.checkpoint import checkpoints_of
+from tests import own
+from tests.support import DATA, ROOT, TINY, fail_write, result_of, weights_in
+
+TRAIN = ("train", "-m", *TINY, "threads=1", "games=60", "checkpoint_every=20")
+COMMANDS = {
+    "train": TRAIN,
+    "compare": ("compare", "-m", "players={a:{name:random},b:{name:pubeval}}", "games=4"),
+    "evaluate": ("evaluate", "-m", "player=random", "games=4"),
+    "grade": ("grade", "-m", "player=pubeval", f"positions={DATA}/move_quality.jsonl"),
+    "analyze": ("analyze", "-m", "player=pubeval", "dice=31"),
+}
+
+
+def snapshot(*folders):
+    """The time and the bytes of everything in some folders."""
+    paths = [path for folder in map(Path, folders) for path in (folder, *folder.rglob("*"))]
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in paths}
+
+
+def runs_in(sweep):
+    return sorted(path.parent.name for path in Path(sweep).glob("*/config.yaml"))
+
+
+@pytest.mark.parametrize("words", COMMANDS.values(), ids=COMMANDS)
+def test_a_sweep_skips_what_is_finished_and_does_the_rest(rlgames, words):
+    assert rlgames(*words, "seed=0,1", "out=sweep").status == 0
+    Path("sweep/01_seed=1/result.json").unlink()
+    finished = snapshot("sweep/00_seed=0")
+    status, shown, _ = rlgames(*words, "seed=2,1,0", "threads=2", "out=./sweep/")
+    assert (status, runs_in("sweep")) == (0, ["00_seed=0", "00_seed=2", "01_seed=1"])
+    assert snapshot("sweep/00_seed=0") == finished
+    assert len(list(Path("sweep").glob("*/result.json"))) == 3
+    assert "Skipping sweep/00_seed=0, which has finished. There, threads is" in shown
+    assert "Resuming sweep/01_seed=1" in shown or "Starting sweep/01_seed=1 again" in shown
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("optim.name=mine.py:Plain", "model.encoding=mine.py:counts", "+eval.players.x.name=mine.py:any_move"),
+        ("init=novice",),
+    ],
+)
+def test_a_broken_run_resumes_exactly_with_own_code_or_the_model_of_init(rlgames, monkeypatch, words):
+    shutil.copy(own.__file__, "mine.py")
+    words = (*(word for word in TRAIN if not word.startswith("model.")), *words)
+    assert rlgames(*words, "out=whole").status == 0
+    fail_write(monkeypatch, 8)
+    assert rlgames(*words, "out=sweep").status == 1
+    status, shown, _ = rlgames(*words, "seed=1,0", "out=sweep")
+    assert (status, "resumed at 20 games" in shown, runs_in("sweep")) == (0, True, ["00", "00_seed=1"])
+    assert weights_in("sweep/00") == weights_in("whole/00") != weights_in("sweep/00_seed=1")
+
+
+def test_another_single_seed_gets_folders_of_its_own(rlgames):
+    words = ("evaluate", "-m", "player=random,pubeval", "games=2", "out=sweep")
+    for seed in ("0", "1", "1,0"):
+        assert rlgames(*words, f"seed={seed}").status == 0
+    assert {name: read_config(Path("sweep", name))["seed"] for name in runs_in("sweep")} == {
+        "00_player=random": 0,
+        "00_player=random_seed=1": 1,
+        "01_player=pubeval": 0,
+        "01_player=pubeval_seed=1": 1,
+    }
+
+
+def test_repeats_and_swept_threads_are_runs_of_their_own(rlgames):
+    words = (*COMMANDS["evaluate"], "seed=0,0", "out=sweep")
+    assert rlgames(*words, "threads=1,2").status == 0
+    before = snapshot(*Path("sweep").glob("0*"))
+    assert rlgames(*words, "threads=3,2,1").out.count("Skipping") == 4
+    assert snapshot(*Path("sweep").glob("0*")).items() > before.items()
+    assert sorted(result_of(run)["threads"] for run in Path("sweep").glob("0*")) == [1, 1, 2, 2, 3, 3]
+
+
+def test_values_too_long_for_a_name_are_told_apart(rlgames):
+    Path(long := "x" * 130).mkdir()
+    for name in "abc":
+        shutil.copy(own.__file__, f"{long}/{name}.py")
+    for names in ("ab", "cab"):
+        players = ",".join(f"{long}/{name}.py:any_move" for name in names)
+        assert rlgames("analyze", "-m", "dice=31", f"player={players}", "out=sweep").status == 0
+    assert sorted(result_of(run)["player"]["code"][131] for run in Path("sweep").glob("0*")) == ["a", "b", "c"]
+
+
+def test_a_run_that_cannot_resume_keeps_the_users_files(rlgames):
+    words = (*COMMANDS["analyze"], "out=sweep")
+    assert rlgames(*words).status == 0
+    Path("sweep/00/result.json").rename("sweep/00/notes.json")
+    before = snapshot("sweep/00")
+    assert rlgames(*words).status == 0
+    assert "Skipping sweep/00_2" in rlgames(*words).out
+    assert snapshot("sweep/00") == before
+
+
+def test_the_folder_of_another_command_is_refused(rlgames):
+    assert rlgames(*COMMANDS["analyze"], "out=sweep").status == 0
+    status, _, message = rlgames(*COMMANDS["evaluate"], "out=sweep")
+    assert (status, "holds no run of this command" in message) == (2, True)
+
+
+def test_a_skipped_run_names_the_files_that_changed_after_it(rlgames):
+    shutil.copy(own.__file__, "mine.py")
+    words = ("analyze", "-m", "dice=31", "player=mine.py:any_move", "out=sweep")
+    assert rlgames(*words).status == 0
+    assert rlgames(*words).out == "Skipping sweep/00, which has finished.\n"
+    os.utime("mine.py", (time.time() + 10,) * 2)
+    assert "Changed since then: mine.py." in rlgames(*words).out
+
+
+def test_the_stopped_sweep_of_the_first_release_goes_on(rlgames):
+    shutil.copytree(ROOT / "tests/data/format_1_folders/sweep", "sweep")
+    recorded = yaml.safe_load(Path("sweep/multirun.yaml").read_bytes())["hydra"]["overrides"]["task"]
+    finished = snapshot("sweep/00_seed=0")
+    status, shown, _ = rlgames("train", "-m", *(word for word in recorded if not word.startswith("++")))
+    assert (status, "resumed at 204 games" in shown) == (0, True)
+    assert snapshot("sweep/00_seed=0") == finished
+    assert runs_in("sweep") == ["00_seed=0", "01_seed=1", "02_seed=2"]
+    assert [result_of(run)["games"] for run in Path("sweep").glob("0*")] == [400] * 3
+    assert read_config(Path("sweep/02_seed=2"))["optim"] == read_config(Path("sweep/00_seed=0"))["optim"]
+    assert len(api.report(api.ReportSettings(folders=["sweep"]), quiet=True).left_out) == 0
+
+
+@pytest.mark.parametrize(
+    ("launcher", "running", "send", "number"),
+    [
+        ((), 1, os.kill, signal.SIGTERM),
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), 2, os.kill, signal.SIGTERM),
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=4"), 3, os.killpg, signal.SIGINT),
+    ],
+)
+def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launcher, running, send, number):
+    words = ("train", "-m", *TINY, "threads=1", "games=6000", "checkpoint_every=500", "seed=0,1,2", *launcher)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", "rlgames", *words], start_new_session=True, **pipes) as process:
+        while sum(len(checkpoints_of(run)) > 1 for run in Path().glob("runs/train/*/0*")) < running:
+            assert process.poll() is None
+            time.sleep(0.005)
+        send(process.pid, number)
+        shown, message = process.communicate(timeout=120)
+    (sweep,) = Path("runs/train").iterdir()
+    assert (process.returncode, message.replace("rlgames: interrupted\n", "")) == (128 + number, "")
+    results = [result_of(run) for run in sweep.glob("0*")]
+    assert len(results) >= running
+    assert not all(result["finished"] for result in results)
+
+    again = shlex.split(shown.splitlines()[-1].removeprefix("Go on with the whole sweep: "))
+    assert again[1:] == [*words, f"out={sweep}"]
+    assert subprocess.run([sys.executable, "-m", "rlgames", *again[1:]], check=False).returncode == 0
+    assert [result_of(run)["games"] for run in sweep.glob("0*")] == [6000] * 3
+
+
+def test_submitit_runs_only_the_seed_that_was_added(rlgames):
+    assert rlgames(*COMMANDS["analyze"], "out=sweep").status == 0
+    finished = snapshot("sweep/00")
+    words = (*COMMANDS["analyze"], "seed=1,0", "hydra/launcher=submitit_local", "out=sweep")
+    assert subprocess.run([sys.executable, "-m", "rlgames", *words], check=False).returncode == 0
+    assert (runs_in("sweep"), snapshot("sweep/00")) == (["00", "00_seed=1"], finished)
