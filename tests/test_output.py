@@ -96,7 +96,7 @@ def test_closing_the_terminal_saves_and_stops_except_under_nohup(wrapper, status
     screen, terminal = pty.openpty()
     os.set_blocking(screen, False)
     log_in = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
-    words = (*wrapper, *PROGRAM, "train", *TINY, "games=6000", "checkpoint_every=500", "out=run")
+    words = (*wrapper, *PROGRAM, "train", *TINY, "games=3000", "checkpoint_every=200", "out=run")
     with subprocess.Popen([sys.executable, "-c", log_in, *words], stdin=terminal) as process:
         while len(checkpoints_of(Path("run"))) < 2:
             assert process.poll() is None

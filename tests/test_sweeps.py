@@ -77,11 +77,18 @@ def test_a_sweep_over_players_takes_a_key_that_all_of_them_have(rlgames, simulat
     assert played == {(name, int(n)) for name in ("monte_carlo", "mcts") for n in simulations.split(",")}
 
 
+def test_a_sweep_over_players_passes_on_values_of_every_kind(rlgames):
+    words = ("player=mcts,mcts", "player.seconds=1e-3", "player.exploration=null", "player.playout='random'")
+    assert rlgames("analyze", "-m", "game=tic_tac_toe", *words, "player.solver=false", "out=null").status == 0
+    wanted = {"seconds": 0.001, "simulations": None, "exploration": None, "playout": "random", "solver": False}
+    assert [result_of(run)["player"].items() > wanted.items() for run in Path().glob("runs/*/*/0*")] == [True] * 2
+
+
 def test_a_sweep_over_presets_takes_a_key_that_all_of_them_add(rlgames):
     for name in "ab":
         Path(f"{name}.yaml").write_text("eval.players.mine: {name: network, checkpoint: best}")
-    words = ("experiment=a.yaml,b.yaml", "eval.players.mine.checkpoint=novice", "games=20", "out=sweep")
-    assert rlgames(*SWEEP, *words).status == 0
+    words = ("experiment=a.yaml,b.yaml", "eval.players.mine.checkpoint=novice", "eval.stride={mcts:2}", "games=20")
+    assert rlgames(*SWEEP, *words, "out=sweep").status == 0
     assert [read_config(run)["eval"]["players"]["mine"]["checkpoint"] for run in Path().glob("*/0*")] == ["novice"] * 2
 
 

@@ -141,13 +141,13 @@ def test_the_stopped_sweep_of_the_first_release_goes_on(rlgames):
 @pytest.mark.parametrize(
     ("launcher", "running", "send", "number"),
     [
-        ((), 1, os.kill, signal.SIGTERM),
+        ((), 1, os.kill, signal.SIGINT),
         (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), 2, os.kill, signal.SIGTERM),
-        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=4"), 3, os.killpg, signal.SIGINT),
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=4"), 3, os.killpg, signal.SIGHUP),
     ],
 )
 def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launcher, running, send, number):
-    words = ("train", "-m", *TINY, "threads=1", "games=6000", "checkpoint_every=500", "seed=0,1,2", *launcher)
+    words = ("train", "-m", *TINY, "threads=1", "games=3000", "checkpoint_every=200", "seed=0,1,2", *launcher)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-m", "rlgames", *words], start_new_session=True, **pipes) as process:
         while sum(len(checkpoints_of(run)) > 1 for run in Path().glob("runs/train/*/0*")) < running:
@@ -157,19 +157,19 @@ def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launc
         shown, message = process.communicate(timeout=120)
     (sweep,) = Path("runs/train").iterdir()
     assert (process.returncode, message.replace("rlgames: interrupted\n", "")) == (128 + number, "")
-    results = [result_of(run) for run in sweep.glob("0*")]
-    assert len(results) >= running
-    assert not all(result["finished"] for result in results)
+    finished = [result_of(run)["finished"] for run in sweep.glob("0*") if len(checkpoints_of(run)) > 1]
+    assert False in finished
 
     again = shlex.split(shown.splitlines()[-1].removeprefix("Go on with the whole sweep: "))
     assert again[1:] == [*words, f"out={sweep}"]
-    assert subprocess.run([sys.executable, "-m", "rlgames", *again[1:]], check=False).returncode == 0
-    assert [result_of(run)["games"] for run in sweep.glob("0*")] == [6000] * 3
+    assert rlgames(*(word for word in again[1:] if word not in launcher)).status == 0
+    assert [result_of(run)["games"] for run in sweep.glob("0*")] == [3000] * 3
 
 
-def test_submitit_runs_only_the_seed_that_was_added(rlgames):
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_a_launcher_runs_only_the_seed_that_was_added(rlgames, launcher):
     assert rlgames(*COMMANDS["analyze"], "out=sweep").status == 0
     finished = snapshot("sweep/00")
-    words = (*COMMANDS["analyze"], "seed=1,0", "hydra/launcher=submitit_local", "out=sweep")
+    words = (*COMMANDS["analyze"], "seed=1,0", f"hydra/launcher={launcher}", "out=sweep")
     assert subprocess.run([sys.executable, "-m", "rlgames", *words], check=False).returncode == 0
     assert (runs_in("sweep"), snapshot("sweep/00")) == (["00", "00_seed=1"], finished)

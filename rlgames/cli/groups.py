@@ -26,13 +26,19 @@ def left_to_jobs(overrides: list[Override]) -> list[str]:
     Hydra checks a sweep against the config of each job, but a plain value also against the group's default.
     """
     has_swept_group = any(each.is_sweep_override() and each.key_or_group in _GROUPS for each in overrides)
-    words = []
-    for override in overrides:
-        key, _, value = str(override.input_line).partition("=")
-        is_plain = not (override.is_sweep_override() or override.is_hydra_override() or override.is_delete())
-        is_left = has_swept_group and is_plain and "." in key and value
-        words.append(f"{key}=choice({value})" if is_left else str(override.input_line))
-    return words
+    return [_left_to_jobs(each) if has_swept_group else str(each.input_line) for each in overrides]
+
+
+def _left_to_jobs(override: Override) -> str:
+    word = str(override.input_line)
+    key, _, value = word.partition("=")
+    if override.is_sweep_override() or override.is_hydra_override() or override.is_delete():
+        return word
+    if "." not in key or not value:
+        return word
+    if override.value() is None:  # `choice` takes no null, so here the schema checks the key
+        return f"++{override.key_or_group}=null"
+    return f"{key}=choice({value})"
 
 
 def register_players() -> None:

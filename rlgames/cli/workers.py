@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from rlgames.signals import exit_status, stop_signals
+from rlgames.signals import HANG_UP, exit_status, stop_signals
 
 
 @dataclass
@@ -50,13 +50,27 @@ def stoppable_job() -> Iterator[None]:
 
 
 @contextmanager
+def _hang_up_blocked() -> Iterator[None]:
+    """A process that starts meanwhile never gets SIGHUP. joblib's resource tracker must outlive the workers."""
+    if HANG_UP is None:
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [HANG_UP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
 def saving_workers() -> Iterator[None]:
     """Stand in for the backend `loky`, which is the only one that the launcher takes."""
     from joblib.parallel import LokyBackend, register_parallel_backend  # slow to import
 
     class SavingBackend(LokyBackend):  # type: ignore[misc]
         def configure(self, *arguments: Any, **options: Any) -> Any:
-            return super().configure(*arguments, initializer=_start_worker, **options)
+            with _hang_up_blocked():
+                return super().configure(*arguments, initializer=_start_worker, **options)
 
         def abort_everything(self, ensure_ready: bool = True) -> None:
             try:
