@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import yaml
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.types import Override
 from omegaconf import OmegaConf
 
 from rlgames.errors import InputError
@@ -16,6 +17,28 @@ from rlgames.players.player import PLAYERS
 from rlgames.settings import merged
 
 OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
+_GROUPS = ("player", "opponent", "experiment")
+
+
+def left_to_jobs(overrides: list[Override]) -> list[str]:
+    """The words of a sweep. Where a group is swept, each key within a group becomes a sweep over its one value.
+
+    Hydra checks a sweep against the config of each job, but a plain value also against the group's default.
+    """
+    has_swept_group = any(each.is_sweep_override() and each.key_or_group in _GROUPS for each in overrides)
+    return [_left_to_jobs(each) if has_swept_group else str(each.input_line) for each in overrides]
+
+
+def _left_to_jobs(override: Override) -> str:
+    word = str(override.input_line)
+    key, _, value = word.partition("=")
+    if override.is_sweep_override() or override.is_hydra_override() or override.is_delete():
+        return word
+    if "." not in key or not value:
+        return word
+    if override.value() is None:  # `choice` takes no null, so here the schema checks the key
+        return f"++{override.key_or_group}=null"
+    return f"{key}=choice({value})"
 
 
 def register_players() -> None:
