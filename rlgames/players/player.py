@@ -1,5 +1,6 @@
 """What every description of a player offers."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -63,10 +64,12 @@ class Player(Settings, ABC):
 
     @property
     def label(self) -> str:
-        """Its name, with the settings that are not the defaults."""
+        """Its name, with the settings that are not the defaults. Players that differ never have the same label."""
+        return " ".join([self.name, *(f"{key}={_written(value)}" for key, value in self._changed().items())])
+
+    def _changed(self) -> dict[str, Any]:
         defaults = type(self)().to_dict()
-        changed = [f"{key}={value}" for key, value in self.to_dict().items() if value not in (defaults[key], None)]
-        return " ".join([self.name, *changed])
+        return {key: value for key, value in self.to_dict().items() if value != defaults[key]}
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -80,3 +83,10 @@ class Player(Settings, ABC):
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, **super().to_dict()}
+
+
+def _written(value: Any) -> str:
+    """Text is quoted if it could be read as more than one setting."""
+    if isinstance(value, str):
+        return repr(value) if re.search(r"""[\s'"]""", value) else value
+    return "null" if value is None else str(value)

@@ -1,7 +1,7 @@
 """The settings of the players that search by simulation."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from rlgames.errors import InputError
 from rlgames.players.catalogue import BACKGAMMON
@@ -73,6 +73,12 @@ class Mcts(_Simulating):
             object.__setattr__(self, "simulations", DEFAULT_SIMULATIONS)
         if self.checkpoint is not None and self.playout != "auto":
             raise SettingError("playout", "a checkpoint takes the place of playouts: give only one of the two")
+
+    def _changed(self) -> dict[str, Any]:
+        changed = super()._changed()
+        if self.seconds is not None:
+            del changed["simulations"]  # a budget in seconds implies that it is null
+        return changed
 
     def exploration_for(self, game: "Game") -> float:
         if self.exploration is not None:
