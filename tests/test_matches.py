@@ -6,7 +6,8 @@ import pytest
 from numba import njit
 
 from rlgames import api
-from rlgames.compiled.clock import work_time
+from rlgames.compiled import clock
+from rlgames.compiled.clock import off_the_clock, work_time
 from rlgames.errors import RunError
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.summary import join
@@ -106,3 +107,14 @@ def test_evaluate_writes_the_contracted_result(rlgames, device):
     assert 0 < result["cpu_seconds"]["player"] < result["cpu_seconds"]["opponent"]
     assert f"{result['ppg']['mean']:+.3f}" in shown
     assert "\x1b" not in shown
+
+
+def test_compiling_leaves_no_remainder_on_a_coarse_clock(monkeypatch):
+    now = [0.1]
+    monkeypatch.setattr(clock._compiling, "seconds", 0.0)
+    monkeypatch.setattr(time, "thread_time", lambda: now[0])
+    before = work_time()
+    for _ in range(100):
+        with off_the_clock():
+            now[0] += 0.0156001
+        assert work_time() == before

@@ -43,5 +43,8 @@ def off_the_clock() -> Iterator[None]:
 
 
 def work_time() -> float:
-    """CPU seconds of the calling thread, less those spent on compilation."""
-    return time.thread_time() - _compiling.seconds
+    """CPU seconds of the calling thread, less those spent on compilation.
+
+    Some systems advance it in ticks, of 15.6 ms on Windows, so short work can take exactly 0 seconds.
+    """
+    return round(time.thread_time() - _compiling.seconds, 9)  # or that 0 could come out as ±1e-16
