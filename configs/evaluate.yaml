@@ -13,3 +13,4 @@ luck: false       # also give luck-adjusted figures
 judge: best       # the checkpoint that judges luck
 cluster: null     # the address of a Dask scheduler, to play on its workers
 export: null      # FILE.mat, to write the games in the Jellyfish match format
+resume: null      # a match's folder, to go on with it

@@ -1,24 +1,32 @@
 import csv
 import json
-from dataclasses import dataclass, replace
+import time
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from rlgames.errors import InputError
 from rlgames.evaluation.decisions import DecisionSampler
 from rlgames.evaluation.differences import tabulate
-from rlgames.evaluation.journal import Journal
 from rlgames.evaluation.match import Match, Scores
 from rlgames.evaluation.summary import summarise
 from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
-from rlgames.models.checkpoint import find_checkpoint
+from rlgames.models.checkpoint import digest_of, find_checkpoint, load_network
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
-from rlgames.players import Network, Pubeval, Random
+from rlgames.players import Mcts, Network, Pubeval, Random, Rollout
 from rlgames.players.agent import Agent
 from rlgames.players.arena import Arena
+from rlgames.players.player import PLAYERS
+from rlgames.players.random import RandomAgent
+from rlgames.reporting import comparisons
+from rlgames.settings import flatten
+from tests.stopping import stopped_after
 from tests.support import curves_in, position, result_of
 
 GRID = ("compare", "checkpoint=novice", "plies=[0,1]", "candidates=[2,3]", "games=260", "decision_games=20")
@@ -83,7 +91,7 @@ def test_differences_by_decisions_cover_the_truth_where_first_order_is_exact():
     estimates = []
     for seed in range(300):
         sampler = DecisionSampler(Match(arena, Pubeval(), Random(), seed), tuple(players.values()), 20)
-        estimates.append(tabulate(players, few, sampler.gains(range(30)), 3).differences[1].ppg)
+        estimates.append(tabulate(players, few, sampler.sample(range(30)).gains, 3).differences[1].ppg)
     assert truth < -0.02
     assert np.mean([each.mean for each in estimates]) == pytest.approx(truth, abs=0.012)
     assert 0.92 <= coverage(estimates, truth) <= 0.99
@@ -117,17 +125,9 @@ def test_a_grid_writes_its_tables(rlgames):
     assert result_of("alone")["ppg"] == rows[0]["ppg"]
 
 
-def test_a_stopped_comparison_resumes_to_the_same_result_on_any_threads(rlgames, monkeypatch):
+def test_a_stopped_comparison_resumes_to_the_same_result_on_any_threads(rlgames):
     assert rlgames(*QUICK, "threads=1", "out=whole").status == 0
-    add = Journal.add
-
-    def add_until_interrupted(journal, entry):
-        if len(journal.entries) == 5:
-            raise KeyboardInterrupt
-        add(journal, entry)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Journal, "add", add_until_interrupted)
+    with stopped_after(5):
         assert rlgames(*QUICK, "threads=3", "out=broken").status == 130
     saved = Path("broken/chunks.jsonl").read_text()
     Path("broken/chunks.jsonl").write_text(saved + '{"row": "0-p')
@@ -180,3 +180,78 @@ def test_decisions_between_unlike_players_must_be_asked_for_and_are_flagged(rlga
     seconds = result_of("run")["wall_seconds"]
     assert rlgames("compare", "resume=run").status == 0
     assert result_of("run")["wall_seconds"] == seconds > 0
+
+
+def test_every_output_names_the_networks_and_the_sample(rlgames):
+    players = "players={old:{name:network,checkpoint:novice},new:{name:rollout,trials:2,truncate:0,drop:null}}"
+    words = ("games=4", "luck=true", "judge=novice", "opponent=network", "decision_games=6", "decision_trials=7")
+    shown, result = rlgames("compare", players, *words, "out=run").out, result_of("run")
+    novice, best = ({"name": name, "weights": digest_of(load_network(name))} for name in ("novice", "best"))
+    assert [row["network"] for row in result["rows"]] == [novice, best]
+    stand_in = {"label": "network", "network": best}
+    sample = {"games": 6, "trials": 7, "player": stand_in, "opponent": stand_in, "cut_off": 0, "trials_cut_off": 0}
+    assert [each["sample"] for each in result["differences"]] == [None, sample]
+
+    novice_text, best_text = (f"{each['name']} (weights {each['weights']})" for each in (novice, best))
+    for text in (shown, Path("run/table.md").read_text()):
+        text = " ".join(text.replace("|", "").split())
+        for part in (
+            f"old {novice_text}",
+            f"new {best_text}",
+            "new: rollout trials=2 truncate=0 drop=null",
+            f"opponent's network is {best_text}",
+            f"judge's network is {novice_text}",
+            "network against network: 6 games, with 7 trials",
+            f"The stand-in's network is {best_text}",
+        ):
+            assert part in text
+
+    rows, differences = (
+        list(csv.DictReader(Path(f"run/{name}.csv").read_text().splitlines())) for name in ("rows", "differences")
+    )
+    assert [row["network.weights"] for row in rows] == [novice["weights"], best["weights"]]
+    assert (rows[0]["opponent.network.weights"], rows[0]["judge.network.name"]) == (best["weights"], "novice")
+    for line, record in zip(rows + differences, result["rows"] + result["differences"], strict=True):
+        assert line.items() >= {key: str(value) for key, value in flatten(record).items() if value is not None}.items()
+    assert float(np.float32(mean := result["rows"][0]["adjusted"]["ppg"]["mean"])) != mean
+
+
+@pytest.mark.parametrize("kind", PLAYERS.values())
+def test_players_that_differ_have_different_labels(kind):
+    texts = ["a", "null", "a prune=True", "'a prune=True'", "m.py:f", "random"]
+    values = [None, True, False, 1, 2, 0.5, *texts, {"a": 1}, {"a": "1"}, {"a": None}]
+    settings = [(field.name, value) for field in fields(kind) for value in values]
+    players = {}
+    for chosen in combinations_with_replacement(settings, 2):
+        with suppress(InputError):
+            player = kind(**dict(chosen))
+            assert players.setdefault(player.label, player) == player
+    assert len(players) >= len(fields(kind))
+
+
+def test_labels_hold_what_is_not_the_default():
+    players = (Rollout(), Rollout(drop=None), Mcts(seconds=2), Mcts(simulations=None), Network("a b"))
+    labels = ["rollout", "rollout drop=null", "mcts seconds=2.0", "mcts", "network checkpoint='a b'"]
+    assert [player.label for player in players] == labels
+
+
+@pytest.mark.filterwarnings("error:.*log.*scale")
+@pytest.mark.parametrize("busy", [(), ("a",)])
+def test_a_cpu_clock_that_has_not_ticked_gives_no_false_figure(rlgames, monkeypatch, busy):
+    ticks, choose, axes = [], RandomAgent.choose, []
+
+    def ticking(agent, turn):
+        ticks.extend(busy)
+        return choose(agent, turn)
+
+    monkeypatch.setattr(RandomAgent, "choose", ticking)
+    monkeypatch.setattr(time, "thread_time", lambda: len(ticks) / 64)
+    monkeypatch.setattr(comparisons, "png", lambda figure, *_: axes.extend(figure.axes) or b"")
+    status, shown, _ = rlgames(
+        "compare", "players={a:{name:random},b:{name:pubeval}}", "games=4", "threads=1", "out=run"
+    )
+    assert (status, shown.count("too short to time")) == (0, 2 * (2 - len(busy)))
+    assert ("Estimated time left" in shown) == bool(busy)
+    assert result_of("run")["rows"][1]["cpu_seconds"] == 0
+    assert axes[0].get_xlim()[0] <= 0  # so that row b is in the picture
+    assert rlgames("evaluate", "player=pubeval", "games=4").status == 0

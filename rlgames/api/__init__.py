@@ -1,6 +1,6 @@
 """What the commands do, as typed functions. Each joins a piece of work to its folder and its reporting."""
 
-from rlgames.api.matches import compare, evaluate, resume_comparison
+from rlgames.api.matches import compare, evaluate, resume_comparison, resume_match
 from rlgames.api.playing import play
 from rlgames.api.positions import analyze, grade
 from rlgames.api.reports import report
@@ -29,5 +29,6 @@ __all__ = [
     "report",
     "resume",
     "resume_comparison",
+    "resume_match",
     "train",
 ]

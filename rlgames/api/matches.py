@@ -1,56 +1,107 @@
-import os
-from collections.abc import Iterable, Iterator, Mapping
+import json
+import shlex
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from rlgames.api.job import start_job, stored_settings
-from rlgames.errors import InputError
+from rlgames.api.job import Job, start_job, stored_settings
+from rlgames.errors import InputError, RunError
 from rlgames.evaluation.comparison import Comparison
 from rlgames.evaluation.differences import CompareResult
-from rlgames.evaluation.match import Match, Scores
-from rlgames.evaluation.settings import CompareSettings, EvaluateSettings
-from rlgames.evaluation.summary import MatchResult, join, summarise
-from rlgames.folders import write_atomically
-from rlgames.games.backgammon.jellyfish import Record, session_text
+from rlgames.evaluation.journal import require_unchanged
+from rlgames.evaluation.match import Match
+from rlgames.evaluation.series import JOURNAL, Series, network_fingerprints
+from rlgames.evaluation.settings import CompareSettings, EvaluateSettings, MatchSettings
+from rlgames.evaluation.summary import MatchResult, summarise
+from rlgames.evaluation.work import Work
+from rlgames.folders import RESULT, read_config, record_start
 from rlgames.paths import user_path
-from rlgames.reporting.comparisons import report_comparison
-from rlgames.reporting.matches import show_match
+from rlgames.players import Gnubg
+from rlgames.players.player import PLAYERS
+from rlgames.reporting.comparisons import ComparisonReport
+from rlgames.reporting.export import export_games, require_new_file
+from rlgames.reporting.matches import show_export, show_match
 from rlgames.reporting.terminal import duration, resume_command
+from rlgames.settings import flatten
+
+Schema = TypeVar("Schema", bound=MatchSettings)
+
+_ROW = "player"  # in the journal of a single match
 
 
 def evaluate(settings: EvaluateSettings, *, quiet: bool = False) -> MatchResult:
     """Play a match, in pairs of games with the same dice and swapped seats."""
+    if settings.export is not None:
+        require_new_file(settings.export, settings.out)
+    return _evaluate(settings, None, quiet)
+
+
+def resume_match(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> MatchResult:
+    """Go on with a match. `changes` may set `threads`, `cluster` and `trust`, and rename an `export` still to come."""
+    folder = user_path(folder)
+    stored, settings = _resumed_settings(EvaluateSettings, folder, changes)
+    if settings.export is not None and settings.export != stored.export:
+        if (folder / RESULT).exists():
+            raise InputError(f"export: the match has finished, and its {RESULT} says where its games were written")
+        require_new_file(settings.export, folder)
+    return _evaluate(settings, folder, quiet)
+
+
+def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> MatchResult:
     player, opponent = settings.player, settings.opponent
-    export = None if settings.export is None else _new_file(settings.export, settings.out)
-    with start_job("evaluate", settings, f"{player.label} against {opponent.label}", quiet) as job:
-        judge = settings.judge if settings.luck else None
-        match = Match(job.arena, player, opponent, settings.seed, judge=judge, record=bool(export))
-        played = job.map_chunks(match.play_pairs, match.chunks(settings.games))
-        chunks = job.terminal.track("Playing", played, settings.games, lambda chunk: chunk.points.size)
-        result = summarise(join(chunks), job.arena.game.max_points)
-        job.save({"player": player.to_dict(), "opponent": opponent.to_dict(), **asdict(result)})
-        show_match(job.terminal, result, has_gammons=job.arena.game.max_points > 1)
-        if export:
-            write_atomically(export, session_text((player.label, opponent.label), _records(chunks)))
-            job.terminal.say(f"The games are in {export}. In GNU Backgammon, `set jacoby off` before importing them.")
+    with start_job("evaluate", settings, f"{player.label} against {opponent.label}", quiet, resumed) as job:
+        if (job.folder / RESULT).exists():
+            return _finished_match(job, settings)
+        series = _series_of(job, settings)
+        _begin(job, "evaluate", settings, series, resumed)
+        with job.terminal.progress("Playing", series.share_saved) as advance:
+            for forecast in series.record(job.map_chunks(series.work, series.chunks_left())):
+                advance(forecast.share_of_games)
+        result, exported = summarise(series.scores(_ROW), job.arena.game.max_points), None
+        if settings.export is not None:
+            exported = export_games(settings.export, job.folder, (player.label, opponent.label), series.journal.read())
+        job.save(
+            {
+                "wall_seconds": series.wall_seconds,
+                "player": player.to_dict(),
+                "opponent": opponent.to_dict(),
+                "export": exported and str(exported.path),
+                **asdict(result),
+            }
+        )
+        show_match(job.terminal, result, settings, job.arena)
+        if exported:
+            show_export(job.terminal, exported.path, result)
+            if exported.problem:
+                raise RunError(
+                    f"export: {exported.problem}. The games are in {exported.path}, and the result in {job.folder}."
+                )
     return result
 
 
-def _new_file(name: str, out: str | None) -> Path:
-    path = user_path(name)
-    if path.exists():
-        raise InputError(f"export: {name} exists, and a run never overwrites a file. Name a new one.")
-    is_in_out = out is not None and path.parent.resolve() == user_path(out).resolve()
-    if not is_in_out and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise InputError(f"export: {path.parent} is not a folder that can be written in")
-    return path
+def _series_of(job: Job, settings: EvaluateSettings) -> Series:
+    judge, record = settings.luck_judge, settings.export is not None
+    match = Match(job.arena, settings.player, settings.opponent, settings.seed, judge=judge, record=record)
+    return Series(Work({_ROW: match}), settings, job.arena, job.folder)
 
 
-def _records(chunks: Iterable[Scores]) -> Iterator[Record]:
-    for chunk in chunks:
-        for number, (turns, points) in enumerate(zip(chunk.turns or (), chunk.points.ravel().tolist(), strict=True)):
-            yield Record(number % 2, turns, points)
+def _finished_match(job: Job, settings: EvaluateSettings) -> MatchResult:
+    """The stored result, if it is that of these networks and this code. No game is played."""
+    if (job.folder / JOURNAL).exists():  # the first release kept none
+        _series_of(job, settings)
+    path = job.folder / RESULT
+    try:
+        stored = json.loads(path.read_bytes())
+        result, networks = MatchResult.from_dict(stored), network_fingerprints(stored["checkpoints"])
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise InputError(f"resume: {path} is damaged. Delete it to go on.") from None
+    require_unchanged(networks, network_fingerprints(job.arena.sources))
+    job.terminal.say("The match has finished. This is its stored result.")
+    show_match(job.terminal, result, settings, job.arena)
+    if export := stored.get("export", settings.export):
+        job.terminal.say(f"Its games were written to {export}.")
+    return result
 
 
 def compare(settings: CompareSettings, *, quiet: bool = False) -> CompareResult:
@@ -63,33 +114,65 @@ def resume_comparison(
 ) -> CompareResult:
     """Go on with a comparison. `changes` may set `threads`, `cluster` and `trust`."""
     folder = user_path(folder)
-    return _compare(stored_settings(CompareSettings, folder, changes)[1], folder, quiet)
+    return _compare(_resumed_settings(CompareSettings, folder, changes)[1], folder, quiet)
 
 
 def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> CompareResult:
     title = f"{len(settings.rows())} players against {settings.opponent.label}"
     with start_job("compare", settings, title, quiet, resumed) as job:
         comparison = Comparison(settings, job.arena, job.folder)
-        again = resume_command("compare", job.folder, [*settings.trust, *job.arena.code], settings.cluster)
-        job.terminal.say(f"If it is stopped, go on with: {again}")
+        series = comparison.series
+        _begin(job, "compare", settings, series, resumed)
         with job.terminal.progress("Comparing") as advance:
             announced = False
-            for share, cpu_left in comparison.record(job.map_chunks(comparison.work, comparison.chunks_left())):
+            for _, share, cpu_left in series.record(job.map_chunks(series.work, series.chunks_left())):
                 seconds_left = None if cpu_left is None else cpu_left / max(job.threads, 1)
                 if seconds_left is not None and not announced:
                     job.terminal.say(f"Estimated time left: {duration(seconds_left)}")
                     announced = True
                 advance(share, seconds_left=seconds_left)
-        result, stand_ins = comparison.result(), settings.stand_ins() or ()
+        result = comparison.result()
+        report = ComparisonReport(result, settings, job.arena)
+        report.write(job.folder)
         job.save(
             {
                 "opponent": settings.opponent.to_dict(),
                 "cpu_seconds": sum(row.result.cpu_seconds.player for row in result.rows),
-                "wall_seconds": comparison.wall_seconds,
-                "stand_ins": [player.to_dict() for player in stand_ins],
+                "wall_seconds": series.wall_seconds,
+                "stand_ins": [player.to_dict() for player in settings.stand_ins() or ()],
                 "rows": [row.to_dict() for row in result.rows],
                 "differences": [difference.to_dict() for difference in result.differences],
             }
         )
-        report_comparison(job.terminal, job.folder, result, settings.opponent.label, stand_ins)
+        report.show(job.terminal)
     return result
+
+
+def _resumed_settings(schema: type[Schema], folder: Path, changes: Mapping[str, Any] | None) -> tuple[Schema, Schema]:
+    """As `stored_settings`, but a change that could alter a game is refused."""
+    config = flatten(read_config(folder))
+    # Another kind of player is refused first, since the stored player's keys would be blamed for not fitting it.
+    kinds = {key: name for key, name in flatten(changes or {}).items() if key.endswith(".name") and key in config}
+    require_unchanged(config, config | {key: name for key, name in kinds.items() if str(name) in PLAYERS})
+    stored, settings = stored_settings(schema, folder, changes)
+    require_unchanged(stored.fixed(), settings.fixed())
+    return stored, settings
+
+
+def _begin(job: Job, command: str, settings: MatchSettings, series: Series, resumed: Path | None) -> None:
+    """Say where the work stands, and how to go on with it."""
+    if resumed and series.share_saved < 1:
+        record_start(job.folder, settings.to_dict())
+        job.terminal.say(f"Resumed with {series.share_saved:.0%} of the games saved.")
+    if series.journal.unchecked:
+        job.terminal.say(
+            f"{series.journal.path} was begun without checksums, so {series.journal.unchecked:,} of its chunks "
+            "could be checked only for their order and form."
+        )
+    again = resume_command(command, job.folder, [*settings.trust, *job.arena.code], settings.cluster)
+    programs = [  # like own code, these run only if they are named again
+        shlex.quote(f"++{key}={value}")
+        for key, value in flatten(settings.to_dict()).items()
+        if key.endswith(".program") and ".options." not in key and value != Gnubg.program
+    ]
+    job.terminal.say(f"If it is stopped, go on with: {' '.join([again, *programs])}")

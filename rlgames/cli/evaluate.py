@@ -3,9 +3,10 @@
 rlgames evaluate
 rlgames evaluate player.checkpoint=runs/train/FOLDER games=40000
 rlgames evaluate player=pubeval opponent=random
+rlgames evaluate resume=runs/evaluate/FOLDER
 """
 
 from rlgames.cli.command import Command
 from rlgames.evaluation.settings import EvaluateSettings
 
-COMMAND = Command("evaluate", __doc__, EvaluateSettings)
+COMMAND = Command("evaluate", __doc__, EvaluateSettings, resume="resume_match")

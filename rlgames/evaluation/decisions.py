@@ -8,6 +8,7 @@ stand-in's games, and the stand-in plays on.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,14 @@ _GAMES_AT_ONCE = 8192
 _DICE, _CHOICES = -1, -2  # the draws from a decision's key that its rollouts use, which no player does
 
 
+class Sampled(NamedTuple):
+    """What a chunk of the stand-in's pairs has shown."""
+
+    gains: Doubles  # [pairs, players]: the points per game by which each player's moves beat the first player's
+    cut_off: int = 0  # the stand-in's games that reached the turn limit
+    trials_cut_off: int = 0  # and the games played on from disputed moves that did
+
+
 @dataclass(frozen=True)
 class DecisionSampler:
     match: Match  # of the stand-ins
@@ -34,34 +43,36 @@ class DecisionSampler:
     def chunk_pairs(self) -> int:
         return max(min(8, *(player.chunk_size for player in self.players)) // 2, 1)
 
-    def gains(self, pairs: range) -> Doubles:
-        """[pairs, players]: the points per game by which each player's moves beat the first player's."""
+    def sample(self, pairs: range) -> Sampled:
         turns: list[Turn] = []
 
         def keep(played: Played) -> None:
             if played.side == PLAYER:
                 turns.append(played.turn)
 
-        self.match.play_pairs(pairs, keep)
+        cut_off = self.match.play_pairs(pairs, keep).cut_off
         reached = np.stack([self._states_reached(player, turns) for player in self.players], axis=1)
         keys, slots = np.concatenate([turn.keys for turn in turns]), np.concatenate([turn.slots for turn in turns])
         same = (reached[:, :, None] == reached[:, None, :]).all(axis=3)  # [decisions, players, players]
         twins = same.argmax(axis=2)  # the first player with the same move
         needed = (twins == np.arange(len(self.players))) & ~same.all(axis=(1, 2))[:, None]
         values = np.zeros(needed.shape)
-        values[needed] = self._roll_out(reached[needed], keys[np.nonzero(needed)[0]])
+        values[needed], trials_cut_off = self._roll_out(reached[needed], keys[np.nonzero(needed)[0]])
         values = np.take_along_axis(values, twins, axis=1)
         gains = np.zeros((len(pairs), len(self.players)))
         np.add.at(gains, slots // 2, (values - values[:, :1]) / 2)
-        return gains
+        return Sampled(gains, cut_off, trials_cut_off)
 
     def _states_reached(self, player: Player, turns: list[Turn]) -> States:
         with Seat(player, self.match.arena) as seat:
             return np.concatenate([seat.play(turn)[1] for turn in turns])
 
-    def _roll_out(self, states: States, keys: Ints) -> Doubles:
-        """The stand-in's mean points from each state, with the opponent to move. Equal keys give equal dice."""
-        match, totals = self.match, np.zeros(len(states))
+    def _roll_out(self, states: States, keys: Ints) -> tuple[Doubles, int]:
+        """The stand-in's mean points from each state, with the opponent to move, and how many trials were cut off.
+
+        Equal keys give equal dice.
+        """
+        match, totals, cut_off = self.match, np.zeros(len(states)), 0
         dice, choices = redraws(keys, _DICE), redraws(keys, _CHOICES)
         with Seat(match.player, match.arena) as player, Seat(match.opponent, match.arena) as opponent:
             for games in ranges(len(states) * self.trials, _GAMES_AT_ONCE):
@@ -70,5 +81,7 @@ class DecisionSampler:
                 deal = Deal(
                     states[rows], movers, redraws(dice[rows] + trials, 0), redraws(choices[rows] + trials, 0), 1
                 )
-                np.add.at(totals, rows, play_games(match.arena.game, (player, opponent), deal))
-        return totals / self.trials
+                endings = play_games(match.arena.game, (player, opponent), deal)
+                np.add.at(totals, rows, endings.points)
+                cut_off += endings.cut_off
+        return totals / self.trials, cut_off

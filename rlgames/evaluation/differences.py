@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from rlgames.arrays import Doubles
 from rlgames.evaluation.match import Scores
+from rlgames.evaluation.participants import NetworkId, Participant
 from rlgames.evaluation.summary import ADJUSTED_SPREAD, MatchResult, adjusted_points, raw_spread, summarise
 from rlgames.players import Network, Player
 from rlgames.stats import Estimate, mean_estimate
 
 _DECISION_SPREAD = 0.1  # about what one clear mistake costs
+_COSTS = ("cpu_seconds", "decisions", "leaves", "simulations", "simulations_cut_off")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Row:
     label: str
     player: Player
     result: MatchResult
+    network: NetworkId | None = None
 
     @property
     def plies(self) -> int | None:
@@ -32,9 +35,23 @@ class Row:
         """Its costs are the player's own."""
         figures = asdict(self.result)
         figures["opponent_cpu_seconds"] = self.result.cpu_seconds.opponent
-        figures |= {name: figures[name]["player"] for name in ("cpu_seconds", "decisions", "leaves", "simulations")}
+        figures["opponent_simulations_cut_off"] = self.result.simulations_cut_off.opponent
+        figures |= {name: figures[name]["player"] for name in _COSTS}
         identity = {"label": self.label, "plies": self.plies, "candidates": self.candidates}
-        return {**identity, "player": self.player.to_dict(), **figures}
+        names = {"player_label": self.player.label, "network": self.network and asdict(self.network)}
+        return {**identity, "player": self.player.to_dict(), **figures, **names}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The games that differences by decisions come from."""
+
+    games: int
+    trials: int  # of each disputed move
+    player: Participant  # who stood in for the rows
+    opponent: Participant
+    cut_off: int = 0  # games that reached the turn limit
+    trials_cut_off: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,7 @@ class Difference:
     ppg: Estimate
     adjusted: Estimate | None = None  # for luck
     contradicts_games: bool = False  # by decisions: its interval lies clear of the one by games
+    sample: Sample | None = None  # by decisions
 
     @property
     def within_noise(self) -> bool:
@@ -66,7 +84,12 @@ class CompareResult:
 
 
 def tabulate(
-    players: Mapping[str, Player], scores: Mapping[str, Scores], gains: Doubles | None, max_points: int
+    players: Mapping[str, Player],
+    scores: Mapping[str, Scores],
+    gains: Doubles | None,
+    max_points: int,
+    networks: Mapping[str, NetworkId | None] | None = None,
+    sample: Sample | None = None,
 ) -> CompareResult:
     """`gains` is [pairs, rows], from the decision sampler. Each row is compared with those above it."""
     limits = (-2 * max_points, 2 * max_points)
@@ -81,5 +104,6 @@ def tabulate(
         if gains is not None:
             sampled = mean_estimate(gains[:, upper] - gains[:, lower], *limits, _DECISION_SPREAD)
             apart = max(sampled.low, (adjusted or raw).low) > min(sampled.high, (adjusted or raw).high)
-            differences.append(Difference(a, b, "decisions", 2 * len(gains), sampled, contradicts_games=apart))
-    return CompareResult([Row(row, players[row], summarise(scores[row], max_points)) for row in players], differences)
+            differences.append(Difference(a, b, "decisions", 2 * len(gains), sampled, None, apart, sample))
+    rows = [Row(row, players[row], summarise(scores[row], max_points), (networks or {}).get(row)) for row in players]
+    return CompareResult(rows, differences)

@@ -34,11 +34,20 @@ class Played(NamedTuple):
     moves: Ints
 
 
-def play_games(game: Game, seats: tuple[Seat, Seat], deal: Deal, watch: Callable[[Played], None] | None = None) -> Ints:
-    """Play to the end, showing every move to `watch`. Returns the points [n] for PLAYER."""
+class Endings(NamedTuple):
+    """How n games ended."""
+
+    points: Ints  # [n], for PLAYER
+    cut_off: int  # how many reached the turn limit. Each is a draw, with 0 points
+
+
+def play_games(
+    game: Game, seats: tuple[Seat, Seat], deal: Deal, watch: Callable[[Played], None] | None = None
+) -> Endings:
+    """Play to the end or to the game's turn limit, showing every move to `watch`."""
     rules, states, number = batch(game), deal.states.copy(), deal.first_turn
     results, movers = rules.results(states), deal.movers.copy()
-    while len(live := np.flatnonzero(results == ONGOING)):
+    while len(live := np.flatnonzero(results == ONGOING)) and number < game.max_turns:
         for side, seat in enumerate(seats):
             raise_if_stopped()
             if len(slots := live[movers[live] == side]):
@@ -50,4 +59,5 @@ def play_games(game: Game, seats: tuple[Seat, Seat], deal: Deal, watch: Callable
                     watch(Played(number, side, turn, moves))
         movers[live] ^= 1
         number += 1
-    return np.where(movers == OPPONENT, results, -results)  # a result is for the side that moved last
+    results[live] = 0
+    return Endings(np.where(movers == OPPONENT, results, -results), len(live))  # a result is for the last mover

@@ -27,6 +27,7 @@ class Scores(NamedTuple):
     costs: tuple[Cost, Cost]
     luck: Doubles | None = None  # [pairs, 2, 6]: what the dice added to the player's outcomes
     turns: list[list[tuple[int, int]]] | None = None  # of each game, if they are recorded: the chance event and move
+    cut_off: int = 0  # games that reached the turn limit
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Match:
         turns: list[list[tuple[int, int]]] | None = [[] for _ in numbers] if self.record else None
 
         def note(played: Played) -> None:
+            # A game that is cut off keeps its luck, which averages to 0 only over all games.
             if self.judge is not None:
                 judge, turn = self.arena.evaluators[self.judge].pruned(QUICK), played.turn
                 _, gains = judge_rolls(judge, turn.states, turn.chances, opening=played.number == 0)
@@ -70,7 +72,7 @@ class Match:
                 watch(played)
 
         with Seat(self.player, self.arena) as player, Seat(self.opponent, self.arena) as opponent:
-            points = play_games(self.arena.game, (player, opponent), deal, note)
+            points, cut_off = play_games(self.arena.game, (player, opponent), deal, note)
             costs = (player.cost, opponent.cost)
         judged = None if self.judge is None else luck.reshape(-1, 2, OUTCOMES)
-        return Scores(points.reshape(-1, 2), costs, judged, turns)
+        return Scores(points.reshape(-1, 2), costs, judged, turns, cut_off)

@@ -10,11 +10,12 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from rlgames.players import Lookahead, Mcts, Network, Player, Pubeval
 from rlgames.players.catalogue import BACKGAMMON, Candidates, NetworkBased, Plies
 from rlgames.players.player import PLAYERS
-from rlgames.settings import Between, RunSettings, Seed, SettingError
+from rlgames.settings import Between, RunSettings, Seed, SettingError, flatten
 
 MatchGames: TypeAlias = Annotated[int, Between(2, 10**8)]
 MAX_EXPORTED = 100_000
 _SAMPLED_SHARE = 4  # by default, decisions come from one game for every four that a row plays
+_FREE_KEYS = ("threads", "out", "device", "evaluator", "trust", "cluster")
 
 
 def require_pairs(games: int, key: str = "games") -> None:
@@ -44,6 +45,14 @@ class MatchSettings(JudgingSettings):
         if self.luck and self.game not in BACKGAMMON:
             raise SettingError("luck", f"only backgammon has dice to adjust for, and game is {self.game}")
 
+    @property
+    def luck_judge(self) -> str | None:
+        return self.judge if self.luck else None
+
+    def fixed(self) -> dict[str, Any]:
+        """What a resumed run must keep, by dotted key. Its device and evaluator count once `auto` is resolved."""
+        return {key: value for key, value in flatten(self.to_dict()).items() if key not in _FREE_KEYS}
+
     def cast(self) -> list[Player]:
         return [self.opponent, *[Network(self.judge)] * (self.luck or self.judge != MatchSettings.judge)]
 
@@ -60,6 +69,10 @@ class EvaluateSettings(MatchSettings):
                 raise SettingError("export", "writes only backgammon games, to a file whose name ends in .mat")
             if self.games > MAX_EXPORTED:
                 raise SettingError("export", f"writes at most {MAX_EXPORTED:,} games, and games is {self.games:,}")
+
+    def fixed(self) -> dict[str, Any]:
+        """The exported file may get another name, but moves are saved from the first game or not at all."""
+        return super().fixed() | {"export": "off" if self.export is None else "on"}
 
     def cast(self) -> list[Player]:
         return [self.player, *super().cast()]

@@ -1,7 +1,8 @@
 """The figures of a match. Intervals are taken over pairs, which are independent where games are not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, Self, get_type_hints
 
 import numpy as np
 
@@ -45,6 +46,20 @@ class MatchResult:
     leaves: Sides
     simulations: Sides
     adjusted: Adjusted | None
+    simulations_cut_off: Sides = Sides(0, 0)
+    cut_off: int = 0  # games that reached the turn limit, and count as draws
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """From its fields in a result.json, which may hold other keys too, and lack those that have a default."""
+        figures = {
+            name: kind(**stored[name]) if kind in (Estimate, Sides) else stored[name]
+            for name, kind in get_type_hints(cls).items()
+            if name in stored
+        }
+        if adjusted := figures.get("adjusted"):
+            figures["adjusted"] = Adjusted(Estimate(**adjusted["win_rate"]), Estimate(**adjusted["ppg"]))
+        return cls(**figures)
 
 
 def join(chunks: Iterable[Scores]) -> Scores:
@@ -52,7 +67,8 @@ def join(chunks: Iterable[Scores]) -> Scores:
     player, opponent = (sum((part.costs[side] for part in parts), Cost()) for side in range(2))
     lucks = [part.luck for part in parts if part.luck is not None]
     points = np.concatenate([part.points for part in parts])
-    return Scores(points, (player, opponent), np.concatenate(lucks) if lucks else None)
+    luck = np.concatenate(lucks) if lucks else None
+    return Scores(points, (player, opponent), luck, cut_off=sum(part.cut_off for part in parts))
 
 
 def raw_spread(max_points: int) -> float:
@@ -92,4 +108,6 @@ def summarise(scores: Scores, max_points: int) -> MatchResult:
         leaves=Sides(player.leaves, opponent.leaves),
         simulations=Sides(player.simulations, opponent.simulations),
         adjusted=_adjusted(scores, max_points),
+        simulations_cut_off=Sides(player.cut_off, opponent.cut_off),
+        cut_off=scores.cut_off,
     )

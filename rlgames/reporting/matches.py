@@ -1,11 +1,21 @@
-"""The result of a match, as a table."""
+"""The result of a match as a table, and the notes that say what was measured."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
+from rlgames.evaluation.participants import Participant
+from rlgames.evaluation.settings import EvaluateSettings, MatchSettings
 from rlgames.evaluation.summary import MatchResult
+from rlgames.players import Network
+from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal, percent, points
 
 
-def show_match(terminal: Terminal, result: MatchResult, has_gammons: bool) -> None:
+def show_match(terminal: Terminal, result: MatchResult, settings: EvaluateSettings, arena: Arena) -> None:
+    has_gammons = arena.game.max_points > 1
     rows = [("wins", percent(result.win_rate)), ("points per game", points(result.ppg))]
+    if result.draw_rate.mean or not has_gammons:
+        rows.insert(1, ("draws", percent(result.draw_rate)))
     if result.adjusted:
         rows += [
             ("wins, luck-adjusted", percent(result.adjusted.win_rate)),
@@ -18,10 +28,41 @@ def show_match(terminal: Terminal, result: MatchResult, has_gammons: bool) -> No
             ("gammons lost (backgammons included)", percent(result.gammon_loss_rate)),
             ("backgammons lost", percent(result.backgammon_loss_rate)),
         ]
-    else:
-        rows.insert(1, ("draws", percent(result.draw_rate)))
     rows += [
         ("CPU seconds, player", f"{result.cpu_seconds.player:,.2f}"),
         ("CPU seconds, opponent", f"{result.cpu_seconds.opponent:,.2f}"),
     ]
+    counts = {
+        "games cut off": result.cut_off,
+        "simulations cut off, player": result.simulations_cut_off.player,
+        "simulations cut off, opponent": result.simulations_cut_off.opponent,
+    }
+    rows += [(name, f"{count:,}") for name, count in counts.items() if count]
     terminal.table((f"{result.games:,} games", "mean [95% interval]"), rows)
+    roles = {"player": Participant.of(settings.player, arena), **shared_roles(settings, arena)}
+    for note in network_notes(roles):
+        terminal.say(note)
+    if result.cut_off:
+        terminal.say(turn_limit_note(arena))
+
+
+def show_export(terminal: Terminal, path: Path, result: MatchResult) -> None:
+    terminal.say(f"The games are in {path}. In GNU Backgammon, `set jacoby off` before importing them.")
+    if result.cut_off:
+        terminal.say("A game that was cut off is written with all its moves, and no result.")
+
+
+def shared_roles(settings: MatchSettings, arena: Arena) -> dict[str, Participant]:
+    """Who takes part beside the players that are measured."""
+    roles = {"opponent": Participant.of(settings.opponent, arena)}
+    if settings.luck:
+        roles["judge"] = Participant.of(Network(settings.judge), arena)
+    return roles
+
+
+def network_notes(roles: Mapping[str, Participant]) -> list[str]:
+    return [f"The {role}'s network is {each.network}." for role, each in roles.items() if each.network]
+
+
+def turn_limit_note(arena: Arena) -> str:
+    return f"A game that has not ended after {arena.game.max_turns:,} turns is cut off, and counts as a draw."

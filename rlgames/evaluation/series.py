@@ -1,0 +1,141 @@
+"""Matches on the same dice, saved chunk by chunk so that they can be stopped and resumed."""
+
+import heapq
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import astuple
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlgames.evaluation.decisions import Sampled
+from rlgames.evaluation.journal import Journal
+from rlgames.evaluation.match import Scores
+from rlgames.evaluation.settings import MatchSettings
+from rlgames.evaluation.summary import join
+from rlgames.evaluation.work import DECISIONS, Chunk, Entry, Work
+from rlgames.models.outcomes import OUTCOMES
+from rlgames.own_code import code_digest
+from rlgames.parallel import ranges
+from rlgames.players.arena import Arena
+
+JOURNAL = "chunks.jsonl"
+
+
+class Forecast(NamedTuple):
+    share_of_games: float  # that is done
+    share_of_time: float
+    cpu_seconds_left: float | None  # None until every row has played, and the clock has moved
+
+
+class Series:
+    def __init__(self, work: Work, settings: MatchSettings, arena: Arena, folder: Path, sampled_games: int = 0) -> None:
+        """Each of `work`'s matches is a row. Its sampler, if it has one, takes `sampled_games`."""
+        self.work, self._max_points = work, arena.game.max_points
+        self._pairs: dict[str | None, int] = dict.fromkeys(work.matches, settings.games // 2)
+        if work.sampler:
+            self._pairs[DECISIONS] = sampled_games // 2
+        fixed = settings.fixed() | {"device": arena.backend.device, "evaluator": arena.evaluator}
+        code = {f"the code of {name}": code_digest([name]) for name in arena.code}
+        code["the code of the players"] = code_digest(arena.code)
+        plan = self._chunks()
+        self.journal = Journal(
+            folder / JOURNAL,
+            fixed,
+            network_fingerprints(arena.sources) | code,
+            lambda entry: self._fault_in(entry, next(plan, None)),
+        )
+
+    def chunks_left(self) -> Iterator[Chunk]:
+        return islice(self._chunks(), len(self.journal.entries), None)
+
+    def record(self, entries: Iterable[Entry]) -> Iterator[Forecast]:
+        """Save what `work` made of those chunks, in their order, and give a forecast after each."""
+        seconds, done = self._totals("seconds"), self._totals("pairs")
+        last = time.perf_counter()
+        for entry in entries:
+            last, before = time.perf_counter(), last
+            self.journal.add(entry._replace(wall_seconds=last - before))
+            seconds[entry.row] += entry.seconds
+            done[entry.row] += entry.pairs
+            share, spent = sum(done.values()) / sum(self._pairs.values()), sum(seconds.values())
+            if spent > 0 and all(done.values()):
+                total = sum(seconds[row] * pairs / done[row] for row, pairs in self._pairs.items())
+                yield Forecast(share, spent / total, total - spent)
+            else:
+                yield Forecast(share, 0.0, None)
+
+    @property
+    def share_saved(self) -> float:
+        """Of all games."""
+        return sum(self._totals("pairs").values()) / sum(self._pairs.values())
+
+    @property
+    def wall_seconds(self) -> float:
+        """Over all the times that it has run."""
+        return sum(self._totals("wall_seconds").values())
+
+    def scores(self, row: str) -> Scores:
+        entries = self.journal.entries
+        return join(entry.found for entry in entries if entry.row == row and isinstance(entry.found, Scores))
+
+    def sampled(self) -> Sampled:
+        parts = (entry.found for entry in self.journal.entries if isinstance(entry.found, Sampled))
+        gains, cut_off, trials_cut_off = zip(*parts, strict=True)
+        return Sampled(np.concatenate(gains), sum(cut_off), sum(trials_cut_off))
+
+    def _totals(self, field: str) -> dict[str | None, float]:
+        totals = dict.fromkeys(self._pairs, 0.0)
+        for entry in self.journal.entries:
+            totals[entry.row] += getattr(entry, field)
+        return totals
+
+    def _chunks(self) -> Iterator[Chunk]:
+        """In the journal's order. All rows advance together, so that each is timed early."""
+        rows = [self._chunks_of(row) for row in self._pairs]
+        return iter(heapq.merge(*rows, key=lambda chunk: chunk.pairs.start / self._pairs[chunk.row]))
+
+    def _chunks_of(self, row: str | None) -> Iterator[Chunk]:
+        if row is None:
+            assert self.work.sampler
+            cuts = ranges(self._pairs[row], self.work.sampler.chunk_pairs)
+        else:
+            cuts = self.work.matches[row].chunks(2 * self._pairs[row])
+        return (Chunk(row, pairs) for pairs in cuts)
+
+    def _fault_in(self, entry: Entry, due: Chunk | None) -> str | None:
+        """What shows, even without a checksum, that an entry is not that of the chunk which is due."""
+        if due is None:
+            return "it comes after the last chunk"
+        if (entry.row, entry.pairs) != (due.row, len(due.pairs)):
+            return f"it holds {_described(entry.row, entry.pairs)}, where {_described(due.row, len(due.pairs))} belong"
+        return None if self._is_possible(entry) else "it holds figures that its games cannot have given"
+
+    def _is_possible(self, entry: Entry) -> bool:
+        found = entry.found
+        if isinstance(found, Sampled):
+            return _fits(found.gains, (entry.pairs, len(self.work.matches)))
+        assert entry.row is not None
+        is_judged = self.work.matches[entry.row].judge is not None
+        return (
+            _fits(found.points, (entry.pairs, 2))
+            and bool(np.isin(found.points, range(-self._max_points, self._max_points + 1)).all())
+            and (_fits(found.luck, (entry.pairs, 2, OUTCOMES)) if is_judged else found.luck is None)
+            and all(np.isfinite(astuple(cost)).all() for cost in found.costs)
+        )
+
+
+def network_fingerprints(sources: Mapping[str, Mapping[str, str]]) -> dict[str, str | None]:
+    """Of the weights and any own code of an arena's networks."""
+    weights = {f"network {name}": source["weights"] for name, source in sources.items()}
+    return weights | {f"the code of {name}": source.get("code") for name, source in sources.items()}
+
+
+def _fits(figures: Any, shape: tuple[int, ...]) -> bool:
+    return np.shape(figures) == shape and bool(np.isfinite(figures).all())
+
+
+def _described(row: str | None, pairs: int) -> str:
+    return f"{pairs} pairs of " + ("sampled games" if row is None else f"the row {row!r}")
