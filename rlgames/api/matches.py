@@ -60,6 +60,7 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
                 advance(forecast.share_of_games)
         result, exported = summarise(series.scores(_ROW), job.arena.game.max_points), None
         if settings.export is not None:
+            job.terminal.say(f"Writing the games to {settings.export}.")
             exported = export_games(settings.export, job.folder, (player.label, opponent.label), series.journal.read())
         job.save(
             {

@@ -139,7 +139,7 @@ def require_unchanged(before: Mapping[str, Any], now: Mapping[str, Any]) -> None
 
 
 def _text(content: dict[str, Any]) -> str:
-    return json.dumps(content, separators=(",", ":"))
+    return json.dumps(content, separators=(",", ":"), check_circular=False)  # which is faster
 
 
 def _digest(text: str) -> str:
