@@ -7,7 +7,7 @@ from unittest.mock import patch
 from rlgames.evaluation.journal import Journal
 from tests.support import result_of
 
-_CIRCUMSTANCES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads", "export")
+_CIRCUMSTANCES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads")
 
 
 @contextmanager

@@ -119,7 +119,8 @@ def test_a_file_that_appears_at_the_last_moment_is_kept_and_so_are_the_games(rlg
     status, shown, message = rlgames(*SHORT, f"export={name}", "out=run")
     assert (status, f"{name} appeared" in message, f"The games are in {spare}" in message) == (1, True, True)
     assert (Path(name).read_text(), Path(spare).read_text()) == ("kept", Path("expected.mat").read_text())
-    assert (result_of("run")["export"], "points per game" in shown) == (spare, True)
+    assert (result_of("run")["export_diverted_to"], "points per game" in shown) == (spare, True)
+    assert f"written to {spare}" in rlgames("evaluate", "resume=run").out
     assert {path.name for path in Path().rglob(".*")} <= {".lock"}
 
 
@@ -134,6 +135,7 @@ def test_games_outlive_the_folder_that_they_were_meant_for(rlgames):
     assert "never overwrites" in rlgames("evaluate", "resume=renamed", "export=run/games.mat").err
     assert rlgames("evaluate", "resume=renamed", "export=here.mat").status == 0
     assert Path("here.mat").read_text() == Path("run/games.mat").read_text()
+    assert "written to here.mat" in rlgames("evaluate", "resume=renamed").out
 
 
 def test_export_keeps_no_games_in_memory(monkeypatch):

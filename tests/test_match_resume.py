@@ -156,7 +156,7 @@ def test_a_finished_match_is_neither_replayed_nor_altered(rlgames, played):
     assert "result.json is damaged" in rlgames("evaluate", "resume=run").err
     Path("run/result.json").unlink()  # as if it had been killed after its export
     assert (api.resume_match("run", quiet=True), played) == (result, [])
-    assert result_of("run")["export"] == "games.mat"
+    assert result_of("run")["export_diverted_to"] is None
 
 
 def test_the_first_release_s_matches_resume(rlgames, played):

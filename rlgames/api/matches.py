@@ -43,7 +43,7 @@ def resume_match(folder: str | Path, changes: Mapping[str, Any] | None = None, *
     stored, settings = _resumed_settings(EvaluateSettings, folder, changes)
     if settings.export is not None and settings.export != stored.export:
         if (folder / RESULT).exists():
-            raise InputError(f"export: the match has finished, and its {RESULT} says where its games were written")
+            raise InputError("export: the match has finished. Resume it without this key to see where its games are.")
         require_new_file(settings.export, folder)
     return _evaluate(settings, folder, quiet)
 
@@ -67,7 +67,7 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
                 "wall_seconds": series.wall_seconds,
                 "player": player.to_dict(),
                 "opponent": opponent.to_dict(),
-                "export": exported and str(exported.path),
+                "export_diverted_to": str(exported.path) if exported and exported.problem else None,
                 **asdict(result),
             }
         )
@@ -100,7 +100,7 @@ def _finished_match(job: Job, settings: EvaluateSettings) -> MatchResult:
     require_unchanged(networks, network_fingerprints(job.arena.sources))
     job.terminal.say("The match has finished. This is its stored result.")
     show_match(job.terminal, result, settings, job.arena)
-    if export := stored.get("export", settings.export):
+    if export := stored.get("export_diverted_to") or settings.export:
         job.terminal.say(f"Its games were written to {export}.")
     return result
 
@@ -162,7 +162,7 @@ def _resumed_settings(schema: type[Schema], folder: Path, changes: Mapping[str, 
 
 def _begin(job: Job, command: str, settings: MatchSettings, series: Series, resumed: Path | None) -> None:
     """Say where the work stands, and how to go on with it."""
-    if resumed and series.share_saved < 1:
+    if resumed and not (job.folder / RESULT).exists():
         record_start(job.folder, settings.to_dict())
         job.terminal.say(f"Resumed with {series.share_saved:.0%} of the games saved.")
     if series.journal.unchecked:
