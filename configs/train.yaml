@@ -32,12 +32,13 @@ td:
 
 optim:
   name: soap              # soap, adam, sgd, or any class, such as torch.optim.RMSprop
-  lr: 0.005
+  lr: null                # null is tuned for the optimiser and activation: 0.005 for soap
   schedule: linear        # linear, cosine or constant
   final_fraction: 0.01    # the share of lr at which the schedule ends
   betas: [0.5, 0.99]      # sgd takes the first as its momentum
-  weight_decay: 0.03
-  batch_size: 3072        # positions, at most
+  weight_decay: null      # null is tuned likewise: 0.03 for soap
+  batch_size: null        # positions, at most. null is tuned likewise: 3072 for soap
+  clip: null              # the largest norm of a gradient, or 0 for no limit. null is 0, but 0.5 for a tuned sgd
   equity_weight: 5.0      # of the equity's squared error, which is added to the head's loss
   options: {}             # keywords for an optimiser that is named by its class
 

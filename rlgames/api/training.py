@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rlgames.api.job import stored_settings
 from rlgames.folders import RESULT, new_run, record_start, resumed_run, write_json
 from rlgames.models.checkpoint import load_network
+from rlgames.own_code import exit_as_error
 from rlgames.parallel import deferred_signals
 from rlgames.paths import user_path
 from rlgames.players.arena import Arena
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from rlgames.training.state import RunState
 
 
+@exit_as_error()
 def train(settings: TrainSettings, *, quiet: bool = False) -> TrainResult:
     """Train a network. Ctrl-C or SIGTERM saves the run, and then takes its usual course."""
     if settings.init is not None and settings.model is UNCHOSEN_MODEL:
@@ -32,6 +34,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> TrainResult:
         return _run(settings, arena, folder, state, Terminal(quiet))
 
 
+@exit_as_error()
 def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> TrainResult:
     """Go on with a run. `changes`, such as `{"threads": 1}`, may touch anything but its learning settings."""
     folder = user_path(folder)

@@ -43,6 +43,10 @@ class TrainingDisplay(ExitStack):
             f"{'λ plays no part' if settings.td.target == 'one_roll' else lam}, "
             f"and the learning rate goes from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
         )
+        optim, clipped = settings.optim, f", with gradients clipped to {settings.optim.clip:g}"
+        self._terminal.say(
+            f"Optimiser: {optim.name}, on batches of up to {optim.batch_size:,}{clipped * bool(optim.clip)}."
+        )
         if settings.model.pruner and report.evaluator == "torch":
             self._terminal.say("The torch evaluator values every move: the pruner learns, but is not used.")
         if report.parent:

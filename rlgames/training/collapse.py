@@ -15,6 +15,7 @@ _FLAT = 0.05  # a deviation of the equity over the boards of its games. A traine
 _EXAMINED_GAMES = 20
 _SUSPECTS = (
     "optim.lr",
+    "optim.clip",
     "optim.weight_decay",
     "optim.batch_size",
     "optim.betas",

@@ -26,7 +26,8 @@ Batch: TypeAlias = tuple[torch.Tensor, torch.Tensor]  # afterstates and targets,
 
 
 def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Optimizer:
-    weights, rate, decay, (momentum, memory) = network.parameters(), settings.lr, settings.weight_decay, settings.betas
+    weights, (momentum, memory) = network.parameters(), settings.betas
+    rate, decay = settings.used.lr, settings.used.weight_decay
     if is_own(settings.name):
         kind = load(settings.name)
         if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)):
@@ -63,7 +64,8 @@ class Learner:
         _keep_freed_memory()
         self.network = network.to(device)
         self.optimiser = _optimiser(network, settings)
-        self._batch_size, self._equity_weight = settings.batch_size, settings.equity_weight
+        self._batch_size, self._clip = settings.used.batch_size, settings.used.clip
+        self._equity_weight = settings.equity_weight
         self._device = device
         self.threads = max(threads // 2, 1)  # the others are for self-play
         self._own_code = " or ".join(filter(is_own, (*network.settings.own_code, settings.name)))
@@ -138,6 +140,8 @@ class Learner:
         if lesson:
             losses.append(lesson.loss(self.network))
         torch.autograd.backward(losses)
+        if self._clip:
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._clip, foreach=self._device == "cpu" or None)
         return [loss.detach() for loss in losses]
 
     def _total_loss(self, batch: Batch, lesson: Lesson | None) -> torch.Tensor:

@@ -1,7 +1,8 @@
 """The settings of a training run. configs/train.yaml explains each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from rlgames.errors import InputError, suggest
@@ -21,6 +22,7 @@ from rlgames.settings import (
     changes_between,
     flatten,
 )
+from rlgames.training.tuned import FOR_TRACES, Tuned, tuned_for
 
 DEFAULT_GAMES = 600_000
 _LEARNING = ("seed", "games", "minutes", "init", "model", "td", "optim")
@@ -36,6 +38,7 @@ _NEEDED_BY_TRACES = {
     "optim.weight_decay": 0,
     "optim.batch_size": 1,
     "optim.equity_weight": 0,
+    "optim.clip": 0,
 }
 
 
@@ -60,27 +63,49 @@ class TdSettings(Settings):
 
 @dataclass(frozen=True)
 class OptimSettings(Settings):
+    """A key that is left at None gets the value that is tuned for the optimiser, and in a run for its model."""
+
     aliases: ClassVar[Mapping[str, str]] = {"learning_rate": "lr"}
     code_keys: ClassVar[tuple[str, ...]] = ("name",)
 
     name: Annotated[str, OrOwn(("soap", "adam", "sgd"))] = "soap"
-    lr: Annotated[float, Between(1e-12, 10**12)] = 0.005
+    lr: Annotated[float, Between(1e-12, 10**12)] | None = None
     schedule: Schedule = "linear"
     final_fraction: Fraction = 0.01
     betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.5, 0.99)
-    weight_decay: Annotated[float, Between(0, 10)] = 0.03
-    batch_size: Annotated[int, Between(1, 2**20)] = 3072
+    weight_decay: Annotated[float, Between(0, 10)] | None = None
+    batch_size: Annotated[int, Between(1, 2**20)] | None = None
     equity_weight: Annotated[float, Between(0, 20)] = 5.0
     options: Options = field(default_factory=dict)
+    clip: Annotated[float, Between(0, 10**12)] | None = None  # the largest norm of a gradient; 0 is no limit
 
     def check(self) -> None:
         if self.options and not is_own(self.name):
             raise SettingError("options", f"are for an optimiser that is named by its class, and name is {self.name}")
-        for key in ("betas", "weight_decay"):
-            if is_own(self.name) and getattr(self, key) != getattr(OptimSettings, key):
+        left = [key.name for key in fields(Tuned) if getattr(self, key.name) is None]
+        if left == ["clip"]:  # an optimiser that is given in full, as in every stored run, is taken as it is
+            left, vars(self)["clip"] = [], 0.0
+        vars(self)["_left_to_tuning"] = left
+        self._fill(tuned := tuned_for(self.name))
+        for key, unused in (("betas", OptimSettings.betas), ("weight_decay", tuned.weight_decay)):
+            if is_own(self.name) and getattr(self, key) != unused:
                 raise SettingError(key, f"is for soap, adam and sgd. Give it to {self.name} as optim.options.{key}.")
         if len(self.betas) != 2:
             raise SettingError("betas", f"needs two numbers, not {len(self.betas)}")
+
+    @property
+    def used(self) -> Tuned:
+        """The keys that may be left at None, which by now all have values."""
+        return Tuned(**{key.name: getattr(self, key.name) for key in fields(Tuned)})
+
+    def retuned(self, tuned: Tuned) -> "OptimSettings":
+        """With other values for the keys that were not given."""
+        changed = copy(self)
+        changed._fill(tuned)
+        return changed
+
+    def _fill(self, tuned: Tuned) -> None:
+        vars(self).update({key: getattr(tuned, key) for key in vars(self)["_left_to_tuning"]})
 
 
 def _default_players() -> dict[str, Player]:
@@ -138,6 +163,8 @@ class TrainSettings(RunSettings):
             raise SettingError("games", "give a budget in games or in minutes, not both. Set the other to null.")
         if self.games is None and self.minutes is None:
             object.__setattr__(self, "games", DEFAULT_GAMES)
+        tuned = FOR_TRACES if self.td.target == "traces" else tuned_for(self.optim.name, self.model.activation)
+        object.__setattr__(self, "optim", self.optim.retuned(tuned))
         if self.td.target == "traces":
             self._check_traces()
 
