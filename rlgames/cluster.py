@@ -3,23 +3,25 @@
 The work travels once, as bytes that the scheduler keeps, so a worker needs no shared disk and may die at any time.
 """
 
+import hashlib
 import pickle
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from rlgames import own_code
-from rlgames.compiled.jit import source_digest
 from rlgames.errors import InputError, RunError
 from rlgames.parallel import Chunk, Result, ahead
 
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 300  # for which the cluster may have no worker
 _POLL_SECONDS = 1.0
+_ONLY_IN_WHEELS = ("_checkpoints", "_configs")  # a checkout keeps them beside the package
 
 
 class Cluster(AbstractContextManager["Cluster"]):
@@ -69,6 +71,17 @@ class Cluster(AbstractContextManager["Cluster"]):
 
     def __exit__(self, *_: object) -> None:
         self._client.close()
+
+
+@cache
+def source_digest(package: Path = Path(__file__).parent) -> bytes:
+    """Of the package's code and tables. It is the same in a wheel and in a checkout, with any line endings."""
+    digests = {}
+    for path in (*package.rglob("*.py"), *package.rglob("*.json")):
+        parts = path.relative_to(package).parts
+        if parts[0] not in _ONLY_IN_WHEELS and not any(part.startswith(".") for part in parts):
+            digests["/".join(parts)] = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).digest()
 
 
 def _pack(work: object) -> bytes:

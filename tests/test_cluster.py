@@ -10,7 +10,7 @@ from experiments.cluster.loopback import HOST, LoopbackCluster
 from rlgames import cluster as module
 from rlgames.evaluation.journal import Journal
 from tests import own
-from tests.support import TINY, result_of
+from tests.support import ROOT, TINY, result_of
 
 TIMES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads")
 
@@ -89,3 +89,21 @@ def test_a_scheduler_that_is_not_there_is_a_mistake(rlgames, monkeypatch, addres
         status, _, message = rlgames("evaluate", "player=random", f"cluster={address.format(*unused.getsockname())}")
     assert (status, "no Dask scheduler answers" in message) == (2, True)
     assert not Path("runs").exists()
+
+
+def test_the_digest_follows_the_code_and_not_how_it_was_copied():
+    def digest_after(change):
+        copy = Path(f"copy{len(list(Path().iterdir()))}").resolve()
+        change(Path(shutil.copytree(ROOT / "rlgames", copy, ignore=shutil.ignore_patterns("__pycache__"))))
+        return module.source_digest(copy)
+
+    def with_crlf(package):
+        for path in (*package.rglob("*.py"), *package.rglob("*.json")):
+            path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+
+    ours = module.source_digest()
+    assert digest_after(with_crlf) == ours
+    assert digest_after(lambda package: shutil.copytree(ROOT / "configs", package / "_configs")) == ours
+    assert digest_after(lambda package: shutil.copytree(package / "api", package / ".ipynb_checkpoints")) == ours
+    assert digest_after(lambda package: (package / "stats.py").write_text("")) != ours
+    assert digest_after(lambda package: (package / "models/pubeval_weights.json").write_text("{}")) != ours

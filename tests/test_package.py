@@ -6,6 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+from rlgames.cluster import source_digest
 from tests.support import ROOT, TINY, result_of
 
 LAYERS = ["cli", "api", "reporting", "training", "evaluation", "players", "search", "models", "games"]
@@ -37,3 +38,4 @@ def test_a_wheel_holds_everything_and_trains_without_bounds_checks():
     environment = os.environ | {"PYTHONPATH": str(Path("site").resolve()), "NUMBA_BOUNDSCHECK": "0"}
     subprocess.run([sys.executable, "-c", script, *words], env=environment, check=True)
     assert result_of("run")["games"] == 200
+    assert source_digest(Path("site/rlgames").resolve()) == source_digest()
