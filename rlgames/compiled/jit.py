@@ -1,55 +1,48 @@
 """How functions are compiled and cached."""
 
-import hashlib
-import inspect
 import sys
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
 from numba import extending
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
 from rlgames.compiled.clock import off_the_clock
+from rlgames.compiled.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@cache
-def source_digest(marker: bytes = b"") -> bytes:
-    """Of the package's source files that hold `marker`."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if marker in source)).digest()
-
-
-def _cache_tag(function: Callable[..., Any]) -> str:
-    """What numba's own cache key misses: callees in other files, the functions closed over, and bounds checks."""
-    digest = hashlib.sha256(source_digest(b"rlgames.compiled") + bytes([bool(numba.config.BOUNDSCHECK)]))
-    for cell in function.__closure__ or ():
-        if inspect.isfunction(callee := cell.cell_contents):
-            digest.update(f"{callee.__module__}.{callee.__qualname__}{_cache_tag(callee)}".encode())
-            digest.update(Path(inspect.getfile(callee)).read_bytes())
-        else:
-            digest.update(repr(callee).encode())
-    return digest.hexdigest()[:12]
-
-
 def _tagged(function: Function) -> Function:
-    """Closures from one source need different names, or their cache files and symbols would collide."""
-    function.__qualname__ = f"{function.__name__}_{_cache_tag(function)}"
+    """Numba names cache files and symbols after a function, so functions that compile differently need other names."""
+    function.__qualname__ = f"{function.__name__}_{fingerprint(cast(FunctionType, function))}"
     return function
+
+
+class _Kernel(CPUDispatcher):  # type: ignore[misc]
+    """It takes its cached name at its first use, as only then is all that it reads defined."""
+
+    _is_named = False
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            if not self._is_named:
+                _tagged(self.py_func)
+                try:
+                    self.enable_caching()
+                except RuntimeError:  # neither the package nor the user's cache folder can be written
+                    _say_uncached()
+                self._is_named = True
+            return super().compile(signature)
 
 
 @off_the_clock()
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. It is cached on disk and releases the GIL."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(_tagged(function))
-    try:
-        compiled.enable_caching()
-    except RuntimeError:  # neither the package nor the user's cache folder can be written
-        _say_uncached()
-    return cast(Function, compiled)
+    return cast(Function, _Kernel(function, {}, {"nopython": True, "nogil": True, "error_model": "numpy"}))
 
 
 @cache

@@ -1,0 +1,123 @@
+"""A kernel is compiled anew when anything that it froze has changed, and otherwise comes from the cache."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rlgames.compiled.fingerprint import fingerprint
+
+VALUES = """
+from typing import NamedTuple
+import numpy as np
+MOST = 3
+TABLE = np.arange(2000)
+PAIR = (1, np.array([2]))
+DEFAULT = 4
+INSIDE = 5
+CLOSED = 6
+LISTED = 7
+UNUSED = 8
+class Point(NamedTuple):
+    x: int
+    y: int
+"""
+RULES = """
+import values
+from values import CLOSED, DEFAULT, LISTED, MOST, PAIR, TABLE, Point
+from rlgames.compiled.jit import helper, kernel
+
+def adder(number):
+    return helper(lambda total: total + number)
+
+def total(point: Point):
+    return add(later()) + values.INSIDE + point.x + sum([LISTED for _ in range(2)])
+
+@helper
+def later(extra=DEFAULT):
+    return MOST + TABLE[1000] + PAIR[1][0] + extra
+
+add = adder(CLOSED)
+"""
+NIM = """
+import numpy as np
+from values import MOST
+from rlgames.compiled.jit import inline, kernel
+from rlgames.games.batch import batch, moves_of
+from rlgames.games.contract import ONGOING, Game
+
+@kernel
+def most():
+    return limit()
+
+@inline
+def limit():
+    return MOST
+
+@inline
+def moves(state, event, out):
+    for i in range(limit()):
+        out[i] = i + 1
+    return limit()
+
+@inline
+def apply(state, move):
+    state[0] -= move
+
+@inline
+def result(state):
+    return 1 if state[0] <= 0 else ONGOING
+
+GAME = Game(name="nim", start=np.array([10]), max_moves=9, moves=moves, apply=apply, result=result, draw=str)
+print(len(moves_of(GAME, GAME.start, 0)), most(), len(most.stats.cache_misses | batch(GAME).expand.stats.cache_misses))
+"""
+
+
+@pytest.fixture
+def fingerprint_with(monkeypatch):
+    def call(values):
+        module, rules = type(sys)("values"), {"__name__": "rules"}
+        exec(values, vars(module))
+        monkeypatch.setitem(sys.modules, "values", module)
+        exec(RULES, rules)
+        return fingerprint(rules["total"])
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("MOST = 3", "MOST = 2"),
+        ("MOST = 3", "MOST = 3.0"),
+        ("np.arange(2000)", "np.arange(2000); TABLE[1000] = 0"),
+        ("np.arange(2000)", "np.arange(2000).view(np.uint64)"),
+        ("np.array([2])", "np.array([3])"),
+        ("DEFAULT = 4", "DEFAULT = 0"),
+        ("INSIDE = 5", "INSIDE = 0"),
+        ("CLOSED = 6", "CLOSED = 0"),
+        ("LISTED = 7", "LISTED = 0"),
+        ("x: int\n    y: int", "y: int\n    x: int"),
+    ],
+)
+def test_every_frozen_value_counts(fingerprint_with, old, new):
+    assert fingerprint_with(VALUES.replace(old, new)) != fingerprint_with(VALUES)
+
+
+def test_a_value_that_is_not_read_does_not_count(fingerprint_with):
+    assert fingerprint_with(VALUES.replace("UNUSED = 8", "UNUSED = 9")) == fingerprint_with(VALUES)
+
+
+def test_a_game_follows_a_constant_in_a_neighbouring_file():
+    Path("nim.py").write_text(NIM)
+
+    def run(values):
+        Path("values.py").write_text(values)
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").resolve()), "PYTHONHASHSEED": "random"}
+        return subprocess.check_output([sys.executable, "-B", "nim.py"], env=environment, text=True).split()
+
+    assert run("MOST = 3") == ["3", "3", "2"]
+    assert run("MOST = 3\nOTHER = 1") == ["3", "3", "0"]
+    assert run("MOST = 2") == ["2", "2", "2"]
