@@ -1,8 +1,10 @@
 import signal
+import socket
 import subprocess
 import sys
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
@@ -11,18 +13,44 @@ import pytest
 from rlgames.errors import RunError
 from rlgames.games.backgammon import GAME
 from rlgames.players import Gnubg
-from tests.support import DATA, opened, result_of, turn_of
+from rlgames.players.gnubg_process import find_gnubg
+from tests.support import DATA, opened, played_positions, result_of, turn_of
 
 pytestmark = pytest.mark.gnubg
 
 
 def engines(parent=None):
-    return [child for child in psutil.Process(parent).children() if child.name() == "gnubg"]
+    return [child for child in psutil.Process(parent).children(recursive=True) if child.name() == "gnubg"]
 
 
 def leftovers():
     """Engines and their watchers. Other tests may have left helpers of their own libraries."""
     return [child for child in psutil.Process().children() if child.name() in ("gnubg", "sh")]
+
+
+WRAPPERS = {
+    "exec": 'exec {} "$@"',
+    "child": '{} "$@"; exit',
+    "own group": 'timeout 600 {} "$@"; exit',
+}
+
+
+def wrapper(kind):
+    Path("wrapper").write_text(f"#!/bin/sh\n{WRAPPERS[kind].format(find_gnubg('gnubg'))}\n")
+    Path("wrapper").chmod(0o755)
+    return "./wrapper"
+
+
+def await_end(process):
+    for _ in range(200):
+        try:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return
+        except psutil.NoSuchProcess:
+            return
+        time.sleep(0.05)
+    process.kill()
+    pytest.fail(f"{process} was left running")
 
 
 def test_it_plays_whole_games_and_is_charged_its_time(rlgames):
@@ -62,19 +90,43 @@ def test_a_program_that_fails_to_start_is_an_error(rlgames):
     assert (status, "GNU Backgammon died" in message) == (1, True)
 
 
-def test_it_does_not_outlive_a_killed_parent():
-    words = ("evaluate", "player=gnubg", "player.plies=2", "threads=1")
+def test_a_program_that_never_listens_is_an_error(rlgames):
+    Path("mute").write_text("#!/bin/sh\nsleep 600 &\necho $! > child\nwait\n")
+    Path("mute").chmod(0o755)
+    status, _, message = rlgames("evaluate", "player=gnubg", "player.program=./mute", "player.timeout=2", "games=2")
+    assert (status, "opened a port" in message) == (1, True)
+    with suppress(psutil.NoSuchProcess):
+        await_end(psutil.Process(int(Path("child").read_text())))
+
+
+def test_engines_that_start_together_get_ports_of_their_own(monkeypatch):
+    """Even on a system that offers the same free port to everyone who asks for one."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        free = probe.getsockname()
+    monkeypatch.setattr(socket.socket, "getsockname", lambda _: free)
+    with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
+        agents = list(pool.map(lambda _: stack.enter_context(closing(opened(Gnubg()))), range(4)))
+        assert len({connection.laddr.port for engine in engines() for connection in engine.net_connections()}) == 4
+        assert len({agent.choose(turn_of(GAME.start))[0] for agent in agents}) == 1
+
+
+@pytest.mark.parametrize("kind", WRAPPERS)
+def test_behind_a_wrapper_it_is_charged_its_time_and_ended(kind):
+    with closing(opened(Gnubg(plies=2, program=wrapper(kind)))) as agent:
+        (engine,) = engines()
+        before = sum(engine.cpu_times()[:2])
+        agent.choose(turn_of(*(part[:20] for part in played_positions())))
+        assert 0 < agent.child_cpu_seconds() == pytest.approx(sum(engine.cpu_times()[:2]) - before, abs=0.05)
+    await_end(engine)
+    assert not leftovers()
+
+
+@pytest.mark.parametrize("kind", WRAPPERS)
+def test_it_does_not_outlive_a_killed_parent(kind):
+    words = ("evaluate", "player=gnubg", "player.plies=2", f"player.program={wrapper(kind)}", "threads=1")
     with subprocess.Popen([sys.executable, "-m", "rlgames", *words]) as process:
-        while not (found := engines(process.pid)) or not found[0].net_connections():
+        while not (found := engines(process.pid)) or not any(each.raddr for each in found[0].net_connections()):
             assert process.poll() is None
             time.sleep(0.05)
         process.kill()
-    for _ in range(200):
-        try:
-            if found[0].status() == psutil.STATUS_ZOMBIE:
-                return
-        except psutil.NoSuchProcess:
-            return
-        time.sleep(0.05)
-    found[0].kill()
-    pytest.fail("GNU Backgammon is still running")
+    await_end(found[0])

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 
@@ -15,6 +16,8 @@ from rlgames.parallel import raise_if_stopped
 _HOST = "127.0.0.1"
 _POLL_SECONDS = 0.05
 _DEBIAN_FOLDER = "/usr/games"  # which is not on root's PATH
+# It would listen for ever if we were killed. So a shell reads what to kill, and does so when its pipe closes.
+_WATCHER = 'while read target; do targets="$targets $target"; done; kill -s KILL -- $targets'
 
 
 def find_gnubg(program: str) -> str:
@@ -28,11 +31,17 @@ def find_gnubg(program: str) -> str:
 
 
 class GnubgProcess(ExitStack):
+    """The program may be a wrapper script. The engine is the process, among it and its descendants, that listens."""
+
     def __init__(self, program: str, plies: int, timeout: float) -> None:
         super().__init__()
         self._timeout = timeout
         try:
-            self._socket = self._connect(self._start(program, plies))
+            self._start(program, plies)
+            self._engine, port = self._await_engine()
+            self.callback(_kill, self._engine)
+            self._watch(self._engine.pid)
+            self._socket = self._connect(port)
         except BaseException:
             self.close()
             raise
@@ -46,7 +55,7 @@ class GnubgProcess(ExitStack):
                 try:
                     received = self._socket.recv(4096)
                 except TimeoutError:
-                    self._check(deadline)
+                    self._check(deadline, "it gave no move")
                     continue
                 if not received:
                     raise RunError("GNU Backgammon died, or closed its connection")
@@ -56,52 +65,87 @@ class GnubgProcess(ExitStack):
         return reply.decode(errors="replace").strip()
 
     def cpu_seconds(self) -> float:
-        times = psutil.Process(self._process.pid).cpu_times()
+        try:
+            times = self._engine.cpu_times()
+        except psutil.NoSuchProcess:
+            raise RunError("GNU Backgammon died") from None
         return times.user + times.system
 
-    def _start(self, program: str, plies: int) -> int:
-        with socket.create_server((_HOST, 0)) as probe:
-            port: int = probe.getsockname()[1]
+    def _start(self, program: str, plies: int) -> None:
+        self._watcher = self._spawn(["sh", "-c", _WATCHER])
+        self.callback(self._watcher.kill)
         self._process = self._spawn([find_gnubg(program), "--tty", "--quiet", "--no-rc"])
-        # It would listen for ever if we were killed, so a shell waits for our end of a pipe to close, and ends it.
-        self._spawn(["sh", "-c", f"read _; kill -9 {self._process.pid}"])
+        self.callback(self._kill_family)
+        self._watch(-self._process.pid)  # its process group
         commands = (
             "set threads 1",
             "set jacoby off",
             f"set evaluation chequerplay evaluation plies {plies}",
             "set evaluation chequerplay evaluation cubeful off",
-            f"external {_HOST}:{port}",
+            f"external {_HOST}:0",  # the system picks a free port as it binds, so no other process can get the same
         )
         assert self._process.stdin
         try:
             self._process.stdin.write("".join(f"{command}\n" for command in commands).encode())
         except OSError:
             raise RunError("GNU Backgammon died as it started") from None
-        return port
 
     def _spawn(self, command: list[str]) -> subprocess.Popen[bytes]:
         """In a session of its own, so that Ctrl-C reaches only us."""
         silent = subprocess.DEVNULL
-        process = self.enter_context(
+        return self.enter_context(
             subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True)
         )
-        self.callback(process.kill)
-        return process
 
-    def _connect(self, port: int) -> socket.socket:
+    def _watch(self, target: int) -> None:
+        assert self._watcher.stdin
+        self._watcher.stdin.write(f"{target}\n".encode())
+
+    def _family(self) -> list[psutil.Process]:
+        if self._process.returncode is None:  # or else its number may be another's by now
+            with suppress(psutil.NoSuchProcess):
+                program = psutil.Process(self._process.pid)
+                return [program, *program.children(recursive=True)]
+        return []
+
+    def _kill_family(self) -> None:
+        """The group holds those whose parent has ended, and the family those that left the group."""
+        family = self._family()
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses a group of which only zombies are left
+            os.killpg(self._process.pid, signal.SIGKILL)
+        for member in family:
+            _kill(member)
+
+    def _await_engine(self) -> tuple[psutil.Process, int]:
+        """The engine, and its port."""
         deadline = time.monotonic() + self._timeout
         while True:
-            try:
-                connection = self.enter_context(socket.create_connection((_HOST, port), _POLL_SECONDS))
-            except OSError:
-                self._check(deadline)
-                time.sleep(_POLL_SECONDS)
-            else:
-                return connection
+            for member in self._family():
+                with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                    for connection in member.net_connections("tcp4"):
+                        if connection.status == psutil.CONN_LISTEN and connection.laddr[:1] == (_HOST,):
+                            return member, connection.laddr[-1]
+            self._check(deadline, "neither `program` nor a process that it started opened a port")
+            time.sleep(_POLL_SECONDS)
 
-    def _check(self, deadline: float) -> None:
+    def _connect(self, port: int) -> socket.socket:
+        try:
+            connection = self.enter_context(socket.create_connection((_HOST, port), self._timeout))
+        except OSError as error:
+            raise RunError(f"GNU Backgammon took no connection: {error}") from None
+        connection.settimeout(_POLL_SECONDS)
+        return connection
+
+    def _check(self, deadline: float, awaited: str) -> None:
         raise_if_stopped()
         if (status := self._process.poll()) is not None:
             raise RunError(f"GNU Backgammon died with status {status}")
         if time.monotonic() > deadline:
-            raise RunError(f"GNU Backgammon did not answer within {self._timeout:g} seconds, the player's `timeout`")
+            raise RunError(
+                f"GNU Backgammon did not answer within {self._timeout:g} seconds, the player's `timeout`: {awaited}"
+            )
+
+
+def _kill(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
