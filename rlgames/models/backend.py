@@ -1,6 +1,7 @@
 """Where networks run. Torch is imported only when that needs it."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from rlgames.errors import InputError
@@ -15,17 +16,24 @@ if TYPE_CHECKING:
 class Backend:
     device: str = "cpu"
     evaluator: str = "auto"
+    notice: str = field(default="", compare=False)  # why `auto` passed over a GPU
 
     @classmethod
     def choose(cls, device: str, evaluator: str, has_network: bool = True) -> "Backend":
         """Resolve the device `auto`, and refuse one that is not there."""
         if device == "auto":
-            device = "cuda" if has_network and evaluator != "fused" and _has_cuda() else "cpu"
+            device, notice = _automatic() if has_network and evaluator != "fused" else ("cpu", "")
+            return cls(device, evaluator, notice)
         if device != "cpu":
             device = _checked(device)
         if evaluator == "fused" and device != "cpu":
             raise InputError(f"evaluator: fused runs only on the CPU, and device is {device}")
         return cls(device if has_network else "cpu", evaluator)
+
+    @property
+    def allows_threads(self) -> bool:
+        """Two threads on Apple's GPU can abort the process."""
+        return not self.device.startswith("mps")
 
     def evaluator_for(self, model: ModelSettings) -> str:
         """`auto` is the fused evaluator wherever that can run."""
@@ -43,19 +51,43 @@ class Backend:
             return FusedEvaluator(network) if is_fused else TorchEvaluator(network, self.device)
 
 
-def _has_cuda() -> bool:
-    import torch
-
-    return torch.cuda.is_available()
-
-
-def _checked(device: str) -> str:
+def _automatic() -> tuple[str, str]:
+    """The device, and a notice if there is a GPU that it is not."""
     import torch
 
     try:
-        probe = torch.ones(1, device=device)
-        probe.cpu()
+        with warnings.catch_warnings(record=True) as complaints:  # a driver's failure is only a warning to torch
+            warnings.simplefilter("always")
+            is_visible = torch.cuda.is_available()
+        if is_visible:
+            _probe("cuda")
+            return "cuda", ""
     except Exception as error:  # each of torch's backends fails with a type of its own
-        cause = str(error).strip().split("\n")[0].split(". ")[0]
-        raise InputError(f"device: {device} is not available: {cause}") from None
-    return "cpu" if probe.device.type == "cpu" else device
+        return "cpu", f"device=auto uses the CPU, since the GPU cannot be used: {_cause(error)}."
+    if complaints:
+        return "cpu", f"device=auto uses the CPU, since the GPU cannot be used: {_cause(complaints[0].message)}."
+    if torch.backends.mps.is_available():
+        return "cpu", "device=auto uses the CPU, since Apple's GPU (mps) can run neither SOAP nor two threads."
+    return "cpu", ""
+
+
+def _checked(device: str) -> str:
+    try:
+        kind = _probe(device)
+    except Exception as error:
+        raise InputError(f"device: {device} is not available: {_cause(error)}") from None
+    return "cpu" if kind == "cpu" else device
+
+
+def _probe(device: str) -> str:
+    """Run a layer there and wait for it, which needs the driver, kernels for the card, and memory. Returns its type."""
+    import torch
+
+    ones = torch.ones(8, 8, device=device)
+    (ones @ ones).relu().cpu()
+    return ones.device.type
+
+
+def _cause(error: object) -> str:
+    """The first sentence of torch's message."""
+    return str(error).strip().split("\n")[0].split(". ")[0].rstrip(".") or type(error).__name__

@@ -59,15 +59,18 @@ class Arena:
         return " and ".join(sorted({source["evaluator"] for source in self.sources.values()})) or None
 
     def notices(self, players: Iterable[Player]) -> list[str]:
-        """A line for each network that is asked to use its pruner, and cannot."""
+        """A line for a GPU that is passed over, and for each network that is asked to use its pruner and cannot."""
         asked = {name for player in players if getattr(player, "prune", False) for name in player.checkpoints}
-        return [
+        unpruned = [
             f"prune=true uses no pruner for {name}: "
             + ("it has none." if self.sources[name]["evaluator"] == "fused" else "the torch evaluator cannot.")
             for name in sorted(asked)
             if not self.evaluators[name].can_prune
         ]
+        return [self.backend.notice, *unpruned] if self.backend.notice else unpruned
 
     def threads_for(self, players: Iterable[Player], threads: int) -> int:
-        """As many of `threads` as the players' memory limits allow."""
+        """As many of `threads` as the device and the players' memory limits allow."""
+        if not self.backend.allows_threads:
+            return 1
         return min(threads, *(player.max_threads(self.game) or threads for player in players))
