@@ -79,7 +79,8 @@ def _fixed(override: str, multirun: bool) -> str:
         return override
     if "options" in (*parents, last):  # a user's own code decides which there are
         return f"++{key_of(key)}={value}"
-    choices = value.split(",") if multirun and key != "out" else [value]
+    is_pasted = "\n" in value or "\r" in value  # the commas in the lines around an ID separate no choices
+    choices = value.split(",") if multirun and key != "out" and not is_pasted else [value]
     if not parents and last in (*_PLAYER_GROUPS, "experiment"):
         return f"{key}={','.join(_group_choice(last, choice) for choice in choices)}"
     if value == "null" or value[:1] in ("'", '"'):

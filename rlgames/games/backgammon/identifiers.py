@@ -1,8 +1,8 @@
 """Boards as text: GNU Backgammon's Position ID and eXtreme Gammon's XGID."""
 
 import base64
-import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,20 @@ from rlgames.arrays import Boards
 from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF, SLOTS
 from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.pasted import Identifiers, excerpt, find_identifiers
 from rlgames.games.contract import Situation
 
-_POSITION_ID = re.compile(r"([A-Za-z0-9+/]{14})(?::([A-Za-z0-9+/]{12}))?")
-_XGID = re.compile(r"(?i:XGID=)?([-A-Za-z]{26}):(\d+):(-?[01]):(-?1):([0-6]{2}|[DBR])((?::\d+){0,5})")
 _ID_BITS = 80
-_IGNORED = "The position's cube or match score is ignored: play is cubeless, for money."
+_CENTRED = 3  # a Match ID's owner of the cube
+_PLAYING = 1  # a Match ID's state of the game. Higher ones say how it ended
+_NO_CUBE_LIMIT = 10  # an XGID's highest cube, as a power of 2
+
+
+class _Setting(NamedTuple):
+    """What an ID holds beside the board."""
+
+    roll: int | None
+    unused: list[str]  # the names of its parts that cubeless money play has no use for
 
 
 def board_of(on_roll: Sequence[int], opponent: Sequence[int]) -> Boards:
@@ -63,40 +71,92 @@ def xgid(board: Boards) -> str:
 
 
 def parse(text: str) -> Situation:
-    """Read a Position ID, with or without `:MatchID`, or an XGID."""
-    compact = "".join(str(text).split())
+    """Read a Position ID, with or without its Match ID, or an XGID. Labels and other lines may stand around them."""
+    text = str(text)
     try:
-        if found := _POSITION_ID.fullmatch(compact):
-            return _read_position_id(*found.groups())
-        if found := _XGID.fullmatch(compact):
-            return _read_xgid(*found.groups())
+        found = find_identifiers(text)
     except InputError as error:
-        raise InputError(f"position {text!r} is impossible: {error}") from None
-    raise InputError(f"position {text!r} is neither a Position ID (14 characters, as in 4HPwATDgc/ABMA) nor an XGID")
+        raise InputError(f"position {excerpt(text)} cannot be read: {error}") from None
+    if not found.position and not found.xgid:
+        raise InputError(
+            f"position {excerpt(text)} is neither a Position ID (14 characters, as in 4HPwATDgc/ABMA) nor an XGID"
+            + (". A Match ID alone holds no board" if found.match else "")
+        )
+    try:
+        return _situation(found)
+    except InputError as error:
+        raise InputError(f"position {excerpt(text)} is impossible: {error}") from None
+
+
+def _situation(found: Identifiers) -> Situation:
+    boards = [read(text) for read, text in ((_gnu_board, found.position), (_xg_board, found.xgid)) if text]
+    settings = [read(text) for read, text in ((_gnu_setting, found.match), (_xg_setting, found.xgid)) if text]
+    rolls = {setting.roll for setting in settings} - {None}
+    if not np.array_equal(boards[0], boards[-1]) or len(rolls) > 1:
+        differing = "rolls" if len(rolls) > 1 else "boards"
+        raise InputError(f"its XGID and its GNU Backgammon ID give two different {differing}. Give only one")
+    unused = list(dict.fromkeys(name for setting in settings for name in setting.unused))
+    return Situation(boards[0], rolls.pop() if rolls else None, _ignored(unused))
+
+
+def _ignored(names: list[str]) -> str:
+    if not names:
+        return ""
+    listed = f"{names[0]} is" if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]} are"
+    return f"The position's {listed} ignored: play is cubeless, for money, and gammons count."
 
 
 def _number(encoded: str) -> int:
     return int.from_bytes(base64.b64decode(encoded + "=="), "little")
 
 
-def _read_position_id(encoded: str, match_id: str | None) -> Situation:
+def _gnu_board(encoded: str) -> Boards:
     counts = [len(run) for run in f"{_number(encoded):0{_ID_BITS}b}"[::-1].split("0")]
     if len(counts) <= 2 * BAR or any(counts[2 * BAR :]):
         raise InputError(f"it holds more than {CHECKERS} checkers a side, or checkers beyond the board")
-    board = board_of(counts[BAR : 2 * BAR], counts[:BAR])
-    if match_id is None:
-        return Situation(board, None)
-    fields = _number(match_id)
-    cube, dice, length = fields & 15, (fields >> 15 & 7, fields >> 18 & 7), fields >> 21 & 0x7FFF
-    return Situation(board, roll_of(dice) if any(dice) else None, _IGNORED if cube or length else "")
+    return board_of(counts[BAR : 2 * BAR], counts[:BAR])
 
 
-def _read_xgid(letters: str, cube: str, owner: str, turn: str, dice: str, rest: str) -> Situation:
+def _gnu_setting(match_id: str) -> _Setting:
+    def field(first_bit: int, bits: int) -> int:
+        return _number(match_id) >> first_bit & (1 << bits) - 1
+
+    dice, length = (field(15, 3), field(18, 3)), field(21, 15)
+    parts = {
+        "cube": field(0, 4) or field(4, 2) != _CENTRED,
+        "match score": length or field(36, 30),
+        "Crawford rule": length and field(7, 1),
+        "Jacoby rule": not length and not field(66, 1),  # the bit is set where the rule is off
+        "offered double": field(12, 1),
+        "resignation": field(13, 2),
+        "end of the game": field(8, 3) > _PLAYING,
+    }
+    return _Setting(roll_of(dice) if any(dice) else None, [name for name, is_set in parts.items() if is_set])
+
+
+def _xg_board(encoded: str) -> Boards:
+    letters, _, _, turn, *_ = encoded.split(":")
     bottom = [ord(letter) - ord("A") + 1 if letter.isupper() else 0 for letter in letters]
     top = [ord(letter) - ord("a") + 1 if letter.islower() else 0 for letter in reversed(letters)]
     if bottom[0] or top[0]:
         raise InputError("a checker is on the other player's bar")
-    board = board_of(bottom[1:], top[1:]) if turn == "1" else board_of(top[1:], bottom[1:])
+    return board_of(bottom[1:], top[1:]) if turn == "1" else board_of(top[1:], bottom[1:])
+
+
+def _xg_setting(encoded: str) -> _Setting:
+    _, cube, owner, _, dice, *rest = encoded.split(":")
+    defaults = (0, 0, 0, 0, _NO_CUBE_LIMIT)
+    score, other_score, rules, length, cube_limit = *map(int, rest), *defaults[len(rest) :]
+    parts = {
+        "cube": int(cube) or int(owner),
+        "match score": length or score or other_score,
+        "Crawford rule": length and rules,
+        "Jacoby rule": not length and rules & 1,
+        "beaver rule": not length and rules & 2,
+        "cube limit": cube_limit != _NO_CUBE_LIMIT,
+        "offered double": dice == "D",
+        "beaver": dice == "B",
+        "raccoon": dice == "R",
+    }
     roll = roll_of([int(die) for die in dice]) if dice.isdigit() and dice != "00" else None
-    score_and_length = [int(field) for number, field in enumerate(rest.split(":")) if number in (1, 2, 4)]
-    return Situation(board, roll, _IGNORED if int(cube) or int(owner) or any(score_and_length) else "")
+    return _Setting(roll, [name for name, is_set in parts.items() if is_set])

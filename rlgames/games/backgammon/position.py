@@ -29,7 +29,7 @@ class Position:
 
     @classmethod
     def parse(cls, text: str) -> "Position":
-        """Read a Position ID or an XGID."""
+        """Read a Position ID or an XGID, bare or as GNU Backgammon and XG copy it."""
         return cls(*identifiers.counts_of(identifiers.parse(text).state))
 
     @property
