@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rlgames.players.agent import Agent
 from tests.support import DATA, result_of, rows
 
 
@@ -85,3 +86,13 @@ def test_analyze_finds_the_best_opening_move(rlgames, words):
     assert sum(moves[0]["outcomes"]) == pytest.approx(1)
     assert moves[1]["loss"] == pytest.approx(moves[0]["equity"] - moves[1]["equity"])
     assert "167 pips" in shown
+
+
+@pytest.mark.parametrize("words", [("analyze", "dice=31"), ("grade", "positions=mine.jsonl")])
+@pytest.mark.parametrize("count", [0, 3])
+def test_simulations_that_were_cut_off_are_counted_and_reported(rlgames, monkeypatch, words, count):
+    Path("mine.jsonl").write_text(json.dumps(rows("move_quality")[0]))
+    monkeypatch.setattr(Agent, "cut_off", count)
+    shown = rlgames(*words, "player=random", "out=run").out
+    assert result_of("run")["simulations_cut_off"] == count
+    assert (f"{count} of the simulations reached the limit of 2,000 turns" in shown) == (count > 0)

@@ -10,10 +10,11 @@ from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.games.backgammon.game import flipped
 from rlgames.games.backgammon.moves import PASS
 from rlgames.games.batch import read_situation
+from rlgames.games.events import event_text
 from rlgames.models.outcomes import equity, win_chance
 from rlgames.players.agent import Ranked
 from rlgames.players.arena import Arena
-from rlgames.reporting.play import dice_text, ending, show_grid, with_your_numbers
+from rlgames.reporting.play import ending, show_grid, with_your_numbers
 from rlgames.reporting.positions import show_ranking
 from rlgames.reporting.terminal import Terminal
 
@@ -40,7 +41,10 @@ def play(settings: PlaySettings) -> int | None:
             _Dialogue(sitting, terminal, seat, Seat(adviser, arena), arena, adviser.checkpoints).run()
         finally:
             if folder:
-                lines = (f"{f'{dice_text(roll)}: ' * game.has_dice}{move}\n" for roll, move in sitting.history())
+                lines = (
+                    f"{event_text(game, event)}: {move}\n" if game.has_dice else f"{move}\n"
+                    for event, move in sitting.history()
+                )
                 write_atomically(folder / "moves.txt", "".join(lines))
     return sitting.your_points
 
@@ -58,7 +62,7 @@ class _Dialogue:
         while (points := sitting.your_points) is None:
             if sitting.is_blocked:
                 who = "You roll {} and" if sitting.is_your_turn else "The computer rolls {} and"
-                self._terminal.say(f"{who.format(dice_text(sitting.chance))} cannot move.")
+                self._terminal.say(f"{who.format(_event(sitting))} cannot move.")
                 sitting.play(PASS)
             elif not sitting.is_your_turn:
                 self._reply()
@@ -72,7 +76,9 @@ class _Dialogue:
         self._last_search = self._opponent.rank(sitting.turn)
         name = str(sitting.game.move_name(sitting.state, self._last_search[0].move))
         if sitting.game is BACKGAMMON:
-            self._terminal.say(f"The computer rolls {dice_text(sitting.chance)} and plays {with_your_numbers(name)}.")
+            self._terminal.say(f"The computer rolls {_event(sitting)} and plays {with_your_numbers(name)}.")
+        elif sitting.game.has_dice:
+            self._terminal.say(f"The computer gets {_event(sitting)} and plays {name}.")
         else:
             self._terminal.say(f"The computer plays {name}.")
         sitting.play(self._last_search[0].move)
@@ -96,7 +102,7 @@ class _Dialogue:
         """Until the game has changed. False if the person leaves."""
         sitting, game = self._sitting, self._sitting.game
         self._show()
-        prompt = f"X, you roll {dice_text(sitting.chance)}> " if game is BACKGAMMON else f"{_side(sitting)}your move> "
+        prompt = _prompt(sitting)
         while (text := self._terminal.ask(prompt)) is not None and (text := text.lower()) not in ("quit", "q", "exit"):
             try:
                 if text in ("hint", "h"):
@@ -116,6 +122,13 @@ class _Dialogue:
         return False
 
 
-def _side(sitting: Sitting) -> str:
+def _event(sitting: Sitting) -> str:
+    return event_text(sitting.game, sitting.chance)
+
+
+def _prompt(sitting: Sitting) -> str:
+    if sitting.game is BACKGAMMON:
+        return f"X, you roll {_event(sitting)}> "
     last_line = sitting.game.draw(sitting.state).splitlines()[-1]
-    return f"{last_line[0]}, " if last_line.endswith(" to move") else ""
+    side = f"{last_line[0]}, " if last_line.endswith(" to move") else ""
+    return f"{side}you get {_event(sitting)}> " if sitting.game.has_dice else f"{side}your move> "

@@ -12,12 +12,11 @@ from rlgames.evaluation.problems import read_problems
 from rlgames.evaluation.seat import Seat
 from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
 from rlgames.games import load_game
-from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.batch import read_situation
 from rlgames.games.contract import Game, Situation
+from rlgames.games.events import event_of, event_text, has_rolls, how_to_choose
 from rlgames.players.agent import Turn
-from rlgames.reporting.play import dice_text
-from rlgames.reporting.positions import show_grade, show_ranking
+from rlgames.reporting.positions import show_cut_off, show_grade, show_notices, show_ranking
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class AnalyzeResult:
     cpu_seconds: float
     leaves: int
     simulations: int
+    simulations_cut_off: int = 0  # those that reached the game's turn limit
 
 
 def grade(settings: GradeSettings, *, quiet: bool = False) -> GradeResult:
@@ -33,10 +33,12 @@ def grade(settings: GradeSettings, *, quiet: bool = False) -> GradeResult:
     game, player = load_game(settings.game), settings.player
     problems = read_problems(game, Path(settings.positions))
     with start_job("grade", settings, f"{player.label} on {settings.positions}", quiet) as job:
+        show_notices(job.terminal, problems)
         chunks = answer(job.arena, player, problems, settings.seed, job.threads)
         result = mark(game, problems, job.terminal.track("Grading", chunks, len(problems), lambda c: len(c.answers)))
         job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v is not None}})
         show_grade(job.terminal, result)
+        show_cut_off(job.terminal, game, result.simulations_cut_off)
     return result
 
 
@@ -50,27 +52,28 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
             job.terminal.say(situation.ignored)
         job.terminal.board(game.draw(situation.state))
         if game.has_dice:
-            job.terminal.say(f"Dice: {dice_text(chance)}")
+            job.terminal.say(f"{'Dice' if has_rolls(game) else 'Chance'}: {event_text(game, chance)}")
         keys = np.array([stream(settings.seed, "analyze")])
         with Seat(player, job.arena) as seat:
             ranking = seat.rank(Turn(situation.state[None].copy(), np.array([chance]), keys, np.arange(1)))
             cost = seat.cost
         moves = [{"move": game.move_name(situation.state, move), **figures} for move, figures in ranking]
-        result = AnalyzeResult(moves, cost.cpu_seconds, cost.leaves, cost.simulations)
+        result = AnalyzeResult(moves, cost.cpu_seconds, cost.leaves, cost.simulations, cost.cut_off)
         job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v or k != "simulations"}})
         show_ranking(job.terminal, moves)
         simulations = f"{cost.simulations:,} simulations, " if cost.simulations else ""
         job.terminal.say(f"{simulations}{cost.cpu_seconds:,.3f} CPU seconds.")
+        show_cut_off(job.terminal, game, cost.cut_off)
     return result
 
 
 def _chance(game: Game, situation: Situation, dice: tuple[int, ...] | None) -> int:
-    if not game.has_dice:
-        if dice is not None:
-            raise InputError(f"dice: {game.name} has none")
-        return 0
     if dice is not None:
-        return roll_of(dice)
-    if situation.chance is None:
+        return event_of(game, dice)
+    if not game.has_dice:
+        return 0
+    if situation.chance is not None:
+        return situation.chance
+    if has_rolls(game):
         raise InputError("dice: give the roll, as in dice=31, since the position holds none")
-    return situation.chance
+    raise InputError(f"dice: the position holds no chance event. {how_to_choose(game)}")

@@ -40,6 +40,7 @@ class GradeResult(Marks):
     leaves: int
     simulations: int
     choices: list[str | int]
+    simulations_cut_off: int = 0  # those that reached the game's turn limit
 
 
 def answer(arena: Arena, player: Player, problems: Sequence[Problem], seed: int, threads: int) -> Iterator[Answered]:
@@ -70,4 +71,5 @@ def mark(game: Game, problems: Sequence[Problem], chunks: Iterable[Answered]) ->
         leaves=cost.leaves,
         simulations=cost.simulations,
         choices=[each.choice for each in answers],
+        simulations_cut_off=cost.cut_off,
     )

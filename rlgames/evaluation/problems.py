@@ -3,6 +3,7 @@
 import codecs
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,11 @@ from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.identifiers import position_id
 from rlgames.games.batch import read_situation, successors
 from rlgames.games.contract import Game
+from rlgames.games.events import event_of
 from rlgames.paths import user_path
+
+_PONS_LINE = re.compile(r"\s*[1-7]+\s+-?\d+\s*")
+_NO_EVENT = "Neither the position nor `dice` names a chance event, so event 0 is taken."
 
 
 class Answer(NamedTuple):
@@ -26,6 +31,7 @@ class Problem(NamedTuple):
     chance: int
     answers: dict[int, Answer]  # for every legal move
     kind: str | None
+    notices: tuple[str, ...] = ()  # sentences on what its row holds that plays no part, or lacks
 
 
 def read_problems(game: Game, path: Path) -> list[Problem]:
@@ -52,6 +58,8 @@ def read_problems(game: Game, path: Path) -> list[Problem]:
 
 
 def _problem(game: Game, line: str) -> Problem:
+    if _PONS_LINE.fullmatch(line):
+        raise InputError("it is not JSON, and Pons' one score is not enough: grading needs a score for each move")
     try:
         row = json.loads(line)
     except (ValueError, RecursionError) as error:
@@ -61,10 +69,16 @@ def _problem(game: Game, line: str) -> Problem:
         raise InputError(f"a {game.name} row must be an object with {', '.join(needed)}")
     kind = None if row.get("class") is None else str(row["class"]).strip() or None
     if game is BACKGAMMON:
-        state, roll = read_situation(game, str(row["position"])).state, roll_of(row["dice"])
-        return Problem(state, roll, _losses(state, roll, row["moves"]), kind)
-    state = read_situation(game, str(row["moves"])).state
-    return Problem(state, 0, _spoilers(game, state, row["scores"]), kind)
+        (state, _, ignored), roll = read_situation(game, str(row["position"])), roll_of(row["dice"])
+        return Problem(state, roll, _losses(state, roll, row["moves"]), kind, (ignored,) if ignored else ())
+    state, chance, ignored = read_situation(game, str(row["moves"]))
+    notices = [ignored] if ignored else []
+    if game.has_dice and row.get("dice") is not None:
+        chance = event_of(game, row["dice"])
+    elif game.has_dice and chance is None:
+        notices.append(_NO_EVENT)
+    chance = chance or 0
+    return Problem(state, chance, _spoilers(game, state, chance, row["scores"]), kind, tuple(notices))
 
 
 def _is_number(value: Any) -> bool:
@@ -89,8 +103,8 @@ def _losses(position: States, roll: int, listed: Any) -> dict[int, Answer]:
     return answers
 
 
-def _spoilers(game: Game, state: States, scores: Any) -> dict[int, Answer]:
-    legal = [move for move, _ in successors(game, state, 0)]
+def _spoilers(game: Game, state: States, chance: int, scores: Any) -> dict[int, Answer]:
+    legal = [move for move, _ in successors(game, state, chance)]
     if not isinstance(scores, list) or [move for move, score in enumerate(scores, 1) if _is_number(score)] != legal:
         raise InputError(f"scores must hold a number for each legal move ({legal}), and null for the others")
     results = {move: (scores[move - 1] > 0) - (scores[move - 1] < 0) for move in legal}

@@ -11,8 +11,10 @@ from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import below, draw
 from rlgames.errors import InputError
 from rlgames.games.contract import ONGOING, Game, Situation
+from rlgames.games.pons import IGNORED_SCORE, without_score
 
 ILLEGAL = -127  # in place of a result, when the move was not legal
+_NO_EVENTS = "The moves played name no chance events, so event 0 is taken wherever none is given."
 
 
 class Batch(NamedTuple):
@@ -113,13 +115,23 @@ def read_situation(game: Game, text: str | None) -> Situation:
     """A position in which there is a move to make. None is the start."""
     if text is None:
         return Situation(game.start, None)
-    situation = game.parse(text) if game.parse else _replay(game, text)
+    situation = game.parse(text) if game.parse else _read_moves(game, text)
+    if situation.chance is not None and not 0 <= situation.chance < game.events:
+        raise InputError(
+            f"position {text!r}: its chance event is {situation.chance}, and {game.name} has 0 to {game.events - 1}"
+        )
     if is_over(game, situation.state):
         raise InputError(f"position {text!r}: the game is already over")
     return situation
 
 
-def _replay(game: Game, text: str) -> Situation:
+def _read_moves(game: Game, text: str) -> Situation:
+    if game.name == "connect_four" and (moves := without_score(text)):
+        return Situation(_replay(game, moves), 0, IGNORED_SCORE)
+    return Situation(_replay(game, text), 0, _NO_EVENTS if game.has_dice else "")
+
+
+def _replay(game: Game, text: str) -> States:
     state = game.start
     for number, digit in enumerate("".join(text.split()), 1):
         if is_over(game, state):
@@ -128,4 +140,4 @@ def _replay(game: Game, text: str) -> Situation:
         if digit not in reached:
             raise InputError(f"position {text!r}: move {number} is {digit}, and only {', '.join(reached)} are free")
         state = reached[digit]
-    return Situation(state, 0)
+    return state

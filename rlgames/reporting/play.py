@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from rlgames.arrays import States
 from rlgames.games.backgammon.board import BAR
-from rlgames.games.backgammon.dice import DICE
 from rlgames.games.contract import Game
 from rlgames.players.agent import Ranked
 from rlgames.reporting.terminal import Terminal
@@ -14,10 +13,6 @@ _GAUGE = 20
 _CELL = 6
 _FEW_GAMES = 30
 _KINDS = {1: "", 2: " a gammon", 3: " a backgammon"}
-
-
-def dice_text(roll: int) -> str:
-    return "{}-{}".format(*DICE[roll])
 
 
 def with_your_numbers(move: str) -> str:

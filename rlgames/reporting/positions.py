@@ -1,9 +1,12 @@
 """Grades and ranked moves, as tables."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rlgames.evaluation.grading import GradeResult, Marks
+from rlgames.evaluation.problems import Problem
+from rlgames.games.contract import Game
 from rlgames.reporting.terminal import Terminal, percent
 
 _SHOWN_MOVES = 15
@@ -26,6 +29,18 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "pubeval": ("pubeval's score", "{:+.3f}".format),
     "visits": ("visits", "{:,}".format),
 }
+
+
+def show_notices(terminal: Terminal, problems: Sequence[Problem]) -> None:
+    for notice, count in Counter(notice for problem in problems for notice in problem.notices).items():
+        terminal.say(f"In {count:,} of {len(problems):,} rows: {notice}")
+
+
+def show_cut_off(terminal: Terminal, game: Game, simulations: int) -> None:
+    if simulations:
+        terminal.say(
+            f"{simulations:,} of the simulations reached the limit of {game.max_turns:,} turns, and were cut off."
+        )
 
 
 def show_grade(terminal: Terminal, result: GradeResult) -> None:
