@@ -43,7 +43,7 @@ def _limits(schema: type[Settings], prefix: str = "") -> dict[str, str]:
 
 def _keys(name: str, schema: type[Settings]) -> Iterator[dict[str, str]]:
     limits, group = _limits(schema), ""
-    text = (PAGE.parents[1] / "configs" / f"{name}.yaml").read_text().partition("\n\n")[2]
+    text = (PAGE.parents[1] / "configs" / f"{name}.yaml").read_text("utf-8").partition("\n\n")[2]
     for indent, key, default, comment in re.findall(r"^( {0,2})(\w+):([^#\n]*)#?(.*)", text, re.M):
         group = group if indent else f"{key}."
         if default.strip():
@@ -66,4 +66,4 @@ def page() -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    PAGE.write_text(page(), "utf-8")

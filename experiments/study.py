@@ -44,7 +44,7 @@ def run(name: str, *words: str, resumable: bool = False) -> dict[str, Any]:
     """Run an rlgames command into RUNS/name, unless that is done. Returns its result, and what the process used."""
     folder = RUNS / name
     if not (folder / _MEASURED).exists():
-        if (folder / "chunks.jsonl").exists() or (resumable and folder.exists()):
+        if (words[0] == "compare" and (folder / "chunks.jsonl").exists()) or (resumable and folder.exists()):
             words = (words[0], f"resume={folder}")
         elif folder.exists():
             shutil.rmtree(folder)  # half a timed run is of no use
@@ -124,5 +124,5 @@ def main(script: str, *parts: Callable[[], str]) -> None:
         title = (by_name[name].__doc__ or name).splitlines()[0].rstrip(".")
         made_by = f"Written by `python -m experiments.{folder.name} {name}`, on {machine()}."
         text = f"# {title}\n\n{made_by}\n\n{by_name[name]().strip()}\n"
-        (folder / f"{name}.md").write_text(text)
+        (folder / f"{name}.md").write_text(text, "utf-8")
         print(text, flush=True)

@@ -131,7 +131,8 @@ def test_identifiers_agree_with_gnu_backgammon():
     ("text", "dice", "ignored"),
     [
         (f"  {START} \n", None, False),
-        (f"{START}:cAkAAAAAAAAA", None, False),
+        (f"{START}:cAkAAAAAAAAE", None, False),
+        (f"{START}:cAkAAAAAAAAA", None, True),  # with the Jacoby rule
         (f"{START}:QYkqASAAIAAA", (5, 2), True),
         ("-b----E-C---eE---c-e----B-:0:0:1:13:0:0:0:0:10", (3, 1), False),
         ("XGID=-b----E-C---eE---c-e----B-:1:1:-1:00:0:0:0:0:10", None, True),

@@ -10,12 +10,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from scipy import stats
 
 from rlgames import api
 from rlgames.folders import read_config
 from rlgames.models.checkpoint import checkpoints_of
-from rlgames.training.groups import Group, Run
 from tests.support import TINY, result_of, weights_in
 
 SWEEP = ("train", "-m", *TINY, "threads=1")
@@ -50,16 +48,6 @@ def test_a_report_groups_runs_and_takes_intervals_over_seeds(rlgames):
     ]:
         status, _, message = rlgames("report", *words)
         assert (status, cause in message) == (2, True)
-
-
-def test_runs_of_unequal_length_meet_at_their_ends():
-    def run(games, ppg):
-        games, ppg = np.array(games, float), np.array(ppg, float)
-        return Run(Path(), 0, {}, {"games": games, "cpu_seconds": games / 10, "ppg": ppg, "win_rate": ppg / 2})
-
-    points = Group({}, [run([0, 50, 100], [0, 0.3, 0.4]), run([0, 30, 90, 120], [0, 0.1, 0.4, 0.5])]).points()
-    assert [(point["games"], point["ppg"]) for point in points] == [(0, 0), (55, 0.275), (110, 0.45)]
-    assert (points[-1]["ppg_low"], points[-1]["ppg_high"]) == pytest.approx(stats.t.interval(0.95, 1, 0.45, 0.05))
 
 
 def test_a_sweep_never_takes_over_the_folder_of_another(rlgames):
@@ -139,7 +127,10 @@ def test_a_report_keeps_unlike_runs_apart_and_invents_no_points(rlgames):
         == 0
     )
     table = api.report(api.ReportSettings(folders=list(Path("a").glob("[!.]*"))), quiet=True).table
-    assert set(table["group"]) == {f"init={i} evaluator={e}" for i in ("null", "novice") for e in ("fused", "torch")}
+    assert set(zip(table["init"].fillna("null"), table["evaluator"], strict=True)) == {
+        (init, evaluator) for init in ("null", "novice") for evaluator in ("fused", "torch")
+    }
     for seed, every in enumerate((20, 40)):
         assert rlgames(*SWEEP, "games=80", f"seed={seed}", f"eval.every={every}", f"out=b/{seed}").status == 0
-    assert api.report(api.ReportSettings(folders=["b"]), quiet=True).curves["games"].tolist() == [0, 40, 80]
+    curves = api.report(api.ReportSettings(folders=["b"]), quiet=True).curves
+    assert curves[["games", "seeds"]].to_numpy().tolist() == [[0, 2], [20, 1], [40, 2], [60, 1], [80, 2]]

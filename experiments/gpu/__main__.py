@@ -92,7 +92,7 @@ def main() -> None:
         _speeds(backend, 128 if backend.device == "cpu" else 4096),
     ]
     print(text := "\n\n".join(parts))
-    Path(__file__).with_name(f"{backend.device.partition(':')[0]}.md").write_text(text + "\n")
+    Path(__file__).with_name(f"{backend.device.partition(':')[0]}.md").write_text(text + "\n", "utf-8")
     sys.exit(not all(passed))
 
 

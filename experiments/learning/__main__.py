@@ -4,10 +4,19 @@ import shlex
 import shutil
 from pathlib import Path
 
-from experiments.study import RUNS, command, compile_training, main, three_seeds
+from experiments.learning.coverage import coverage
+from experiments.study import RUNS, SEEDS, command, compile_training, main, ppg, run, table, three_seeds
 
 SHARED = ("seed=0,1,2", "threads=1", "eval.opponents=[pubeval]")
 SAME_NETWORK = ("model.hidden=[80]", "model.activation=sigmoid", "model.head=sigmoid", "optim.equity_weight=0")
+OVERRIDES = (
+    "optim.name=soap",
+    "optim.name=adam",
+    "optim.name=sgd",
+    "model.activation=relu",
+    "model.activation=tanh",
+    "model.activation=sigmoid",
+)
 
 
 def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:
@@ -15,16 +24,14 @@ def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:
     for part, words in sweeps.items():
         words = ("train", "-m", *words, *SHARED)
         lines.append(f"rlgames {shlex.join(words)} out={name}/{part}")
-        if not (folder / part / "done").exists():
-            shutil.rmtree(folder / part, ignore_errors=True)
-            compile_training(*words)
-            command(*words, f"out={folder / part}")
-            (folder / part / "done").touch()
+        compile_training(*words)
+        command(*words, f"out={folder / part}")
     shutil.rmtree(folder / "report", ignore_errors=True)
     command("report", str(folder), f"out={folder / 'report'}")
     shutil.copy(folder / "report/curves.png", Path(__file__).with_name(f"{name}.png"))
     commands = "\n".join([*lines, f"rlgames report {name}"])
-    return f"```sh\n{commands}\n```\n\n{(folder / 'report/table.md').read_text()}\n![Learning curves]({name}.png)"
+    report = (folder / "report/table.md").read_text("utf-8")
+    return f"```sh\n{commands}\n```\n\n{report}\n![Learning curves]({name}.png)"
 
 
 def lam() -> str:
@@ -38,8 +45,8 @@ def targets() -> str:
     budget = ("minutes=0.67", "eval.games=4000")
     sweeps = {
         "traces": ("experiment=td_gammon", "eval.every=5000", *budget),
-        "returns": (*SAME_NETWORK, "td.schedule=constant", "optim.lr=0.02", "eval.every=12000", *budget),
-        "one_roll": (*SAME_NETWORK, "td.target=one_roll", "optim.lr=0.02", "eval.every=1500", *budget),
+        "returns": (*SAME_NETWORK, "td.schedule=constant", "eval.every=12000", *budget),
+        "one_roll": (*SAME_NETWORK, "td.target=one_roll", "eval.every=1500", *budget),
     }
     return _study("targets", sweeps)
 
@@ -49,4 +56,16 @@ def td_gammon() -> str:
     return three_seeds("learning/td_gammon", "experiment=td_gammon", "threads=1")
 
 
-main(__file__, lam, targets, td_gammon)
+def overrides() -> str:
+    """Each optimiser and activation, given alone, after 20,000 games."""
+    lines = []
+    for word in OVERRIDES:
+        line, words = {"override": f"`{word}`"}, ("train", word, "games=20000", "eval.opponents=[pubeval]")
+        for seed in SEEDS:
+            trained = run(f"learning/overrides/{word}-{seed}", *words, f"seed={seed}")
+            line[f"seed {seed}"] = ppg(trained["evaluations"]["pubeval"]["ppg"])
+        lines.append(line)
+    return f"Points per game against pubeval, in 4,000 games. The settings were tuned on other seeds.\n\n{table(lines)}"
+
+
+main(__file__, lam, targets, td_gammon, overrides, coverage)

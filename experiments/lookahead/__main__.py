@@ -17,7 +17,7 @@ def _compare(name: str, *words: str, timed: bool = False) -> str:
     minutes = sum(chunk["seconds"] for chunk in chunks) / 60
     wall = f", or {duration(result['process_seconds'])} on {result['threads']} threads" * timed
     return (
-        f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{(folder / 'table.md').read_text()}\n"
+        f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{(folder / 'table.md').read_text('utf-8')}\n"
         f"In all it took {minutes:.1f} CPU minutes{wall}.\n\n![Strength against CPU time]({name}.png)"
     )
 

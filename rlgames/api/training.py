@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlgames.api.job import stored_settings
+from rlgames.errors import InputError
 from rlgames.folders import RESULT, new_run, record_start, resumed_run, write_json
 from rlgames.models.checkpoint import load_network
 from rlgames.own_code import exit_as_error
@@ -25,6 +26,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> TrainResult:
     if settings.init is not None and settings.model is UNCHOSEN_MODEL:
         settings = replace(settings, model=load_network(settings.init, settings.trusted).settings)
     arena = _arena(settings)
+    settings = settings if arena.backend.allows_threads else replace(settings, threads=1)
     from rlgames.training.state import RunState  # imports torch
 
     if settings.own_code:
@@ -41,6 +43,7 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
     stored, settings = stored_settings(TrainSettings, folder, changes)
     require_same_learning(stored, settings)
     arena = _arena(settings)
+    settings = settings if arena.backend.allows_threads else replace(settings, threads=1)
     from rlgames.training.state import RunState
 
     with resumed_run(folder):
@@ -52,6 +55,8 @@ def _arena(settings: TrainSettings) -> Arena:
     device = "cpu" if settings.td.target == "traces" else settings.device
     arena = Arena.prepare("backgammon", opponents, device, settings.evaluator, settings.trusted, learning=True)
     arena.backend.evaluator_for(settings.model)  # refuses an evaluator that cannot run it
+    if settings.optim.name == "soap" and arena.backend.is_apple_gpu:
+        raise InputError("optim.name: soap needs operations that torch lacks on mps. Give optim.name=adam.")
     return arena
 
 

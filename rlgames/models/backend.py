@@ -31,9 +31,13 @@ class Backend:
         return cls(device if has_network else "cpu", evaluator)
 
     @property
+    def is_apple_gpu(self) -> bool:
+        return self.device.startswith("mps")
+
+    @property
     def allows_threads(self) -> bool:
         """Two threads on Apple's GPU can abort the process."""
-        return not self.device.startswith("mps")
+        return not self.is_apple_gpu
 
     def evaluator_for(self, model: ModelSettings) -> str:
         """`auto` is the fused evaluator wherever that can run."""

@@ -18,7 +18,7 @@ WINNING_SCORE = 1e8
 
 def _score_table() -> Doubles:
     """[contact, slot, count + 15]: what a slot adds to the score."""
-    published = json.loads(Path(__file__).with_name("pubeval_weights.json").read_text())
+    published = json.loads(Path(__file__).with_name("pubeval_weights.json").read_bytes())
     weights = np.array([published["race"], published["contact"]])
     counts = np.arange(-CHECKERS, CHECKERS + 1)
     inputs = np.array([counts == -1, counts == 1, counts >= 2, counts == 3, np.maximum(counts - 3, 0) / 2])

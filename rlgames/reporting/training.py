@@ -26,7 +26,8 @@ class TrainingDisplay(ExitStack):
             case Evaluated(games, opponent, result):
                 self._log.match(games, f"eval/{opponent}", result)
                 wins, ppg = percent(result.win_rate), points(result.ppg)
-                self._terminal.say(f"{games:>11,} games, against {opponent}: wins {wins}, ppg {ppg}")
+                cut_off = f", with {result.cut_off:,} games cut off at the turn limit" if result.cut_off else ""
+                self._terminal.say(f"{games:>11,} games, against {opponent}: wins {wins}, ppg {ppg}{cut_off}")
             case Collapsed(games, message):
                 self._terminal.say(f"Warning: after {games:,} games the run has collapsed: {message}")
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rlgames.models.evaluator import Evaluator
-from rlgames.models.outcomes import equity
+from rlgames.models.outcomes import win_chance
 from rlgames.settings import flatten
 from rlgames.training.history import History
 from rlgames.training.selfplay import self_play
@@ -11,7 +11,7 @@ from rlgames.training.settings import OptimSettings, TdSettings, TrainSettings
 
 _GAMES_TO_LEARN = 10_000  # after which any sound recipe has left its untrained self far behind
 _CLEAR_CHANGE = 0.5  # ppg, beyond the intervals of two matches
-_FLAT = 0.05  # a deviation of the equity over the boards of its games. A trained network's is above 0.5
+_FLAT = 0.1  # a deviation of the chance of winning over the boards of its games. A sound network's is near 0.27
 _EXAMINED_GAMES = 20
 _SUSPECTS = (
     "optim.lr",
@@ -27,17 +27,23 @@ _SUSPECTS = (
 
 def symptom(history: History, games: int, network: Evaluator) -> str | None:
     """What shows that the network is broken after this many games, if anything does."""
-    is_from_scratch, had_time = history.parent is None, games >= _GAMES_TO_LEARN
-    for label in history.opponents:
-        if len(matches := history.against(label)) < 2:
-            continue
-        best, last = max(matches, key=lambda match: match.ppg.low), matches[-1]
-        if last.ppg.high < best.ppg.low - _CLEAR_CHANGE and (best.step or not is_from_scratch):
-            return f"against {label} it fell from {best.ppg.mean:+.2f} to {last.ppg.mean:+.2f} ppg"
-    if had_time or not is_from_scratch:
+    if found := fall(history):
+        return found
+    if games >= _GAMES_TO_LEARN or history.parent:
         boards = self_play(network, 0, range(_EXAMINED_GAMES), 0.0).after
-        if equity(network.outcomes(boards)).std() < _FLAT:
-            return "it gives nearly the same value to every position"
+        if win_chance(network.outcomes(boards)).std() < _FLAT:
+            return "it gives every position nearly the same chance of winning"
+    return None
+
+
+def fall(history: History) -> str | None:
+    """A clear loss of strength. Random weights can play better than those of a sound run's first rounds."""
+    for label in history.opponents:
+        matches = [match for match in history.against(label) if match.step or history.parent]
+        if matches:
+            best, last = max(matches, key=lambda match: match.ppg.low), matches[-1]
+            if last.ppg.high < best.ppg.low - _CLEAR_CHANGE:
+                return f"against {label} it fell from {best.ppg.mean:+.2f} to {last.ppg.mean:+.2f} ppg"
     return None
 
 

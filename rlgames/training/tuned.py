@@ -27,6 +27,7 @@ _BY_OPTIMISER = {
 _WITH_SIGMOIDS = {  # whose slope is at most a quarter
     "soap": replace(_BY_OPTIMISER["soap"], lr=0.02, batch_size=1024),
     "adam": replace(_BY_OPTIMISER["adam"], lr=0.01, batch_size=256),
+    "sgd": replace(_BY_OPTIMISER["sgd"], batch_size=32, clip=0.0),
     _ANY_CLASS: replace(_BY_OPTIMISER[_ANY_CLASS], lr=0.004),
 }
 FOR_TRACES = Tuned(lr=0.1, batch_size=1, weight_decay=0.0)
@@ -34,4 +35,4 @@ FOR_TRACES = Tuned(lr=0.1, batch_size=1, weight_decay=0.0)
 
 def tuned_for(optimiser: str, activation: str | None = None) -> Tuned:
     row = _ANY_CLASS if is_own(optimiser) else optimiser
-    return _WITH_SIGMOIDS[row] if activation == "sigmoid" and row in _WITH_SIGMOIDS else _BY_OPTIMISER[row]
+    return (_WITH_SIGMOIDS if activation == "sigmoid" else _BY_OPTIMISER)[row]
