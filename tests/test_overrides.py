@@ -1,6 +1,7 @@
 """One override must not wreck a run, and a run that is wrecked says so."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -33,7 +34,7 @@ def test_the_manual_gives_each_optimisers_tuned_settings(name):
 
 def test_a_given_value_wins_also_if_it_is_another_choices_default(rlgames):
     assert rlgames(*RUN, "optim.name=sgd", "optim.lr=0.005", "out=run").status == 0
-    assert [read_config(result_of("run")["folder"])["optim"][key] for key in KEYS] == [0.005, 128, 1e-5, 0.5]
+    assert [read_config(Path("run"))["optim"][key] for key in KEYS] == [0.005, 128, 1e-5, 0.5]
     assert used(optim={"lr": 0.005}, model={"activation": "sigmoid"})[:2] == (0.005, 1024)
 
 
@@ -45,7 +46,7 @@ def test_a_model_from_init_gets_the_settings_for_its_activation(rlgames):
     assert rlgames(*RUN, "model.activation=sigmoid", "out=parent").status == 0
     periodic = api.EvalSettings(opponents=())
     child = api.train(api.TrainSettings(init="parent", games=20, eval=periodic), quiet=True)
-    assert read_config(child.folder)["optim"]["lr"] == 0.02
+    assert read_config(Path(child.folder))["optim"]["lr"] == 0.02
 
 
 def test_only_a_limit_that_gradients_reach_changes_the_weights(rlgames):
@@ -55,10 +56,9 @@ def test_only_a_limit_that_gradients_reach_changes_the_weights(rlgames):
 
 
 @pytest.mark.parametrize("word", ["optim.name=sgd", "optim.name=adam", "model.activation=sigmoid"])
-def test_a_choice_alone_learns(rlgames, word):
-    """experiments/learning has the full runs. The untuned settings end this one below −1.9."""
-    assert rlgames("train", word, "games=6000", "eval.opponents=[pubeval]", "eval.games=1000", "out=run").status == 0
-    assert result_of("run")["evaluations"]["pubeval"]["ppg"]["low"] > -1.2
+def test_a_choice_alone_beats_pubeval(rlgames, word):
+    assert rlgames("train", word, "games=20000", "eval.opponents=[pubeval]", "threads=1", "out=run").status == 0
+    assert result_of("run")["evaluations"]["pubeval"]["ppg"]["low"] > 0
 
 
 def test_a_network_that_values_all_positions_alike_is_named_with_the_setting_to_change(rlgames):

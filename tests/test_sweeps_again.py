@@ -62,7 +62,7 @@ def test_a_broken_run_resumes_exactly_with_own_code_or_the_model_of_init(rlgames
     shutil.copy(own.__file__, "mine.py")
     words = (*(word for word in TRAIN if not word.startswith("model.")), *words)
     assert rlgames(*words, "out=whole").status == 0
-    fail_write(monkeypatch, 8)
+    fail_write(monkeypatch, 8 if "init" in words[-1] else 10)  # own code is first saved once in a rehearsal
     assert rlgames(*words, "out=sweep").status == 1
     status, shown, _ = rlgames(*words, "seed=1,0", "out=sweep")
     assert (status, "resumed at 20 games" in shown, runs_in("sweep")) == (0, True, ["00", "00_seed=1"])
@@ -134,7 +134,7 @@ def test_the_stopped_sweep_of_the_first_release_goes_on(rlgames):
     assert snapshot("sweep/00_seed=0") == finished
     assert runs_in("sweep") == ["00_seed=0", "01_seed=1", "02_seed=2"]
     assert [result_of(run)["games"] for run in Path("sweep").glob("0*")] == [400] * 3
-    assert read_config(Path("sweep/02_seed=2"))["optim"] == read_config(Path("sweep/00_seed=0"))["optim"]
+    assert read_config(Path("sweep/02_seed=2"))["optim"] == read_config(Path("sweep/00_seed=0"))["optim"] | {"clip": 0}
     assert len(api.report(api.ReportSettings(folders=["sweep"]), quiet=True).left_out) == 0
 
 
