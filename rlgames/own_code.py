@@ -1,7 +1,7 @@
 """A user's own models, encodings, optimisers and players, named as `FILE.py:NAME` or `package.module:NAME`.
 
 Only a name that the user gives is imported. One that is read from a checkpoint or a run's folder goes through
-`named_again` first.
+`trusted_name` first.
 """
 
 import hashlib
@@ -49,7 +49,7 @@ def name_of(code: Any) -> str | None:
 
 def load(name: str) -> Callable[..., Any]:
     source, attribute = _split(name)
-    with blamed(name, InputError):
+    with user_code_errors(name, InputError):
         module = _import_file(user_path(source).resolve()) if source.endswith(".py") else import_module(source)
     if not callable(code := getattr(module, attribute, None)):
         defined = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
@@ -62,7 +62,7 @@ def with_options(code: Callable[..., Any], options: Mapping[str, Any]) -> Callab
     return code(**options) if isinstance(code, type) else partial(code, **options)
 
 
-def named_again(stored: str, trusted: Collection[str]) -> str:
+def trusted_name(stored: str, trusted: Collection[str]) -> str:
     """The user's own name for the code that a file names. The two must end alike, so the code may have moved."""
     if not is_own(stored) or _split(stored)[0] == _TORCH_OPTIMISERS or stored in trusted:
         return stored
@@ -87,7 +87,7 @@ def file_modules() -> list[ModuleType]:
 
 
 @contextmanager
-def blamed(name: str, kind: type[InputError | RunError]) -> Iterator[None]:
+def user_code_errors(name: str, kind: type[InputError | RunError]) -> Iterator[None]:
     """Turn a failure in a user's code into one line, with the place in that code where it happened."""
     with exit_as_error(name, kind):
         try:

@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, cast, get_args, get_origin, get_type_hints
 
 from rlgames.errors import InputError, suggest
-from rlgames.own_code import is_own, name_of, named_again
+from rlgames.own_code import is_own, name_of, trusted_name
 
 _LARGEST = 1e300  # of numbers, whole or not, that count as finite
 
@@ -97,16 +97,18 @@ class Settings:
         """Plain values that `from_dict`, JSON and YAML accept."""
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
 
-    def named_again(self, trusted: Collection[str]) -> Self:
+    def with_trusted_code(self, trusted: Collection[str]) -> Self:
         """Settings that were read from a file, with the user's names for any own code. Code not named is an error."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         for key, value in values.items():
             if key in self.code_keys and value is not None:
-                values[key] = named_again(value, trusted)
+                values[key] = trusted_name(value, trusted)
             elif isinstance(value, Settings):
-                values[key] = value.named_again(trusted)
+                values[key] = value.with_trusted_code(trusted)
             elif isinstance(value, dict):
-                values[key] = {k: v.named_again(trusted) if isinstance(v, Settings) else v for k, v in value.items()}
+                values[key] = {
+                    k: v.with_trusted_code(trusted) if isinstance(v, Settings) else v for k, v in value.items()
+                }
         return type(self)(**values)
 
 

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rlgames.games.backgammon import GAME, Position
-from rlgames.games.batch import batch, draws
+from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
 from rlgames.models.checkpoint import find_checkpoint
 from rlgames.players.agent import Turn
@@ -73,7 +73,7 @@ def played_positions(games=12, seed=0):
 def turn_of(states, chances=None, seed=0):
     states = np.atleast_2d(states).copy()
     chances = np.zeros(len(states), int) if chances is None else np.atleast_1d(chances)
-    return Turn(states, chances, draws(seed, np.arange(len(states))), np.arange(len(states)))
+    return Turn(states, chances, bits_by_number(seed, np.arange(len(states))), np.arange(len(states)))
 
 
 def opened(player, game="backgammon", evaluator="auto"):

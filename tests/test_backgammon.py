@@ -9,8 +9,8 @@ from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import DICE, ROLL_PROBABILITY, roll_of
-from rlgames.games.backgammon.identifiers import counts_of
-from rlgames.games.batch import batch, draws
+from rlgames.games.backgammon.formats.identifiers import counts_of
+from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
 from tests import naive
 from tests.support import played_positions, position, rows
@@ -112,7 +112,7 @@ def test_fifteen_free_checkers_stay_within_the_move_limit():
 @pytest.mark.parametrize("turn", [0, 1])
 def test_dice_are_fair_and_never_open_with_a_double(turn):
     throws = 200_000
-    counts = np.bincount(batch(GAME).chances(draws(stream(0, "test"), np.arange(throws)), turn), minlength=21)
+    counts = np.bincount(batch(GAME).chances(bits_by_number(stream(0, "test"), np.arange(throws)), turn), minlength=21)
     expected = throws * (ROLL_PROBABILITY if turn else (DICE[:, 0] != DICE[:, 1]) / 15)
     assert np.all(np.abs(counts - expected) <= 4.5 * np.sqrt(expected))
 

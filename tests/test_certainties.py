@@ -7,8 +7,8 @@ import torch
 from rlgames import api
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.formats.identifiers import counts_of
 from rlgames.games.backgammon.game import afterstates, limits_of, points_of
-from rlgames.games.backgammon.identifiers import counts_of
 from rlgames.games.batch import batch
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network, save_network

@@ -22,7 +22,7 @@ from tests import own
 from tests.stopping import contents_of, figures_of, stopped_after
 from tests.support import ROOT, result_of
 
-OWN = ("evaluate", "player.checkpoint=novice", "opponent=mine.py:any_move", "games=56", "luck=true", "judge=novice")
+MOVER = ("evaluate", "player.checkpoint=novice", "opponent=mine.py:any_move", "games=56", "luck=true", "judge=novice")
 QUICK = ("evaluate", "player=random", "games=1100")
 TRUST = "trust=[mine.py:any_move]"
 
@@ -51,9 +51,9 @@ def advised(shown):
 
 
 def test_it_goes_on_as_advised_with_luck_export_and_own_code(rlgames, played):
-    assert rlgames(*OWN, "threads=1", "export=whole.mat", "out=whole").status == 0
+    assert rlgames(*MOVER, "threads=1", "export=whole.mat", "out=whole").status == 0
     with stopped_after(2):
-        status, shown, _ = rlgames(*OWN, "threads=3", "export=broken.mat", "out=broken run")
+        status, shown, _ = rlgames(*MOVER, "threads=3", "export=broken.mat", "out=broken run")
     assert (status, Path("broken.mat").exists(), Path("broken run/result.json").exists()) == (130, False, False)
     played.clear()
     status, shown, _ = rlgames(*advised(shown), "threads=2")
@@ -85,9 +85,9 @@ run(sys.argv[1:])
 
 
 def test_it_moves_to_a_cluster_and_back(rlgames):
-    assert rlgames(*OWN, "export=whole.mat", "out=whole").status == 0
+    assert rlgames(*MOVER, "export=whole.mat", "out=whole").status == 0
     with stopped_after(1):
-        assert rlgames(*OWN, "export=moved.mat", "out=moved").status == 130
+        assert rlgames(*MOVER, "export=moved.mat", "out=moved").status == 130
     with LoopbackCluster(workers=1) as machines, stopped_after(3):
         assert rlgames("evaluate", "resume=moved", TRUST, f"cluster={machines.address}").status == 130
     assert rlgames("evaluate", "resume=moved", TRUST).status == 0
@@ -118,7 +118,7 @@ def test_the_advice_names_a_program_that_must_be_named_again(rlgames):
 )
 def test_it_refuses_a_changed_setting(rlgames, word, cause):
     with stopped_after(1):
-        rlgames(*OWN, "out=run")
+        rlgames(*MOVER, "out=run")
     before = contents_of("run")
     status, _, message = rlgames("evaluate", "resume=run", TRUST, word)
     assert (status, cause in message, contents_of("run")) == (2, True, before)

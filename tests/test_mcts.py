@@ -70,7 +70,7 @@ def test_selection_follows_the_uct_formula():
     for _ in range(200):
         nodes, visits, weight = np.zeros(8, NODE), rng.integers(1, 300, 8), rng.uniform(0, 2)
         visits[0] = visits[1:].sum()
-        nodes["visits"], nodes["total"], nodes["doubt"] = visits, visits * rng.random(8), visits**-0.5
+        nodes["visits"], nodes["total"], nodes["standard_error"] = visits, visits * rng.random(8), visits**-0.5
         nodes["proof"], nodes["first"][0], nodes["children"][0] = UNPROVEN, 1, 7
         scores = nodes["total"] / visits + weight * np.sqrt(np.log(visits[0]) / visits)
         assert choose(nodes, weight) == 1 + scores[1:].argmax()

@@ -13,8 +13,8 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.formats.identifiers import counts_of, position_id
 from rlgames.games.backgammon.game import afterstates, flipped, points_of
-from rlgames.games.backgammon.identifiers import counts_of, position_id
 from rlgames.games.batch import batch
 from rlgames.models import pubeval
 from rlgames.models.backend import Backend

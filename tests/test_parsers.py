@@ -11,10 +11,10 @@ from rlgames.evaluation.problems import read_problems
 from rlgames.games import game_names, load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import DICE
-from rlgames.games.backgammon.identifiers import counts_of, position_id, xgid
+from rlgames.games.backgammon.formats.identifiers import counts_of, position_id, xgid
+from rlgames.games.backgammon.formats.notation import move_text, steps_of
+from rlgames.games.backgammon.formats.typed import read_move
 from rlgames.games.backgammon.moves import PASS
-from rlgames.games.backgammon.notation import move_text, steps_of
-from rlgames.games.backgammon.typed import read_move
 from rlgames.games.batch import moves_of, read_situation
 from tests import naive
 from tests.support import DATA, played_positions

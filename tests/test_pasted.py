@@ -13,7 +13,7 @@ from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.identifiers import position_id
+from rlgames.games.backgammon.formats.identifiers import position_id
 from rlgames.games.batch import read_situation
 from rlgames.players.gnubg_process import find_gnubg
 from tests.support import played_positions, result_of, rows

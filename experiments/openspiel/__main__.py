@@ -11,7 +11,7 @@ from experiments.study import main, table
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
 from rlgames.evaluation.summary import join, summarise
-from rlgames.games.batch import draws, successors
+from rlgames.games.batch import bits_by_number, successors
 from rlgames.players import Mcts, Player
 from rlgames.players.agent import Agent, Turn
 from rlgames.players.arena import Arena
@@ -46,7 +46,9 @@ def _our_speed(name: str, simulations: int, seed: int) -> float:
     player = Mcts(simulations, solver=False, playout="random")
     arena, numbers = Arena.prepare(name, [player]), np.arange(100)
     with Seat(player, arena) as seat:  # a fresh tree for each search. Event 0 is a 2-1
-        seat.play(Turn(np.tile(arena.game.start, (len(numbers), 1)), 0 * numbers, draws(seed, numbers), numbers))
+        seat.play(
+            Turn(np.tile(arena.game.start, (len(numbers), 1)), 0 * numbers, bits_by_number(seed, numbers), numbers)
+        )
         return seat.cost.simulations / seat.cost.cpu_seconds
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from experiments.study import main, rate, run, table
 from rlgames.evaluation.seat import Seat
-from rlgames.games.batch import batch, draws, is_over, read_situation, successors
+from rlgames.games.batch import batch, bits_by_number, is_over, read_situation, successors
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Mcts, MonteCarlo, Player
 from rlgames.players.agent import Turn
@@ -21,7 +21,7 @@ OPEN_THREE = "446664136551356"  # found among random positions. BitBully says th
 
 def _turn(states: np.ndarray, seed: int) -> Turn:
     numbers = np.arange(len(states))
-    return Turn(states, np.zeros_like(numbers), draws(seed, numbers), numbers)
+    return Turn(states, np.zeros_like(numbers), bits_by_number(seed, numbers), numbers)
 
 
 def _choices(game: str, player: Player, position: str = "") -> dict[str, str]:

@@ -56,8 +56,8 @@ def start_job(
     """Load the players, and only then take a folder, so that a mistake leaves nothing behind."""
     address = settings.cluster if isinstance(settings, MatchSettings) else None
     device = "cpu" if address and settings.device == "auto" else settings.device  # our GPU is not the workers'
-    arena = Arena.prepare(settings.game, settings.cast(), device, settings.evaluator, settings.trust)
-    threads = arena.threads_for(settings.cast(), thread_count(settings.threads))
+    arena = Arena.prepare(settings.game, settings.participants(), device, settings.evaluator, settings.trust)
+    threads = arena.threads_for(settings.participants(), thread_count(settings.threads))
     with (
         Cluster(address) if address else nullcontext() as cluster,
         resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder,
@@ -66,7 +66,7 @@ def start_job(
         evaluator = f" Evaluator: {arena.evaluator}." if arena.evaluator else ""
         place = f", on {address}" if address else ""
         job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}{place}.")
-        for notice in arena.notices(settings.cast()):
+        for notice in arena.notices(settings.participants()):
             job.terminal.say(notice)
         yield job
         job.terminal.say(f"Saved in {folder}")
@@ -85,7 +85,9 @@ def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, An
     changes = changes or {}
     trusted = schema.from_dict(merged(config, changes)).trust
     try:
-        stored = stored.named_again([*trusted, *(text for text in flatten(changes).values() if isinstance(text, str))])
+        stored = stored.with_trusted_code(
+            [*trusted, *(text for text in flatten(changes).values() if isinstance(text, str))]
+        )
     except InputError as error:
         raise InputError(f"resume: {folder}: {error}") from None
     settings = schema.from_dict(merged(stored.to_dict(), changes))

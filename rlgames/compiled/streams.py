@@ -1,4 +1,4 @@
-"""Counter-based random numbers: a draw depends on its key and its number, never on the order of work."""
+"""Counter-based random numbers: random bits depend on their key and their number, never on the order of work."""
 
 import hashlib
 
@@ -14,7 +14,7 @@ def stream(seed: int, purpose: str) -> int:
 
 
 @inline
-def draw(key: int, number: int) -> int:
+def random_bits(key: int, number: int) -> int:
     """Output `number` of SplitMix64 (Steele, Lea and Flood) from `key`: 64 random bits, also fit to be a key."""
     bits = np.uint64(key) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

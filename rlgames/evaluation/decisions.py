@@ -16,13 +16,13 @@ from rlgames.arrays import Doubles, Ints, States
 from rlgames.evaluation.lockstep import OPPONENT, PLAYER, Deal, Played, play_games
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
-from rlgames.games.batch import redraws
+from rlgames.games.batch import bits_by_key
 from rlgames.parallel import ranges
 from rlgames.players.agent import Turn
 from rlgames.players.player import Player
 
 _GAMES_AT_ONCE = 8192
-_DICE, _CHOICES = -1, -2  # the draws from a decision's key that its rollouts use, which no player does
+_DICE, _CHOICES = -1, -2  # the numbers of the bits that a decision's rollouts take from its key. No player does
 
 
 class Sampled(NamedTuple):
@@ -73,13 +73,13 @@ class DecisionSampler:
         Equal keys give equal dice.
         """
         match, totals, cut_off = self.match, np.zeros(len(states)), 0
-        dice, choices = redraws(keys, _DICE), redraws(keys, _CHOICES)
+        dice, choices = bits_by_key(keys, _DICE), bits_by_key(keys, _CHOICES)
         with Seat(match.player, match.arena) as player, Seat(match.opponent, match.arena) as opponent:
             for games in ranges(len(states) * self.trials, _GAMES_AT_ONCE):
                 rows, trials = np.divmod(np.arange(games.start, games.stop), self.trials)
                 movers = np.full(len(rows), OPPONENT)
                 deal = Deal(
-                    states[rows], movers, redraws(dice[rows] + trials, 0), redraws(choices[rows] + trials, 0), 1
+                    states[rows], movers, bits_by_key(dice[rows] + trials, 0), bits_by_key(choices[rows] + trials, 0), 1
                 )
                 endings = play_games(match.arena.game, (player, opponent), deal)
                 np.add.at(totals, rows, endings.points)

@@ -10,7 +10,7 @@ from rlgames.compiled.streams import stream
 from rlgames.evaluation.problems import Answer, Problem
 from rlgames.evaluation.seat import Cost, Seat
 from rlgames.games.backgammon import GAME as BACKGAMMON
-from rlgames.games.batch import draws
+from rlgames.games.batch import bits_by_number
 from rlgames.games.contract import Game
 from rlgames.parallel import map_chunks, ranges
 from rlgames.players.agent import Turn
@@ -47,7 +47,7 @@ def answer(arena: Arena, player: Player, problems: Sequence[Problem], seed: int,
     def work(numbers: range) -> Answered:
         chunk = problems[numbers.start : numbers.stop]
         states, chances = np.array([each.state for each in chunk]), np.array([each.chance for each in chunk])
-        turn = Turn(states, chances, draws(stream(seed, "grade"), np.array(numbers)), np.arange(len(chunk)))
+        turn = Turn(states, chances, bits_by_number(stream(seed, "grade"), np.array(numbers)), np.arange(len(chunk)))
         with Seat(player, arena) as seat:
             moves = seat.play(turn)[0].tolist()
             return Answered([each.answers[move] for each, move in zip(chunk, moves, strict=True)], seat.cost)

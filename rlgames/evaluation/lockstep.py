@@ -7,7 +7,7 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.evaluation.seat import Seat
-from rlgames.games.batch import batch, redraws
+from rlgames.games.batch import batch, bits_by_key
 from rlgames.games.contract import ONGOING, Game
 from rlgames.parallel import raise_if_stopped
 from rlgames.players.agent import Turn
@@ -52,7 +52,7 @@ def play_games(
             raise_if_stopped()
             if len(slots := live[movers[live] == side]):
                 turn = Turn(
-                    states[slots], rules.chances(deal.dice[slots], number), redraws(deal.keys[slots], number), slots
+                    states[slots], rules.chances(deal.dice[slots], number), bits_by_key(deal.keys[slots], number), slots
                 )
                 moves, states[slots], results[slots] = seat.play(turn)
                 if watch:

@@ -11,7 +11,7 @@ from rlgames.arrays import Doubles, Ints
 from rlgames.compiled.streams import stream
 from rlgames.evaluation.lockstep import PLAYER, Deal, Played, play_games
 from rlgames.evaluation.seat import Cost, Seat
-from rlgames.games.batch import draws
+from rlgames.games.batch import bits_by_number
 from rlgames.models.evaluator import QUICK
 from rlgames.models.outcomes import OUTCOMES
 from rlgames.parallel import map_chunks, ranges
@@ -53,8 +53,8 @@ class Match:
         deal = Deal(
             states=np.tile(self.arena.game.start, (len(numbers), 1)),
             movers=numbers % 2,
-            dice=draws(stream(self.seed, f"{self.purpose}/dice"), numbers // 2),
-            keys=draws(stream(self.seed, f"{self.purpose}/choices"), numbers),
+            dice=bits_by_number(stream(self.seed, f"{self.purpose}/dice"), numbers // 2),
+            keys=bits_by_number(stream(self.seed, f"{self.purpose}/choices"), numbers),
         )
         luck = np.zeros((len(numbers), OUTCOMES))
         turns: list[list[tuple[int, int]]] | None = [[] for _ in numbers] if self.record else None

@@ -11,7 +11,7 @@ from rlgames.arrays import States
 from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.identifiers import position_id
+from rlgames.games.backgammon.formats.identifiers import position_id
 from rlgames.games.batch import read_situation, successors
 from rlgames.games.contract import Game
 from rlgames.games.events import event_of

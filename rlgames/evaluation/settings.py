@@ -28,7 +28,7 @@ class JudgingSettings(RunSettings, ABC):
     game: str = "backgammon"
 
     @abstractmethod
-    def cast(self) -> list[Player]:
+    def participants(self) -> list[Player]:
         """Everyone who takes part."""
 
 
@@ -53,7 +53,7 @@ class MatchSettings(JudgingSettings):
         """What a resumed run must keep, by dotted key. Its device and evaluator count once `auto` is resolved."""
         return {key: value for key, value in flatten(self.to_dict()).items() if key not in _FREE_KEYS}
 
-    def cast(self) -> list[Player]:
+    def participants(self) -> list[Player]:
         return [self.opponent, *[Network(self.judge)] * (self.luck or self.judge != MatchSettings.judge)]
 
 
@@ -74,8 +74,8 @@ class EvaluateSettings(MatchSettings):
         """The exported file may get another name, but moves are saved from the first game or not at all."""
         return super().fixed() | {"export": "off" if self.export is None else "on"}
 
-    def cast(self) -> list[Player]:
-        return [self.player, *super().cast()]
+    def participants(self) -> list[Player]:
+        return [self.player, *super().participants()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,8 +136,8 @@ class CompareSettings(MatchSettings):
         network = shared.pop() if len(shared) == 1 else Network(self.checkpoint)
         return network, self.opponent.stand_in or network
 
-    def cast(self) -> list[Player]:
-        return [*self.rows().values(), *super().cast(), *(self.stand_ins() or ())]
+    def participants(self) -> list[Player]:
+        return [*self.rows().values(), *super().participants(), *(self.stand_ins() or ())]
 
 
 def _with_checkpoint(player: Any, checkpoint: Any) -> Any:
@@ -150,7 +150,7 @@ def _with_checkpoint(player: Any, checkpoint: Any) -> Any:
 class SoloSettings(JudgingSettings):
     player: Player = field(default_factory=Network)
 
-    def cast(self) -> list[Player]:
+    def participants(self) -> list[Player]:
         return [self.player]
 
 
@@ -193,5 +193,5 @@ class PlaySettings(JudgingSettings):
             return Mcts()
         return self.opponent if isinstance(self.opponent, NetworkBased) else Network()
 
-    def cast(self) -> list[Player]:
+    def participants(self) -> list[Player]:
         return [self.opponent or self.adviser, self.adviser]

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import kernel
-from rlgames.compiled.streams import below, draw
+from rlgames.compiled.streams import below, random_bits
 from rlgames.errors import InputError
 from rlgames.games.contract import ONGOING, Game, Situation
 from rlgames.games.pons import IGNORED_SCORE, without_score
@@ -26,21 +26,21 @@ class Batch(NamedTuple):
 
 
 @kernel
-def draws(key: int, numbers: Ints) -> Ints:
-    """One draw for each number, from one key."""
-    drawn = np.empty_like(numbers)
+def bits_by_number(key: int, numbers: Ints) -> Ints:
+    """Random bits for each number, from one key."""
+    bits = np.empty_like(numbers)
     for i, number in enumerate(numbers):
-        drawn[i] = draw(key, number)
-    return drawn
+        bits[i] = random_bits(key, number)
+    return bits
 
 
 @kernel
-def redraws(keys: Ints, number: int) -> Ints:
-    """The draw of one number from each key."""
-    drawn = np.empty_like(keys)
+def bits_by_key(keys: Ints, number: int) -> Ints:
+    """The random bits of one number, from each key."""
+    bits = np.empty_like(keys)
     for i, key in enumerate(keys):
-        drawn[i] = draw(key, number)
-    return drawn
+        bits[i] = random_bits(key, number)
+    return bits
 
 
 @cache
@@ -51,7 +51,7 @@ def batch(game: Game) -> Batch:
     def chances(keys: Ints, turn: int) -> Ints:
         events = np.empty_like(keys)
         for i, key in enumerate(keys):
-            events[i] = chance(draw(key, turn), turn == 0)
+            events[i] = chance(random_bits(key, turn), turn == 0)
         return events
 
     @kernel

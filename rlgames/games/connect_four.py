@@ -12,7 +12,7 @@
 from rlgames.arrays import Ints
 from rlgames.compiled.jit import inline
 from rlgames.games.contract import ONGOING, Game
-from rlgames.games.grid import ALL, EMPTY, OWN, draw_grid, place
+from rlgames.games.grid import ALL, EMPTY, MOVER, draw_grid, place
 
 _COLUMNS, _ROWS = 7, 6
 _STRIDE = _ROWS + 1
@@ -54,7 +54,7 @@ def _fours(stones: int, shift: int) -> int:
 
 @inline
 def _result(state: Ints) -> int:
-    stones = state[OWN] ^ state[ALL]
+    stones = state[MOVER] ^ state[ALL]
     if _fours(stones, 1) | _fours(stones, _STRIDE - 1) | _fours(stones, _STRIDE) | _fours(stones, _STRIDE + 1):
         return 1
     return 0 if state[ALL] == _BOARD else ONGOING
@@ -75,9 +75,9 @@ def _threats(stones: int) -> int:
 
 
 @inline
-def _tactical_cells(state: Ints, own_threats: int) -> int:
-    playable, threats = _playable(state), _threats(state[OWN] ^ state[ALL])
-    wins, forced = playable & own_threats, playable & threats
+def _tactical_cells(state: Ints, movers_threats: int) -> int:
+    playable, threats = _playable(state), _threats(state[MOVER] ^ state[ALL])
+    wins, forced = playable & movers_threats, playable & threats
     safe = (forced if forced else playable) & ~(threats >> 1)
     if forced & (forced - 1):  # two threats cannot both be blocked
         safe = 0
@@ -86,13 +86,13 @@ def _tactical_cells(state: Ints, own_threats: int) -> int:
 
 @inline
 def _tactics(state: Ints, event: int, out: Ints) -> int:
-    return _list_columns(_tactical_cells(state, _threats(state[OWN])), out)
+    return _list_columns(_tactical_cells(state, _threats(state[MOVER])), out)
 
 
 @inline
 def _preferred(state: Ints, event: int, out: Ints) -> int:
     """A disc right below one's own threat lets the opponent block it, and endgames turn on such threats."""
-    threats = _threats(state[OWN])
+    threats = _threats(state[MOVER])
     cells = _tactical_cells(state, threats)
     keeping = cells & ~(threats >> 1)
     return _list_columns(keeping if keeping else cells, out)

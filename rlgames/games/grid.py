@@ -10,22 +10,23 @@ import numpy as np
 from rlgames.arrays import Ints
 from rlgames.compiled.jit import inline
 
-OWN, ALL = 0, 1
+MOVER, ALL = 0, 1
 EMPTY = np.zeros(2, np.int64)
 
 
 @inline
 def place(state: Ints, stone: int) -> None:
     """Add a stone of the player to move, and pass the turn."""
-    state[OWN] ^= state[ALL]
+    state[MOVER] ^= state[ALL]
     state[ALL] |= stone
 
 
 def draw_grid(state: Ints, rows: Sequence[Sequence[int]], blank: Callable[[int], str], footer: str = "") -> str:
     """Draw the cells with these bit numbers. X is the player who started."""
-    own, taken = state.tolist()
+    movers, taken = state.tolist()
     mover, other = "OX" if taken.bit_count() % 2 else "XO"
     lines = [
-        " ".join(mover if own >> bit & 1 else other if taken >> bit & 1 else blank(bit) for bit in row) for row in rows
+        " ".join(mover if movers >> bit & 1 else other if taken >> bit & 1 else blank(bit) for bit in row)
+        for row in rows
     ]
     return "\n".join(filter(None, [*lines, footer, f"{mover} to move"]))

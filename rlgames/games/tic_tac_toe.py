@@ -10,7 +10,7 @@ import numpy as np
 from rlgames.arrays import Ints
 from rlgames.compiled.jit import inline
 from rlgames.games.contract import ONGOING, Game
-from rlgames.games.grid import ALL, EMPTY, OWN, draw_grid, place
+from rlgames.games.grid import ALL, EMPTY, MOVER, draw_grid, place
 
 _ROWS = ((1, 2, 3), (4, 5, 6), (7, 8, 9))
 _LINES = np.array([sum(1 << cell for cell in line) for line in (*_ROWS, *np.transpose(_ROWS), (1, 5, 9), (3, 5, 7))])
@@ -34,7 +34,7 @@ def _apply(state: Ints, cell: int) -> None:
 
 @inline
 def _result(state: Ints) -> int:
-    stones = state[OWN] ^ state[ALL]
+    stones = state[MOVER] ^ state[ALL]
     for line in _LINES:
         if stones & line == line:
             return 1

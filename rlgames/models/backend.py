@@ -47,7 +47,7 @@ class Backend:
 
     def freeze(self, network: "ValueNetwork") -> Evaluator:
         """An evaluator with a copy of the network's present weights."""
-        from rlgames.models.fused import FusedEvaluator
+        from rlgames.models.fused.evaluator import FusedEvaluator
         from rlgames.models.torch_evaluator import TorchEvaluator, torch_threads
 
         with torch_threads(1):

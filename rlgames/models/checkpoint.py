@@ -95,7 +95,7 @@ def read_checkpoint(name: str, trusted: Collection[str] = ()) -> tuple["ValueNet
     try:
         if not isinstance(architecture := records.get("architecture"), dict):
             raise InputError("it names no architecture")
-        return network_from(ModelSettings.from_dict(architecture).named_again(trusted), weights, records), records
+        return network_from(ModelSettings.from_dict(architecture).with_trusted_code(trusted), weights, records), records
     except InputError as error:
         raise InputError(f"checkpoint {path} cannot be used: {error}") from None
 

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from rlgames.errors import InputError
 from rlgames.games.backgammon.board import START
 from rlgames.models.encodings import ENCODINGS
+from rlgames.models.fused.sparse_layer import sparse_layer
 from rlgames.models.heads import HEADS
 from rlgames.models.outcomes import POINTS
 from rlgames.models.settings import ModelSettings
-from rlgames.models.sparse_layer import sparse_layer
-from rlgames.own_code import blamed, code_digest, is_own, load, with_options
+from rlgames.own_code import code_digest, is_own, load, user_code_errors, with_options
 
 
 class _SquaredRelu(torch.autograd.Function):
@@ -140,7 +140,7 @@ def _tried(module: nn.Module, inputs: Tensor) -> Tensor:
 def _encoding(name: str) -> tuple[nn.Module, Tensor]:
     """The encoding, and what it makes of two boards."""
     code = load(name) if is_own(name) else ENCODINGS[name]
-    with blamed(f"the encoding {name}", InputError):
+    with user_code_errors(f"the encoding {name}", InputError):
         made = with_options(code, {})
         encoding = made if isinstance(made, nn.Module) else _Function(made)
         return encoding, _tried(encoding, torch.from_numpy(START).repeat(2, 1))
@@ -153,7 +153,7 @@ def _body(settings: ModelSettings, sample: Tensor, outputs: int) -> nn.Module:
             raise InputError(f"the body mlp needs float32 [n, inputs], and {settings.encoding} gives {given}")
         return Mlp((sample.shape[1], *settings.hidden, outputs), settings.activation)
     code = load(settings.body)
-    with blamed(f"the body {settings.body}", InputError):
+    with user_code_errors(f"the body {settings.body}", InputError):
         body = code(sample.shape[1], outputs, **settings.options)
         if not isinstance(body, nn.Module):
             raise TypeError("it must make a torch.nn.Module")

@@ -152,7 +152,7 @@ class Gnubg(Player):
     def chunk_size(self) -> int:
         return (512, 128, 32)[self.plies] if self.plies <= 2 else 2
 
-    def named_again(self, trusted: Collection[str]) -> Self:
+    def with_trusted_code(self, trusted: Collection[str]) -> Self:
         if self.program not in (Gnubg.program, *trusted):
             raise InputError(f"it needs the program {self.program!r}, which runs only if you give that key again")
         return self

@@ -8,8 +8,8 @@ from rlgames.arrays import Boards, Ints
 from rlgames.errors import RunError
 from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_BAR, OPPONENT_OFF
 from rlgames.games.backgammon.dice import DICE
+from rlgames.games.backgammon.formats.identifiers import position_id
 from rlgames.games.backgammon.game import GAME, afterstates
-from rlgames.games.backgammon.identifiers import position_id
 from rlgames.games.backgammon.moves import play_step
 from rlgames.games.batch import batch
 from rlgames.parallel import raise_if_stopped

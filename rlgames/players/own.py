@@ -12,10 +12,10 @@ from rlgames.errors import InputError, RunError
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.games.backgammon import Position
 from rlgames.games.backgammon.dice import DICE
-from rlgames.games.backgammon.identifiers import counts_of
+from rlgames.games.backgammon.formats.identifiers import counts_of
 from rlgames.games.batch import moves_of
 from rlgames.games.contract import Game
-from rlgames.own_code import blamed, with_options
+from rlgames.own_code import user_code_errors, with_options
 from rlgames.parallel import raise_if_stopped
 from rlgames.players.agent import Agent, Turn
 
@@ -41,7 +41,7 @@ class OwnAgent(Agent):
     def __init__(self, game: Game, name: str, code: Callable[..., Any], options: Mapping[str, Any]) -> None:
         super().__init__(game)
         self._name = f"the player {name}"
-        with blamed(self._name, InputError):
+        with user_code_errors(self._name, InputError):
             self._decide = with_options(code, options)
 
     def choose(self, turn: Turn) -> Ints:
@@ -55,7 +55,7 @@ class OwnAgent(Agent):
         position = Position(*counts_of(state)) if self.game is BACKGAMMON else None
         dice = tuple(DICE[chance].tolist()) if position else None
         shown = position.legal_moves(dice) if position and dice else moves
-        with blamed(self._name, RunError):
+        with user_code_errors(self._name, RunError):
             chosen = self._decide(Decision(self.game.name, list(shown), state.copy(), position, dice, int(key)))
             if chosen not in shown:
                 raise ValueError(f"it returned {chosen!r}, which is not among the decision's moves")

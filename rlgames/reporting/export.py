@@ -13,7 +13,7 @@ from rlgames.errors import InputError
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.work import Entry
 from rlgames.folders import naming
-from rlgames.games.backgammon.jellyfish import Record, session_lines
+from rlgames.games.backgammon.formats.jellyfish import Record, session_lines
 from rlgames.paths import user_path
 
 _PARTIAL = ".games.partial"

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import kernel
-from rlgames.compiled.streams import draw
+from rlgames.compiled.streams import random_bits
 from rlgames.games.batch import moves_of
 from rlgames.games.contract import ONGOING, Game
 from rlgames.search.budget import slices
@@ -41,7 +41,7 @@ def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, in
             i = number % len(tally.moves)
             copy_state(work.state, state)
             apply(work.state, tally.moves[i])
-            points = play(work, draw(key, number), max_turns - 1)
+            points = play(work, random_bits(key, number), max_turns - 1)
             if points == ONGOING:
                 tally.cut_off[i] += 1
                 points = 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rlgames.arrays import Doubles, Ints, States
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.compiled.streams import below, draw
+from rlgames.compiled.streams import below, random_bits
 from rlgames.games.contract import ONGOING, Game
 from rlgames.search.playouts import Workspace, copy_state, playout, tactical_moves
 from rlgames.search.tree import LOSS, MAX_DEPTH, UNPROVEN, Nodes, back_up, clear, prove, select, value_of, visit
@@ -17,7 +17,7 @@ from rlgames.search.tree import LOSS, MAX_DEPTH, UNPROVEN, Nodes, back_up, clear
 # A network's value of a new move counts as this many visits. It is far less noisy than one sampled roll is, and
 # without that weight the search plays worse than the network alone.
 PRIOR_VISITS = 16
-_PLAYOUT = -1  # the draw from a simulation's key that its playout uses
+_PLAYOUT = -1  # the number of the bits that a simulation's playout takes from its key
 
 
 class Search(NamedTuple):
@@ -74,7 +74,7 @@ def expander(game: Game) -> Callable[[Search, Workspace, int, int, int], bool]:
         if not _add_children(search, index, count):
             return False
         for i in range(count):
-            other = first + below(draw(key, i), i + 1)
+            other = first + below(random_bits(key, i), i + 1)
             nodes[first + i].move = nodes[other].move
             nodes[other].move = work.moves[i]
         if search.solver:
@@ -97,7 +97,7 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
         copy_state(work.state, search.root)
         visit(nodes, index)
         while True:
-            if not nodes[index].children and not expand(search, work, index, event, draw(key, 2 * depth)):
+            if not nodes[index].children and not expand(search, work, index, event, random_bits(key, 2 * depth)):
                 return depth
             if nodes[index].proof != UNPROVEN:
                 return depth
@@ -114,7 +114,7 @@ def _descent(game: Game) -> Callable[[Search, Workspace, Ints, int], int]:
             if events > 1:
                 if not nodes[index].children and not _add_children(search, index, events):
                     return depth
-                event = chance(draw(key, 2 * depth + 1), False)
+                event = chance(random_bits(key, 2 * depth + 1), False)
                 index = nodes[index].first + event
                 visit(nodes, index)
 
@@ -135,10 +135,10 @@ def simulator(game: Game, policy: str) -> Callable[[Search, Workspace, int, int]
         for number in range(first, last):
             if nodes[0].proof != UNPROVEN:
                 return number - first, cut_off
-            key = draw(search.key, number)
+            key = random_bits(search.key, number)
             depth = descend(search, work, path, key)
             proof = nodes[path[depth]].proof
-            points = play(work, draw(key, _PLAYOUT), max_turns - depth) if proof == UNPROVEN else proof
+            points = play(work, random_bits(key, _PLAYOUT), max_turns - depth) if proof == UNPROVEN else proof
             if points == ONGOING:
                 points, cut_off = 0, cut_off + 1
             back_up(nodes, path, depth, value_of(points))
@@ -173,7 +173,7 @@ def leaf_finder(game: Game) -> Callable[[Search, Workspace, int, int], Leaves]:
         are_new = np.empty(count, np.bool_)
         for i in range(count):
             old_size = search.used[0]
-            depths[i] = descend(search, work, paths[i], draw(search.key, first + i))
+            depths[i] = descend(search, work, paths[i], random_bits(search.key, first + i))
             leaf = paths[i, depths[i]]
             copy_state(states[starts[i]], work.state)
             starts[i + 1] = starts[i] + 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import helper, inline
-from rlgames.compiled.streams import below, draw
+from rlgames.compiled.streams import below, random_bits
 from rlgames.games.contract import ONGOING, Game
 from rlgames.models import pubeval
 
@@ -119,8 +119,8 @@ def playout(game: Game, name: str) -> Playout:
         while points == ONGOING:
             if turn >= turns:
                 return ONGOING
-            event = chance(draw(key, 2 * turn), False)
-            apply(work.state, policy(work, event, draw(key, 2 * turn + 1)))
+            event = chance(random_bits(key, 2 * turn), False)
+            apply(work.state, policy(work, event, random_bits(key, 2 * turn + 1)))
             turn, points = turn + 1, result(work.state)
         return -points if turn % 2 else points
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlgames.arrays import Boards, Doubles, Ints
 from rlgames.compiled.jit import kernel
-from rlgames.compiled.streams import below, draw
+from rlgames.compiled.streams import below, random_bits
 from rlgames.games.backgammon.dice import ROLL_OF_THROW, THROWS, throw
 from rlgames.games.backgammon.game import GAME, flipped, points_of
 from rlgames.models.evaluator import Evaluator
@@ -29,15 +29,15 @@ def trial_rolls(keys: Ints, trials: Ints, turn: int) -> Ints:
     """
     rolls, shuffled = np.empty_like(trials), np.empty(THROWS, np.int64)
     for i, trial in enumerate(trials):
-        bits = draw(keys[i], turn)
+        bits = random_bits(keys[i], turn)
         if turn < 2:
             for place in range(THROWS if i == 0 or keys[i] != keys[i - 1] else 0):
-                other = below(draw(bits, place), place + 1)
+                other = below(random_bits(bits, place), place + 1)
                 shuffled[place] = shuffled[other]
                 shuffled[other] = ROLL_OF_THROW[place]
             rolls[i] = shuffled[(trial + turn * (trial // THROWS)) % THROWS]
         else:
-            rolls[i] = throw(draw(bits, trial), False)
+            rolls[i] = throw(random_bits(bits, trial), False)
     return rolls
 
 

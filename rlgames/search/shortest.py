@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlgames.compiled.jit import inline, kernel
-from rlgames.compiled.streams import draw
+from rlgames.compiled.streams import random_bits
 from rlgames.games.contract import Game
 from rlgames.search.mcts_kernels import Search, expander
 from rlgames.search.playouts import Workspace, copy_state
@@ -61,7 +61,7 @@ def shortener(game: Game) -> Callable[[Search, Workspace, NDArray[np.uint8], int
                 copy_state(work.state, search.root)
                 for level in range(1, depth + 1):
                     apply(work.state, nodes[path[level]].move)
-                if not expand(search, work, index, 0, draw(search.key, number)):
+                if not expand(search, work, index, 0, random_bits(search.key, number)):
                     return False
                 for level in range(depth - 1, -1, -1):
                     prove(nodes, path[level])

@@ -19,7 +19,7 @@ NODE = np.dtype(
         ("total", np.float64),  # of the values that came back
         ("visits", np.int32),
         ("first", np.int32),  # child
-        ("doubt", np.float32),  # 1 / sqrt(visits)
+        ("standard_error", np.float32),  # 1 / sqrt(visits)
         ("children", np.int16),  # 0 in a leaf
         ("proof", np.int8),
         ("length", np.uint8),
@@ -50,7 +50,7 @@ def visit(nodes: Nodes, index: int) -> None:
     """Counted on the way down, so that a leaf whose value is still awaited looks like a loss meanwhile."""
     node = nodes[index]
     node.visits += 1
-    node.doubt = np.float32(1) / np.sqrt(np.float32(node.visits))
+    node.standard_error = np.float32(1) / np.sqrt(np.float32(node.visits))
 
 
 @inline
@@ -66,8 +66,8 @@ def select(nodes: Nodes, index: int, exploration: float) -> int:
             continue
         if node.visits == 0:
             return child
-        mean = value_of(DRAW) if node.proof == DRAW else node.total * node.doubt * node.doubt
-        score = mean + weight * node.doubt
+        mean = value_of(DRAW) if node.proof == DRAW else node.total * node.standard_error * node.standard_error
+        score = mean + weight * node.standard_error
         chosen = child if score > highest else chosen
         highest = max(score, highest)
     return int(chosen)

@@ -13,8 +13,8 @@ from rlgames.errors import InputError, RunError
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.network import ValueNetwork, seeded
 from rlgames.models.torch_evaluator import torch_threads
-from rlgames.own_code import blamed, is_own, load
-from rlgames.training.lessons import Lesson
+from rlgames.own_code import is_own, load, user_code_errors
+from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.selfplay import Samples
 from rlgames.training.settings import OptimSettings
 
@@ -32,7 +32,7 @@ def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Op
         kind = load(settings.name)
         if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)):
             raise InputError(f"optim.name: {settings.name} is not a subclass of torch.optim.Optimizer")
-        with blamed(f"the optimiser {settings.name}", InputError):
+        with user_code_errors(f"the optimiser {settings.name}", InputError):
             return kind(weights, lr=rate, **settings.options)  # type: ignore[call-arg]
     if settings.name == "soap":
         from pytorch_optimizer import SOAP
@@ -82,7 +82,7 @@ class Learner:
         random = np.random.default_rng(shuffle_key % 2**64)
         with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
             try:
-                with blamed(self._own_code, RunError) if self._own_code else nullcontext():
+                with user_code_errors(self._own_code, RunError) if self._own_code else nullcontext():
                     self.set_mode("train")
                     loss = self._descend(samples, teacher, random)
                     self.set_mode("eval")
@@ -122,30 +122,30 @@ class Learner:
         batches = zip(*(column.tensor_split(count) for column in self._send(samples)), strict=True)
         losses = []
         for (after, targets), boards in zip(batches, np.array_split(samples.after, count), strict=True):
-            batch, lesson = (after, targets), None
+            batch, pruner_batch = (after, targets), None
             if self.network.pruner is not None:
-                lesson = Lesson.following(boards, teacher, random, self._device)
-            losses.append(self._gradients(batch, lesson)[0])
+                pruner_batch = PrunerBatch.of_replies(boards, teacher, random, self._device)
+            losses.append(self._gradients(batch, pruner_batch)[0])
             if self._needs_closure:
-                self.optimiser.step(partial(self._total_loss, batch, lesson))  # type: ignore[arg-type]
+                self.optimiser.step(partial(self._total_loss, batch, pruner_batch))  # type: ignore[arg-type]
             else:
                 self.optimiser.step()
         self.optimiser.zero_grad()
         return torch.stack(losses).mean()
 
-    def _gradients(self, batch: Batch, lesson: Lesson | None) -> list[torch.Tensor]:
+    def _gradients(self, batch: Batch, pruner_batch: PrunerBatch | None) -> list[torch.Tensor]:
         """Set them anew, and return the network's loss and then any pruner's."""
         self.optimiser.zero_grad()
         losses = [self.network.loss(*batch, self._equity_weight)]
-        if lesson:
-            losses.append(lesson.loss(self.network))
+        if pruner_batch:
+            losses.append(pruner_batch.loss(self.network))
         torch.autograd.backward(losses)
         if self._clip:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._clip, foreach=self._device == "cpu" or None)
         return [loss.detach() for loss in losses]
 
-    def _total_loss(self, batch: Batch, lesson: Lesson | None) -> torch.Tensor:
-        return torch.stack(self._gradients(batch, lesson)).sum()
+    def _total_loss(self, batch: Batch, pruner_batch: PrunerBatch | None) -> torch.Tensor:
+        return torch.stack(self._gradients(batch, pruner_batch)).sum()
 
 
 def _checked(loss: float, limit: float = MAX_LOSS) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlgames.arrays import Boards, Floats
 from rlgames.games.backgammon.game import points_of
-from rlgames.games.batch import draws
+from rlgames.games.batch import bits_by_number
 from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
 from rlgames.parallel import ranges
 from rlgames.search.lookahead import look_ahead
@@ -39,7 +39,7 @@ def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | 
     The targets are λ-returns, from which the dice's `luck` may be subtracted, or with no `lam` the exact mean over
     all 21 rolls of the opponent's best reply. A game that is cut off at the turn limit ends on the network's value.
     """
-    player, dice = evaluator.pruned(CAREFUL), draws(dice_key, np.arange(numbers.start, numbers.stop))
+    player, dice = evaluator.pruned(CAREFUL), bits_by_number(dice_key, np.arange(numbers.start, numbers.stop))
     positions, rolls, after, values, games, cut_off = whole_games(player, dice)
     order = np.argsort(games, kind="stable")
     order = order[points_of(after)[order] == 0]

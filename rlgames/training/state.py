@@ -115,7 +115,7 @@ class RunState:
         records: dict[str, Any],
     ) -> "RunState":
         stored = TrainSettings.from_dict(learning_keys(records["config"]))
-        require_same_learning(stored.named_again(settings.trusted), settings)
+        require_same_learning(stored.with_trusted_code(settings.trusted), settings)
         weights = {name.removeprefix(_WEIGHTS): tensors[name] for name in tensors if name.startswith(_WEIGHTS)}
         learner = _learner(network_from(settings.model, weights, records), settings, device)
         restore_state(learner.optimiser, records["optimiser"], tensors)

@@ -16,15 +16,15 @@ import torch
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.compiled.streams import draw
+from rlgames.compiled.streams import random_bits
 from rlgames.games.backgammon.board import CHECKERS, START, flip, most_points, points_won
 from rlgames.games.backgammon.dice import throw
 from rlgames.games.backgammon.game import GAME
 from rlgames.games.backgammon.moves import legal_moves, play
-from rlgames.games.batch import draws
+from rlgames.games.batch import bits_by_number
 from rlgames.models.evaluator import NotFiniteError
-from rlgames.models.fused import checker_inputs, pack
-from rlgames.models.fused_kernels import (
+from rlgames.models.fused.evaluator import checker_inputs, pack
+from rlgames.models.fused.kernels import (
     LANES,
     Packed,
     Scratch,
@@ -114,7 +114,7 @@ def play_and_learn(
         row_rates[0], board = 1, START.copy()
         for turn in range(max_turns):
             sum_board(net, scratch, board)
-            count = legal_moves(board, throw(draw(key, turn), turn == 0), scratch.moves)
+            count = legal_moves(board, throw(random_bits(key, turn), turn == 0), scratch.moves)
             leader.equities[0] = -np.inf
             settle(net, scratch, enqueue(net, scratch, 0, leader, 0, board, count), leader)
             if np.isnan(leader.equities[0]):
@@ -164,7 +164,7 @@ def learn_online(
         written = pack(network)
         written = written._replace(row_start=shared_rows[row_numbers] * written.widths[0])
         net = deepcopy(written) if hold_weights else written
-        squares, dice = inputs.square().sum(dim=1).numpy(), draws(dice_key, np.array(numbers, np.int64))
+        squares, dice = inputs.square().sum(dim=1).numpy(), bits_by_number(dice_key, np.array(numbers, np.int64))
         loss, cut_off = play_and_learn(net, written, hidden, squares, dice, rate, lam, GAME.max_turns)
         if not np.isfinite(loss):
             raise NotFiniteError

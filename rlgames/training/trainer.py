@@ -25,8 +25,8 @@ from rlgames.parallel import Stopped, thread_count
 from rlgames.players.arena import Arena
 from rlgames.training.collapse import advice, symptom
 from rlgames.training.history import with_version
-from rlgames.training.lessons import Lesson
 from rlgames.training.periodic import PeriodicEvaluation
+from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.reports import Collapsed, Learned, Report, Started, TrainResult
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.selfplay import Samples, self_play
@@ -70,7 +70,7 @@ class Trainer:
         else:
             state.learner.warm_up(samples)
             if settings.model.pruner:
-                Lesson.following(samples.after, self._actor, np.random.default_rng(0), "cpu")
+                PrunerBatch.of_replies(samples.after, self._actor, np.random.default_rng(0), "cpu")
         self._periodic.warm_up(self._actor)
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:

@@ -11,14 +11,14 @@ import numpy as np
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled.jit import helper, kernel
-from rlgames.compiled.streams import draw
+from rlgames.compiled.streams import random_bits
 from rlgames.games.backgammon.board import START, copy_board, flip, points_won
 from rlgames.games.backgammon.dice import throw
 from rlgames.games.backgammon.game import GAME
 from rlgames.games.batch import batch
-from rlgames.models.choice_kernels import best
 from rlgames.models.evaluator import Evaluator, NotFiniteError
-from rlgames.models.fused import FusedEvaluator
+from rlgames.models.fused.choice import best
+from rlgames.models.fused.evaluator import FusedEvaluator
 
 # The positions, rolls, afterstates, outcomes and games of all turns, and how many games were cut off.
 Turns: TypeAlias = tuple[Boards, Ints, Boards, Floats, Ints, int]
@@ -33,7 +33,7 @@ def _next_turn(after: Boards, live: Ints, dice: Ints, turn: int) -> tuple[Boards
         if not points_won(after[i]):
             copy_board(positions[count], after[i])
             flip(positions[count])
-            rolls[count], left[count] = throw(draw(dice[live[i]], turn), False), live[i]
+            rolls[count], left[count] = throw(random_bits(dice[live[i]], turn), False), live[i]
             count += 1
     return positions[:count], rolls[:count], left[:count]
 

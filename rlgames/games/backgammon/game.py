@@ -14,11 +14,11 @@ from rlgames.games.backgammon.board import (
     most_points,
     points_won,
 )
-from rlgames.games.backgammon.diagram import draw
 from rlgames.games.backgammon.dice import ROLLS, throw
-from rlgames.games.backgammon.identifiers import parse
+from rlgames.games.backgammon.formats.diagram import draw
+from rlgames.games.backgammon.formats.identifiers import parse
+from rlgames.games.backgammon.formats.notation import move_text
 from rlgames.games.backgammon.moves import MAX_MOVES, legal_moves, play
-from rlgames.games.backgammon.notation import move_text
 from rlgames.games.contract import ONGOING, Game
 
 

@@ -54,13 +54,13 @@ def play(board: Boards, move: int) -> None:
 
 
 @inline
-def _sources(own: int, open_points: int, die: int) -> int:
+def _sources(movers: int, open_points: int, die: int) -> int:
     """The mask of slots from which a checker may move by `die`."""
-    sources = own & open_points << die
-    if own >> BAR:
+    sources = movers & open_points << die
+    if movers >> BAR:
         return sources & 1 << BAR
-    if own and not own & ~HOME:
-        sources |= own & 1 << min(die, highest_bit(own))
+    if movers and not movers & ~HOME:
+        sources |= movers & 1 << min(die, highest_bit(movers))
     return sources
 
 
@@ -164,9 +164,9 @@ def _mixed_moves(stacks: Stacks, open_points: int, blots: int, high: int, low: i
 
 
 @inline
-def _single_steps(own: int, open_points: int, die: int, out: Ints) -> int:
+def _single_steps(movers: int, open_points: int, die: int, out: Ints) -> int:
     count = 0
-    sources = _sources(own, open_points, die)
+    sources = _sources(movers, open_points, die)
     while sources:
         out[count] = _step(lowest_bit(sources), die, 0)
         sources &= sources - 1

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlgames.arrays import Boards
-from rlgames.games.backgammon import identifiers
 from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.formats import identifiers
+from rlgames.games.backgammon.formats.notation import move_text
+from rlgames.games.backgammon.formats.svg import svg
 from rlgames.games.backgammon.game import GAME, afterstates, flipped
 from rlgames.games.backgammon.moves import PASS
-from rlgames.games.backgammon.notation import move_text
-from rlgames.games.backgammon.svg import svg
 from rlgames.games.batch import moves_of
 
 

@@ -25,14 +25,14 @@ def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
     return scores - scores.new_zeros(rolls).index_add(0, owners, scores.exp()).log()[owners]
 
 
-class Lesson(NamedTuple):
+class PrunerBatch(NamedTuple):
     after: Tensor  # [m, 28]
     owners: Tensor  # [m]: the roll that each belongs to
     equities: Tensor  # [m]
     rolls: int
 
     @classmethod
-    def following(cls, after: Boards, teacher: Evaluator, random: np.random.Generator, device: str) -> "Lesson":
+    def of_replies(cls, after: Boards, teacher: Evaluator, random: np.random.Generator, device: str) -> "PrunerBatch":
         """The replies to some of these afterstates, with a random roll for each."""
         positions = flipped(np.ascontiguousarray(after[::SAMPLES_PER_ROLL]))
         moves = Analysis.at_zero_plies(teacher, positions, random.choice(ROLLS, len(positions), p=ROLL_PROBABILITY))

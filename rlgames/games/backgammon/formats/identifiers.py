@@ -10,7 +10,7 @@ from rlgames.arrays import Boards
 from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF, SLOTS
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.pasted import Identifiers, excerpt, find_identifiers
+from rlgames.games.backgammon.formats.pasted import Identifiers, excerpt, find_identifiers
 from rlgames.games.contract import Situation
 
 _ID_BITS = 80

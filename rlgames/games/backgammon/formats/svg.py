@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rlgames.arrays import Boards
 from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_BAR, OPPONENT_OFF
-from rlgames.games.backgammon.identifiers import counts_of, pips, position_id
+from rlgames.games.backgammon.formats.identifiers import counts_of, pips, position_id
 
 _CELL = 30  # the width of a point, and of a checker
 _MARGIN = 20

@@ -11,9 +11,9 @@ from rlgames.arrays import Boards
 from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_BAR
 from rlgames.games.backgammon.dice import DICE
+from rlgames.games.backgammon.formats.notation import slot_name, steps_of
 from rlgames.games.backgammon.game import GAME, afterstates
 from rlgames.games.backgammon.moves import MAX_STEPS, play_step
-from rlgames.games.backgammon.notation import slot_name, steps_of
 from rlgames.games.batch import moves_of
 
 Hop: TypeAlias = tuple[int, int]  # from one slot to another, with one die or several

@@ -9,9 +9,9 @@ from rlgames.arrays import States
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME as BACKGAMMON
+from rlgames.games.backgammon.formats.typed import read_move
 from rlgames.games.backgammon.moves import PASS
-from rlgames.games.backgammon.typed import read_move
-from rlgames.games.batch import batch, draws, moves_of, successors
+from rlgames.games.batch import batch, bits_by_number, moves_of, successors
 from rlgames.games.contract import ONGOING, Game, Situation
 from rlgames.players.agent import Turn
 
@@ -23,7 +23,7 @@ class _Made(NamedTuple):
 
 
 @dataclass
-class Sitting:
+class HumanGame:
     """The dice follow from the seed and the number of the turn, so taking a move back does not change them."""
 
     game: Game
@@ -45,7 +45,7 @@ class Sitting:
 
     @property
     def turn(self) -> Turn:
-        keys = draws(stream(self.seed, "play/choices"), np.array([len(self._made)]))
+        keys = bits_by_number(stream(self.seed, "play/choices"), np.array([len(self._made)]))
         return Turn(self.state[None].copy(), np.array([self.chance]), keys, np.arange(1))
 
     @property

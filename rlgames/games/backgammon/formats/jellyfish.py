@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rlgames.games.backgammon.board import START, flip
 from rlgames.games.backgammon.dice import DICE
+from rlgames.games.backgammon.formats.notation import steps_of
 from rlgames.games.backgammon.moves import play_step
-from rlgames.games.backgammon.notation import steps_of
 
 _COLUMN = 33  # wide enough for a roll and four steps that all hit
 _NAME_LENGTH = 26

@@ -17,7 +17,7 @@ from rlgames.compiled.bits import lowest_bit
 from rlgames.compiled.jit import inline, kernel
 from rlgames.games.backgammon.board import CHECKERS, SLOTS, occupied
 from rlgames.models.encodings import ENCODINGS
-from rlgames.models.fused_kernels import STRIP
+from rlgames.models.fused.kernels import STRIP
 
 _COUNTS = 2 * CHECKERS + 1
 _BIAS = SLOTS * _COUNTS  # the row that every board has, after those of each slot and count

@@ -8,10 +8,10 @@ import torch
 
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.games.backgammon.board import CHECKERS
-from rlgames.models import choice_kernels, fused_kernels
 from rlgames.models.encodings import ENCODINGS
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError, Pruning
-from rlgames.models.fused_kernels import LANES, RELU, SIGMOID, SQUARED_RELU, STRIP, TANH, TILE, Fields, Packed
+from rlgames.models.fused import choice, kernels
+from rlgames.models.fused.kernels import LANES, RELU, SIGMOID, SQUARED_RELU, STRIP, TANH, TILE, Fields, Packed
 from rlgames.models.network import Mlp, ValueNetwork
 
 _ACTIVATIONS = {"relu": RELU, "squared_relu": SQUARED_RELU, "sigmoid": SIGMOID, "tanh": TANH}
@@ -49,17 +49,17 @@ class FusedEvaluator(Evaluator):
         return choices.moves, choices.leaves
 
     def kernel_arguments(self, valued: bool = True) -> tuple[Fields, Fields, int, float, bool]:
-        """What `choice_kernels.best` takes before the positions and rolls."""
+        """What `choice.best` takes before the positions and rolls."""
         return self._net[:], (self._pruner or self._net)[:], *self._pruning, valued
 
     def _choose(self, positions: Boards, rolls: Ints, valued: bool) -> Choices:
-        choices = Choices(*choice_kernels.best(*self.kernel_arguments(valued), positions, rolls))
+        choices = Choices(*choice.best(*self.kernel_arguments(valued), positions, rolls))
         if choices.leaves < 0:
             raise NotFiniteError
         return choices
 
     def outcomes(self, after: Boards) -> Floats:
-        outcomes = fused_kernels.outcomes_of(self._net[:], after)
+        outcomes = kernels.outcomes_of(self._net[:], after)
         if not np.isfinite(outcomes).all():
             raise NotFiniteError
         return outcomes

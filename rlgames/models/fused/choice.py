@@ -8,7 +8,7 @@ from rlgames.compiled.bits import differing, highest_bit
 from rlgames.compiled.jit import helper, kernel
 from rlgames.games.backgammon.board import CHECKERS, OFF, SLOTS, copy_board
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, legal_moves, play, play_step
-from rlgames.models.fused_kernels import (
+from rlgames.models.fused.kernels import (
     LANES,
     TILE,
     Fields,

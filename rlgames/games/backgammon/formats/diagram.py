@@ -2,7 +2,7 @@
 
 from rlgames.arrays import Boards
 from rlgames.games.backgammon.board import BAR, CHECKERS
-from rlgames.games.backgammon.identifiers import counts_of, pips, position_id
+from rlgames.games.backgammon.formats.identifiers import counts_of, pips, position_id
 
 _HEIGHT = 5
 

@@ -1,0 +1,1 @@
+"""The fused evaluator: backgammon's moves and a plain MLP, in one compiled kernel on the CPU."""
