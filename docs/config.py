@@ -1,68 +1,53 @@
-"""Writes config.md from the schemas and the comments in configs/. Run it as `python -m docs.config`."""
+"""Writes config.md from the settings' classes. Run it as `python -m docs.config`."""
 
-import json
-import re
-import types
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from rlgames.cli.main import COMMANDS
-from rlgames.players.player import PLAYERS, Player
+from rlgames.cli.reference import Key, as_typed, keys_of
+from rlgames.games import game_names
+from rlgames.players.player import PLAYERS
 from rlgames.reporting.files import markdown
-from rlgames.settings import Between, RunSettings, Settings
+from rlgames.settings import RunSettings, flatten
+from rlgames.training.settings import TrainSettings
 
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Config reference
 
 Written by `python -m docs.config`. Give keys as `key=value`; `--cfg job` shows the result without running it. A value
 outside its limits is refused at once. The limits of a list are those of each item, and `model.hidden` holds at most
-16 layers."""
+16 layers. The defaults are backgammon's: [other games](#training-other-games) and
+[other optimisers](training.md#optimisers) bring their own."""
 
 
-def _allowed(kind: Any) -> str:
-    origin, args = get_origin(kind), get_args(kind)
-    if origin in (Union, types.UnionType, tuple):
-        return _allowed(args[0])
-    if origin is Annotated:
-        limits = args[1]
-        return f"{limits.low:,} to {limits.high:,}" if isinstance(limits, Between) else ""
-    return ", ".join(args) if origin is Literal else ""
+def _table(keys: Iterable[Key]) -> str:
+    return markdown([dict(zip(("key", "default", "limits", "meaning"), key, strict=True)) for key in keys])
 
 
-def _limits(schema: type[Settings], prefix: str = "") -> dict[str, str]:
-    hints, limits = get_type_hints(schema, include_extras=True), {}
-    for field in fields(schema):
-        kind = hints[field.name]
-        is_group = isinstance(kind, type) and issubclass(kind, Settings) and kind is not Player
-        limits |= _limits(kind, f"{field.name}.") if is_group else {prefix + field.name: _allowed(kind)}
-    return limits
-
-
-def _keys(name: str, schema: type[Settings]) -> Iterator[dict[str, str]]:
-    limits, group = _limits(schema), ""
-    text = (PAGE.parents[1] / "configs" / f"{name}.yaml").read_text("utf-8").partition("\n\n")[2]
-    for indent, key, default, comment in re.findall(r"^( {0,2})(\w+):([^#\n]*)#?(.*)", text, re.M):
-        group = group if indent else f"{key}."
-        if default.strip():
-            key = group + key if indent else key
-            yield {"key": key, "default": default, "limits": limits.get(key, ""), "meaning": comment}
+def _games() -> str:
+    usual, lines = flatten(TrainSettings.defaults({})), []
+    for label, game in {**{name: name for name in game_names()}, "your own": "FILE.py:NAME"}.items():
+        defaults = flatten(TrainSettings.defaults({"game": game})).items()
+        if words := [f"{key}={as_typed(value)}" for key, value in defaults if usual.get(key) != value]:
+            lines.append({"game": label, "defaults that differ": " ".join(words)})
+    return markdown(lines)
 
 
 def page() -> str:
-    sections = [INTRODUCTION, "## Every command", markdown(list(_keys("run", RunSettings)))]
+    shared = list(keys_of(RunSettings, RunSettings.defaults({})))
+    sections = [INTRODUCTION, "## Every command", _table(shared)]
     for name in COMMANDS:
-        schema = import_module(f"rlgames.cli.{name}").COMMAND.schema
-        sections += [f"## {name}", markdown(list(_keys(name, schema)))]
+        keys = import_module(f"rlgames.cli.{name}").COMMAND.keys()
+        sections += [f"## {name}", _table(key for key in keys if key not in shared)]
     lines = [
-        {"player": name, "key": key, "default": json.dumps(player().to_dict()[key]).strip('"'), "limits": limits}
+        {"player": name, "key": key.name, "default": key.default, "limits": key.limits}
         for name, player in PLAYERS.items()
-        for key, limits in _limits(player).items()
-        if limits
+        for key in keys_of(player, player().to_dict())
+        if key.limits
     ]
-    return "\n\n".join([*sections, "## Limits of [players](players.md)", markdown(lines)]) + "\n"
+    sections += ["## Training other games", _games(), "## Limits of [players](players.md)", markdown(lines)]
+    return "\n\n".join(sections) + "\n"
 
 
 if __name__ == "__main__":

@@ -1,1 +1,32 @@
-"""Reinforcement learning and search on backgammon. `rlgames.api` does what the commands do."""
+"""Reinforcement learning and search on backgammon and other games.
+
+Each name below is imported when it is first used, so that importing rlgames loads neither torch nor numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rlgames.api.library import export_onnx, load, new_model, save, self_play
+    from rlgames.envs.vector import VectorEnv
+    from rlgames.training.algorithms import Algorithm, Td
+    from rlgames.training.returns import lambda_returns
+
+__all__ = ["Algorithm", "Td", "VectorEnv", "export_onnx", "lambda_returns", "load", "new_model", "save", "self_play"]
+
+_ELSEWHERE = {
+    "Algorithm": "training.algorithms",
+    "Td": "training.algorithms",
+    "lambda_returns": "training.returns",
+    "VectorEnv": "envs.vector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rlgames' has no attribute {name!r}")
+    return getattr(import_module(f"rlgames.{_ELSEWHERE.get(name, 'api.library')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -10,3 +10,4 @@ States: TypeAlias = NDArray[Any]  # [size] or [n, size], in the integer type of 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]

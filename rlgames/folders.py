@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
@@ -20,6 +21,7 @@ from rlgames.paths import user_path
 CONFIG = "config.yaml"
 RESULT = "result.json"
 _VERSIONS = "versions.json"
+_MAX_TAG = 50  # characters, of up to four bytes each
 _LOCK = ".lock"
 _START_FILES = (_VERSIONS, CONFIG)
 _PACKAGES = ("rlgames", "torch", "numpy", "numba", "llvmlite", "pytorch-optimizer", "safetensors", "tensorboard")
@@ -89,9 +91,14 @@ def clear_start(folder: Path) -> None:
                 (folder / name).unlink(missing_ok=True)
 
 
-def fresh_folder(command: str) -> Path:
-    """Make runs/<command>/<time>, with a number added if another run took that name."""
-    stamp = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+def safe_name(text: str) -> str:
+    """Fit to be part of a folder's name."""
+    return re.sub(r"[^\w.=+-]+", "-", text).strip("-")
+
+
+def fresh_folder(command: str, tag: str | None = None) -> Path:
+    """Make runs/<command>/<time>, or <time>_<tag>, with a number added if another run took that name."""
+    stamp = "_".join(filter(None, [f"{datetime.now():%Y-%m-%d_%H-%M-%S}", safe_name(tag or "")[:_MAX_TAG]]))
     names = (Path("runs", command, stamp + (f"_{number}" if number > 1 else "")) for number in count(1))
     return next(folder for folder in names if _make(folder))
 
@@ -99,7 +106,7 @@ def fresh_folder(command: str) -> Path:
 @contextmanager
 def new_run(command: str, out: str | None, config: Mapping[str, Any]) -> Iterator[Path]:
     """Take an empty folder, write the config and versions, and hold it for as long as the run lasts."""
-    folder = fresh_folder(command) if out is None else user_path(out)
+    folder = fresh_folder(command, config.get("tag")) if out is None else user_path(out)
     _make(folder)
     _require_empty(folder)
     with _locked(folder):

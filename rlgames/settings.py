@@ -4,14 +4,37 @@ import json
 import os
 import types
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from copy import deepcopy
+from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
+from importlib.resources import files
 from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, cast, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    TypeAlias,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import yaml
 
 from rlgames.errors import InputError, suggest
+from rlgames.games import DEFAULT_GAME, game_config
 from rlgames.own_code import is_own, name_of, trusted_name
 
 _LARGEST = 1e300  # of numbers, whole or not, that count as finite
+_ANY_GAME = files("rlgames._configs") / "any_game.yaml"
+_type_hints = cache(get_type_hints)
+
+Value = TypeVar("Value")
 
 
 class SettingError(InputError):
@@ -56,10 +79,17 @@ class OrOwn:
 
 
 Code: TypeAlias = Annotated[str, OrOwn()]
-Options: TypeAlias = dict[str, Any]  # keywords for a user's own code
+Keywords: TypeAlias = dict[str, Any]  # keywords for a user's own code
 Fraction: TypeAlias = Annotated[float, Between(0, 1)]
 Seed: TypeAlias = Annotated[int, Between(0, 2**63 - 1)]
 Games: TypeAlias = Annotated[int, Between(1, 10**10)]
+
+
+def setting(default: Value, meaning: str = "") -> Value:
+    """A field with its one default, and the words that `--help` and the config reference give it."""
+    if isinstance(default, dict):
+        return cast(Value, field(default_factory=lambda: deepcopy(default), metadata={"meaning": meaning}))
+    return field(default=default, metadata={"meaning": meaning})
 
 
 @dataclass(frozen=True)
@@ -69,37 +99,73 @@ class Settings:
     aliases: ClassVar[Mapping[str, str]] = {}  # keys that people try, with the real ones
     code_keys: ClassVar[tuple[str, ...]] = ()  # keys that can name a user's own code
 
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        made, by_position = super().__new__(cls), [each.name for each in fields(cls) if not each.kw_only]
+        vars(made)["_given"] = frozenset([*by_position[: len(values)], *named])
+        return made
+
     def __post_init__(self) -> None:
-        for key, kind in _field_types(type(self)).items():
+        for key, kind in field_types(type(self)).items():
             object.__setattr__(self, key, _convert_key(key, kind, getattr(self, key)))
         self.check()
 
     def check(self) -> None:
         """Raise a `SettingError` if the fields do not fit together."""
 
+    @property
+    def given(self) -> frozenset[str]:
+        """The keys that its maker gave, and did not leave at their defaults."""
+        return cast(frozenset[str], vars(self)["_given"])
+
+    def given_values(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self.given}
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        """With other values for the keys that were not given, which still count as not given."""
+        filled = type(self)(**{**defaults, **self.given_values()})
+        vars(filled)["_given"] = self.given
+        return filled
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Each key's plain value where it is left out. That may depend on the `given` keys."""
+        found = {}
+        for each in fields(cls):
+            factory = each.default_factory
+            if isinstance(factory, type) and issubclass(factory, Settings):  # a group of keys
+                found[each.name] = factory.defaults({})
+            elif factory is not MISSING or each.default is not MISSING:
+                found[each.name] = _plain(each.default if factory is MISSING else factory())
+        return found
+
+    @classmethod
+    def from_value(cls, value: Any) -> Self:
+        """As the value of another setting."""
+        return value if isinstance(value, cls) else cls.from_dict(_mapping(value))
+
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         for key in values:
-            if key not in _field_types(cls):
+            if key not in field_types(cls):
                 raise SettingError(str(key), f"there is no such key. {cls.hint(str(key))}")
-        for field in fields(cls):
-            if field.default is MISSING and field.default_factory is MISSING and field.name not in values:
-                raise SettingError(field.name, "needs a value")
+        for each in fields(cls):
+            if each.default is MISSING and each.default_factory is MISSING and each.name not in values:
+                raise SettingError(each.name, "needs a value")
         return cls(**values)
 
     @classmethod
     def hint(cls, key: str) -> str:
         """For a key that it does not have."""
-        known = _field_types(cls)
+        known = field_types(cls)
         return suggest(cls.aliases.get(key, key), known) if known else "There are no settings here."
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `from_dict`, JSON and YAML accept."""
-        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+        return {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
 
     def with_trusted_code(self, trusted: Collection[str]) -> Self:
         """Settings that were read from a file, with the user's names for any own code. Code not named is an error."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         for key, value in values.items():
             if key in self.code_keys and value is not None:
                 values[key] = trusted_name(value, trusted)
@@ -116,12 +182,28 @@ class Settings:
 class RunSettings(Settings):
     """The keys that all commands share."""
 
-    seed: Seed = 0
-    threads: Annotated[int, Between(1, 1024)] | None = None  # None is one for each core
-    out: str | None = None  # None is a new folder under runs/
-    device: str = "auto"
-    evaluator: Literal["auto", "fused", "torch"] = "auto"
-    trust: tuple[Code, ...] = ()  # own code that checkpoints and resumed folders may use
+    seed: Seed = setting(0)
+    threads: Annotated[int, Between(1, 1024)] | None = setting(None, "null is one for each core")
+    out: str | None = setting(None, "a new or empty folder, or a sweep's parent folder; null makes one under runs/")
+    device: str = setting("auto", "auto, cpu, cuda, or any torch device")
+    evaluator: Literal["auto", "fused", "torch"] = setting("auto", "auto is fused wherever that can run")
+    trust: tuple[Code, ...] = setting((), "own code, as FILE.py:NAME, that checkpoints and resumed folders may use")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GameSettings(RunSettings):
+    """Those of a command that plays a game."""
+
+    code_keys: ClassVar[tuple[str, ...]] = ("game",)
+
+    game: str = setting(DEFAULT_GAME, "a built-in game, or your own as FILE.py:NAME")
+
+
+def game_defaults(game: str, command: str) -> dict[str, Any]:
+    """The defaults that a game brings to a command, where they are not backgammon's."""
+    config = game_config(game)
+    base = {} if config.get("like_backgammon") else yaml.safe_load(_ANY_GAME.read_bytes())
+    return merged(base.get(command, {}), config.get(command, {}))
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -151,9 +233,9 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
-def _field_types(schema: Any) -> dict[str, Any]:
-    hints = get_type_hints(schema, include_extras=True)
-    return {field.name: hints[field.name] for field in fields(schema)}
+def field_types(schema: Any) -> dict[str, Any]:
+    hints = _type_hints(schema, include_extras=True)
+    return {each.name: hints[each.name] for each in fields(schema)}
 
 
 def _plain(value: Any) -> Any:
@@ -189,7 +271,7 @@ def _convert(kind: Any, value: Any) -> Any:
     if origin is dict:
         return {str(key): _convert_key(str(key), args[1], item) for key, item in _mapping(value).items()}
     if issubclass(kind, Settings):
-        return value if isinstance(value, kind) else kind.from_dict(_mapping(value))
+        return kind.from_value(value)
     return _convert_scalar(kind, value)
 
 

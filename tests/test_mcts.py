@@ -10,7 +10,8 @@ from rlgames.compiled.streams import stream
 from rlgames.games import connect_four, load_game, tic_tac_toe
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.batch import batch, is_over, read_situation, successors
+from rlgames.games.batch import batch, is_over,  successors
+from rlgames.games.reading import read_situation
 from rlgames.parallel import Stopped, map_chunks
 from rlgames.players import Mcts, MonteCarlo
 from rlgames.players.monte_carlo import tree_capacity

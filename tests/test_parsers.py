@@ -15,7 +15,8 @@ from rlgames.games.backgammon.formats.identifiers import counts_of, position_id,
 from rlgames.games.backgammon.formats.notation import move_text, steps_of
 from rlgames.games.backgammon.formats.typed import read_move
 from rlgames.games.backgammon.moves import PASS
-from rlgames.games.batch import moves_of, read_situation
+from rlgames.games.batch import moves_of
+from rlgames.games.reading import read_situation
 from tests import naive
 from tests.support import DATA, played_positions
 

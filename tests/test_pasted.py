@@ -14,7 +14,7 @@ from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats.identifiers import position_id
-from rlgames.games.batch import read_situation
+from rlgames.games.reading import read_situation
 from rlgames.players.gnubg_process import find_gnubg
 from tests.support import played_positions, result_of, rows
 

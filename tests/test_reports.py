@@ -10,8 +10,8 @@ from scipy import stats
 
 from rlgames import api
 from rlgames.stats import Estimate, mean_estimate, pooled_estimate
-from rlgames.training.groups import Group, Run
-from rlgames.training.history import History, PastMatch
+from rlgames.evaluation.seeds import Group, Run
+from rlgames.evaluation.history import History, PastMatch
 from tests.support import ROOT, TINY, result_of
 
 RUN = ("train", *TINY, "threads=1", "games=40")

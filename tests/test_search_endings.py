@@ -11,7 +11,8 @@ import pytest
 
 from rlgames.games import connect_four, tic_tac_toe
 from rlgames.games.backgammon import GAME as BACKGAMMON
-from rlgames.games.batch import batch, is_over, moves_of, read_situation, successors
+from rlgames.games.batch import batch, is_over, moves_of,  successors
+from rlgames.games.reading import read_situation
 from rlgames.players import Mcts, MonteCarlo, Pubeval
 from rlgames.search import budget
 from rlgames.search.endings import best_endings

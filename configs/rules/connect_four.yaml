@@ -1,1 +1,3 @@
 module: rlgames.games.connect_four
+train:
+  model: {encoding: stones}

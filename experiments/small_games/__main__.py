@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from experiments.study import main, rate, run, table
 from rlgames.evaluation.seat import Seat
-from rlgames.games.batch import batch, bits_by_number, is_over, read_situation, successors
+from rlgames.games.batch import batch, bits_by_number, is_over,  successors
+from rlgames.games.reading import read_situation
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Mcts, MonteCarlo, Player
 from rlgames.players.agent import Turn

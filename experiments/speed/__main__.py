@@ -16,7 +16,7 @@ import torch
 from experiments.speed.peers import gnubg_rollout, open_sage_training
 from experiments.study import compile_training, main, run, table
 from rlgames.compiled.clock import work_time
-from rlgames.evaluation.lockstep import PLAYER, Played
+from rlgames.evaluation.two_seats import PLAYER, Played
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
 from rlgames.games.backgammon.game import GAME, afterstates

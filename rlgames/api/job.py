@@ -11,6 +11,7 @@ from rlgames.cluster import Cluster
 from rlgames.errors import InputError
 from rlgames.evaluation.settings import JudgingSettings, MatchSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
+from rlgames.games import load_game
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.paths import user_path
 from rlgames.players.arena import Arena
@@ -56,8 +57,9 @@ def start_job(
     """Load the players, and only then take a folder, so that a mistake leaves nothing behind."""
     address = settings.cluster if isinstance(settings, MatchSettings) else None
     device = "cpu" if address and settings.device == "auto" else settings.device  # our GPU is not the workers'
-    arena = Arena.prepare(settings.game, settings.participants(), device, settings.evaluator, settings.trust)
-    threads = arena.threads_for(settings.participants(), thread_count(settings.threads))
+    players = settings.participants(game := load_game(settings.game))
+    arena = Arena.prepare(game, players, device, settings.evaluator, settings.trust)
+    threads = arena.threads_for(players, thread_count(settings.threads))
     with (
         Cluster(address) if address else nullcontext() as cluster,
         resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder,
@@ -66,7 +68,7 @@ def start_job(
         evaluator = f" Evaluator: {arena.evaluator}." if arena.evaluator else ""
         place = f", on {address}" if address else ""
         job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}{place}.")
-        for notice in arena.notices(settings.participants()):
+        for notice in arena.notices(players):
             job.terminal.say(notice)
         yield job
         job.terminal.say(f"Saved in {folder}")

@@ -16,6 +16,8 @@ from rlgames.evaluation.settings import CompareSettings, EvaluateSettings, Match
 from rlgames.evaluation.summary import MatchResult, summarise
 from rlgames.evaluation.work import Work
 from rlgames.folders import RESULT, read_config, record_start
+from rlgames.games import load_game
+from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.paths import user_path
 from rlgames.players import Gnubg
 from rlgames.players.player import PLAYERS
@@ -33,6 +35,8 @@ _ROW = "player"  # in the journal of a single match
 def evaluate(settings: EvaluateSettings, *, quiet: bool = False) -> MatchResult:
     """Play a match, in pairs of games with the same dice and swapped seats."""
     if settings.export is not None:
+        if load_game(settings.game) is not BACKGAMMON:
+            raise InputError(f"export: writes only backgammon games, and the game is {settings.game}")
         require_new_file(settings.export, settings.out)
     return _evaluate(settings, None, quiet)
 
@@ -58,7 +62,7 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
         with job.terminal.progress("Playing", series.share_saved) as advance:
             for forecast in series.record(job.map_chunks(series.work, series.chunks_left())):
                 advance(forecast.share_of_games)
-        result, exported = summarise(series.scores(_ROW), job.arena.game.max_points), None
+        result, exported = summarise(series.scores(_ROW), job.arena.game), None
         if settings.export is not None:
             job.terminal.say(f"Writing the games to {settings.export}.")
             exported = export_games(settings.export, job.folder, (player.label, opponent.label), series.journal.read())
@@ -82,8 +86,8 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
 
 
 def _series_of(job: Job, settings: EvaluateSettings) -> Series:
-    judge, record = settings.luck_judge, settings.export is not None
-    match = Match(job.arena, settings.player, settings.opponent, settings.seed, judge=judge, record=record)
+    players, record = (settings.player, settings.opponent), settings.export is not None
+    match = Match(job.arena, *players, settings.seed, "evaluate", settings.luck_judge, record, settings.random_turns)
     return Series(Work({_ROW: match}), settings, job.arena, job.folder)
 
 
@@ -140,7 +144,7 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
                 "opponent": settings.opponent.to_dict(),
                 "cpu_seconds": sum(row.result.cpu_seconds.player for row in result.rows),
                 "wall_seconds": series.wall_seconds,
-                "stand_ins": [player.to_dict() for player in settings.stand_ins() or ()],
+                "stand_ins": [player.to_dict() for player in settings.stand_ins(job.arena.game) or ()],
                 "rows": [row.to_dict() for row in result.rows],
                 "differences": [difference.to_dict() for difference in result.differences],
             }
@@ -170,7 +174,7 @@ def _begin(job: Job, command: str, settings: MatchSettings, series: Series, resu
             f"{series.journal.path} was begun without checksums, so {series.journal.unchecked:,} of its chunks "
             "could be checked only for their order and form."
         )
-    again = resume_command(command, job.folder, [*settings.trust, *job.arena.code], settings.cluster)
+    again = resume_command(command, job.folder, [*settings.trust, settings.game, *job.arena.code], settings.cluster)
     programs = [  # like own code, these run only if they are named again
         shlex.quote(f"++{key}={value}")
         for key, value in flatten(settings.to_dict()).items()

@@ -12,9 +12,9 @@ from rlgames.evaluation.problems import read_problems
 from rlgames.evaluation.seat import Seat
 from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
 from rlgames.games import load_game
-from rlgames.games.batch import read_situation
 from rlgames.games.contract import Game, Situation
 from rlgames.games.events import event_of, event_text, has_rolls, how_to_choose
+from rlgames.games.reading import read_situation
 from rlgames.players.agent import Turn
 from rlgames.reporting.positions import show_cut_off, show_grade, show_notices, show_ranking
 
@@ -60,7 +60,7 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
         moves = [{"move": game.move_name(situation.state, move), **figures} for move, figures in ranking]
         result = AnalyzeResult(moves, cost.cpu_seconds, cost.leaves, cost.simulations, cost.cut_off)
         job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v or k != "simulations"}})
-        show_ranking(job.terminal, moves)
+        show_ranking(job.terminal, game, moves)
         simulations = f"{cost.simulations:,} simulations, " if cost.simulations else ""
         job.terminal.say(f"{simulations}{cost.cpu_seconds:,.3f} CPU seconds.")
         show_cut_off(job.terminal, game, cost.cut_off)

@@ -1,14 +1,14 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlgames.errors import InputError
+from rlgames.evaluation.seeds import group_runs
 from rlgames.folders import new_run
 from rlgames.reporting.group_notes import notes_on
 from rlgames.reporting.groups import report_groups
 from rlgames.reporting.terminal import Terminal
-from rlgames.training.finished_runs import read_run, training_folders
-from rlgames.training.groups import group_runs
+from rlgames.training.finished_runs import read_run, training_folders, usual_opponent
 from rlgames.training.settings import ReportSettings
 
 if TYPE_CHECKING:
@@ -28,8 +28,10 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     """Turn the training runs in and below some folders into a table and learning curves."""
     from pandas import DataFrame  # slow to import
 
-    runs, left_out = [], {}
-    for run_folder in training_folders(settings.folders):
+    runs, left_out, folders = [], {}, training_folders(settings.folders)
+    if "against" not in settings.given:
+        settings = replace(settings, against=usual_opponent(folders, settings.against))
+    for run_folder in folders:
         try:
             runs.append(read_run(run_folder, settings.against))
         except InputError as error:

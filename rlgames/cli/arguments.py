@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Self
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
@@ -14,9 +15,12 @@ from rlgames.paths import user_path
 _MULTIRUN = ("-m", "--multirun")
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--config-path")
 # These keys may hold any character.
-_TEXT_KEYS = ("out", "resume", "checkpoint", "judge", "position", "positions", "program", "init", "export", "cluster")
-_CODE_KEYS = ("encoding", "body", "name", "code")
-_PLAYER_GROUPS = ("player", "opponent")
+_TEXT_KEYS = (
+    *("out", "resume", "checkpoint", "judge", "position", "positions", "program", "init", "export", "cluster"),
+    *("starts", "tag"),
+)
+_CODE_KEYS = ("game", "algorithm", "encoding", "body", "name", "code", "opponent")
+_SHOW = ("--cfg job", "-c job", "--cfg=job")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
 _SEARCH_BUDGETS = {"seconds": "simulations"}  # the reverse needs the composed config, as not every player has `seconds`
 
@@ -28,10 +32,11 @@ def key_of(override: str) -> str:
 @dataclass(frozen=True)
 class Arguments:
     flags: list[str]
-    overrides: list[str]
+    overrides: list[str]  # each may also add its key, since the settings know better than Hydra which there are
+    deleted: list[str]  # the keys after a ~
 
     @classmethod
-    def parse(cls, words: list[str], keys: Collection[str], positional: str | None) -> "Arguments":
+    def parse(cls, words: list[str], keys: Collection[str], groups: Collection[str], positional: str | None) -> Self:
         """Words that set none of the command's `keys` are the values of its key `positional`, if it has one."""
         flags: list[str] = []
         overrides: list[str] = []
@@ -41,8 +46,25 @@ class Arguments:
         if multirun and {"--cfg", "-c", "--info", "-i"} & {flag.partition("=")[0] for flag in flags}:
             raise InputError("--cfg and --info show one run's config. Leave out --multirun, and give one value a key.")
         values = [word for word in overrides if positional and _is_value(word, keys)]
-        overrides = [_fixed(word, multirun) for word in overrides if word not in values]
-        return cls(flags, overrides + [f"{positional}=[{','.join(map(quote, values))}]"] * bool(values))
+        deletions = [
+            word for word in overrides if word.startswith("~") and key_of(word).split(".")[0] in {*keys} - {*groups}
+        ]
+        overrides = _with_named_opponent([word for word in overrides if word not in (*values, *deletions)])
+        overrides = [_fixed(word, groups, multirun) for word in overrides]
+        if values:
+            overrides.append(f"{positional}=[{','.join(map(quote, values))}]")
+        return cls(flags, overrides, [key_of(word) for word in deletions if word not in values])
+
+    @property
+    def shows_config(self) -> bool:
+        """For the whole job, which then has its defaults filled in. Hydra's other views show only what was given."""
+        is_partial = bool({"--package", "-p"} & {flag.partition("=")[0] for flag in self.flags})
+        return not is_partial and any(words in " ".join(self.flags) for words in _SHOW)
+
+    @property
+    def flags_for_hydra(self) -> list[str]:
+        ours = {word for words in (*_SHOW, "--resolve") for word in words.split()} if self.shows_config else set()
+        return [flag for flag in self.flags if flag not in ours]
 
     @property
     def multirun(self) -> bool:
@@ -72,24 +94,33 @@ def _is_value(word: str, keys: Collection[str]) -> bool:
     )
 
 
-def _fixed(override: str, multirun: bool) -> str:
+def _with_named_opponent(overrides: list[str]) -> list[str]:
+    """Beside keys of its own, as in `td.opponent=mcts td.opponent.simulations=20`, the opponent's name is one too."""
+    if not any(key_of(word).startswith("td.opponent.") for word in overrides):
+        return overrides
+    return [re.sub(r"^\+*td\.opponent=(?!\{|null)", "td.opponent.name=", word) for word in overrides]
+
+
+def _fixed(override: str, groups: Collection[str], multirun: bool) -> str:
     key, equals, value = override.partition("=")
     *parents, last = key_of(key).split(".")
-    if not equals or key.startswith(("~", "hydra")):
+    if not equals or key.startswith("~") or key_of(key).startswith("hydra"):
         return override
-    if "options" in (*parents, last):  # a user's own code decides which there are
-        return f"++{key_of(key)}={value}"
+    is_group = not parents and last in groups
+    key = last if is_group else f"++{key_of(key)}"
+    if "options" in (*parents, last):  # they are a user's own
+        return f"{key}={value}"
     is_pasted = "\n" in value or "\r" in value  # the commas in the lines around an ID separate no choices
     choices = value.split(",") if multirun and key != "out" and not is_pasted else [value]
-    if not parents and last in (*_PLAYER_GROUPS, "experiment"):
+    if is_group:
         return f"{key}={','.join(_group_choice(last, choice) for choice in choices)}"
     if value == "null" or value[:1] in ("'", '"'):
-        return override
+        return f"{key}={value}"
     if last == "trust" and not {"'", '"'} & set(value):
         return f"{key}=[{','.join(quote(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"
     if last in _TEXT_KEYS or (last in _CODE_KEYS and ".py:" in value):
         return f"{key}={','.join(choice if choice == 'null' else quote(choice) for choice in choices)}"
-    return override
+    return f"{key}={value}"
 
 
 def _group_choice(group: str, choice: str) -> str:

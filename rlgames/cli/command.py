@@ -7,32 +7,33 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib import import_module
-from importlib.resources import files
-from typing import Any, cast
+from typing import Any
 
 import hydra
 import yaml
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf import MISSING, DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from rlgames.cli.arguments import Arguments, key_of, quote
-from rlgames.cli.groups import left_to_jobs, register_players
+from rlgames.cli.given import completed, given_values, require_known_key
+from rlgames.cli.groups import groups_of, register_command
+from rlgames.cli.reference import Key, as_typed, keys_of
 from rlgames.cli.sweep import Sweep, SweepJob, is_from_first_release, skip_notice
 from rlgames.cli.workers import saving_workers, stoppable_job
 from rlgames.errors import InputError, cause_of, suggest
 from rlgames.folders import CONFIG, clear_start, fresh_folder, is_finished, read_config
+from rlgames.games import game_names
 from rlgames.own_code import exit_as_error
 from rlgames.paths import user_path
 from rlgames.players.player import PLAYERS
 from rlgames.reporting.output import guarded_output
 from rlgames.reporting.terminal import program
-from rlgames.settings import RunSettings, changes_between, flatten, merged
+from rlgames.settings import RunSettings, changes_between, field_types, flatten, merged
 from rlgames.signals import is_from_signal
 
 CONFIGS = "rlgames._configs"
@@ -49,82 +50,105 @@ class Command:
     schema: type[RunSettings]
     resume: str | None = None  # the name of the function that resumes it
     positional: str | None = None  # the key that takes the words which are not key=value
-    default_by_game: str | None = None  # the player that is mcts by default where the game is not backgammon
+
+    def keys(self) -> list[Key]:
+        keys = list(keys_of(self.schema, self.schema.defaults({})))
+        if self.resume:
+            keys.append(Key("resume", "null", "", "the folder of a run, to go on with it"))
+        if "experiment" in groups_of(self.schema):
+            keys.append(Key("experiment", "null", "champion, gpu, novice, td_gammon", "a preset, or your FILE.yaml"))
+        return keys
 
     def launch(self, words: list[str]) -> None:
-        arguments = Arguments.parse(words, [field.name for field in fields(self.schema)], self.positional)
+        arguments = Arguments.parse(words, field_types(self.schema), groups_of(self.schema), self.positional)
         if {"--help", "-h"} & set(arguments.flags):
             print(self._help())
             return
-        register_players()
+        register_command(self.name, self.schema, bool(self.resume))
         overrides = arguments.overrides + arguments.cleared_budgets(hasattr(self.schema, "minutes"))
-        given_values = {key_of(override): override.partition("=")[2] for override in overrides}
-        if self.default_by_game not in (None, *given_values) and given_values.get("game", "backgammon") != "backgammon":
-            overrides.insert(0, f"{self.default_by_game}=mcts")
         try:
+            self._require_known_keys(arguments.overrides)
             if arguments.multirun:
-                self._sweep(words, arguments.flags, overrides)
+                self._sweep(words, arguments, overrides)
             else:  # Hydra adds a line of its own to an error from inside a job, so it only composes
-                composed: list[tuple[DictConfig, list[str]]] = []
-                self._hydra(
-                    [*arguments.flags, *overrides],
-                    lambda config: composed.append((config, HydraConfig.get().overrides.task)),
-                )
-                for config, given in composed:
-                    self._run(self._values(config, given), given)
+                composed: list[DictConfig] = []
+                self._hydra([*arguments.flags_for_hydra, *overrides], composed.append)
+                for config in composed:
+                    given = self._given(config, arguments)
+                    if arguments.shows_config:
+                        self._show(given, arguments)
+                    else:
+                        self._run(given, arguments)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-            raise InputError(self._explain(error, overrides)) from None
+            raise InputError(_explain(error)) from None
+
+    def _require_known_keys(self, overrides: list[str]) -> None:
+        players = {key_of(word): word.partition("=")[2].split(",") for word in overrides if not word.startswith("+")}
+        for key in (key_of(word) for word in overrides if word.startswith("++")):
+            if not key.startswith("hydra") and not (self.resume and key == "resume"):
+                require_known_key(self.schema, key, players)
 
     def _hydra(self, words: list[str], task: Callable[[DictConfig], None]) -> None:
         with _hydra_process([f"rlgames {self.name}", *words]):
             hydra.main(f"pkg://{CONFIGS}", self.name, version_base="1.3")(task)()
 
-    def _values(self, config: DictConfig, given: list[str]) -> dict[str, Any]:
-        """One run's config, without what yields to the keys that were given."""
-        values, named = _plain(config), {key_of(override) for override in given}
-        for other in (key.removesuffix("simulations") + "seconds" for key in named if key.endswith(".simulations")):
-            if other not in named and flatten(values).get(other) is not None:
-                values = merged(values, {other: None})
-        if values.get("init") is not None and not any(key.startswith("model.") for key in self._chosen(values, given)):
-            del values["model"]  # so that `init` decides it
-        return values
+    def _given(self, config: DictConfig, arguments: Arguments) -> dict[str, Any]:
+        """The keys of one run that the user gave. `simulations` on the command line replaces a preset's `seconds`."""
+        given, typed = given_values(self.schema, config), {key_of(word) for word in arguments.overrides}
+        for other in (key.removesuffix("simulations") + "seconds" for key in typed if key.endswith(".simulations")):
+            if other not in typed and flatten(given).get(other) is not None:
+                given = merged(given, {other: None})
+        return given
 
-    def _run(self, values: dict[str, Any], given: list[str]) -> None:
-        if self.resume and values["resume"] is not None:
-            _call(self.resume, str(values["resume"]), self._chosen(values, given))
+    def _values(self, given: dict[str, Any], arguments: Arguments) -> dict[str, Any]:
+        """What the settings of a new run are made from."""
+        values = {key: value for key, value in given.items() if not self.resume or key != "resume"}
+        return completed(self.schema, values, self.schema.defaults(values), arguments.deleted)
+
+    def _run(self, given: dict[str, Any], arguments: Arguments) -> None:
+        if self.resume and given.get("resume") is not None:
+            changes = {key: value for key, value in flatten(given).items() if key != "resume"}
+            _call(self.resume, str(given["resume"]), changes)
         else:
-            _call(self.name, self._settings(values))
+            _call(self.name, self.schema.from_dict(self._values(given, arguments)))
 
-    def _sweep(self, words: list[str], flags: list[str], overrides: list[str]) -> None:
+    def _show(self, given: dict[str, Any], arguments: Arguments) -> None:
+        """The run's settings, with ??? for those that it must still be given."""
+        needed = [key.name for key in self.keys() if key.default == MISSING or key.name == self.positional]
+        shown = self.schema.from_dict(dict.fromkeys(needed, MISSING) | self._values(given, arguments)).to_dict()
+        if self.resume:
+            shown["resume"] = given.get("resume")
+        print(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), end="")
+
+    def _sweep(self, words: list[str], arguments: Arguments, overrides: list[str]) -> None:
         parsed = OverridesParser.create().parse_overrides(overrides)
         sweep = Sweep([override.key_or_group for override in parsed if override.is_sweep_override()])
         given = {override.key_or_group: override.value() for override in parsed}
-        overrides = left_to_jobs(parsed)
         again = f"{program('rlgames')} {self.name} {shlex.join(words)}"
         if given.get("out") is None and given.get("resume") is None:
-            out = fresh_folder(self.name)
+            out = fresh_folder(self.name, tag if isinstance(tag := given.get("tag"), str) else None)
             overrides.append(f"out={quote(str(out))}")
             again += f" {shlex.quote(f'out={out}')}"
             print(f"If this sweep is stopped, go on with: {again}", flush=True)
         try:
             with saving_workers() if given.get("hydra/launcher") == "joblib" else nullcontext():
-                self._hydra([*flags, *overrides], lambda config: self._sweep_job(config, sweep))
+                self._hydra([*arguments.flags, *overrides], lambda config: self._sweep_job(config, sweep, arguments))
         except (KeyboardInterrupt, SystemExit) as stop:
             if is_from_signal(stop) or isinstance(stop, KeyboardInterrupt):
                 print(f"Go on with the whole sweep: {again}")
             raise
 
-    def _sweep_job(self, config: DictConfig, sweep: Sweep) -> None:
+    def _sweep_job(self, config: DictConfig, sweep: Sweep, arguments: Arguments) -> None:
         """A launcher may call this in another process."""
-        number, given = HydraConfig.get().job.num, HydraConfig.get().overrides.task
-        name = sweep.job_name(number, given)
+        number = HydraConfig.get().job.num
+        name = sweep.job_name(number, HydraConfig.get().overrides.task)
         with guarded_output(), stoppable_job():
             try:
-                values = self._values(config, given)
-                if values.get("resume"):
-                    self._run(values, given)
+                given = self._given(config, arguments)
+                if given.get("resume"):
+                    self._run(given, arguments)
                 else:
-                    self._go_on(values, sweep, number, name)
+                    self._go_on(self._values(given, arguments), sweep, number, name)
             except Exception as error:
                 print(f"rlgames: {name} failed, and the sweep goes on: {cause_of(error)}", file=sys.stderr)
                 raise
@@ -134,17 +158,17 @@ class Command:
         out = user_path(values["out"])
         if self.name == "train" and is_from_first_release(out):
             values = self._with_fixed_defaults(values)
-        self._settings(values)  # a mistake is reported as such, and not as a difference from some folder
+        self.schema.from_dict(values)  # a mistake is reported as such, and not as a difference from some folder
 
         def resolve(config: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
             stored = self.schema.from_dict(config).to_dict()
-            from_init = {"model": stored["model"]} if "model" in stored.keys() - values.keys() else {}
-            return stored, self._settings(values | from_init).to_dict()
+            from_init = {"model": stored["model"]} if values.get("init") is not None and "model" not in values else {}
+            return stored, self.schema.from_dict(values | from_init).to_dict()
 
         job = SweepJob(number, name, bool(self.resume), resolve)
         folder = sweep.claim(out, job)
         if not (folder / CONFIG).exists():
-            _call(self.name, self._settings(values | {"out": folder}))
+            _call(self.name, self.schema.from_dict(values | {"out": folder}))
         elif is_finished(folder):
             print(skip_notice(folder, job))
         elif self.resume:
@@ -153,82 +177,27 @@ class Command:
         else:
             print(f"Starting {folder} again, since {self.name} cannot resume.")
             clear_start(folder)
-            _call(self.name, self._settings(values | {"out": folder}))
+            _call(self.name, self.schema.from_dict(values | {"out": folder}))
 
     def _with_fixed_defaults(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Give each key that the schema would choose to suit the others the value that it has when none is given."""
-        flat, unset = flatten(values), flatten(self._composed([]))
-        defaults = flatten(self._settings(self._composed([])).to_dict())
-        fixed = {key: value for key, value in defaults.items() if unset.get(key, "") is flat.get(key, "") is None}
-        before, after = (self._settings(each).to_dict() for each in (values, merged(values, fixed)))
+        """The optimiser's keys that were not given get the values that they have when none is given."""
+        plain = self.schema.defaults({})["optim"]
+        fixed = merged({"optim": {key: plain[key] for key in ("lr", "batch_size", "weight_decay")}}, values)
+        before, after = (self.schema.from_dict(each).to_dict() for each in (values, fixed))
         if changes := changes_between(after, before):
             print(f"The sweep keeps the defaults of the release that began it: {changes}.")
-        return merged(values, fixed)
-
-    def _settings(self, values: dict[str, Any]) -> RunSettings:
-        return self.schema.from_dict(
-            {key: value for key, value in values.items() if not self.resume or key != "resume"}
-        )
-
-    def _chosen(self, values: dict[str, Any], given: list[str]) -> dict[str, Any]:
-        """For a resumed run: the settings that the command line or a preset gave, by dotted key."""
-        defaults = flatten(self._composed([]))
-        named = tuple(f"{key_of(override)}." for override in given)
-        return {
-            key: value
-            for key, value in flatten(values).items()
-            if key != "resume" and (f"{key}.".startswith(named) or defaults.get(key) != value)
-        }
-
-    def _composed(self, overrides: list[str]) -> dict[str, Any]:
-        """A config as plain values, with `???` for those that have no default."""
-        started = GlobalHydra.instance().is_initialized()
-        with nullcontext() if started else hydra.initialize_config_module(CONFIGS, version_base="1.3"):
-            return cast(dict[str, Any], OmegaConf.to_container(hydra.compose(self.name, overrides)))
-
-    def _explain(self, error: Exception, overrides: list[str]) -> str:
-        message = str(error).strip()
-        if isinstance(error, MissingConfigException) and error.options:
-            group, _, choice = str(error.missing_cfg_file).rpartition("/")
-            if group == "hydra/launcher" and (extra := choice.partition("_")[0]) in ("joblib", "submitit"):
-                return f"{group}: {choice} is not installed. Install rlgames with its extra [{extra}]."
-            return f"{group}: there is no {group} {choice!r}. {suggest(choice, error.options)}"
-        if isinstance(error, MissingMandatoryValue):
-            return f"{error.full_key}: needs a value"
-        if isinstance(error, OverrideParseException):
-            return f"cannot read {error.override!r}. Write key=value, and put quotes round a value with odd characters."
-        if found := re.match(r"Could not override '(\w+)'\. No match in the defaults list", message):
-            return f"{found[1]}: there is no such key. {self.schema.hint(found[1])}"
-        if found := re.match(r"Could not override '([^']+)'\.\s+To append", message):
-            return self._unknown_key(found[1], overrides)
-        if found := re.match(r"Ambiguous value for argument '(.*)'", message):
-            return f"{found[1]} has several values. Write a list as [a,b], or add --multirun to try each."
-        cause = f": {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
-        return " ".join(message.split("\n\n")[0].split()) + cause
-
-    def _unknown_key(self, key: str, overrides: list[str]) -> str:
-        """Let the schema say what is wrong with a key, since it knows the right ones."""
-        group = key.partition(".")[0]
-        players = {key_of(word): word.partition("=")[2].split(",") for word in overrides}.get(group, [])
-        for choice in [[f"{group}={player}"] for player in players if group in ("player", "opponent")] or [[]]:
-            try:
-                self._settings(self._composed([*choice, f"++{key}=null"]) | {"seed": 0})
-            except (InputError, HydraException, OmegaConfBaseException) as error:
-                if "no such key" in str(error):
-                    return f"with {choice[0]}, {error}" if len(players) > 1 and choice else str(error)
-        return f"{key}: there is no such key. To add one, write +{key}=..."
+        return fixed
 
     def _help(self) -> str:
-        """The description, and the config files without their first paragraph, which is for Hydra."""
-        texts = ((files(CONFIGS) / f"{name}.yaml").read_text(encoding="utf-8") for name in (self.name, "run"))
         folders = "FOLDER... " if self.positional else ""
         sections = [
             f"usage: rlgames {self.name} {folders}[key=value ...] [--multirun] [--cfg job]",
             self.description.strip(),
-            "Keys, with their defaults:",
-            *(text.partition("\n\n")[2].rstrip() for text in texts),
-            "\n".join(["Players, with their settings:", *_player_lines()]),
+            "\n".join(["Keys, with their defaults for backgammon:", *map(_key_line, self.keys())]),
         ]
+        if "game" in field_types(self.schema):
+            sections.append(f"Games: {', '.join(game_names())}. With one of them, --cfg job shows its defaults.")
+            sections.append("\n".join(["Players, with their settings:", *_player_lines()]))
         return "\n\n".join(sections)
 
 
@@ -238,14 +207,32 @@ def _call(function: str, *arguments: object) -> None:
         getattr(import_module("rlgames.api"), function)(*arguments)
 
 
-def _plain(config: DictConfig) -> dict[str, Any]:
-    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
+def _key_line(key: Key) -> str:
+    choices = "" if key.limits[:1].isdigit() else key.limits
+    return f"  {f'{key.name}={key.default}':<32} {'; '.join(filter(None, (choices, key.meaning)))}".rstrip()
 
 
 def _player_lines() -> Iterator[str]:
     for name, player in PLAYERS.items():
-        settings = (f"{key}={'null' if value is None else value}" for key, value in player().to_dict().items())
-        yield f"  {name:<13}{' '.join(list(settings)[1:]).lower()}".rstrip()
+        settings = (f"{key}={as_typed(value)}" for key, value in player().to_dict().items() if key != "name")
+        yield f"  {name:<13}{' '.join(settings)}".rstrip()
+
+
+def _explain(error: Exception) -> str:
+    """One line for an error of Hydra's."""
+    message = str(error).strip()
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, choice = str(error.missing_cfg_file).rpartition("/")
+        if group == "hydra/launcher" and (extra := choice.partition("_")[0]) in ("joblib", "submitit"):
+            return f"{group}: {choice} is not installed. Install rlgames with its extra [{extra}]."
+        return f"{group}: there is no {group} {choice!r}. {suggest(choice, error.options)}"
+    if isinstance(error, OverrideParseException):
+        word = error.override.removeprefix("++")
+        return f"cannot read {word!r}. Write key=value, and put quotes round a value with odd characters."
+    if found := re.match(r"Ambiguous value for argument '\+*(.*)'", message):
+        return f"{found[1]} has several values. Write a list as [a,b], or add --multirun to try each."
+    cause = f": {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""
+    return " ".join(message.split("\n\n")[0].split()) + cause
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""The choices of Hydra's config groups that are not files under configs/."""
+"""The configs that Hydra composes, apart from the presets under configs/."""
 
+import json
 import os
 import re
 import zlib
@@ -7,44 +8,34 @@ from typing import Any, cast
 
 import yaml
 from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.types import Override
-from omegaconf import OmegaConf
+from omegaconf import MISSING, OmegaConf
 
+from rlgames.cli.given import blank_config
 from rlgames.errors import InputError
 from rlgames.paths import user_path
 from rlgames.players import Own
 from rlgames.players.player import PLAYERS
-from rlgames.settings import merged
+from rlgames.settings import Settings, field_types, merged
 
 OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
-_GROUPS = ("player", "opponent", "experiment")
+PLAYER_GROUPS = ("player", "opponent")
 
 
-def left_to_jobs(overrides: list[Override]) -> list[str]:
-    """The words of a sweep. Where a group is swept, each key within a group becomes a sweep over its one value.
-
-    Hydra checks a sweep against the config of each job, but a plain value also against the group's default.
-    """
-    has_swept_group = any(each.is_sweep_override() and each.key_or_group in _GROUPS for each in overrides)
-    return [_left_to_jobs(each) if has_swept_group else str(each.input_line) for each in overrides]
+def groups_of(schema: type[Settings]) -> list[str]:
+    """The keys whose values are choices of configs. Only training has presets."""
+    keys = field_types(schema)
+    return [group for group in PLAYER_GROUPS if group in keys] + (["experiment"] if "minutes" in keys else [])
 
 
-def _left_to_jobs(override: Override) -> str:
-    word = str(override.input_line)
-    key, _, value = word.partition("=")
-    if override.is_sweep_override() or override.is_hydra_override() or override.is_delete():
-        return word
-    if "." not in key or not value:
-        return word
-    if override.value() is None:  # `choice` takes no null, so here the schema checks the key
-        return f"++{override.key_or_group}=null"
-    return f"{key}=choice({value})"
-
-
-def register_players() -> None:
-    for name, player in PLAYERS.items():
-        for group in ("player", "opponent"):
-            ConfigStore.instance().store(name, player().to_dict(), group)
+def register_command(name: str, schema: type[Settings], resumes: bool) -> None:
+    quiet = [{"override hydra/job_logging": "none"}, {"override hydra/hydra_logging": "none"}]
+    defaults = ["run", "_self_", *({group: None} for group in groups_of(schema)), *quiet]
+    ConfigStore.instance().store(
+        name, {"defaults": defaults, **blank_config(schema), **({"resume": MISSING} if resumes else {})}
+    )
+    for player, kind in PLAYERS.items():
+        for group in PLAYER_GROUPS:
+            ConfigStore.instance().store(player, {"name": player, **blank_config(kind)}, group)
 
 
 def register_own_player(code: str, group: str) -> str:
@@ -66,7 +57,7 @@ def register_experiment(file: str) -> str:
         content = path.read_bytes()
         if not isinstance(yaml.safe_load(content), dict):
             raise InputError(f"experiment: {file} must hold keys and values")
-        text = content.decode("utf-16" if content[:1] in b"\xff\xfe" else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
         preset = merged({}, cast(dict[str, Any], OmegaConf.to_container(OmegaConf.create(text))))
     except OSError as error:
         raise InputError(f"experiment: cannot read {file}: {error.strerror}") from None

@@ -10,7 +10,7 @@ from rlgames.reporting.output import guarded_output
 from rlgames.signals import exit_on_signal, exit_status, stop_signals
 
 COMMANDS = {
-    "train": "train a backgammon network by TD(λ) self-play",
+    "train": "train a network by TD(λ) self-play, or by an algorithm of your own",
     "evaluate": "play a match between two players",
     "compare": "play several players against one opponent, and tell them apart",
     "grade": "mark a player's choices on positions with known answers",

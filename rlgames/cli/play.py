@@ -5,11 +5,7 @@ rlgames play opponent=lookahead
 rlgames play game=connect_four opponent.simulations=200
 """
 
-from omegaconf import OmegaConf
-
 from rlgames.cli.command import Command
-from rlgames.evaluation.settings import PlaySettings, any_seed
+from rlgames.evaluation.settings import PlaySettings
 
-OmegaConf.register_new_resolver("any_seed", any_seed, replace=True)
-
-COMMAND = Command("play", __doc__, PlaySettings, default_by_game="opponent")
+COMMAND = Command("play", __doc__, PlaySettings)

@@ -1,7 +1,6 @@
 """The folders of a sweep's jobs. A job knows the folder of an earlier attempt by its settings, not by its name."""
 
 import json
-import re
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from rlgames.errors import InputError
-from rlgames.folders import CONFIG, RESULT, holds_only_start, is_finished, read_config, write_json
+from rlgames.folders import CONFIG, RESULT, holds_only_start, is_finished, read_config, safe_name, write_json
 from rlgames.own_code import file_of
 from rlgames.paths import user_path
 from rlgames.settings import changes_between, flatten
@@ -22,7 +21,7 @@ _JOBS = ".jobs"
 _FIRST_RELEASE_MARK = "[0-9a-f]" * 32 + "-*"  # of the empty files that it kept in _JOBS
 _ACCESS_KEYS = ("out", "trust")
 _MACHINE_KEYS = ("threads", "device", "evaluator", "cluster")  # they tell runs apart only where they are swept
-_INPUT_KEYS = ("checkpoint", "judge", "init", "positions")
+_INPUT_KEYS = ("checkpoint", "judge", "init", "positions", "starts")
 
 Config = dict[str, Any]
 
@@ -52,7 +51,7 @@ class Sweep:
     def job_name(self, number: int, overrides: list[str]) -> str:
         words = [word.lstrip("+") for word in overrides if word.lstrip("+").partition("=")[0] in self.swept]
         name = "_".join([f"{number:02d}", *words]).replace("'", "")
-        return re.sub(r"[^\w.=+-]+", "-", name).strip("-")[:_MAX_NAME]
+        return safe_name(name)[:_MAX_NAME]
 
     def claim(self, out: Path, job: SweepJob) -> Path:
         """The folder below `out` that has the job's settings, or else a free one. No two jobs get the same."""

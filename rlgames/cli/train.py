@@ -1,7 +1,8 @@
-"""Train a backgammon network by TD(λ) self-play.
+"""Train a network by TD(λ) self-play, or by an algorithm of your own.
 
 rlgames train
 rlgames train minutes=1 td.lam=0.7 model.hidden=[80]
+rlgames train game=tic_tac_toe
 rlgames train resume=runs/train/FOLDER
 """
 

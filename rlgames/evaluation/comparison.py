@@ -15,12 +15,13 @@ from rlgames.players.arena import Arena
 class Comparison:
     def __init__(self, settings: CompareSettings, arena: Arena, folder: Path) -> None:
         self._arena, self._rows, sampler = arena, settings.rows(), None
+        turns = settings.random_turns
         matches = {
-            label: Match(arena, player, settings.opponent, settings.seed, judge=settings.luck_judge)
+            label: Match(arena, player, settings.opponent, settings.seed, judge=settings.luck_judge, random_turns=turns)
             for label, player in self._rows.items()
         }
-        if stand_ins := settings.stand_ins():
-            match = Match(arena, *stand_ins, settings.seed, "decisions")
+        if stand_ins := settings.stand_ins(arena.game):
+            match = Match(arena, *stand_ins, settings.seed, "decisions", random_turns=turns)
             sampler = DecisionSampler(match, tuple(self._rows.values()), settings.decision_trials)
         self.series = Series(Work(matches, sampler), settings, arena, folder, settings.sampled_games)
 
@@ -34,4 +35,4 @@ class Comparison:
                 Participant.of(each, self._arena) for each in (sampler.match.player, sampler.match.opponent)
             )
             sample = Sample(2 * len(gains), sampler.trials, player, opponent, cut_off, trials_cut_off)
-        return tabulate(self._rows, scores, gains, self._arena.game.max_points, networks, sample)
+        return tabulate(self._rows, scores, gains, self._arena.game, networks, sample)

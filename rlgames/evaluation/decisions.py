@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rlgames.arrays import Doubles, Ints, States
-from rlgames.evaluation.lockstep import OPPONENT, PLAYER, Deal, Played, play_games
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.two_seats import OPPONENT, PLAYER, SideMoved, play_games
 from rlgames.games.batch import bits_by_key
+from rlgames.games.turns import Deal, Turn
 from rlgames.parallel import ranges
-from rlgames.players.agent import Turn
 from rlgames.players.player import Player
 
 _GAMES_AT_ONCE = 8192
@@ -46,11 +46,13 @@ class DecisionSampler:
     def sample(self, pairs: range) -> Sampled:
         turns: list[Turn] = []
 
-        def keep(played: Played) -> None:
-            if played.side == PLAYER:
+        def keep(played: SideMoved) -> None:
+            if played.side == PLAYER and played.number >= self.match.random_turns:
                 turns.append(played.turn)
 
         cut_off = self.match.play_pairs(pairs, keep).cut_off
+        if not turns:
+            return Sampled(np.zeros((len(pairs), len(self.players))), cut_off)
         reached = np.stack([self._states_reached(player, turns) for player in self.players], axis=1)
         keys, slots = np.concatenate([turn.keys for turn in turns]), np.concatenate([turn.slots for turn in turns])
         same = (reached[:, :, None] == reached[:, None, :]).all(axis=3)  # [decisions, players, players]
@@ -77,11 +79,10 @@ class DecisionSampler:
         with Seat(match.player, match.arena) as player, Seat(match.opponent, match.arena) as opponent:
             for games in ranges(len(states) * self.trials, _GAMES_AT_ONCE):
                 rows, trials = np.divmod(np.arange(games.start, games.stop), self.trials)
-                movers = np.full(len(rows), OPPONENT)
                 deal = Deal(
-                    states[rows], movers, bits_by_key(dice[rows] + trials, 0), bits_by_key(choices[rows] + trials, 0), 1
+                    states[rows], bits_by_key(dice[rows] + trials, 0), bits_by_key(choices[rows] + trials, 0), 1
                 )
-                endings = play_games(match.arena.game, (player, opponent), deal)
+                endings = play_games(match.arena.game, (player, opponent), deal, np.full(len(rows), OPPONENT))
                 np.add.at(totals, rows, endings.points)
                 cut_off += endings.cut_off
         return totals / self.trials, cut_off

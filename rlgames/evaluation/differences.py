@@ -9,6 +9,7 @@ from rlgames.arrays import Doubles
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.participants import NetworkId, Participant
 from rlgames.evaluation.summary import ADJUSTED_SPREAD, MatchResult, adjusted_points, raw_spread, summarise
+from rlgames.games.contract import Game
 from rlgames.players import Network, Player
 from rlgames.stats import Estimate, mean_estimate
 
@@ -87,23 +88,24 @@ def tabulate(
     players: Mapping[str, Player],
     scores: Mapping[str, Scores],
     gains: Doubles | None,
-    max_points: int,
+    game: Game,
     networks: Mapping[str, NetworkId | None] | None = None,
     sample: Sample | None = None,
 ) -> CompareResult:
     """`gains` is [pairs, rows], from the decision sampler. Each row is compared with those above it."""
-    limits = (-2 * max_points, 2 * max_points)
+    limits = (-2 * game.max_points, 2 * game.max_points)
     differences = []
     for (lower, b), (upper, a) in combinations(enumerate(players), 2):
         first, second = scores[a], scores[b]
-        raw = mean_estimate((first.points - second.points).mean(axis=1), *limits, raw_spread(max_points))
+        raw = mean_estimate((first.points - second.points).mean(axis=1), *limits, raw_spread(game.max_points))
         adjusted = None
         if first.luck is not None:
-            adjusted = mean_estimate(adjusted_points(first) - adjusted_points(second), *limits, ADJUSTED_SPREAD)
+            lead = adjusted_points(first, game) - adjusted_points(second, game)
+            adjusted = mean_estimate(lead, *limits, ADJUSTED_SPREAD)
         differences.append(Difference(a, b, "games", first.points.size, raw, adjusted))
         if gains is not None:
             sampled = mean_estimate(gains[:, upper] - gains[:, lower], *limits, _DECISION_SPREAD)
             apart = max(sampled.low, (adjusted or raw).low) > min(sampled.high, (adjusted or raw).high)
             differences.append(Difference(a, b, "decisions", 2 * len(gains), sampled, None, apart, sample))
-    rows = [Row(row, players[row], summarise(scores[row], max_points), (networks or {}).get(row)) for row in players]
+    rows = [Row(row, players[row], summarise(scores[row], game), (networks or {}).get(row)) for row in players]
     return CompareResult(rows, differences)

@@ -9,7 +9,6 @@ import numpy as np
 from rlgames.compiled.streams import stream
 from rlgames.evaluation.problems import Answer, Problem
 from rlgames.evaluation.seat import Cost, Seat
-from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.games.batch import bits_by_number
 from rlgames.games.contract import Game
 from rlgames.parallel import map_chunks, ranges
@@ -61,7 +60,7 @@ def mark(game: Game, problems: Sequence[Problem], chunks: Iterable[Answered]) ->
 
     def marks(kind: str | None) -> Marks:
         losses = np.array([given.loss for given, of in zip(answers, problems, strict=True) if kind in (None, of.kind)])
-        mean_loss = mean_estimate(losses, 0, 2 * game.max_points, _LOSS_SPREAD) if game is BACKGAMMON else None
+        mean_loss = mean_estimate(losses, 0, 2 * game.max_points, _LOSS_SPREAD) if game.identify else None
         return Marks(len(losses), mean_loss, rate_estimate(losses == 0))
 
     return GradeResult(

@@ -8,9 +8,6 @@ import numpy as np
 from rlgames.arrays import States
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
-from rlgames.games.backgammon import GAME as BACKGAMMON
-from rlgames.games.backgammon.formats.typed import read_move
-from rlgames.games.backgammon.moves import PASS
 from rlgames.games.batch import batch, bits_by_number, moves_of, successors
 from rlgames.games.contract import ONGOING, Game, Situation
 from rlgames.players.agent import Turn
@@ -50,7 +47,7 @@ class HumanGame:
 
     @property
     def is_blocked(self) -> bool:
-        return self.game is BACKGAMMON and moves_of(self.game, self.state, self.chance)[0] == PASS
+        return bool(moves_of(self.game, self.state, self.chance).tolist() == [self.game.pass_move])
 
     @property
     def your_points(self) -> int | None:
@@ -63,8 +60,8 @@ class HumanGame:
         moves = moves_of(self.game, self.state, self.chance).tolist()
         if not text and len(moves) == 1:
             return int(moves[0])
-        if self.game is BACKGAMMON:
-            return read_move(self.state, self.chance, text)
+        if self.game.read_move:
+            return self.game.read_move(self.state, self.chance, text)
         if text not in map(str, moves):
             was_free = text in map(str, moves_of(self.game, self.game.start, self.chance))
             cause = f"there is no room left at {text}" if was_free else f"{text!r} is not a move"

@@ -9,11 +9,11 @@ import numpy as np
 
 from rlgames.arrays import Doubles, Ints
 from rlgames.compiled.streams import stream
-from rlgames.evaluation.lockstep import PLAYER, Deal, Played, play_games
 from rlgames.evaluation.seat import Cost, Seat
+from rlgames.evaluation.two_seats import PLAYER, SideMoved, play_games
 from rlgames.games.batch import bits_by_number
+from rlgames.games.turns import Deal
 from rlgames.models.evaluator import QUICK
-from rlgames.models.outcomes import OUTCOMES
 from rlgames.parallel import map_chunks, ranges
 from rlgames.players.arena import Arena
 from rlgames.players.player import Player
@@ -25,7 +25,7 @@ class Scores(NamedTuple):
 
     points: Ints  # [pairs, 2], for the player
     costs: tuple[Cost, Cost]
-    luck: Doubles | None = None  # [pairs, 2, 6]: what the dice added to the player's outcomes
+    luck: Doubles | None = None  # [pairs, 2, outcomes]: what the dice added to the player's outcomes
     turns: list[list[tuple[int, int]]] | None = None  # of each game, if they are recorded: the chance event and move
     cut_off: int = 0  # games that reached the turn limit
 
@@ -39,6 +39,7 @@ class Match:
     purpose: str = "evaluate"  # matches with different purposes share no dice
     judge: str | None = None  # the checkpoint that judges luck
     record: bool = False
+    random_turns: int = 0  # at the start of each game. The two games of a pair share those moves
 
     def chunks(self, games: int) -> Iterator[range]:
         """The numbers of the pairs, cut in a way that does not depend on the number of threads."""
@@ -48,18 +49,17 @@ class Match:
         threads = self.arena.threads_for((self.player, self.opponent), threads)
         return map_chunks(self.play_pairs, self.chunks(games), threads, stop)
 
-    def play_pairs(self, pairs: range, watch: Callable[[Played], None] | None = None) -> Scores:
+    def play_pairs(self, pairs: range, watch: Callable[[SideMoved], None] | None = None) -> Scores:
         numbers = np.arange(2 * pairs.start, 2 * pairs.stop)
         deal = Deal(
             states=np.tile(self.arena.game.start, (len(numbers), 1)),
-            movers=numbers % 2,
             dice=bits_by_number(stream(self.seed, f"{self.purpose}/dice"), numbers // 2),
             keys=bits_by_number(stream(self.seed, f"{self.purpose}/choices"), numbers),
         )
-        luck = np.zeros((len(numbers), OUTCOMES))
+        luck = np.zeros((len(numbers), self.arena.game.outcomes.count))
         turns: list[list[tuple[int, int]]] | None = [[] for _ in numbers] if self.record else None
 
-        def note(played: Played) -> None:
+        def note(played: SideMoved) -> None:
             # A game that is cut off keeps its luck, which averages to 0 only over all games.
             if self.judge is not None:
                 judge, turn = self.arena.evaluators[self.judge].pruned(QUICK), played.turn
@@ -72,7 +72,8 @@ class Match:
                 watch(played)
 
         with Seat(self.player, self.arena) as player, Seat(self.opponent, self.arena) as opponent:
-            points, cut_off = play_games(self.arena.game, (player, opponent), deal, note)
+            seats = (player, opponent)
+            points, cut_off = play_games(self.arena.game, seats, deal, numbers % 2, note, self.random_turns)
             costs = (player.cost, opponent.cost)
-        judged = None if self.judge is None else luck.reshape(-1, 2, OUTCOMES)
+        judged = None if self.judge is None else luck.reshape(len(pairs), 2, -1)
         return Scores(points.reshape(-1, 2), costs, judged, turns, cut_off)

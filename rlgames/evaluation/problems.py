@@ -1,21 +1,18 @@
 """Files of positions whose moves have known values, one JSON object to a line."""
 
-import codecs
 import json
 import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
-from rlgames.games.backgammon import GAME as BACKGAMMON
-from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.formats.identifiers import position_id
-from rlgames.games.batch import read_situation, successors
+from rlgames.games.batch import successors
 from rlgames.games.contract import Game
 from rlgames.games.events import event_of
-from rlgames.paths import user_path
+from rlgames.games.reading import read_rows, read_situation
 
 _PONS_LINE = re.compile(r"\s*[1-7]+\s+-?\d+\s*")
 _NO_EVENT = "Neither the position nor `dice` names a chance event, so event 0 is taken."
@@ -23,7 +20,7 @@ _NO_EVENT = "Neither the position nor `dice` names a chance event, so event 0 is
 
 class Answer(NamedTuple):
     choice: str | int  # as results name it
-    loss: float  # equity in backgammon; otherwise 1 if the move spoils the game's true result, and 0 if not
+    loss: float  # equity where positions have IDs; otherwise 1 if the move spoils the true result, and 0 if not
 
 
 class Problem(NamedTuple):
@@ -35,26 +32,7 @@ class Problem(NamedTuple):
 
 
 def read_problems(game: Game, path: Path) -> list[Problem]:
-    try:
-        content = user_path(path).read_bytes()
-        text = content.decode(
-            "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        )
-    except OSError as error:
-        raise InputError(f"positions: cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
-        raise InputError(f"{path}, line {line}: it is not UTF-8 text") from None
-    problems = []
-    for number, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        try:
-            if row.strip():
-                problems.append(_problem(game, row))
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    if not problems:
-        raise InputError(f"positions: {path} holds no positions")
-    return problems
+    return read_rows("positions", path, partial(_problem, game))
 
 
 def _problem(game: Game, line: str) -> Problem:
@@ -64,13 +42,14 @@ def _problem(game: Game, line: str) -> Problem:
         row = json.loads(line)
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not JSON: {getattr(error, 'msg', error)}") from None
-    needed = ("position", "dice", "moves") if game is BACKGAMMON else ("moves", "scores")
+    needed = ("position", *["dice"] * game.has_dice, "moves") if game.identify else ("moves", "scores")
     if not isinstance(row, dict) or any(key not in row for key in needed):
         raise InputError(f"a {game.name} row must be an object with {', '.join(needed)}")
     kind = None if row.get("class") is None else str(row["class"]).strip() or None
-    if game is BACKGAMMON:
-        (state, _, ignored), roll = read_situation(game, str(row["position"])), roll_of(row["dice"])
-        return Problem(state, roll, _losses(state, roll, row["moves"]), kind, (ignored,) if ignored else ())
+    if game.identify:
+        state, _, ignored = read_situation(game, str(row["position"]))
+        event = event_of(game, row["dice"]) if game.has_dice else 0
+        return Problem(state, event, _losses(game, state, event, row["moves"]), kind, (ignored,) if ignored else ())
     state, chance, ignored = read_situation(game, str(row["moves"]))
     notices = [ignored] if ignored else []
     if game.has_dice and row.get("dice") is not None:
@@ -85,16 +64,17 @@ def _is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
-def _losses(position: States, roll: int, listed: Any) -> dict[int, Answer]:
+def _losses(game: Game, position: States, event: int, listed: Any) -> dict[int, Answer]:
+    assert game.identify
     if not isinstance(listed, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in listed):
         raise InputError("moves must be a list of [Position ID after the move, loss]")
-    legal = {position_id(state): move for move, state in successors(BACKGAMMON, position, roll)}
+    legal = {game.identify(state): move for move, state in successors(game, position, event)}
     answers = {}
     for after, loss in listed:
         if (choice := str(after).strip()) not in legal:
             raise InputError(f"{after!r} does not follow from a legal move")
-        if not _is_number(loss) or not 0 <= loss <= 2 * BACKGAMMON.max_points:
-            raise InputError(f"the loss of {choice} must be a number from 0 to 6, not {loss!r}")
+        if not _is_number(loss) or not 0 <= loss <= 2 * game.max_points:
+            raise InputError(f"the loss of {choice} must be a number from 0 to {2 * game.max_points}, not {loss!r}")
         if legal[choice] in answers:
             raise InputError(f"{choice} is listed twice")
         answers[legal[choice]] = Answer(choice, float(loss))

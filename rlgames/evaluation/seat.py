@@ -37,16 +37,20 @@ class Seat(AbstractContextManager["Seat"]):
         self._seconds = 0.0
         self._decisions = 0
 
-    def play(self, turn: Turn) -> tuple[Ints, States, Ints]:
-        """The player's moves, with the states and results that they lead to."""
+    def play(self, turn: Turn) -> tuple[Ints, States]:
+        """The player's moves, and the positions that they lead to."""
         states = turn.states.copy()
         moves = np.asarray(self._timed(self._agent.choose, turn), np.int64)
-        if moves.shape != turn.slots.shape or ILLEGAL in (results := self._rules.advance(states, turn.chances, moves)):
+        if moves.shape != turn.slots.shape or ILLEGAL in self._rules.advance(states, turn.chances, moves):
             raise RunError(f"the player {self._player.label} made an illegal move")
-        return moves, states, results
+        return moves, states
 
     def rank(self, turn: Turn) -> list[Ranked]:
         return self._timed(self._agent.rank, turn)
+
+    @property
+    def child_cpu_seconds(self) -> float:
+        return self._agent.child_cpu_seconds()
 
     @property
     def cost(self) -> Cost:

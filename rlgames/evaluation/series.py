@@ -16,7 +16,6 @@ from rlgames.evaluation.match import Scores
 from rlgames.evaluation.settings import MatchSettings
 from rlgames.evaluation.summary import join
 from rlgames.evaluation.work import DECISIONS, Chunk, Entry, Work
-from rlgames.models.outcomes import OUTCOMES
 from rlgames.own_code import code_digest
 from rlgames.parallel import ranges
 from rlgames.players.arena import Arena
@@ -33,12 +32,12 @@ class Forecast(NamedTuple):
 class Series:
     def __init__(self, work: Work, settings: MatchSettings, arena: Arena, folder: Path, sampled_games: int = 0) -> None:
         """Each of `work`'s matches is a row. Its sampler, if it has one, takes `sampled_games`."""
-        self.work, self._max_points = work, arena.game.max_points
+        self.work, self._game = work, arena.game
         self._pairs: dict[str | None, int] = dict.fromkeys(work.matches, settings.games // 2)
         if work.sampler:
             self._pairs[DECISIONS] = sampled_games // 2
         fixed = settings.fixed() | {"device": arena.backend.device, "evaluator": arena.evaluator}
-        code = {f"the code of {name}": code_digest([name]) for name in arena.code}
+        code = {f"the code of {name}": code_digest([name]) for name in (*arena.code, *arena.game.own_code)}
         code["the code of the players"] = code_digest(arena.code)
         plan = self._chunks()
         self.journal = Journal(
@@ -121,8 +120,8 @@ class Series:
         is_judged = self.work.matches[entry.row].judge is not None
         return (
             _fits(found.points, (entry.pairs, 2))
-            and bool(np.isin(found.points, range(-self._max_points, self._max_points + 1)).all())
-            and (_fits(found.luck, (entry.pairs, 2, OUTCOMES)) if is_judged else found.luck is None)
+            and bool(np.isin(found.points, [0, *self._game.outcomes.points]).all())
+            and (_fits(found.luck, (entry.pairs, 2, self._game.outcomes.count)) if is_judged else found.luck is None)
             and all(np.isfinite(astuple(cost)).all() for cost in found.costs)
         )
 

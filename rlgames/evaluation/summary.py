@@ -9,7 +9,7 @@ import numpy as np
 from rlgames.arrays import Doubles
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.seat import Cost
-from rlgames.models.outcomes import equity, win_chance
+from rlgames.games.contract import Game
 from rlgames.stats import Estimate, mean_estimate, rate_estimate
 
 ADJUSTED_SPREAD = 0.3  # see `mean_estimate`
@@ -75,25 +75,25 @@ def raw_spread(max_points: int) -> float:
     return (1 + max_points) / 2
 
 
-def adjusted_points(scores: Scores) -> Doubles:
+def adjusted_points(scores: Scores, game: Game) -> Doubles:
     """[pairs]: the points per game without luck."""
     assert scores.luck is not None
-    points: Doubles = (scores.points - equity(scores.luck)).mean(axis=1)
+    points: Doubles = (scores.points - game.outcomes.equity(scores.luck)).mean(axis=1)
     return points
 
 
-def _adjusted(scores: Scores, max_points: int) -> Adjusted | None:
+def _adjusted(scores: Scores, game: Game) -> Adjusted | None:
     if scores.luck is None:
         return None
-    wins = ((scores.points > 0) - win_chance(scores.luck)).mean(axis=1)
+    wins = ((scores.points > 0) - game.outcomes.win_chance(scores.luck)).mean(axis=1)
     return Adjusted(
         mean_estimate(wins, 0, 1, ADJUSTED_SPREAD / 2),
-        mean_estimate(adjusted_points(scores), -max_points, max_points, ADJUSTED_SPREAD),
+        mean_estimate(adjusted_points(scores, game), -game.max_points, game.max_points, ADJUSTED_SPREAD),
     )
 
 
-def summarise(scores: Scores, max_points: int) -> MatchResult:
-    points, (player, opponent) = scores.points, scores.costs
+def summarise(scores: Scores, game: Game) -> MatchResult:
+    points, (player, opponent), max_points = scores.points, scores.costs, game.max_points
     return MatchResult(
         games=points.size,
         win_rate=rate_estimate((points > 0).mean(axis=1)),
@@ -107,7 +107,7 @@ def summarise(scores: Scores, max_points: int) -> MatchResult:
         decisions=Sides(player.decisions, opponent.decisions),
         leaves=Sides(player.leaves, opponent.leaves),
         simulations=Sides(player.simulations, opponent.simulations),
-        adjusted=_adjusted(scores, max_points),
+        adjusted=_adjusted(scores, game),
         simulations_cut_off=Sides(player.cut_off, opponent.cut_off),
         cut_off=scores.cut_off,
     )

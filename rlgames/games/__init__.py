@@ -1,16 +1,20 @@
-"""Rules and notation. A game is a module that defines `GAME`, with a config under configs/rules that names it."""
+"""Rules and notation. A game is a `Game`: in a user's own file, or in a module that a file under configs/rules names.
 
-from importlib import import_module
+Importing this loads no numba, so that settings can be checked quickly.
+"""
+
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from rlgames import own_code
 from rlgames.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
 
+DEFAULT_GAME = "backgammon"  # also that of a checkpoint which names none
 _CONFIGS = files("rlgames._configs") / "rules"
 
 
@@ -18,9 +22,25 @@ def game_names() -> list[str]:
     return sorted(path.name.removesuffix(".yaml") for path in _CONFIGS.iterdir() if path.name.endswith(".yaml"))
 
 
-def load_game(name: str) -> "Game":
+def game_config(name: str) -> dict[str, Any]:
+    """A game's file under configs/rules. A user's own game has none, and so gets an empty one."""
+    if own_code.is_own(name):
+        return {}
     if name not in game_names():
-        raise InputError(f"game: there is no game {name!r}. {suggest(name, game_names())}")
-    config = yaml.safe_load((_CONFIGS / f"{name}.yaml").read_bytes())
-    game: Game = import_module(config["module"]).GAME
-    return game
+        raise InputError(
+            f"game: there is no game {name!r}. {suggest(name, game_names())} Name one of your own as FILE.py:NAME."
+        )
+    config: dict[str, Any] = yaml.safe_load((_CONFIGS / f"{name}.yaml").read_bytes())
+    return config
+
+
+def load_game(name: "str | Game") -> "Game":
+    """A built-in game by its name, or a user's own: as `FILE.py:NAME`, as `MODULE:NAME`, or itself."""
+    from rlgames.games.loading import find_game, tried_out
+
+    if not isinstance(name, str):
+        return tried_out(name, "it", game_names())
+    if own_code.is_own(name):
+        return find_game(name, is_own=True, taken_names=game_names())
+    config = game_config(name)
+    return find_game(f"{config['module']}:{config.get('object', 'GAME')}", is_own=False)

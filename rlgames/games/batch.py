@@ -7,14 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rlgames.arrays import Ints, States
-from rlgames.compiled.jit import kernel
+from rlgames.compiled.jit import inline, kernel
 from rlgames.compiled.streams import below, random_bits
-from rlgames.errors import InputError
-from rlgames.games.contract import ONGOING, Game, Situation
-from rlgames.games.pons import IGNORED_SCORE, without_score
+from rlgames.games.contract import ONGOING, Game
 
 ILLEGAL = -127  # in place of a result, when the move was not legal
-_NO_EVENTS = "The moves played name no chance events, so event 0 is taken wherever none is given."
 
 
 class Batch(NamedTuple):
@@ -22,7 +19,17 @@ class Batch(NamedTuple):
     expand: Callable[[States, Ints], tuple[Ints, Ints]]  # -> (moves [m], where each state's moves start [n + 1])
     random_moves: Callable[[States, Ints, Ints], Ints]  # (states, events, random keys) -> moves [n]
     advance: Callable[[States, Ints, Ints], Ints]  # (states, events, moves), in place -> results [n]
-    results: Callable[[States], Ints]
+    results: Callable[[States], Ints]  # of positions, for the player who just moved
+    afterstates: Callable[[States, Ints, Ints], States]  # (states, and what `expand` gave) -> [m, size]
+    positions_after: Callable[[States], States]  # afterstates -> the same states, with the opponent to move
+    afterstates_of: Callable[[States], States]  # its inverse
+    results_after: Callable[[States], Ints]  # of afterstates
+    limits: Callable[[States], Ints]  # afterstates -> [n, 2]: the most that the mover can still win, and still lose
+
+
+@inline
+def _leave(state: States) -> None:
+    """In place of `flip`, for a game that has none."""
 
 
 @kernel
@@ -46,6 +53,14 @@ def bits_by_key(keys: Ints, number: int) -> Ints:
 @cache
 def batch(game: Game) -> Batch:
     chance, list_moves, apply, result, max_moves = game.chance, game.moves, game.apply, game.result, game.max_moves
+    flip, size = game.flip or _leave, len(game.start)
+
+    @inline
+    def apply_and_flip(state: States, move: int) -> None:
+        apply(state, move)
+        flip(state)
+
+    apply_in_view = game.apply_in_view or apply_and_flip
 
     @kernel
     def chances(keys: Ints, turn: int) -> Ints:
@@ -91,7 +106,45 @@ def batch(game: Game) -> Batch:
             points[i] = result(states[i])
         return points
 
-    return Batch(chances, expand, random_moves, advance, results)
+    @kernel
+    def afterstates(states: States, moves: Ints, starts: Ints) -> States:
+        after = np.empty((len(moves), size), states.dtype)
+        for i in range(len(states)):
+            for row in range(starts[i], starts[i + 1]):
+                for slot in range(size):
+                    after[row, slot] = states[i, slot]
+                apply_in_view(after[row], moves[row])
+        return after
+
+    @kernel
+    def flipped(states: States) -> States:
+        states = states.copy()
+        for i in range(len(states)):
+            flip(states[i])
+        return states
+
+    def results_after(after: States) -> Ints:
+        return results(flipped(after))
+
+    return Batch(
+        chances, expand, random_moves, advance, results, afterstates, flipped, flipped, results_after, _limits(game)
+    )
+
+
+def _limits(game: Game) -> Callable[[States], Ints]:
+    most_points, is_movers_view = game.most_points, game.flip is not None
+    if most_points is None:
+        return lambda after: np.full((len(after), 2), game.max_points)
+
+    @kernel
+    def limits(after: States) -> Ints:
+        points = np.empty((len(after), 2), np.int64)
+        for i in range(len(after)):
+            won, lost = most_points(after[i])
+            points[i, 0], points[i, 1] = (won, lost) if is_movers_view else (lost, won)
+        return points
+
+    return limits
 
 
 def moves_of(game: Game, state: States, event: int) -> Ints:
@@ -111,33 +164,15 @@ def is_over(game: Game, state: States) -> bool:
     return bool(batch(game).results(state[None].copy())[0] != ONGOING)
 
 
-def read_situation(game: Game, text: str | None) -> Situation:
-    """A position in which there is a move to make. None is the start."""
-    if text is None:
-        return Situation(game.start, None)
-    situation = game.parse(text) if game.parse else _read_moves(game, text)
-    if situation.chance is not None and not 0 <= situation.chance < game.events:
-        raise InputError(
-            f"position {text!r}: its chance event is {situation.chance}, and {game.name} has 0 to {game.events - 1}"
-        )
-    if is_over(game, situation.state):
-        raise InputError(f"position {text!r}: the game is already over")
-    return situation
-
-
-def _read_moves(game: Game, text: str) -> Situation:
-    if game.name == "connect_four" and (moves := without_score(text)):
-        return Situation(_replay(game, moves), 0, IGNORED_SCORE)
-    return Situation(_replay(game, text), 0, _NO_EVENTS if game.has_dice else "")
-
-
-def _replay(game: Game, text: str) -> States:
-    state = game.start
-    for number, digit in enumerate("".join(text.split()), 1):
-        if is_over(game, state):
-            raise InputError(f"position {text!r}: the game is already over before move {number}")
-        reached = {str(move): after for move, after in successors(game, state, 0)}
-        if digit not in reached:
-            raise InputError(f"position {text!r}: move {number} is {digit}, and only {', '.join(reached)} are free")
-        state = reached[digit]
-    return state
+@cache
+def sample_afterstates(game: Game, games: int = 20, turns: int = 300) -> States:
+    """Those of some games of random moves, while they go on: real states to try a network on."""
+    rules, states, found = batch(game), np.tile(game.start, (games, 1)), []
+    for turn in range(turns):
+        keys = bits_by_number(turn, np.arange(len(states)))
+        events = rules.chances(keys, turn)
+        results = rules.advance(states, events, rules.random_moves(states, events, keys))
+        if not len(states := states[results == ONGOING]):
+            break
+        found.append(states.copy())
+    return rules.afterstates_of(np.concatenate(found) if found else np.tile(game.start, (games, 1)))

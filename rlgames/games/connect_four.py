@@ -9,10 +9,14 @@
 0  7 14 21 28 35 42
 """
 
-from rlgames.arrays import Ints
+import numpy as np
+
+from rlgames.arrays import Flags, Ints
 from rlgames.compiled.jit import inline
-from rlgames.games.contract import ONGOING, Game
-from rlgames.games.grid import ALL, EMPTY, MOVER, draw_grid, place
+from rlgames.games.contract import ONGOING, Game, Situation
+from rlgames.games.grid import ALL, EMPTY, MOVER, Grid, flip, place, side
+from rlgames.games.pons import IGNORED_SCORE, without_score
+from rlgames.games.reading import read_moves
 
 _COLUMNS, _ROWS = 7, 6
 _STRIDE = _ROWS + 1
@@ -98,19 +102,37 @@ def _preferred(state: Ints, event: int, out: Ints) -> int:
     return _list_columns(keeping if keeping else cells, out)
 
 
-def _draw(state: Ints) -> str:
-    rows = [range(row, _COLUMNS * _STRIDE, _STRIDE) for row in reversed(range(_ROWS))]
-    return draw_grid(state, rows, lambda _: ".", footer="1 2 3 4 5 6 7")
+def _are_possible(states: Ints) -> Flags:
+    is_stacked = (states[:, ALL] + _BOTTOM) & states[:, ALL] == 0
+    are_sound: Flags = _GRID.are_possible(states) & is_stacked
+    return are_sound
 
 
-GAME = Game(
+def _parse(text: str) -> Situation:
+    if moves := without_score(text):
+        return read_moves(GAME, moves)._replace(ignored=IGNORED_SCORE)
+    return read_moves(GAME, text)
+
+
+_GRID = Grid(np.arange(_ROWS)[::-1, None] + _STRIDE * np.arange(_COLUMNS), lambda _: ".", footer="1234567")
+
+GAME: Game = Game(
     name="connect_four",
     start=EMPTY,
     max_moves=_COLUMNS,
+    actions=range(1, _COLUMNS + 1),
     moves=_moves,
     apply=_apply,
     result=_result,
+    flip=flip,
     tactics=_tactics,
     preferred=_preferred,
-    draw=_draw,
+    encoding=_GRID.stones,
+    encoding_name="stones",
+    symmetries=[_GRID.symmetry(np.fliplr)],
+    are_possible=_are_possible,
+    draw=_GRID.draw,
+    parse=_parse,
+    side=side,
+    cells=_GRID.cells,
 )

@@ -1,12 +1,17 @@
-"""All that matches and searches know about a game."""
+"""All that matches, searches and learning know about a game."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
-from rlgames.arrays import Ints, States
+import numpy as np
+
+from rlgames.arrays import Doubles, Flags, Ints, States
 from rlgames.compiled.jit import inline
-from rlgames.games import load_game
+from rlgames.errors import InputError
+from rlgames.games.outcomes import Outcomes
+from rlgames.own_code import Portable
 
 ONGOING = -128  # the result of a game that is not over
 
@@ -17,6 +22,13 @@ class Situation(NamedTuple):
     state: States
     chance: int | None  # None if the game has dice and the text gives none
     ignored: str = ""  # a sentence on what else the text holds that plays no part, such as a cube
+
+
+class Origin(NamedTuple):
+    """Where a game was loaded from."""
+
+    code: Portable
+    is_own: bool  # or else it is built in
 
 
 @inline
@@ -32,34 +44,100 @@ def _number(state: States, move: int) -> int:
 class Game:
     """A game of two players who take turns. Each turn is a chance event and then a move.
 
-    A state is a short integer array, always seen by the player to move. Chance events and moves are integers.
+    A state is a short integer array. A *position* is a state that is seen by the player to move. An *afterstate* is
+    the state after a move: turned back to the view of the player who made it if the game has `flip`, and otherwise as
+    `apply` leaves it. Chance events and moves are integers.
     """
 
     name: str
     start: States
     max_moves: int  # a proven limit, since compiled code checks no bounds
     max_points: int = 1
-    events: int = 1  # chance events are numbered from 0
+    points: Sequence[int] | None = None  # of each way to end, best first. None is every number within `max_points`
     max_turns: int = 10_000  # a game that has not ended after this many turns is cut off
+    events: int = 1  # chance events are numbered from 0
+    probabilities: Sequence[float] | None = None  # of each chance event
+    opening_probabilities: Sequence[float] | None = None  # on the first turn, if they are others
+    actions: Sequence[int] | None = None  # every move that there is. A move's action is its place here
+    pass_move: int | None = None  # the move of a player who cannot move
 
     # Compiled with `helper` or `inline`:
     moves: Callable[[States, int, Ints], int]  # (state, event, out) -> how many were written, at least 1
     apply: Callable[[States, int], None]  # (state, move): in place, and then seen by the other player
     result: Callable[[States], int]  # points for the player who just moved (0 is a draw), or ONGOING
     chance: Callable[[int, bool], int] = _no_chance  # (random bits, is this the first turn) -> the event
+    flip: Callable[[States], None] | None = None  # turns a state to the other player's view, in place
+    apply_in_view: Callable[[States, int], None] | None = None  # a faster twin of `apply` and then `flip`
+    most_points: Callable[[States], tuple[int, int]] | None = None  # that its viewer can still win, and still lose
     tactics: Callable[[States, int, Ints], int] | None = None  # a faster twin of `playouts.generic_tactics`
     preferred: Callable[[States, int, Ints], int] | None = None  # those of its moves that tactical playouts choose from
 
-    # Plain Python:
+    # On many states [n, size] at once. Code that needs torch may be given by name, as MODULE:NAME.
+    encoding: Callable[..., Any] | str | None = None  # a tensor of afterstates -> a network's inputs. None is `bits`
+    encoding_name: str = "default"  # by which `model.encoding` and checkpoints know it
+    symmetries: Sequence[Callable[[States], States]] = ()  # each gives states that are worth the same
+    are_possible: Callable[[States], Flags] | None = None  # whether each array is a state of this game at all
+    tensor_rules: str | None = None  # a twin of `result` and `most_points` on tensors: see `ValueNetwork.forward`
+
+    # Plain Python, for people:
     draw: Callable[[States], str]
     parse: Callable[[str], Situation] | None = None  # None reads the moves played, one digit each
+    identify: Callable[[States], str] | None = None  # the text that `parse` reads as this position
     move_name: Callable[[States, int], str | int] = _number
-    most_points: Callable[[States], int] | None = None  # that the player to move can still win. None is `max_points`
+    read_move: Callable[[States, int, str], int] | None = None  # (state, event, typed text). None reads its number
+    side: Callable[[States], str] | None = None  # the mark of the player to move in `draw`, such as X
+    cells: Callable[[States], list[list[str]]] | None = None  # of a grid, row by row
+
+    origin: Origin | None = field(default=None, init=False, repr=False)  # set by `load_game`
+
+    def __post_init__(self) -> None:
+        start = np.asarray(self.start)
+        if start.ndim != 1 or start.dtype.kind not in "iu":
+            raise InputError(f"`start` must be one row of whole numbers, not {start.dtype} {list(start.shape)}")
+        object.__setattr__(self, "start", start)
+        if self.points is not None:
+            points = list(self.points)
+            if len(points) < 2 or points != sorted({*points, *(-each for each in points)}, reverse=True):
+                raise InputError(f"`points` must fall, and hold each result for both players, as in 1, 0, -1: {points}")
+            object.__setattr__(self, "max_points", points[0])
+        for name in ("probabilities", "opening_probabilities"):
+            given = getattr(self, name)
+            if given is not None and (len(given) != self.events or min(given) < 0 or not np.isclose(sum(given), 1)):
+                raise InputError(f"`{name}` needs {self.events} numbers, one for each of `events`, that add up to 1")
 
     @property
     def has_dice(self) -> bool:
         return self.events > 1
 
-    def __reduce__(self) -> tuple[Callable[[str], "Game"], tuple[str]]:
-        """A game travels by name, since another process compiles its own kernels."""
-        return load_game, (self.name,)
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(range(self.max_points, -self.max_points - 1, -1) if self.points is None else self.points)
+
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        """Its name as a user's own code, if it is that."""
+        return (self.origin.code.name,) if self.origin and self.origin.is_own else ()
+
+    def probabilities_on(self, turn: int, needed_by: str = "an average over chance events") -> Doubles:
+        """Of each chance event. Turn 0 is the opening."""
+        if not self.has_dice:
+            return np.ones(1)
+        if self.probabilities is None:
+            raise InputError(f"{needed_by} needs the game's `probabilities`, and {self.name} gives none")
+        is_opening = turn == 0 and self.opening_probabilities is not None
+        return np.array(self.opening_probabilities if is_opening else self.probabilities, np.float64)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A game travels as the name of its code, or as its file, since another process compiles its own kernels."""
+        if self.origin is None:
+            raise InputError(f"the game {self.name} was not loaded by name, and so cannot go to another process")
+        return _arrived, (self.origin,)
+
+
+def _arrived(origin: Origin) -> Game:
+    game: Game = origin.code.find()
+    object.__setattr__(game, "origin", origin)
+    return game

@@ -1,5 +1,6 @@
 """Chance events as people write and read them. Only a game that throws backgammon's dice has rolls."""
 
+from rlgames.arrays import Ints
 from rlgames.errors import InputError
 from rlgames.games.backgammon.dice import DICE, ROLLS, roll_of, throw
 from rlgames.games.contract import Game
@@ -7,6 +8,12 @@ from rlgames.games.contract import Game
 
 def has_rolls(game: Game) -> bool:
     return game.chance is throw and game.events == ROLLS
+
+
+def dice_of(rolls: Ints) -> Ints:
+    """[n, 2], with the higher die first."""
+    dice: Ints = DICE[rolls]
+    return dice
 
 
 def event_text(game: Game, event: int) -> str:

@@ -1,32 +1,80 @@
 """What games of stones on a grid share.
 
-A state is two bitboards: the stones of the player to move, and all stones.
+A state is two bitboards: the stones of the player who sees it, and all stones.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rlgames.arrays import Ints
+from rlgames.arrays import Flags, Ints
 from rlgames.compiled.jit import inline
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 MOVER, ALL = 0, 1
 EMPTY = np.zeros(2, np.int64)
 
 
 @inline
+def flip(state: Ints) -> None:
+    state[MOVER] ^= state[ALL]
+
+
+@inline
 def place(state: Ints, stone: int) -> None:
     """Add a stone of the player to move, and pass the turn."""
-    state[MOVER] ^= state[ALL]
+    flip(state)
     state[ALL] |= stone
 
 
-def draw_grid(state: Ints, rows: Sequence[Sequence[int]], blank: Callable[[int], str], footer: str = "") -> str:
-    """Draw the cells with these bit numbers. X is the player who started."""
-    movers, taken = state.tolist()
-    mover, other = "OX" if taken.bit_count() % 2 else "XO"
-    lines = [
-        " ".join(mover if movers >> bit & 1 else other if taken >> bit & 1 else blank(bit) for bit in row)
-        for row in rows
-    ]
-    return "\n".join(filter(None, [*lines, footer, f"{mover} to move"]))
+def side(position: Ints) -> str:
+    """X is the player who started."""
+    return "XO"[int(position[ALL]).bit_count() % 2]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    bits: Ints  # [rows, columns]: the number of each cell's bit, as people see the grid
+    blank: Callable[[int], str]  # what an empty cell shows, by that number
+    footer: Sequence[str] = ()
+
+    def cells(self, position: Ints) -> list[list[str]]:
+        movers, taken = position.tolist()
+        mover, other = "XO" if side(position) == "X" else "OX"
+
+        def cell(bit: int) -> str:
+            return mover if movers >> bit & 1 else other if taken >> bit & 1 else self.blank(bit)
+
+        rows = [[cell(bit) for bit in row] for row in self.bits.tolist()]
+        return [*rows, list(self.footer)] if self.footer else rows
+
+    def draw(self, position: Ints) -> str:
+        return "\n".join([*map(" ".join, self.cells(position)), f"{side(position)} to move"])
+
+    def stones(self, states: "Tensor") -> "Tensor":
+        """An encoding: an input for each of the mover's stones, cell by cell, and then for each of the opponent's."""
+        masks = states.new_tensor((1 << self.bits.ravel()).tolist())
+        movers, taken = ((states[:, :, None] & masks) != 0).float().unbind(dim=1)
+        signs = taken.new_tensor([[1.0], [-1.0]])
+        return (movers[:, None] * signs + taken[:, None] * (signs < 0)).flatten(1)
+
+    def symmetry(self, rearrange: Callable[[Ints], Ints]) -> Callable[[Ints], Ints]:
+        """On states, from one on the array of cells."""
+        return partial(_moved_bits, self.bits.ravel(), rearrange(self.bits).ravel())
+
+    def are_possible(self, states: Ints) -> Flags:
+        """All stones are on the grid, and the two players have equally many, give or take one."""
+        movers, taken = states[:, MOVER], states[:, ALL]
+        lead = 2 * np.bitwise_count(movers).astype(np.int64) - np.bitwise_count(taken)
+        are_sound: Flags = (taken & ~(1 << self.bits).sum() == 0) & (movers & ~taken == 0) & (np.abs(lead) <= 1)
+        return are_sound
+
+
+def _moved_bits(sources: Ints, targets: Ints, states: Ints) -> Ints:
+    moved: Ints = ((states[..., None] >> sources & 1) << targets).sum(axis=-1)
+    return moved

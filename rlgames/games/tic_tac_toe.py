@@ -5,12 +5,15 @@
 7 8 9
 """
 
+from functools import partial
+from itertools import product
+
 import numpy as np
 
 from rlgames.arrays import Ints
 from rlgames.compiled.jit import inline
 from rlgames.games.contract import ONGOING, Game
-from rlgames.games.grid import ALL, EMPTY, MOVER, draw_grid, place
+from rlgames.games.grid import ALL, EMPTY, MOVER, Grid, flip, place, side
 
 _ROWS = ((1, 2, 3), (4, 5, 6), (7, 8, 9))
 _LINES = np.array([sum(1 << cell for cell in line) for line in (*_ROWS, *np.transpose(_ROWS), (1, 5, 9), (3, 5, 7))])
@@ -41,8 +44,29 @@ def _result(state: Ints) -> int:
     return 0 if state[ALL] == _FULL else ONGOING
 
 
-def _draw(state: Ints) -> str:
-    return draw_grid(state, _ROWS, str)
+_GRID = Grid(np.array(_ROWS), str)
 
 
-GAME = Game(name="tic_tac_toe", start=EMPTY, max_moves=9, moves=_moves, apply=_apply, result=_result, draw=_draw)
+def _rearranged(quarter_turns: int, is_mirrored: bool, cells: Ints) -> Ints:
+    return np.rot90(cells.T if is_mirrored else cells, quarter_turns)
+
+
+_SYMMETRIES = [_GRID.symmetry(partial(_rearranged, *way)) for way in product(range(4), (False, True)) if any(way)]
+
+GAME = Game(
+    name="tic_tac_toe",
+    start=EMPTY,
+    max_moves=9,
+    actions=range(1, 10),
+    moves=_moves,
+    apply=_apply,
+    result=_result,
+    flip=flip,
+    encoding=_GRID.stones,
+    encoding_name="stones",
+    symmetries=_SYMMETRIES,
+    are_possible=_GRID.are_possible,
+    draw=_GRID.draw,
+    side=side,
+    cells=_GRID.cells,
+)

@@ -2,14 +2,25 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from rlgames.errors import InputError
+from rlgames.arrays import States
+from rlgames.errors import InputError, RunError
 from rlgames.models.evaluator import Evaluator
-from rlgames.models.settings import ModelSettings
 
 if TYPE_CHECKING:
     from rlgames.models.network import ValueNetwork
+    from rlgames.models.stored import StoredNetwork
+
+_AGREEMENT = 1e-3  # in a probability
+
+
+class Route(NamedTuple):
+    """Which evaluator runs a network."""
+
+    evaluator: str
+    reason: str = ""  # why that is torch, where the fused evaluator was open to it
 
 
 @dataclass(frozen=True)
@@ -39,20 +50,51 @@ class Backend:
         """Two threads on Apple's GPU can abort the process."""
         return not self.is_apple_gpu
 
-    def evaluator_for(self, model: ModelSettings) -> str:
+    def route(self, network: "StoredNetwork") -> Route:
         """`auto` is the fused evaluator wherever that can run."""
-        if self.evaluator == "fused" and model.own_code:
-            raise InputError(f"evaluator: fused cannot run {' or '.join(model.own_code)}. Choose auto or torch.")
-        return "fused" if self.evaluator != "torch" and self.device == "cpu" and not model.own_code else "torch"
+        from rlgames.models.fused.form import form_of
+        from rlgames.models.fused.table import NotFusable
+
+        if self.evaluator == "torch" or self.device != "cpu":
+            return Route("torch")
+        try:
+            form_of(network)
+        except NotFusable as cause:
+            if self.evaluator == "fused":
+                name = " with ".join(network.own_code) or network.game.name
+                raise InputError(f"evaluator: fused cannot run {name}, since {cause}. Choose auto or torch.") from None
+            return Route("torch", str(cause))
+        return Route("fused")
 
     def freeze(self, network: "ValueNetwork") -> Evaluator:
         """An evaluator with a copy of the network's present weights."""
-        from rlgames.models.fused.evaluator import FusedEvaluator
-        from rlgames.models.torch_evaluator import TorchEvaluator, torch_threads
+        from rlgames.models.fused import FusedEvaluator
+        from rlgames.models.stored import torch_threads
+        from rlgames.models.torch_evaluator import TorchEvaluator
 
         with torch_threads(1):
-            is_fused = self.evaluator_for(network.settings) == "fused"
+            is_fused = self.route(network).evaluator == "fused"
             return FusedEvaluator(network) if is_fused else TorchEvaluator(network, self.device)
+
+    def require_agreement(self, network: "StoredNetwork", after: States) -> None:
+        """A user's model was found fit for the fused evaluator on some boards. This holds it to that on others."""
+        if network.settings.own_code and self.route(network).evaluator == "fused":
+            values = cast("ValueNetwork", network)
+            fused, plain = (each.freeze(values).outcomes(after) for each in (self, Backend(self.device, "torch")))
+            if (difference := abs(fused - plain).max()) > _AGREEMENT:
+                raise RunError(
+                    f"{' or '.join(network.settings.own_code)} was taken for a model that the fused evaluator can run, "
+                    f"but now differs from it by {difference:.2g}. Train with evaluator=torch."
+                )
+
+    def speed_up_learning(self, network: "StoredNetwork") -> None:
+        """Let a network that runs fused also learn with the first layer that goes straight from boards."""
+        from rlgames.models.fused.form import form_of
+        from rlgames.models.fused.sparse_layer import sparse_layer
+
+        if self.route(network).evaluator == "fused":
+            terms = form_of(network).table.terms
+            cast("ValueNetwork", network).fast_first_layer = partial(sparse_layer, terms)
 
 
 def _automatic() -> tuple[str, str]:

@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlgames.errors import InputError
+from rlgames.games import DEFAULT_GAME, game_config, game_names, load_game
 from rlgames.models.settings import ModelSettings
 from rlgames.models.tensor_files import bytes_of, read_tensors, write_tensors
-from rlgames.own_code import is_own
+from rlgames.own_code import is_own, trusted_name
 from rlgames.paths import user_path
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from rlgames.models.network import ValueNetwork
+    from rlgames.games.contract import Game
+    from rlgames.models.stored import StoredNetwork
 
 SHIPPED = ("best", "novice")
 _KIND = "checkpoint"
@@ -31,33 +33,39 @@ def checkpoints_of(run: Path) -> list[Path]:
     return sorted((run / _FOLDER).glob("games-*.safetensors"))
 
 
-def find_checkpoint(name: str) -> Path:
+def shipped_networks(game: str) -> dict[str, Path]:
+    """By the names that stand for them."""
+    networks = game_config(game).get("networks", {}) if game in game_names() else {}
+    return {name: Path(str(files("rlgames._checkpoints") / file)) for name, file in networks.items()}
+
+
+def find_checkpoint(name: str, game: str = DEFAULT_GAME) -> Path:
     """The file that a shipped name, a file name or a run's folder stands for."""
-    path = user_path(name)
-    if name in SHIPPED:
-        if path.is_file() or checkpoints_of(path):
+    path, shipped = user_path(name), shipped_networks(game)
+    is_here = path.is_file() or bool(checkpoints_of(path))
+    if name in shipped:
+        if is_here:
             raise InputError(
-                f"checkpoint {name} is ambiguous: write ./{name} for the one here, or {_shipped(name)} for ours"
+                f"checkpoint {name} is ambiguous: write ./{name} for the one here, or {shipped[name]} for ours"
             )
-        return _shipped(name)
+        return shipped[name]
+    if name in SHIPPED and not is_here:
+        raise InputError(f"rlgames ships no network `{name}` for {game}. Train one, and give it as the checkpoint.")
     if path.is_dir():
         if found := checkpoints_of(path):
             return found[-1]
         raise InputError(f"checkpoint {name} is a folder that holds no run's checkpoints")
     if not path.is_file():
-        raise InputError(f"checkpoint {name} does not exist. Give a file, a run's folder, {' or '.join(SHIPPED)}.")
+        names = f", or {' or '.join(shipped)}" if shipped else ""
+        raise InputError(f"checkpoint {name} does not exist. Give a file or a run's folder{names}.")
     return path
-
-
-def _shipped(name: str) -> Path:
-    return Path(str(files("rlgames._checkpoints") / f"{name}.safetensors"))
 
 
 def _digest(weights: Mapping[str, "Tensor"]) -> str:
     return hashlib.sha256(b"".join(map(bytes_of, weights.values()))).hexdigest()[:16]
 
 
-def digest_of(network: "ValueNetwork") -> str:
+def digest_of(network: "StoredNetwork") -> str:
     """A short fingerprint of the weights."""
     return _digest(network.state_dict())
 
@@ -68,56 +76,81 @@ def stored_weights(path: Path) -> tuple[str, dict[str, Any]]:
     return _digest(dict(sorted(weights.items()))), records
 
 
-def code_records(network: "ValueNetwork") -> dict[str, Any]:
-    """What a file keeps about a user's own model, so that `network_from` can notice an edit."""
-    if not network.settings.own_code:
+def code_records(network: "StoredNetwork") -> dict[str, Any]:
+    """What a file keeps about a user's own code, so that `load_weights` can notice an edit."""
+    if not network.own_code:
         return {}
     from rlgames.models.fingerprints import fingerprint
 
     return {"code": fingerprint(network)}
 
 
-def save_network(path: Path, network: "ValueNetwork", config: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
-    path.parent.mkdir(exist_ok=True)
-    records = {"architecture": network.settings.to_dict(), "config": config, "progress": progress}
+def save_network(path: Path, network: "StoredNetwork", config: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    records = network.records() | {"config": config, "progress": progress}
     write_tensors(path, _KIND, network.state_dict(), records | code_records(network))
 
 
-def load_network(name: str, trusted: Collection[str] = ()) -> "ValueNetwork":
-    """A network that is made of a user's own code loads only if that code is `trusted`."""
-    return read_checkpoint(name, trusted)[0]
+def load_network(name: str, trusted: Collection[str] = (), game: "Game | None" = None) -> "StoredNetwork":
+    """A network that is made of a user's own code loads only if that code is `trusted`.
+
+    It must be one for `game`. With no `game`, it may be one for any built-in game.
+    """
+    return read_checkpoint(name, trusted, game)[0]
 
 
-def read_checkpoint(name: str, trusted: Collection[str] = ()) -> tuple["ValueNetwork", dict[str, Any]]:
-    """The network, and the records that are stored with it."""
-    path = find_checkpoint(name)
+def read_checkpoint(
+    name: str, trusted: Collection[str] = (), game: "Game | None" = None
+) -> tuple["StoredNetwork", dict[str, Any]]:
+    """The network on the CPU, and the records that are stored with it."""
+    path = find_checkpoint(name, game.name if game else DEFAULT_GAME)
     weights, records = read_tensors(path, _KIND)
     try:
-        if not isinstance(architecture := records.get("architecture"), dict):
-            raise InputError("it names no architecture")
-        return network_from(ModelSettings.from_dict(architecture).with_trusted_code(trusted), weights, records), records
+        network = _untrained(records, weights, trusted, _game_of(records, game))
+        load_weights(network, weights, records)
     except InputError as error:
         raise InputError(f"checkpoint {path} cannot be used: {error}") from None
+    return network, records
 
 
-def network_from(
-    settings: ModelSettings, weights: Mapping[str, "Tensor"], records: Mapping[str, Any] | None = None
-) -> "ValueNetwork":
-    """On the CPU. `records` are those of the file that the weights come from."""
-    import torch
-
+def load_weights(network: "StoredNetwork", weights: Mapping[str, "Tensor"], records: Mapping[str, Any]) -> None:
+    """`records` are those of the file that the weights come from."""
     from rlgames.models.fingerprints import require_same_model
-    from rlgames.models.network import ValueNetwork
 
-    # The meta device takes no memory, whatever size the file claims. Not every user's body can be made on it.
-    with torch.device("cpu" if is_own(settings.body) else "meta"):
-        expected = {name: (tensor.shape, tensor.dtype) for name, tensor in ValueNetwork(settings).state_dict().items()}
-    if {name: (tensor.shape, tensor.dtype) for name, tensor in weights.items()} != expected:
-        raise InputError("its weights do not fit its architecture")
-    network = ValueNetwork(settings)
+    network.require_fit(weights)
     network.load_state_dict(weights)
     if not network.is_finite():
         raise InputError("its weights are not all finite numbers")
-    if records and "code" in records:
+    if "code" in records:
         require_same_model(network, records["code"])
-    return network
+
+
+def _game_of(records: Mapping[str, Any], wanted: "Game | None") -> "Game":
+    name = str(records.get("game", DEFAULT_GAME))
+    advice = f"Give game={name}" if name in game_names() else "Give that game as game=FILE.py:NAME"
+    if wanted is None and name not in game_names():
+        raise InputError(f"it is for the game {name}, which is not built in. {advice}.")
+    if wanted is not None and wanted.name != name:
+        raise InputError(f"it is for {name}, and the game is {wanted.name}. {advice}, or another checkpoint.")
+    return wanted or load_game(name)
+
+
+def _untrained(
+    records: Mapping[str, Any], weights: Mapping[str, "Tensor"], trusted: Collection[str], game: "Game"
+) -> "StoredNetwork":
+    import torch
+
+    from rlgames.models.network import ValueNetwork
+    from rlgames.models.policy import PolicyNetwork
+
+    if not isinstance(architecture := records.get("architecture"), dict):
+        raise InputError("it names no architecture")
+    settings = ModelSettings.from_dict(architecture).with_trusted_code(trusted)
+    if (algorithm := records.get("algorithm")) is not None:
+        if not isinstance(algorithm, dict) or not is_own(str(algorithm.get("name"))):
+            raise InputError("it names no algorithm")
+        return PolicyNetwork(trusted_name(algorithm["name"], trusted), algorithm.get("options", {}), settings, 0, game)
+    if not is_own(settings.body):  # not every user's body can be made on the meta device
+        with torch.device("meta"):  # which takes no memory, whatever size the file claims
+            ValueNetwork(settings, game=game).require_fit(weights)
+    return ValueNetwork(settings, game=game)

@@ -1,45 +1,29 @@
-"""Encodings turn int8 boards [n, 28] into float32 inputs [n, features] on the same device."""
+"""Encodings turn a game's afterstates [n, size] into a network's inputs, on the same device."""
+
+from collections.abc import Callable
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF, SLOTS
-
-
-class Encoding(nn.Module):
-    def table(self) -> Tensor:
-        """[slot, count + 15, features]: the inputs of a board that has checkers in only that slot.
-
-        The fused evaluator is built on it, and so needs inputs that are a sum of one term for each slot.
-        """
-        counts = torch.arange(-CHECKERS, CHECKERS + 1, dtype=torch.int8)
-        boards = torch.eye(SLOTS, dtype=torch.int8)[:, None, :] * counts[None, :, None]
-        inputs: Tensor = self(boards.flatten(0, 1))
-        return inputs.reshape(SLOTS, len(counts), -1)
+from rlgames.errors import InputError
+from rlgames.games.contract import Game
+from rlgames.own_code import is_own, load
 
 
-class TesauroEncoding(Encoding):
-    """TD-Gammon's 196 raw inputs, without its two for the turn, since a board is always seen by the mover.
-
-    Each point has four inputs for each side: n ≥ 1, n ≥ 2, n ≥ 3, and (n − 3) / 2 above three checkers. Then come
-    the mover's checkers off / 15 and on the bar / 2, and the opponent's on the bar / 2 and off / 15.
-    """
-
-    units: Tensor
-    others: Tensor
-    scales: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        counts = torch.arange(-CHECKERS, CHECKERS + 1)
-        own = torch.stack([counts >= 1, counts >= 2, counts >= 3, (counts - 3).clamp(min=0) / 2], dim=1)
-        self.register_buffer("units", torch.cat([own, own.flip(0)], dim=1), persistent=False)
-        self.register_buffer("others", torch.tensor([OFF, BAR, OPPONENT_BAR, OPPONENT_OFF]), persistent=False)
-        self.register_buffer("scales", torch.tensor([1 / CHECKERS, 1 / 2, -1 / 2, -1 / CHECKERS]), persistent=False)
-
-    def forward(self, boards: Tensor) -> Tensor:
-        points = nn.functional.embedding(boards[:, 1:BAR].int() + CHECKERS, self.units)
-        return torch.cat([points.flatten(1), boards.index_select(1, self.others) * self.scales], dim=1)
+def bits(states: Tensor) -> Tensor:
+    """An input for each binary digit of each number. It fits any game, and knows nothing about it."""
+    digits = torch.iinfo(states.dtype).bits
+    masks = torch.tensor([1 << digit for digit in range(min(digits, 63))], device=states.device)
+    return (states.long()[:, :, None] & masks != 0).flatten(1).float()
 
 
-ENCODINGS: dict[str, type[Encoding]] = {"tesauro": TesauroEncoding}
+def encoding_code(name: str, game: Game) -> Callable[..., Any]:
+    """The function or module class that a value of `model.encoding` stands for in this game."""
+    if is_own(name):
+        return load(name)
+    if name not in ("default", "bits", game.encoding_name):
+        raise InputError(f"model.encoding: {game.name} has no encoding {name}. Choose {game.encoding_name} or bits.")
+    if name == "bits" or game.encoding is None:
+        return bits
+    return load(game.encoding) if isinstance(game.encoding, str) else game.encoding

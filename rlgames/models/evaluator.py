@@ -1,18 +1,25 @@
 """The one batched primitive that self-play, matches and searches are written on."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
-from rlgames.arrays import Boards, Floats, Ints
+from rlgames.arrays import Doubles, Floats, Ints, States
 from rlgames.errors import RunError
+from rlgames.games.contract import Game
+from rlgames.games.options import Options
+from rlgames.games.turns import Columns, Deal, Turn, record_games
+
+# What each of some moves is worth to its player: (the moves, their outcomes [m, outcomes]) -> [m]
+Utility: TypeAlias = Callable[[Options, Floats], Doubles]
 
 
 class Choices(NamedTuple):
     """The best move of each position, seen by the player who makes it."""
 
     moves: Ints  # [n]
-    after: Boards  # [n, 28]
-    outcomes: Floats  # [n, 6]
+    after: States  # [n, size]
+    outcomes: Floats  # [n, outcomes]
     leaves: int  # how many afterstates were valued in all
 
 
@@ -33,10 +40,12 @@ class NotFiniteError(RunError):
 
 
 class Evaluator(ABC):
-    """A frozen copy of a network, which threads may share.
+    """A frozen copy of a value network, which threads may share.
 
     Finished games get their exact outcomes, and an outcome that can no longer happen is 0.
     """
+
+    game: Game
 
     @property
     def can_prune(self) -> bool:
@@ -44,20 +53,35 @@ class Evaluator(ABC):
         return False
 
     @abstractmethod
-    def best(self, positions: Boards, rolls: Ints) -> Choices:
-        """The move of highest equity for each position [n, 28] and roll [n].
-
-        A tie goes to a move that ends the game, and otherwise to the first.
-        """
+    def outcomes(self, after: States) -> Floats:
+        """The outcomes [n, outcomes] of afterstates [n, size]."""
 
     @abstractmethod
-    def outcomes(self, after: Boards) -> Floats:
-        """The outcomes [n, 6] of afterstates [n, 28]."""
+    def best_by_points(self, positions: States, events: Ints) -> Choices:
+        """`best` with no utility. A tie goes to a move that ends the game, and otherwise to the first."""
 
-    def moves(self, positions: Boards, rolls: Ints) -> tuple[Ints, int]:
+    def best(self, positions: States, events: Ints, utility: Utility | None = None) -> Choices:
+        """The move of highest utility for each position [n, size] and chance event [n]: by default, of most equity."""
+        if utility is None:
+            return self.best_by_points(positions, events)
+        options = Options.of(self.game, positions, events)
+        outcomes = self.outcomes(options.afterstates)
+        rows = options.rows(options.best(utility(options, outcomes)))
+        return Choices(options.moves[rows], options.afterstates[rows], outcomes[rows], len(options.moves))
+
+    def moves(self, positions: States, events: Ints) -> tuple[Ints, int]:
         """The moves and leaves of `best`, for a caller that needs no value for a forced move."""
-        choices = self.best(positions, rolls)
+        choices = self.best(positions, events)
         return choices.moves, choices.leaves
+
+    def whole_games(self, deal: Deal) -> Columns:
+        """Play both sides with `best`. Returns the columns of `record_games`, with the `outcomes` of each move."""
+
+        def choose(turn: Turn, _: int) -> Columns:
+            choices = self.best(turn.states, turn.chances)
+            return {"moves": choices.moves, "afterstates": choices.after, "outcomes": choices.outcomes}
+
+        return record_games(self.game, deal, choose)
 
     def pruned(self, pruning: Pruning) -> "Evaluator":
         """An evaluator that may choose among only the moves that the network's pruner lets through."""

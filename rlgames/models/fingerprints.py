@@ -1,38 +1,36 @@
-"""Notice when a user's own model has been edited since its weights were stored.
+"""Notice when a user's own code has been edited since a network's weights were stored.
 
-A file holds a digest of the code, and what the model made of a few boards. An edit that leaves those values alone,
+A file holds a digest of the code, and what the network made of a few states. An edit that leaves those answers alone,
 such as a comment or a new player in the same file, does no harm.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 
 from rlgames.errors import InputError
-from rlgames.games.backgammon import Position
-from rlgames.models.network import ValueNetwork, seeded
+from rlgames.games.batch import sample_afterstates
+from rlgames.models.stored import StoredNetwork
 
-_POSITIONS = ("4HPwATDgc/ABMA", "YEYF4TnO7w4AAA", "27YBACAIAAAAAA", "73YLAAAf2wAACA")
+_STATES = 16
 _TOLERANCE = 1e-3  # of a probability, which leaves room for the rounding of another device
 
 
-def _outcomes(network: ValueNetwork, boards: list[list[int]]) -> torch.Tensor:
-    with torch.no_grad(), seeded(0):
-        outcomes: torch.Tensor = network.eval()(torch.tensor(boards, dtype=torch.int8, device=network.points.device))
-    return outcomes.float().cpu()
+def fingerprint(network: StoredNetwork) -> dict[str, Any]:
+    samples = sample_afterstates(network.game)
+    states = samples[np.linspace(0, len(samples) - 1, _STATES).astype(int)]
+    return {"digest": network.code_digest, "states": states.tolist(), "answers": network.answers(states).tolist()}
 
 
-def fingerprint(network: ValueNetwork) -> dict[str, Any]:
-    boards = [Position.parse(text).board.tolist() for text in _POSITIONS]
-    return {"digest": network.code_digest, "boards": boards, "outcomes": _outcomes(network, boards).tolist()}
-
-
-def require_same_model(network: ValueNetwork, stored: Mapping[str, Any]) -> None:
+def require_same_model(network: StoredNetwork, stored: Mapping[str, Any]) -> None:
     if stored["digest"] == network.code_digest:
         return
-    if not torch.allclose(_outcomes(network, stored["boards"]), torch.tensor(stored["outcomes"]), 0, _TOLERANCE):
+    states, answers = np.array(stored["states"], network.game.start.dtype), torch.tensor(stored["answers"]).double()
+    is_same_size = states.shape[1:] == network.game.start.shape
+    if not (is_same_size and torch.allclose(network.answers(states).double(), answers, 0, _TOLERANCE)):
         raise InputError(
-            f"{' or '.join(network.settings.own_code)} has been edited, and now gives other values from the same "
+            f"{' or '.join(network.own_code)} has been edited, and now gives other values from the same "
             "weights. Name the version that trained them."
         )

@@ -1,18 +1,22 @@
-"""A head turns a body's scores into the six outcomes, and supplies the loss."""
+"""A head turns a body's scores into outcomes, and supplies the loss."""
 
 import torch
 from torch import Tensor
 
-from rlgames.models.outcomes import OUTCOMES, SIGMOID_EVENTS
+from rlgames.errors import InputError
+from rlgames.games.contract import Game
+
+SIGMOID_EVENTS = 5  # win a backgammon, win a gammon or more, win, lose a gammon or more, lose a backgammon
 
 
 class SoftmaxHead:
     """One score for each outcome, trained by cross-entropy."""
 
-    size = OUTCOMES
+    def __init__(self, size: int) -> None:
+        self.size = size
 
     def outcomes(self, scores: Tensor) -> Tensor:
-        # With the batch as the last axis, torch vectorises over it, and not over six outcomes.
+        # With the batch as the last axis, torch vectorises over it, and not over the few outcomes.
         return scores.T.softmax(dim=0).T
 
     def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
@@ -39,4 +43,9 @@ class SigmoidHead:
         return (scores.sigmoid() - chances).square().sum() / (2 * len(scores))
 
 
-HEADS: dict[str, SoftmaxHead | SigmoidHead] = {"softmax": SoftmaxHead(), "sigmoid": SigmoidHead()}
+def head_for(name: str, game: Game) -> SoftmaxHead | SigmoidHead:
+    if name == "softmax":
+        return SoftmaxHead(game.outcomes.count)
+    if game.outcomes.count != SIGMOID_EVENTS + 1:
+        raise InputError(f"model.head: sigmoid needs three ways to win and no draw. Use softmax for {game.name}.")
+    return SigmoidHead()

@@ -1,21 +1,21 @@
 """The value network: an encoding, a body and a head, and perhaps a pruner beside them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import islice, pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from rlgames.arrays import States
 from rlgames.errors import InputError
-from rlgames.games.backgammon.board import START
-from rlgames.models.encodings import ENCODINGS
-from rlgames.models.fused.sparse_layer import sparse_layer
-from rlgames.models.heads import HEADS
-from rlgames.models.outcomes import POINTS
+from rlgames.games import DEFAULT_GAME, load_game
+from rlgames.games.contract import ONGOING, Game
+from rlgames.models.encodings import encoding_code
+from rlgames.models.heads import head_for
 from rlgames.models.settings import ModelSettings
-from rlgames.own_code import code_digest, is_own, load, user_code_errors, with_options
+from rlgames.models.stored import StoredNetwork, seeded
+from rlgames.own_code import is_own, load, user_code_errors, with_options
 
 
 class _SquaredRelu(torch.autograd.Function):
@@ -32,9 +32,16 @@ class _SquaredRelu(torch.autograd.Function):
         return (slopes * rectified).mul_(2)
 
 
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+def _squared_relu(sums: Tensor) -> Tensor:
+    if not sums.requires_grad:
+        return sums.relu_().square_()
+    units: Tensor = _SquaredRelu.apply(sums)  # type: ignore[no-untyped-call]
+    return units
+
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
-    "squared_relu": _SquaredRelu.apply,
+    "squared_relu": _squared_relu,
     "sigmoid": torch.sigmoid_,
     "tanh": torch.tanh_,
 }
@@ -44,7 +51,7 @@ class Mlp(nn.Module):
     def __init__(self, sizes: tuple[int, ...], activation: str) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in pairwise(sizes))
-        self.activate = _ACTIVATIONS[activation]
+        self.activation = activation
 
     def forward(self, values: Tensor) -> Tensor:
         return self.from_sums(self.layers[0](values))
@@ -52,7 +59,7 @@ class Mlp(nn.Module):
     def from_sums(self, values: Tensor) -> Tensor:
         """The scores, given what the first layer makes."""
         for layer in islice(self.layers, 1, None):
-            values = layer(self.activate(values))
+            values = layer(ACTIVATIONS[self.activation](values))
         return values
 
 
@@ -67,28 +74,50 @@ class _Function(nn.Module):
         return self.function(boards)
 
 
-class ValueNetwork(nn.Module):
-    """Gives the outcomes [n, 6] of afterstates [n, 28], for the player who moved. Its first weights follow `seed`.
+class ValueNetwork(StoredNetwork):
+    """Gives the outcomes [n, outcomes] of afterstates [n, size], for the player who moved.
 
-    It imports the own code that its settings name.
+    Its first weights follow `seed`. It imports the own code that its settings name.
     """
 
     points: Tensor
 
-    def __init__(self, settings: ModelSettings, seed: int = 0) -> None:
-        super().__init__()
-        self.register_buffer("points", torch.tensor(POINTS), persistent=False)
-        self.settings = settings
-        self.code_digest = code_digest(settings.own_code)  # taken now, since the user may edit the file meanwhile
-        self.head = HEADS[settings.head]
+    def __init__(self, settings: ModelSettings, seed: int = 0, game: Game | None = None) -> None:
+        super().__init__(game or load_game(DEFAULT_GAME), settings)
+        self.register_buffer("points", torch.tensor(self.game.outcomes.points), persistent=False)
+        self.head = head_for(settings.head, self.game)
+        self.rules = load(self.game.tensor_rules) if self.game.tensor_rules else None
+        self.fast_first_layer: Callable[[nn.Module, Tensor], Tensor] | None = None  # for learning on the CPU
         with seeded(seed):
             with torch.device("cpu"):  # also when only the shapes of the body are wanted
-                self.encoding, sample = _encoding(settings.encoding)
+                self.encoding, sample = _encoding(settings.encoding, self.game)
             self.body = _body(settings, sample, self.head.size)
             self.pruner = Mlp((sample.shape[1], settings.pruner, 1), "relu") if settings.pruner else None
 
     def forward(self, after: Tensor) -> Tensor:
+        """If the game has `tensor_rules`, these are an evaluator's outcomes, and otherwise the `estimates`."""
+        after = torch.as_tensor(after, device=self.points.device)
+        if self.rules is None:
+            return self.estimates(after)
+        return self.within_rules(self.estimates(after), *self.rules(after))
+
+    def estimates(self, after: Tensor) -> Tensor:
+        """The outcomes as the weights alone give them."""
         return self.head.outcomes(self._scores(self.body, after))
+
+    def within_rules(self, estimates: Tensor, results: Tensor, limits: Tensor) -> Tensor:
+        """Make finished games exact, and give the share of an impossible outcome to that side's next smaller result.
+
+        `results` [n] are the mover's points or ONGOING. `limits` [n, 2] are the most that the mover can still win,
+        and can still lose.
+        """
+        shares, points = list(estimates.unbind(dim=1)), self.game.outcomes.points.tolist()
+        for place in range(len(points) // 2 - 1):
+            for side, larger, smaller in ((0, place, place + 1), (1, -1 - place, -2 - place)):
+                moved = shares[larger] * (limits[:, side] < int(points[place]))
+                shares[larger], shares[smaller] = shares[larger] - moved, shares[smaller] + moved
+        certain = (results[:, None] == self.points).to(estimates.dtype)
+        return torch.where(results[:, None] == ONGOING, torch.stack(shares, dim=1), certain)
 
     def loss(self, after: Tensor, targets: Tensor, equity_weight: float = 0.0) -> Tensor:
         """The head's loss, plus `equity_weight` times the mean squared error of the equity."""
@@ -103,28 +132,22 @@ class ValueNetwork(nn.Module):
         assert self.pruner is not None
         return self._learning_scores(self.pruner, after)[:, 0]
 
-    def is_finite(self) -> bool:
-        """A buffer, such as an attention mask, may hold infinities."""
-        has_nan = any(buffer.isnan().any() for buffer in self.buffers())
-        return not has_nan and all(weights.isfinite().all() for weights in self.parameters())
+    def answers(self, after: States) -> Tensor:
+        was_training = self.training
+        with torch.no_grad(), seeded(0):
+            estimates = self.eval().estimates(torch.tensor(after, device=self.points.device))
+        self.train(was_training)
+        return estimates.float().cpu()
 
     def _learning_scores(self, body: nn.Module, after: Tensor) -> Tensor:
-        if isinstance(body, Mlp) and type(after) is Tensor and after.is_cpu and not self.settings.own_code:
-            return body.from_sums(sparse_layer(body.layers[0], self.settings.encoding, after))
+        if self.fast_first_layer and isinstance(body, Mlp):
+            return body.from_sums(self.fast_first_layer(body.layers[0], after))
         return self._scores(body, after)
 
     def _scores(self, body: nn.Module, after: Tensor) -> Tensor:
-        # The boards share memory with games in play, and a user's encoding might write to them.
-        scores: Tensor = body(self.encoding(after.clone() if self.settings.own_code else after))
+        # The states share memory with games in play, and a user's encoding might write to them.
+        scores: Tensor = body(self.encoding(after.clone() if self.own_code else after))
         return scores
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch's random numbers on the CPU, and put the caller's back afterwards."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 def _tried(module: nn.Module, inputs: Tensor) -> Tensor:
@@ -137,13 +160,20 @@ def _tried(module: nn.Module, inputs: Tensor) -> Tensor:
     return outputs
 
 
-def _encoding(name: str) -> tuple[nn.Module, Tensor]:
-    """The encoding, and what it makes of two boards."""
-    code = load(name) if is_own(name) else ENCODINGS[name]
+def new_encoding(name: str, game: Game) -> nn.Module:
+    """With the size of its second axis as `inputs`."""
+    encoding, sample = _encoding(name, game)
+    vars(encoding)["inputs"] = sample.shape[1]
+    return encoding
+
+
+def _encoding(name: str, game: Game) -> tuple[nn.Module, Tensor]:
+    """The encoding, and what it makes of two states."""
+    code = encoding_code(name, game)
     with user_code_errors(f"the encoding {name}", InputError):
         made = with_options(code, {})
         encoding = made if isinstance(made, nn.Module) else _Function(made)
-        return encoding, _tried(encoding, torch.from_numpy(START).repeat(2, 1))
+        return encoding, _tried(encoding, torch.from_numpy(game.start).repeat(2, 1))
 
 
 def _body(settings: ModelSettings, sample: Tensor, outputs: int) -> nn.Module:

@@ -10,7 +10,16 @@ import numpy as np
 
 from rlgames.arrays import Boards, Doubles, Ints
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, SLOTS, copy_board, has_contact
+from rlgames.games.backgammon.board import (
+    BAR,
+    CHECKERS,
+    OFF,
+    OPPONENT_BAR,
+    SLOTS,
+    copy_board,
+    has_contact,
+    mover_is_off,
+)
 from rlgames.games.backgammon.moves import MAX_MOVES, legal_moves, play
 
 WINNING_SCORE = 1e8
@@ -36,7 +45,7 @@ _TABLE = _score_table()
 def _score(position: Boards, move: int, contact: bool, after: Boards) -> float:
     copy_board(after, position)
     play(after, move)
-    if after[OFF] == CHECKERS:
+    if mover_is_off(after):
         return WINNING_SCORE
     score = 0.0
     for slot in range(SLOTS):

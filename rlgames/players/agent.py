@@ -3,18 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from rlgames.arrays import Ints, States
+from rlgames.arrays import Ints
 from rlgames.games.batch import moves_of
 from rlgames.games.contract import Game
-
-
-class Turn(NamedTuple):
-    """One decision in each of n games."""
-
-    states: States  # [n, size], seen by the player to move
-    chances: Ints  # [n]: the rolls, in a game with dice
-    keys: Ints  # [n]: the only source of a player's randomness, which is unrelated to the dice
-    slots: Ints  # [n]: which game of the chunk each is, for a player that keeps something between moves
+from rlgames.games.turns import Turn as Turn
 
 
 class Ranked(NamedTuple):

@@ -1,17 +1,35 @@
 """What players share for the length of one command."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 
 from rlgames import own_code
+from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import digest_of, find_checkpoint, load_network
 from rlgames.models.evaluator import Evaluator
-from rlgames.players.player import Player
+
+if TYPE_CHECKING:
+    from rlgames.models.policy import PolicyNetwork
+    from rlgames.models.stored import StoredNetwork
+
+
+class Needs(Protocol):
+    """What an arena asks of a player. `Player` explains each."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def checkpoints(self) -> tuple[str, ...]: ...
+    @property
+    def needs_values(self) -> bool: ...
+    @property
+    def own_code(self) -> tuple[str, ...]: ...
+    def require_ready(self, game: Game) -> None: ...
+    def max_threads(self, game: Game) -> int | None: ...
 
 
 @dataclass(frozen=True)
@@ -20,56 +38,78 @@ class Arena:
 
     game: Game
     backend: Backend
-    evaluators: Mapping[str, Evaluator]  # by checkpoint name
-    sources: Mapping[str, dict[str, str]]  # by checkpoint name: its file, a digest of its weights, and its evaluator
-    code: Mapping[str, Callable[..., Any]]  # of users' own players, by name
+    code: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # of users' own players, by name
+    # By the name of the checkpoint:
+    evaluators: Mapping[str, Evaluator] = field(default_factory=dict)
+    policies: Mapping[str, "PolicyNetwork"] = field(default_factory=dict)  # the networks that give no outcomes
+    sources: Mapping[str, dict[str, str]] = field(default_factory=dict)  # its file, weights' digest and evaluator
+    learner: "Evaluator | PolicyNetwork | None" = None  # in a training run's matches: its network as it stands
 
     @classmethod
     def prepare(
         cls,
-        game: str,
-        players: Iterable[Player],
+        game: Game | str,
+        players: Iterable[Needs],
         device: str = "cpu",
         evaluator: str = "auto",
         trusted: Collection[str] = (),
         learning: bool = False,
-    ) -> "Arena":
+    ) -> Self:
         """Check that the players fit the game, and load what they need. `learning` says that a network will join."""
-        rules = load_game(game)
-        paths: dict[str, Path] = {}
-        code: dict[str, Callable[..., Any]] = {}
+        game, players = load_game(game) if isinstance(game, str) else game, list(players)
         for player in players:
-            player.require_ready(rules)
-            paths |= {name: find_checkpoint(name).resolve() for name in player.checkpoints}
-            code |= {name: own_code.load(name) for name in player.own_code}
-        backend = Backend.choose(device, evaluator, has_network=learning or bool(paths))
-        evaluators, sources = {}, {}
+            player.require_ready(game)
+        paths = {name: find_checkpoint(name, game.name).resolve() for each in players for name in each.checkpoints}
+        code = {name: own_code.load(name) for player in players for name in player.own_code}
+        arena = cls(game, Backend.choose(device, evaluator, has_network=learning or bool(paths)), code)
         for name, path in paths.items():
-            network = load_network(str(path), trusted)
-            kind = backend.evaluator_for(network.settings)
-            evaluators[name] = backend.freeze(network)
-            sources[name] = {"file": str(path), "weights": digest_of(network), "evaluator": kind}
-            if digest := own_code.code_digest(network.settings.own_code):
-                sources[name]["code"] = digest
-        return cls(rules, backend, evaluators, sources, code)
+            network = load_network(str(path), trusted, game)
+            source = {"file": str(path), "weights": digest_of(network), **arena.route_of(network)}
+            source |= {"code": network.code_digest} if network.code_digest else {}
+            frozen, arena = arena.freeze(network), replace(arena, sources={**arena.sources, name: source})
+            if isinstance(frozen, Evaluator):
+                arena = replace(arena, evaluators={**arena.evaluators, name: frozen})
+            else:
+                arena = replace(arena, policies={**arena.policies, name: frozen})
+        for player in players:
+            if player.needs_values and (policies := arena.policies.keys() & player.checkpoints):
+                raise InputError(
+                    f"{player.label} needs a network that gives outcomes, and {policies.pop()} only chooses moves. "
+                    "It can play as the player `network`."
+                )
+        return arena
+
+    def freeze(self, network: "StoredNetwork") -> "Evaluator | PolicyNetwork":
+        """A copy that is ready to play."""
+        from rlgames.models.network import ValueNetwork
+
+        if isinstance(network, ValueNetwork):
+            return self.backend.freeze(network)
+        return cast("PolicyNetwork", network.frozen(self.backend.device))
+
+    def route_of(self, network: "StoredNetwork") -> dict[str, str]:
+        """Its `evaluator`, with the `reason` if that is torch although the fused one was open to it."""
+        evaluator, reason = self.backend.route(network)
+        return {"evaluator": evaluator, "reason": reason} if reason else {"evaluator": evaluator}
 
     @property
     def evaluator(self) -> str | None:
         """Which evaluators its networks run on, in words."""
         return " and ".join(sorted({source["evaluator"] for source in self.sources.values()})) or None
 
-    def notices(self, players: Iterable[Player]) -> list[str]:
-        """A line for a GPU that is passed over, and for each network that is asked to use its pruner and cannot."""
+    def notices(self, players: Iterable[Needs]) -> list[str]:
+        """A line for a GPU that is passed over, and for each network that cannot run fused or use its pruner."""
         asked = {name for player in players if getattr(player, "prune", False) for name in player.checkpoints}
-        unpruned = [
-            f"prune=true uses no pruner for {name}: "
-            + ("it has none." if self.sources[name]["evaluator"] == "fused" else "the torch evaluator cannot.")
-            for name in sorted(asked)
-            if not self.evaluators[name].can_prune
-        ]
-        return [self.backend.notice, *unpruned] if self.backend.notice else unpruned
+        lines = [self.backend.notice] if self.backend.notice else []
+        for name, source in self.sources.items():
+            if "reason" in source:
+                lines.append(f"{name} runs through torch, since {source['reason']}.")
+            if name in asked and not (name in self.evaluators and self.evaluators[name].can_prune):
+                cause = "it has none" if source["evaluator"] == "fused" else "the torch evaluator cannot"
+                lines.append(f"prune=true uses no pruner for {name}: {cause}.")
+        return lines
 
-    def threads_for(self, players: Iterable[Player], threads: int) -> int:
+    def threads_for(self, players: Iterable[Needs], threads: int) -> int:
         """As many of `threads` as the device and the players' memory limits allow."""
         if not self.backend.allows_threads:
             return 1

@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
 
 from rlgames.errors import InputError
 from rlgames.players.player import Player
-from rlgames.settings import Between, Code, Options
+from rlgames.settings import Between, Code, Keywords
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
     from rlgames.players.arena import Arena
 
-BACKGAMMON = ("backgammon",)
 Plies: TypeAlias = Annotated[int, Between(0, 4)]
 Candidates: TypeAlias = Annotated[int, Between(1, 10_000)]
 _PRUNING_WINDOW = 0.16  # the equity window of GNU Backgammon's default move filter
@@ -41,7 +40,12 @@ class Pubeval(Player):
     """Tesauro's linear benchmark player."""
 
     name = "pubeval"
-    games = BACKGAMMON
+
+    @classmethod
+    def plays(cls, game: "Game") -> bool:
+        from rlgames.games.backgammon import Backgammon
+
+        return isinstance(game, Backgammon)
 
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.pubeval import PubevalAgent
@@ -55,9 +59,11 @@ class Pubeval(Player):
 
 @dataclass(frozen=True)
 class NetworkBased(Player):
-    games = BACKGAMMON
-
     checkpoint: str = "best"
+
+    @property
+    def is_random(self) -> bool:
+        return False
 
     @property
     def checkpoints(self) -> tuple[str, ...]:
@@ -76,17 +82,24 @@ class Network(NetworkBased):
 
     prune: bool = False  # value only the moves that the network's pruner lets through
 
+    @property
+    def needs_values(self) -> bool:
+        return False
+
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.models.evaluator import CAREFUL
         from rlgames.players.network import NetworkAgent
+        from rlgames.players.policy import PolicyAgent
 
+        if self.checkpoint in arena.policies:
+            return PolicyAgent(arena.policies[self.checkpoint])
         evaluator = arena.evaluators[self.checkpoint]
         return NetworkAgent(evaluator.pruned(CAREFUL) if self.prune else evaluator)
 
 
 @dataclass(frozen=True)
 class Lookahead(NetworkBased):
-    """Averages each of the best 0-ply `candidates` over all rolls, `plies` deep."""
+    """Searches each of the best 0-ply `candidates`, `plies` deep: over all rolls, or without dice by minimax."""
 
     name = "lookahead"
 
@@ -103,12 +116,19 @@ class Lookahead(NetworkBased):
     def chunk_size(self) -> int:
         return _CHUNK_BY_PLIES[self.plies]
 
+    def require_ready(self, game: "Game") -> None:
+        if self.plies:
+            game.probabilities_on(1, "lookahead")
+
     def open(self, arena: "Arena") -> "Agent":
+        from rlgames.models.evaluator import QUICK
         from rlgames.players.network import LookaheadAgent
 
         if not self.plies:
             return Network(self.checkpoint, self.prune).open(arena)
-        return LookaheadAgent(arena.evaluators[self.checkpoint], self)
+        evaluator = arena.evaluators[self.checkpoint]
+        evaluator = evaluator.pruned(QUICK) if self.prune else evaluator
+        return LookaheadAgent(evaluator, self.plies, self.candidates, self.equity_window)
 
 
 @dataclass(frozen=True)
@@ -127,10 +147,16 @@ class Rollout(NetworkBased):
     def chunk_size(self) -> int:
         return 8
 
+    def require_ready(self, game: "Game") -> None:
+        if self.luck:
+            game.probabilities_on(1, "a rollout with luck=true")
+
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.network import RolloutAgent
+        from rlgames.search.rollout import Rollouts
 
-        return RolloutAgent(arena.evaluators[self.checkpoint], self)
+        rollouts = Rollouts(arena.evaluators[self.checkpoint], self.trials, self.truncate, self.luck, self.drop)
+        return RolloutAgent(rollouts, self.candidates)
 
 
 @dataclass(frozen=True)
@@ -138,11 +164,17 @@ class Gnubg(Player):
     """GNU Backgammon, cubeless, with its default move filters."""
 
     name = "gnubg"
-    games = BACKGAMMON
 
     plies: Annotated[int, Between(0, 7)] = 0
     program: str = "gnubg"
     timeout: Annotated[float, Between(0.1, 10**6)] | None = None  # seconds for one answer; None suits the depth
+
+    @classmethod
+    def plays(cls, game: "Game") -> bool:
+        """Its networks know only games with all 15 checkers."""
+        from rlgames.games.backgammon import GAME, Backgammon
+
+        return isinstance(game, Backgammon) and game.checkers == GAME.checkers
 
     @property
     def patience(self) -> float:
@@ -166,7 +198,7 @@ class Gnubg(Player):
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.gnubg import GnubgAgent
 
-        return GnubgAgent(self)
+        return GnubgAgent(arena.game, self.program, self.plies, self.patience)
 
 
 @dataclass(frozen=True)
@@ -177,7 +209,7 @@ class Own(Player):
     code_keys = ("code",)
 
     code: Code | None = None
-    options: Options = field(default_factory=dict)
+    options: Keywords = field(default_factory=dict)
 
     @property
     def own_code(self) -> tuple[str, ...]:

@@ -9,12 +9,11 @@ from rlgames.errors import RunError
 from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_BAR, OPPONENT_OFF
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.identifiers import position_id
-from rlgames.games.backgammon.game import GAME, afterstates
 from rlgames.games.backgammon.moves import play_step
-from rlgames.games.batch import batch
+from rlgames.games.contract import Game
+from rlgames.games.options import Options
 from rlgames.parallel import raise_if_stopped
 from rlgames.players.agent import Agent, Turn
-from rlgames.players.catalogue import Gnubg
 from rlgames.players.gnubg_process import GnubgProcess
 
 _SLOT = r"(?:2[0-5]|1?[0-9])"
@@ -34,14 +33,14 @@ def _fibs_board(position: Boards, roll: int) -> str:
 
 
 class GnubgAgent(Agent):
-    def __init__(self, settings: Gnubg) -> None:
-        super().__init__(GAME)
-        self._process = GnubgProcess(settings.program, settings.plies, settings.patience)
+    def __init__(self, game: Game, program: str, plies: int, patience: float) -> None:
+        super().__init__(game)
+        self._process = GnubgProcess(program, plies, patience)
         self._start_up = self._process.cpu_seconds()
 
     def choose(self, turn: Turn) -> Ints:
-        moves, starts = batch(GAME).expand(turn.states, turn.chances)
-        after = afterstates(turn.states, moves, starts)
+        options = Options.of(self.game, turn.states, turn.chances)
+        moves, starts, after = options.moves, options.starts, options.afterstates
         chosen = starts[:-1].copy()
         for i in np.flatnonzero(np.diff(starts) > 1):
             raise_if_stopped()

@@ -5,21 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from rlgames.arrays import Doubles, Ints, States
-from rlgames.games.backgammon.game import flipped
 from rlgames.games.batch import batch, moves_of
 from rlgames.games.contract import Game
-from rlgames.models.outcomes import equity
+from rlgames.models.evaluator import Evaluator
 from rlgames.players.agent import Agent, Ranked, Turn
-from rlgames.players.arena import Arena
-from rlgames.players.simulating import Mcts, MonteCarlo
 from rlgames.search.endings import best_endings
 from rlgames.search.flat import Tally, flat_monte_carlo
 from rlgames.search.mcts import Tree, Uct
-from rlgames.search.tree import DRAW, LOSS, NODE_BYTES, WIN, Nodes
+from rlgames.search.tree import DRAW, LOSS, WIN, Nodes
 
 _PROOFS = {LOSS: "loss", DRAW: "draw", WIN: "win"}
-_MEGABYTE = 2**20
-_TYPICAL_MOVES = 64  # more than a backgammon roll has on average
 
 
 class _OneAtATime(Agent):
@@ -54,9 +49,9 @@ class _OneAtATime(Agent):
 
 
 class MonteCarloAgent(_OneAtATime):
-    def __init__(self, game: Game, settings: MonteCarlo) -> None:
+    def __init__(self, game: Game, games: int, playout: str) -> None:
         super().__init__(game)
-        self._settings = settings
+        self._games, self._playout = games, playout
 
     def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
         tally, ranking = self._tally(turn, 0), []
@@ -77,45 +72,22 @@ class MonteCarloAgent(_OneAtATime):
         return int(tally.moves[tally.order()[0]])
 
     def _tally(self, turn: Turn, i: int) -> Tally:
-        games, policy = self._settings.simulations, self._settings.playout_for(self.game)
+        games, policy = self._games, self._playout
         tally = flat_monte_carlo(self.game, turn.states[i], int(turn.chances[i]), int(turn.keys[i]), games, policy)
         self.simulations += games
         self.cut_off += int(tally.cut_off.sum())
         return tally
 
 
-def tree_capacity(game: Game, settings: Mcts) -> int:
-    """The nodes of one tree: its share of memory, or less if the budget cannot fill that."""
-    limit = int(min(settings.tree_mb, settings.memory_mb / settings.chunk_size) * _MEGABYTE) // NODE_BYTES
-    if settings.simulations is None:
-        return limit
-    growth = min(game.max_moves, _TYPICAL_MOVES) + game.events
-    return min(limit, 1 + game.max_moves + 2 * growth * settings.simulations)
-
-
-def live_chunks(game: Game, settings: Mcts) -> int:
-    chunk_bytes = settings.chunk_size * tree_capacity(game, settings) * NODE_BYTES
-    return max(int(settings.memory_mb * _MEGABYTE) // chunk_bytes, 1)
-
-
 class MctsAgent(_OneAtATime):
-    def __init__(self, arena: Arena, settings: Mcts) -> None:
-        super().__init__(game := arena.game)
-        self._evaluator = arena.evaluators[settings.checkpoint] if settings.checkpoint else None
-        self._uct = Uct(
-            game,
-            settings.simulations,
-            settings.seconds,
-            settings.exploration_for(game),
-            settings.solver,
-            settings.playout_for(game),
-            self._leaf_values if self._evaluator else None,
-            settings.batch,
-        )
-        self._capacity = tree_capacity(game, settings)
+    def __init__(self, uct: Uct, capacity: int, evaluator: Evaluator | None) -> None:
+        """`capacity` is the nodes of one tree. An `evaluator` values the leaves, in place of playouts."""
+        super().__init__(uct.game)
+        self._uct = replace(uct, leaf_values=self._leaf_values) if evaluator else uct
+        self._capacity, self._evaluator = capacity, evaluator
         self._trees: dict[int, Tree] = {}
-        if settings.seconds is not None:  # compiling must not eat the first move's time
-            Tree(replace(self._uct, simulations=1, seconds=None), 1 + game.max_moves).warm_up()
+        if uct.seconds is not None:  # compiling must not eat the first move's time
+            Tree(replace(self._uct, simulations=1, seconds=None), 1 + self.game.max_moves).warm_up()
             self.leaves = 0
 
     def close(self) -> None:
@@ -153,4 +125,4 @@ class MctsAgent(_OneAtATime):
     def _leaf_values(self, positions: States) -> Doubles:
         assert self._evaluator
         self.leaves += len(positions)
-        return equity(self._evaluator.outcomes(flipped(positions)))
+        return self.game.outcomes.equity(self._evaluator.outcomes(batch(self.game).afterstates_of(positions)))

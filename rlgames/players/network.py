@@ -1,16 +1,14 @@
 """The players that use a value network: alone, with look-ahead, or with rollouts."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-from rlgames.arrays import Boards, Floats, Ints
-from rlgames.games.backgammon import GAME
-from rlgames.models.evaluator import QUICK, Choices, Evaluator
-from rlgames.models.outcomes import equity
+from rlgames.arrays import Floats, Ints, States
+from rlgames.models.evaluator import Choices, Evaluator
 from rlgames.players.agent import Agent, Ranked, Turn
-from rlgames.players.catalogue import Lookahead, Rollout
 from rlgames.search.analysis import Analysis
-from rlgames.search.lookahead import look_ahead
+from rlgames.search.lookahead import look_ahead, minimax
 from rlgames.search.rollout import Rollouts
 
 
@@ -18,19 +16,19 @@ class _Counted(Evaluator):
     """Adds what it evaluates to an agent's count of leaves."""
 
     def __init__(self, evaluator: Evaluator, agent: Agent) -> None:
-        self._evaluator, self._agent = evaluator, agent
+        self.game, self._evaluator, self._agent = evaluator.game, evaluator, agent
 
-    def best(self, positions: Boards, rolls: Ints) -> Choices:
-        choices = self._evaluator.best(positions, rolls)
+    def best_by_points(self, positions: States, events: Ints) -> Choices:
+        choices = self._evaluator.best(positions, events)
         self._agent.leaves += choices.leaves
         return choices
 
-    def moves(self, positions: Boards, rolls: Ints) -> tuple[Ints, int]:
-        moves, leaves = self._evaluator.moves(positions, rolls)
+    def moves(self, positions: States, events: Ints) -> tuple[Ints, int]:
+        moves, leaves = self._evaluator.moves(positions, events)
         self._agent.leaves += leaves
         return moves, leaves
 
-    def outcomes(self, after: Boards) -> Floats:
+    def outcomes(self, after: States) -> Floats:
         self._agent.leaves += len(after)
         return self._evaluator.outcomes(after)
 
@@ -39,7 +37,7 @@ class NetworkAgent(Agent):
     _effort = "plies"
 
     def __init__(self, evaluator: Evaluator) -> None:
-        super().__init__(GAME)
+        super().__init__(evaluator.game)
         self._evaluator = _Counted(evaluator, self)
 
     def choose(self, turn: Turn) -> Ints:
@@ -47,7 +45,7 @@ class NetworkAgent(Agent):
 
     def rank(self, turn: Turn) -> list[Ranked]:
         analysis = self._analyse(turn, choice_only=False)
-        order, equities = analysis.order(), equity(analysis.outcomes)
+        order, equities = analysis.order(), analysis.equities
         ranking = []
         for i in order:
             outcomes = analysis.outcomes[i].clip(min=0)  # subtracting luck from a few trials can overshoot
@@ -73,25 +71,28 @@ class _SearchingAgent(NetworkAgent):
 
 
 class LookaheadAgent(_SearchingAgent):
-    def __init__(self, evaluator: Evaluator, settings: Lookahead) -> None:
-        super().__init__(evaluator.pruned(QUICK) if settings.prune else evaluator)
-        self._settings = settings
+    def __init__(self, evaluator: Evaluator, plies: int, candidates: int, window: float | None) -> None:
+        super().__init__(evaluator)
+        self._plies, self._candidates, self._window = plies, candidates, window
 
     def _analyse(self, turn: Turn, choice_only: bool) -> Analysis:
-        analysis, settings = super()._analyse(turn, choice_only), self._settings
-        listed = analysis.shortlist(settings.candidates, settings.equity_window, choice_only)
-        analysis.outcomes[listed] = look_ahead(self._evaluator, analysis.after[listed], settings.plies)
-        analysis.effort[listed] = settings.plies
+        analysis = super()._analyse(turn, choice_only)
+        listed = analysis.shortlist(self._candidates, self._window, choice_only)
+        after = analysis.after[listed]
+        if self.game.has_dice:
+            analysis.outcomes[listed] = look_ahead(self._evaluator, after, self._plies)
+        else:
+            analysis.outcomes[listed], analysis.haste[listed] = minimax(self._evaluator, after, self._plies)
+        analysis.effort[listed] = self._plies
         return analysis
 
 
 class RolloutAgent(_SearchingAgent):
     _effort = "trials"
 
-    def __init__(self, evaluator: Evaluator, settings: Rollout) -> None:
-        super().__init__(evaluator)
-        self._candidates = settings.candidates
-        self._rollouts = Rollouts(self._evaluator, settings.trials, settings.truncate, settings.luck, settings.drop)
+    def __init__(self, rollouts: Rollouts, candidates: int) -> None:
+        super().__init__(rollouts.evaluator)
+        self._rollouts, self._candidates = replace(rollouts, evaluator=self._evaluator), candidates
 
     def _analyse(self, turn: Turn, choice_only: bool) -> Analysis:
         analysis = super()._analyse(turn, choice_only)

@@ -9,10 +9,8 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.errors import InputError, RunError
-from rlgames.games.backgammon import GAME as BACKGAMMON
-from rlgames.games.backgammon import Position
+from rlgames.games.backgammon import Backgammon, Position
 from rlgames.games.backgammon.dice import DICE
-from rlgames.games.backgammon.formats.identifiers import counts_of
 from rlgames.games.batch import moves_of
 from rlgames.games.contract import Game
 from rlgames.own_code import user_code_errors, with_options
@@ -30,6 +28,7 @@ class Decision:
     position: Position | None  # in backgammon
     dice: tuple[int, int] | None
     _key: int
+    event: int = 0  # the chance event, in any game
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -52,11 +51,12 @@ class OwnAgent(Agent):
         moves: list[int] = moves_of(self.game, state, chance).tolist()
         if len(moves) == 1:
             return moves[0]
-        position = Position(*counts_of(state)) if self.game is BACKGAMMON else None
+        position = Position.of_board(state) if isinstance(self.game, Backgammon) else None
         dice = tuple(DICE[chance].tolist()) if position else None
         shown = position.legal_moves(dice) if position and dice else moves
         with user_code_errors(self._name, RunError):
-            chosen = self._decide(Decision(self.game.name, list(shown), state.copy(), position, dice, int(key)))
+            decision = Decision(self.game.name, list(shown), state.copy(), position, dice, int(key), int(chance))
+            chosen = self._decide(decision)
             if chosen not in shown:
                 raise ValueError(f"it returned {chosen!r}, which is not among the decision's moves")
             return moves[shown.index(chosen)]

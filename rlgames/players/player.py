@@ -23,7 +23,6 @@ class Player(Settings, ABC):
     """A frozen, picklable description. `open` gives the object that plays one chunk of games."""
 
     name: ClassVar[str]
-    games: ClassVar[tuple[str, ...] | None] = None  # the games that it can play; None is all
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -36,6 +35,16 @@ class Player(Settings, ABC):
     def checkpoints(self) -> tuple[str, ...]:
         """The networks that it needs."""
         return ()
+
+    @property
+    def needs_values(self) -> bool:
+        """Whether those must give outcomes, or may also be networks that only choose moves."""
+        return True
+
+    @property
+    def is_random(self) -> bool:
+        """Whether it may answer one position in several ways."""
+        return True
 
     @property
     def own_code(self) -> tuple[str, ...]:
@@ -52,10 +61,14 @@ class Player(Settings, ABC):
         """A quick player of its kind, for long series of games."""
         return None
 
+    @classmethod
+    def plays(cls, game: "Game") -> bool:
+        return True
+
     def require_ready(self, game: "Game") -> None:
         """Raise an `InputError` if it cannot play this game here."""
-        if self.games is not None and game.name not in self.games:
-            fitting = ", ".join(name for name, kind in PLAYERS.items() if game.name in (kind.games or [game.name]))
+        if not self.plays(game):
+            fitting = ", ".join(name for name, kind in PLAYERS.items() if kind.plays(game))
             raise InputError(f"{self.name} cannot play {game.name}. As player or opponent, choose from: {fitting}.")
 
     def max_threads(self, game: "Game") -> int | None:
@@ -70,6 +83,11 @@ class Player(Settings, ABC):
     def _changed(self) -> dict[str, Any]:
         defaults = type(self)().to_dict()
         return {key: value for key, value in self.to_dict().items() if value != defaults[key]}
+
+    @classmethod
+    def from_value(cls, value: Any) -> Self:
+        """A name stands for that player with its defaults."""
+        return super().from_value({"name": value} if isinstance(value, str) else value)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from rlgames.errors import InputError
-from rlgames.players.catalogue import BACKGAMMON
+from rlgames.players.catalogue import Pubeval
 from rlgames.players.player import Player
 from rlgames.settings import Between, SettingError
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Simulations: TypeAlias = Annotated[int, Between(1, 2 * 10**9)]
 Megabytes: TypeAlias = Annotated[float, Between(1, 65_536)]
 DEFAULT_SIMULATIONS = 10_000
+_MEGABYTE = 2**20
+_TYPICAL_MOVES = 64  # more than a backgammon roll has on average
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +34,8 @@ class _Simulating(Player):
         return 2
 
     def require_ready(self, game: "Game") -> None:
-        if game.name not in BACKGAMMON and (self.playout == "pubeval" or self.checkpoints):
-            key = "a checkpoint" if self.checkpoints else "playout=pubeval"
-            raise InputError(f"the player {self.name} cannot play {game.name} with {key}, which is for backgammon")
+        if self.playout == "pubeval" and not Pubeval.plays(game):
+            raise InputError(f"{self.name} cannot play {game.name} with playout=pubeval, which is for backgammon")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class MonteCarlo(_Simulating):
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.monte_carlo import MonteCarloAgent
 
-        return MonteCarloAgent(arena.game, self)
+        return MonteCarloAgent(arena.game, self.simulations, self.playout_for(arena.game))
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,27 @@ class Mcts(_Simulating):
     def checkpoints(self) -> tuple[str, ...]:
         return (self.checkpoint,) if self.checkpoint else ()
 
-    def max_threads(self, game: "Game") -> int:
-        from rlgames.players.monte_carlo import live_chunks
+    def tree_capacity(self, game: "Game") -> int:
+        """The nodes of one tree: its share of memory, or less if the budget cannot fill that."""
+        from rlgames.search.tree import NODE_BYTES
 
-        return live_chunks(game, self)
+        limit = int(min(self.tree_mb, self.memory_mb / self.chunk_size) * _MEGABYTE) // NODE_BYTES
+        if self.simulations is None:
+            return limit
+        growth = min(game.max_moves, _TYPICAL_MOVES) + game.events
+        return min(limit, 1 + game.max_moves + 2 * growth * self.simulations)
+
+    def max_threads(self, game: "Game") -> int:
+        from rlgames.search.tree import NODE_BYTES
+
+        chunk_bytes = self.chunk_size * self.tree_capacity(game) * NODE_BYTES
+        return max(int(self.memory_mb * _MEGABYTE) // chunk_bytes, 1)
 
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.monte_carlo import MctsAgent
+        from rlgames.search.mcts import Uct
 
-        return MctsAgent(arena, self)
+        game, evaluator = arena.game, arena.evaluators[self.checkpoint] if self.checkpoint else None
+        exploration, playout = self.exploration_for(game), self.playout_for(game)
+        uct = Uct(game, self.simulations, self.seconds, exploration, self.solver, playout, batch=self.batch)
+        return MctsAgent(uct, self.tree_capacity(game), evaluator)

@@ -11,7 +11,7 @@ from rlgames.folders import write_atomically
 from rlgames.players.arena import Arena
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.files import csv_text, escaped, markdown, new_figure, png
-from rlgames.reporting.matches import network_notes, shared_roles, turn_limit_note
+from rlgames.reporting.matches import network_notes, shared_roles, turn_limit_note, variety_notes
 from rlgames.reporting.terminal import Terminal, percent, points
 
 _UNTIMED = "too short to time"  # the CPU clock did not move
@@ -27,6 +27,7 @@ class ComparisonReport:
             f"Against {settings.opponent.label}, {settings.games:,} games a row. Brackets hold 95% intervals.",
             *(f"{label}: {player.label}." for label, player in (settings.players or {}).items()),
             *network_notes(self._roles),
+            *variety_notes(settings.rows().values(), settings, arena),
         ]
         cut_off = sum(row.result.cut_off for row in result.rows)
         if sample := next((each.sample for each in result.differences if each.sample), None):
@@ -107,9 +108,9 @@ def _differences_table(differences: Sequence[Difference]) -> list[dict[str, str]
         if each.adjusted:
             line["luck-adjusted"] = points(each.adjusted)
         ahead = (each.adjusted or each.ppg).mean > 0
-        line[f"{each.method} say"] = "within noise" if each.within_noise else "better" if ahead else "worse"
+        line[f"verdict by {each.method}"] = "within noise" if each.within_noise else "better" if ahead else "worse"
         if each.contradicts_games:
-            line["decisions say"] = "unreliable: the games disagree"
+            line["verdict by decisions"] = "unreliable: the games disagree"
     return list(lines.values())
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rlgames.training.groups import Group
+from rlgames.evaluation.seeds import Group
 
 _KEPT_APART = {
     "init_weights": "Runs that started from different weights are kept apart: init_weights is a digest of those.",
     "release": "Runs of different releases of rlgames are kept apart.",
+    "td.starts_digest": "Runs that started their games from different positions are kept apart.",
+    "td.opponent_digest": "Runs that learnt against different weights are kept apart.",
     "code": "Runs of different versions of your own code are kept apart: code is a digest of its files.",
 }
 

@@ -1,12 +1,12 @@
 """The result of a match as a table, and the notes that say what was measured."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rlgames.evaluation.participants import Participant
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings
 from rlgames.evaluation.summary import MatchResult
-from rlgames.players import Network
+from rlgames.players import Network, Player
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal, percent, points
 
@@ -40,7 +40,7 @@ def show_match(terminal: Terminal, result: MatchResult, settings: EvaluateSettin
     rows += [(name, f"{count:,}") for name, count in counts.items() if count]
     terminal.table((f"{result.games:,} games", "mean [95% interval]"), rows)
     roles = {"player": Participant.of(settings.player, arena), **shared_roles(settings, arena)}
-    for note in network_notes(roles):
+    for note in [*network_notes(roles), *variety_notes([settings.player], settings, arena)]:
         terminal.say(note)
     if result.cut_off:
         terminal.say(turn_limit_note(arena))
@@ -62,6 +62,18 @@ def shared_roles(settings: MatchSettings, arena: Arena) -> dict[str, Participant
 
 def network_notes(roles: Mapping[str, Participant]) -> list[str]:
     return [f"The {role}'s network is {each.network}." for role, each in roles.items() if each.network]
+
+
+def variety_notes(players: Iterable[Player], settings: MatchSettings, arena: Arena) -> list[str]:
+    """What makes the games differ, where that is not plain."""
+    if settings.random_turns:
+        return [f"Each pair of games opens with the same {settings.random_turns:,} random moves."]
+    if arena.game.has_dice or settings.opponent.is_random or all(player.is_random for player in players):
+        return []
+    return [
+        "Warning: without dice, two players that choose by a network alone repeat one pair of games. Its intervals "
+        "say nothing about other positions. Give random_turns=4, for example, to vary the openings."
+    ]
 
 
 def turn_limit_note(arena: Arena) -> str:

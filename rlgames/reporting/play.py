@@ -1,10 +1,10 @@
 """A game against a person. The boards read without colour too."""
 
-import re
 from collections.abc import Sequence
 
 from rlgames.arrays import States
-from rlgames.games.backgammon.board import BAR
+from rlgames.games.backgammon import Backgammon
+from rlgames.games.backgammon.formats.notation import move_text, name_from_across
 from rlgames.games.contract import Game
 from rlgames.players.agent import Ranked
 from rlgames.reporting.terminal import Terminal
@@ -15,17 +15,17 @@ _FEW_GAMES = 30
 _KINDS = {1: "", 2: " a gammon", 3: " a backgammon"}
 
 
-def with_your_numbers(move: str) -> str:
+def with_your_numbers(position: States, move: int) -> str:
     """An opponent's backgammon move, and the same in the numbers of the board that is shown."""
-    turned = re.sub(r"(?<![(\d])\d+", lambda point: str(BAR - int(point[0])), move)
-    return move if turned == move else f"{move}, which on this board is {turned}"
+    text, turned = move_text(position, move), move_text(position, move, name_from_across)
+    return text if turned == text else f"{text}, which on this board is {turned}"
 
 
-def show_grid(terminal: Terminal, game: Game, state: States, ranking: Sequence[Ranked]) -> None:
-    """The board, with what the opponent's last search found for each of its moves."""
-    lines = [line for line in game.draw(state).splitlines() if not line.endswith(" to move")]
-    columns = lines[-1].split()
-    lines = ["".join(f"{cell:>{_CELL}}" for cell in line.split()) for line in lines]
+def show_board(terminal: Terminal, game: Game, state: States, ranking: Sequence[Ranked]) -> None:
+    """With what the opponent's last search found for each of its moves. A grid's last row may name its columns."""
+    rows = game.cells(state) if game.cells else []
+    lines = ["".join(f"{cell:>{_CELL}}" for cell in row) for row in rows] or [game.draw(state)]
+    columns = rows[-1] if rows else []
     known = {str(move): figures for move, figures in ranking if figures.get("score") is not None}
     if known:
         marks = {move: "?" * (not of.get("proven") and of["visits"] < _FEW_GAMES) for move, of in known.items()}
@@ -46,5 +46,6 @@ def show_grid(terminal: Terminal, game: Game, state: States, ranking: Sequence[R
 def ending(points: int, game: Game) -> str:
     if points == 0:
         return "It is a draw."
-    worth = f"{_KINDS.get(abs(points), '')}: {abs(points)} point{'s' * (abs(points) > 1)}" * (game.max_points > 1)
+    kind = _KINDS[abs(points)] if isinstance(game, Backgammon) else ""
+    worth = f"{kind}: {abs(points)} point{'s' * (abs(points) > 1)}" if game.max_points > 1 else ""
     return f"{'You win' if points > 0 else 'The computer wins'}{worth}."

@@ -6,22 +6,31 @@ from typing import Any
 
 from rlgames.evaluation.grading import GradeResult, Marks
 from rlgames.evaluation.problems import Problem
+from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
 from rlgames.reporting.terminal import Terminal, percent
 
 _SHOWN_MOVES = 15
 
 
-def _chances(outcomes: Sequence[float]) -> str:
-    sides = ((sum(side), sum(side[:2]), side[0]) for side in (outcomes[:3], outcomes[:2:-1]))
-    return "  ".join(" ".join(f"{100 * chance:z5.1f}" for chance in side) for side in sides)
+def _chances(outcomes: Sequence[float], game: Game) -> dict[str, float]:
+    """By heading. In backgammon, a gammon includes the backgammons."""
+    half = len(outcomes) // 2
+    wins, losses = outcomes[:half], outcomes[: -half - 1 : -1]  # each from the most points down
+    if not isinstance(game, Backgammon):
+        draw = {"draw %": outcomes[half]} if len(outcomes) % 2 else {}
+        return {"win %": sum(wins), **draw, "lose %": sum(losses)}
+    return {
+        f"{verb}{kind} %": sum(side[:count])
+        for verb, side in (("win", wins), ("lose", losses))
+        for kind, count in (("", 3), (" gammon", 2), (" backgammon", 1))
+    }
 
 
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "equity": ("equity", "{:+.3f}".format),
     "standard_error": ("std. error", "{:.3f}".format),
     "loss": ("loss", "{:z.3f}".format),
-    "outcomes": ("% win, g, bg; lose, g, bg", _chances),
     "win_rate": ("wins", "{:.1%}".format),
     "draw_rate": ("draws", "{:.1%}".format),
     "ppg": ("ppg", "{:+.3f}".format),
@@ -56,8 +65,11 @@ def show_grade(terminal: Terminal, result: GradeResult) -> None:
     terminal.say(f"{result.cpu_seconds:,.3f} CPU seconds.")
 
 
-def show_ranking(terminal: Terminal, moves: Sequence[dict[str, Any]]) -> None:
-    shown = moves[:_SHOWN_MOVES]
+def show_ranking(terminal: Terminal, game: Game, moves: Sequence[dict[str, Any]]) -> None:
+    shown = [dict(move) for move in moves[:_SHOWN_MOVES]]
+    for move in shown:
+        if outcomes := move.pop("outcomes", None):
+            move |= {heading: f"{100 * chance:z.1f}" for heading, chance in _chances(outcomes, game).items()}
     keys = {key: None for move in shown for key, value in move.items() if value is not None}
     columns = {key: _COLUMNS.get(key, (key, str)) for key in keys}
     lines = [["" if move.get(key) is None else text(move[key]) for key, (_, text) in columns.items()] for move in shown]

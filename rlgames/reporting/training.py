@@ -1,15 +1,16 @@
 """A training run, shown in the terminal and in TensorBoard."""
 
 import shlex
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from rlgames.evaluation.history import Parent
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.terminal import Terminal, duration, percent, points, program, resume_command
-from rlgames.training.history import Parent
 from rlgames.training.reports import Collapsed, Evaluated, Learned, Report, Started, TrainResult
-from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.settings import TrainSettings
+from rlgames.training.schedules import learning_rate_at
+from rlgames.training.settings import TdSettings, TrainSettings
 
 
 class TrainingDisplay(ExitStack):
@@ -38,15 +39,15 @@ class TrainingDisplay(ExitStack):
             f"Training for {budget}{f', resumed at {report.games:,} games' if report.resumed else ''}. "
             f"Device: {report.device}. Evaluator: {report.evaluator}. Threads: {report.threads}."
         )
-        lam = f"λ goes from {settings.td.lam:g} to {lam_at(settings.td, 1):g}"
-        self._terminal.say(
-            f"Targets: {settings.td.target}{' less luck' * settings.td.luck}. "
-            f"{'λ plays no part' if settings.td.target == 'one_roll' else lam}, "
-            f"and the learning rate goes from {settings.optim.lr:g} to {learning_rate_at(settings.optim, 1):g}."
-        )
         optim, clipped = settings.optim, f", with gradients clipped to {settings.optim.clip:g}"
         self._terminal.say(
-            f"Optimiser: {optim.name}, on batches of up to {optim.batch_size:,}{clipped * bool(optim.clip)}."
+            f"Game: {settings.game}. Algorithm: {settings.algorithm}. Encoding: {settings.model.encoding}."
+        )
+        for note in (*report.notes, *_self_play_notes(settings.td)):
+            self._terminal.say(note)
+        self._terminal.say(
+            f"Optimiser: {optim.name}, on batches of up to {optim.batch_size:,}{clipped if optim.clip else ''}. "
+            f"The learning rate goes from {optim.lr:g} to {learning_rate_at(optim, 1):g}."
         )
         if settings.model.pruner and report.evaluator == "torch":
             self._terminal.say("The torch evaluator values every move: the pruner learns, but is not used.")
@@ -58,13 +59,14 @@ class TrainingDisplay(ExitStack):
                 "The result records both versions."
             )
         self._log = self.enter_context(EventLog(self._folder, report.games + 1 if report.resumed else 0))
-        self._log.hyperparameters(settings.learning() | {"device": report.device, "threads": report.threads})
+        circumstances = {"tag": settings.tag, "device": report.device, "threads": report.threads}
+        self._log.hyperparameters(settings.learning() | circumstances)
         self._log.bands(f"eval/{label}" for label in settings.eval.opponents)
         self._advance = self.enter_context(self._terminal.progress("Training", report.spent))
 
     def _learned(self, report: Learned) -> None:
         values = {
-            "train/loss": report.loss,
+            **{f"train/{name}": value for name, value in report.figures.items()},
             "train/learning_rate": report.learning_rate,
             "train/lambda": report.lam,
             "time/games_per_second": report.games_per_second,
@@ -72,7 +74,19 @@ class TrainingDisplay(ExitStack):
             "time/wall_seconds": report.wall_seconds,
         }
         self._log.scalars(report.games, values)
-        self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s, loss {report.loss:.3f}")
+        loss = f", loss {report.figures['loss']:.3f}" if "loss" in report.figures else ""
+        self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s{loss}")
+
+
+def _self_play_notes(td: TdSettings) -> Iterator[str]:
+    if exploration := [f"td.{key}={getattr(td, key):g}" for key in ("epsilon", "temperature") if getattr(td, key)]:
+        yield f"Self-play explores with {' and '.join(exploration)}."
+    if td.starts:
+        yield f"Games start from the positions in {td.starts}, each with a new roll."
+    if td.opponent:
+        yield f"It learns against {td.opponent.label}, from its own moves only."
+    if td.replay:
+        yield f"Each round is joined by as many samples from the {td.replay:,} before it."
 
 
 def _work(parent: Parent) -> str:
@@ -92,8 +106,7 @@ def show_ending(terminal: Terminal, result: TrainResult, settings: TrainSettings
         terminal.say(f"Warning: the run has collapsed: {result.collapse}")
     if result.cut_off:
         terminal.say(
-            f"{result.cut_off:,} games of self-play reached the limit of {max_turns:,} turns, "
-            "and ended on the network's own value."
+            f"{result.cut_off:,} games of self-play reached the limit of {max_turns:,} turns, and were cut off."
         )
     terminal.say(f"Checkpoint: {result.checkpoint}")
     terminal.say(f"Curves:     {program('tensorboard')} --logdir {shlex.quote(result.folder)}")

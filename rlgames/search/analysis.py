@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rlgames.arrays import Boards, Doubles, Ints
-from rlgames.games.backgammon.game import GAME, afterstates, limits_of, points_of
+from rlgames.arrays import Doubles, Flags, Ints, States
 from rlgames.games.batch import batch
+from rlgames.games.options import Options
+from rlgames.games.outcomes import Outcomes
 from rlgames.models.evaluator import Evaluator
-from rlgames.models.outcomes import equity
 
 
 @dataclass(frozen=True)
@@ -19,31 +18,37 @@ class Analysis:
     starts: Ints  # [n + 1]: where each position's moves start
     owners: Ints  # [m]: the position of each move
     moves: Ints  # [m]
-    after: Boards  # [m, 28]
-    finishes: NDArray[np.bool_]  # [m]: it ends the game, and no other move can lead to more points
-    outcomes: Doubles  # [m, 6], for the mover
+    after: States  # [m, size]
+    finishes: Flags  # [m]: it ends the game, and no other move can lead to more points
+    outcomes: Doubles  # [m, outcomes], for the mover
     effort: Ints  # [m]: the plies or trials behind the outcomes; 0 is the network alone
     errors: Doubles  # [m]: the standard error of a sampled equity, else NaN
+    haste: Doubles  # [m]: a tiny bonus for a win that a search has proven to come soon, or a loss late
+    scale: Outcomes
 
     @classmethod
-    def at_zero_plies(cls, evaluator: Evaluator, positions: Boards, rolls: Ints) -> "Analysis":
-        moves, starts = batch(GAME).expand(positions, rolls)
-        owners = np.repeat(np.arange(len(positions)), np.diff(starts))
-        after = afterstates(positions, moves, starts)
+    def at_zero_plies(cls, evaluator: Evaluator, positions: States, events: Ints) -> "Analysis":
+        options, rules = Options.of(evaluator.game, positions, events), batch(evaluator.game)
+        owners, after, scale = options.owners, options.afterstates, evaluator.game.outcomes
         outcomes = evaluator.outcomes(after).astype(np.float64)
         most_points = np.zeros(len(positions), np.int64)
-        np.maximum.at(most_points, owners, limits_of(after)[:, 0])
-        finishes = points_of(after) == most_points[owners]
-        order = np.lexsort((-equity(outcomes), ~finishes, owners))
-        effort, errors = np.zeros(len(moves), np.int64), np.full(len(moves), np.nan)
-        return cls(starts, owners, moves[order], after[order], finishes[order], outcomes[order], effort, errors)
+        np.maximum.at(most_points, owners, rules.limits(after)[:, 0])
+        finishes = rules.results_after(after) == most_points[owners]
+        order = np.lexsort((-scale.equity(outcomes), ~finishes, owners))
+        ordered = options.moves[order], after[order], finishes[order], outcomes[order]
+        effort, errors, haste = np.zeros(len(order), np.int64), np.full(len(order), np.nan), np.zeros(len(order))
+        return cls(options.starts, owners, *ordered, effort, errors, haste, scale)
+
+    @property
+    def equities(self) -> Doubles:
+        return self.scale.equity(self.outcomes)
 
     def shortlist(self, candidates: int, window: float | None, skip_forced: bool) -> Ints:
         """The indices of each position's top moves, within `window` of its best if that is given.
 
         `skip_forced` leaves out the positions with only one such move, where a search would change nothing.
         """
-        firsts, equities = self.starts[self.owners], equity(self.outcomes)
+        firsts, equities = self.starts[self.owners], self.equities
         listed = np.arange(len(self.moves)) - firsts < candidates
         if window is not None:
             listed &= equities >= equities[firsts] - window
@@ -56,4 +61,4 @@ class Analysis:
 
         A move that `finishes` leads. Among the others, one with less effort never outranks one with more.
         """
-        return np.lexsort((-equity(self.outcomes), -self.effort, ~self.finishes, self.owners))
+        return np.lexsort((-(self.equities + self.haste), -self.effort, ~self.finishes, self.owners))

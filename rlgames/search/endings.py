@@ -7,6 +7,7 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import kernel
+from rlgames.games.batch import batch
 from rlgames.games.contract import ONGOING, Game
 
 
@@ -30,6 +31,9 @@ def best_endings(game: Game, state: States, moves: Ints) -> dict[int, int]:
     """Those of a state's legal `moves` that end the game with the most that the mover can still win, and the points."""
     results = _results_after(game)(state, moves)
     points = int(results.max())  # ONGOING is below every result
-    if points == ONGOING or points < (game.most_points(state) if game.most_points else game.max_points):
+    if points == ONGOING:
+        return {}
+    rules = batch(game)
+    if points < rules.limits(rules.afterstates_of(state[None].copy()))[0, 1]:  # what the last mover can still lose
         return {}
     return dict.fromkeys(moves[results == points].tolist(), points)

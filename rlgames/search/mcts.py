@@ -48,17 +48,14 @@ class Tree:
 
     def search(self, state: States, event: int, key: int) -> int:
         """Search a position, keeping what the last search found below it. Returns how many simulations ran."""
-        uct, done, self.cut_off = self._uct, 0, 0
+        uct, self.cut_off = self._uct, 0
         deadline = None if uct.seconds is None else time.perf_counter() + uct.seconds
         search = self._re_root(state, event, key)
         simulations = min(uct.simulations or MAX_VISITS, MAX_VISITS - int(search.nodes[0]["visits"]))
         if uct.leaf_values:
-            return self._search_in_batches(uct.leaf_values, simulations, deadline)
-        for numbers in slices(simulations, deadline):
-            ran, cut_off = simulator(uct.game, uct.playout)(search, self._work, numbers.start, numbers.stop)
-            done, self.cut_off = done + ran, self.cut_off + cut_off
-            if done < numbers.stop:
-                break
+            done = self._search_in_batches(uct.leaf_values, simulations, deadline)
+        else:
+            done = self._search_by_playouts(simulations, deadline)
         if search.nodes[0]["proof"] in (WIN, LOSS):
             self._shorten(simulations - done, deadline)
         return done
@@ -102,9 +99,20 @@ class Tree:
         self._search = self._search._replace(root=state.copy(), event=event, key=key)
         return self._search
 
+    def _search_by_playouts(self, simulations: int, deadline: float | None) -> int:
+        done, simulate = 0, simulator(self._uct.game, self._uct.playout)
+        for numbers in slices(simulations, deadline):
+            ran, cut_off = simulate(self._search, self._work, numbers.start, numbers.stop)
+            done, self.cut_off = done + ran, self.cut_off + cut_off
+            if done < numbers.stop:
+                break
+        return done
+
     def _search_in_batches(self, values: Callable[[States], Doubles], simulations: int, deadline: float | None) -> int:
         done, find_leaves = 0, leaf_finder(self._uct.game)
         while done < simulations and (not done or deadline is None or time.perf_counter() < deadline):
+            if self._search.nodes[0]["proof"] != UNPROVEN:
+                break
             raise_if_stopped()
             batch = self._uct.batch if self._search.nodes[0]["children"] else 1  # the root's moves need values first
             leaves = find_leaves(self._search, self._work, done, min(done + batch, simulations))

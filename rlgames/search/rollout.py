@@ -1,44 +1,60 @@
 """Rollouts, after Tesauro and Galperin (1996): value moves by playing on from them at 0 plies."""
 
 from dataclasses import dataclass
-from itertools import count
+from functools import cache
 
 import numpy as np
 
-from rlgames.arrays import Boards, Doubles, Ints
+from rlgames.arrays import Doubles, Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import below, random_bits
-from rlgames.games.backgammon.dice import ROLL_OF_THROW, THROWS, throw
-from rlgames.games.backgammon.game import GAME, flipped, points_of
+from rlgames.games.batch import batch, bits_by_key
+from rlgames.games.contract import ONGOING, Game
+from rlgames.games.turns import Deal, Turn, play_turns
 from rlgames.models.evaluator import Evaluator
-from rlgames.models.outcomes import OUTCOMES, equity
-from rlgames.parallel import raise_if_stopped, ranges
+from rlgames.parallel import ranges
 from rlgames.search.analysis import Analysis
 from rlgames.search.luck import judge_rolls
 
-_ROUND = THROWS  # trials between two chances to drop a candidate
-_TRIALS_BEFORE_DROPPING = 2 * THROWS
+_ROUND = 36  # trials between two chances to drop a candidate
+_TRIALS_BEFORE_DROPPING = 2 * _ROUND
+_STRATIFIED_TURNS = 2
+
+
+@cache
+def _throws(game: Game) -> Ints | None:
+    """A short list of equally likely chance events, such as the 36 throws of two dice, if the game has one."""
+    if game.probabilities is None:
+        return None
+    for count in range(1, _ROUND + 1):
+        shares = count * game.probabilities_on(1)
+        if np.allclose(shares, shares.round(), 0, 1e-9):
+            return np.repeat(np.arange(game.events), shares.round().astype(int))
+    return None
 
 
 @kernel
-def trial_rolls(keys: Ints, trials: Ints, turn: int) -> Ints:
-    """The roll of each trial on one turn. Candidates with one key share their dice.
-
-    Every 36 trials hold each first and each second throw once, and every 1,296 each pair of them. The throws come in
-    random order, so that any number of trials is unbiased, and varies no more than independent ones would.
-    """
-    rolls, shuffled = np.empty_like(trials), np.empty(THROWS, np.int64)
+def _stratified(throws: Ints, bits: Ints, trials: Ints, turn: int) -> Ints:
+    events, shuffled = np.empty_like(trials), np.empty_like(throws)
     for i, trial in enumerate(trials):
-        bits = random_bits(keys[i], turn)
-        if turn < 2:
-            for place in range(THROWS if i == 0 or keys[i] != keys[i - 1] else 0):
-                other = below(random_bits(bits, place), place + 1)
-                shuffled[place] = shuffled[other]
-                shuffled[other] = ROLL_OF_THROW[place]
-            rolls[i] = shuffled[(trial + turn * (trial // THROWS)) % THROWS]
-        else:
-            rolls[i] = throw(random_bits(bits, trial), False)
-    return rolls
+        for place in range(len(throws) if i == 0 or bits[i] != bits[i - 1] else 0):
+            other = below(random_bits(bits[i], place), place + 1)
+            shuffled[place] = shuffled[other]
+            shuffled[other] = throws[place]
+        events[i] = shuffled[(trial + turn * (trial // len(throws))) % len(throws)]
+    return events
+
+
+def trial_events(game: Game, keys: Ints, trials: Ints, turn: int) -> Ints:
+    """The chance event of each trial on one turn, counted from 0. Candidates with one key share their dice.
+
+    With two dice, every 36 trials hold each first and each second throw once, and every 1,296 each pair of them. The
+    throws come in random order, so that any number of trials is unbiased, and varies no more than independent ones.
+    """
+    bits, throws = bits_by_key(keys, turn), _throws(game)
+    if turn < _STRATIFIED_TURNS and throws is not None:
+        return _stratified(throws, bits, trials, turn)
+    return batch(game).chances(bits + trials, 1)
 
 
 @dataclass(frozen=True)
@@ -49,52 +65,53 @@ class Rollouts:
     luck: bool = False
     drop: float | None = None  # standard errors behind the leader at which a candidate is dropped
 
-    def play(self, after: Boards, keys: Ints, trials: Ints) -> tuple[Doubles, int]:
-        """One trial from each afterstate [n, 28], in lockstep.
+    def play(self, after: States, keys: Ints, trials: Ints) -> tuple[Doubles, int]:
+        """One trial from each afterstate [n, size], side by side.
 
-        Returns the outcomes [n, 6] for its mover, and how many trials were cut off at the game's turn limit. Like a
-        truncated trial, such a one takes the network's value.
+        Returns the outcomes [n, outcomes] for its mover, and how many trials were cut off at the game's turn limit.
+        Like a truncated trial, such a one takes the network's value.
         """
-        results, cut_off = np.zeros((len(after), OUTCOMES)), 0
-        live, values = np.arange(len(after)), self.evaluator.outcomes(after)
-        for turn in count():
-            raise_if_stopped()
-            view = slice(None, None, -1 if turn % 2 else 1)  # `values` are for the last player to move
-            over = (points_of(after) > 0) | (turn == self.truncate)
-            if turn == GAME.max_turns:
-                cut_off, over = int((~over).sum()), np.ones_like(over)
-            results[live[over]] += values[over, view]
-            live, after = live[~over], after[~over]
-            if not len(live):
-                break
-            rolls = trial_rolls(keys[live], trials[live], turn)
+        game, rules = self.evaluator.game, batch(self.evaluator.game)
+        values = self.evaluator.outcomes(after).astype(np.float64)  # of each trial's latest afterstate
+        luck = np.zeros_like(values)
+
+        def play_best(turn: Turn, number: int) -> States:
+            for_first_mover = slice(None, None, 1 if number % 2 else -1)
             if self.luck:
-                choices, luck = judge_rolls(self.evaluator, flipped(after), rolls)
-                results[live] -= luck[:, ::-1][:, view]
+                choices, gains = judge_rolls(self.evaluator, turn.states, turn.chances)
+                luck[turn.slots] += gains[:, for_first_mover]
             else:
-                choices = self.evaluator.best(flipped(after), rolls)
-            after, values = choices.after, choices.outcomes
-        return results, cut_off
+                choices = self.evaluator.best(turn.states, turn.chances)
+            values[turn.slots] = choices.outcomes[:, for_first_mover]
+            return rules.positions_after(choices.after)
+
+        def events(slots: Ints, number: int) -> Ints:
+            return trial_events(game, keys[slots], trials[slots], number)
+
+        ends = play_turns(game, Deal(rules.positions_after(after), keys, keys), play_best, self.truncate, events)
+        return values - luck, int(((ends.results == ONGOING) & (ends.turns == game.max_turns)).sum())
 
     def refine(self, analysis: Analysis, listed: Ints, keys: Ints, choice_only: bool) -> int:
         """Roll out the `listed` moves, with a key [n] for each position's dice. Returns how many trials were cut off.
 
-        With `choice_only`, a position is left as soon as it has one candidate.
+        With `choice_only`, a position is left as soon as it has one candidate. Without dice all trials would be
+        the same game, so only one is played.
         """
+        game, equity = self.evaluator.game, self.evaluator.game.outcomes.equity
         owners, places = analysis.owners[listed], listed - analysis.starts[analysis.owners[listed]]
         shape = (len(keys), int(places.max(initial=0)) + 1)
         alive, played = np.zeros(shape, bool), np.zeros(shape, np.int64)
         alive[owners, places] = True
-        sums, products = np.zeros((*shape, OUTCOMES)), np.zeros((*shape, shape[1]))
+        sums, products = np.zeros((*shape, game.outcomes.count)), np.zeros((*shape, shape[1]))
         cut_off = 0
-        for trials in ranges(self.trials, _ROUND):
+        for trials in ranges(self.trials if game.has_dice else 1, _ROUND):
             rows, columns = np.nonzero(alive)
             if not len(rows):
                 break
             after = np.repeat(analysis.after[analysis.starts[rows] + columns], len(trials), axis=0)
-            results = np.zeros((*shape, len(trials), OUTCOMES))
+            results = np.zeros((*shape, len(trials), game.outcomes.count))
             outcomes, endless = self.play(after, np.repeat(keys[rows], len(trials)), np.tile(trials, len(rows)))
-            results[alive] = outcomes.reshape(len(rows), -1, OUTCOMES)
+            results[alive] = outcomes.reshape(len(rows), -1, game.outcomes.count)
             cut_off += endless
             equities = equity(results)
             sums += results.sum(axis=2)

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from rlgames.evaluation.history import History
 from rlgames.models.evaluator import Evaluator
-from rlgames.models.outcomes import win_chance
+from rlgames.players.arena import Arena
+from rlgames.search.trained import FrozenNetwork
 from rlgames.settings import flatten
-from rlgames.training.history import History
-from rlgames.training.selfplay import self_play
+from rlgames.training.played import Played
+from rlgames.training.selfplay import SelfPlay
 from rlgames.training.settings import OptimSettings, TdSettings, TrainSettings
 
 _GAMES_TO_LEARN = 10_000  # after which any sound recipe has left its untrained self far behind
@@ -25,14 +27,18 @@ _SUSPECTS = (
 )
 
 
-def symptom(history: History, games: int, network: Evaluator) -> str | None:
-    """What shows that the network is broken after this many games, if anything does."""
-    if found := fall(history):
-        return found
-    if games >= _GAMES_TO_LEARN or history.parent:
-        boards = self_play(network, 0, range(_EXAMINED_GAMES), 0.0).after
-        if win_chance(network.outcomes(boards)).std() < _FLAT:
-            return "it gives every position nearly the same chance of winning"
+def trial_games(arena: Arena, evaluator: Evaluator) -> Played:
+    """Some games to examine a network on. Without dice they would all be one game, so half their moves are random."""
+    self_play = SelfPlay(arena, 0, epsilon=0.0 if arena.game.has_dice else 0.5)
+    return self_play.play(FrozenNetwork(evaluator), range(_EXAMINED_GAMES))[0]
+
+
+def flatness(arena: Arena, played: Played, history: History, games: int) -> str | None:
+    """Whether, after this many games of training, the network of some trial games tells no positions apart."""
+    assert played.outcomes is not None
+    chances = arena.game.outcomes.win_chance(played.outcomes[~played.done])
+    if (games >= _GAMES_TO_LEARN or history.parent) and len(chances) and chances.std() < _FLAT:
+        return "it gives every position nearly the same chance of winning"
     return None
 
 

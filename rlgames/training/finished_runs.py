@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from rlgames.errors import InputError
+from rlgames.evaluation.history import History
+from rlgames.evaluation.seeds import Run
 from rlgames.folders import CONFIG, RESULT, read_config
 from rlgames.paths import user_path
 from rlgames.settings import flatten
 from rlgames.training.first_release import first_release_history
-from rlgames.training.groups import Run
-from rlgames.training.history import History
+from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
 
 _CIRCUMSTANCES = ("device", "evaluator", "threads", "code")  # which tell runs apart, besides their settings
-_PATHS = ("init", "model.encoding", "model.body", "optim.name")
+_PATHS = ("game", "algorithm", "td.starts", "init", "model.encoding", "model.body", "optim.name")
 
 
 def training_folders(names: Iterable[str]) -> list[Path]:
@@ -70,7 +72,22 @@ def read_run(folder: Path, opponent: str) -> Run:
     keys["init_weights"] = history.parent.weights if history.parent else None
     keys |= flatten({"opponent": history.opponents[opponent]})
     keys |= {key: keys[key].removeprefix("./").rstrip("/") for key in _PATHS if keys[key]}
-    return Run(folder, settings, keys, history, matches, result.get("cut_off", 0))
+    keys |= {"tag": settings.tag} | {f"{key}_digest": digest for key, digest in history.inputs.items()}
+    schedules = {}
+    for name, spent in (("start", 0), ("end", 1)):
+        schedules[f"lam_{name}"] = lam_at(settings.td, spent)
+        schedules[f"lr_{name}"] = learning_rate_at(settings.optim, spent)
+    counts = {key: result[key] for key in ("cut_off", "max_points") if key in result}  # the first release's has neither
+    return Run(folder, settings.seed, keys, history, matches, schedules=schedules, **counts)
+
+
+def usual_opponent(folders: Iterable[Path], preferred: str) -> str:
+    """The `preferred` label if any of these runs plays it, and otherwise the first that one does."""
+    labels: list[str] = []
+    for folder in folders:
+        with suppress(InputError):  # such a run is left out later, with its cause
+            labels += TrainSettings.from_dict(read_config(folder)).eval.opponents
+    return labels[0] if labels and preferred not in labels else preferred
 
 
 def _releases(folder: Path) -> str:

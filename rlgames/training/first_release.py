@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from rlgames.errors import InputError
+from rlgames.evaluation.history import History, Parent, PastMatch
 from rlgames.folders import RESULT
 from rlgames.models.checkpoint import checkpoint_path, find_checkpoint, stored_weights
 from rlgames.stats import Estimate
-from rlgames.training.history import History, Parent, PastMatch
 from rlgames.training.settings import EvalSettings
 
 

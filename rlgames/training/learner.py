@@ -1,33 +1,24 @@
-"""Minibatch steps towards the targets."""
+"""The optimiser, and its steps on minibatches."""
 
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
 
-from rlgames.errors import InputError, RunError
-from rlgames.models.evaluator import Evaluator, NotFiniteError
-from rlgames.models.network import ValueNetwork, seeded
-from rlgames.models.torch_evaluator import torch_threads
+from rlgames.errors import InputError
+from rlgames.games.turns import Columns
 from rlgames.own_code import is_own, load, user_code_errors
-from rlgames.training.pruner_batch import PrunerBatch
-from rlgames.training.selfplay import Samples
 from rlgames.training.settings import OptimSettings
 
-MAX_LOSS = 100.0  # a network that knows nothing has a loss of ln 6, about 1.8
-_WORST_SQUARED_ERROR = 36  # of an equity
-_CHECKED_SAMPLES = 4096
 
-Batch: TypeAlias = tuple[torch.Tensor, torch.Tensor]  # afterstates and targets, on the device
-
-
-def _optimiser(network: ValueNetwork, settings: OptimSettings) -> torch.optim.Optimizer:
-    weights, (momentum, memory) = network.parameters(), settings.betas
-    rate, decay = settings.used.lr, settings.used.weight_decay
+def _optimiser(weights: list[nn.Parameter], settings: OptimSettings) -> torch.optim.Optimizer:
+    rate, decay, (momentum, memory) = settings.lr, settings.weight_decay, settings.betas
     if is_own(settings.name):
         kind = load(settings.name)
         if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)):
@@ -59,96 +50,67 @@ def _keep_freed_memory() -> None:
     np.empty(31 << 20, np.uint8)  # it ignores those of 32 MB
 
 
+def as_tensor(values: ArrayLike, device: str) -> Tensor:
+    array = np.asarray(values)
+    return torch.from_numpy(np.asarray(array, np.float32 if array.dtype.kind == "f" else None, order="C")).to(device)
+
+
 class Learner:
-    def __init__(self, network: ValueNetwork, settings: OptimSettings, device: str, threads: int) -> None:
+    def __init__(self, module: nn.Module, settings: OptimSettings, device: str) -> None:
+        """The module is on the device."""
         _keep_freed_memory()
-        self.network = network.to(device)
-        self.optimiser = _optimiser(network, settings)
-        self._batch_size, self._clip = settings.used.batch_size, settings.used.clip
-        self._equity_weight = settings.equity_weight
-        self._device = device
-        self.threads = max(threads // 2, 1)  # the others are for self-play
-        self._own_code = " or ".join(filter(is_own, (*network.settings.own_code, settings.name)))
-        closure = inspect.signature(self.optimiser.step).parameters.get("closure")
+        self._weights, self._settings, self._device = list(module.parameters()), settings, device
+        self.optimiser = _optimiser(self._weights, settings) if self._weights else None
+        closure = inspect.signature(self.optimiser.step).parameters.get("closure") if self.optimiser else None
         self._needs_closure = closure is not None and closure.default is closure.empty
 
-    def learn(self, samples: Samples, rate: float, shuffle_key: int, teacher: Evaluator) -> float:
-        """Use each sample once, in equal batches of at most the batch size. Returns the mean loss.
-
-        `teacher` is the network as it stands, frozen, which a pruner learns to follow.
-        """
-        for group in self.optimiser.param_groups:
+    def set_rate(self, rate: float) -> None:
+        for group in self.optimiser.param_groups if self.optimiser else ():
             group["lr"] = rate
-        random = np.random.default_rng(shuffle_key % 2**64)
-        with torch_threads(self.threads), without_denormals(), seeded(shuffle_key):  # a model may have dropout
-            try:
-                with user_code_errors(self._own_code, RunError) if self._own_code else nullcontext():
-                    self.set_mode("train")
-                    loss = self._descend(samples, teacher, random)
-                    self.set_mode("eval")
-            except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
-                raise NotFiniteError("the gradients are not finite numbers") from None
-        return _checked(float(loss), MAX_LOSS + self._equity_weight * _WORST_SQUARED_ERROR)
 
     def set_mode(self, mode: Literal["train", "eval"]) -> None:
         """A schedule-free optimiser learns on other weights than those that it means to be played and saved."""
         if callable(getattr(self.optimiser, "train", None)) and callable(getattr(self.optimiser, "eval", None)):
             getattr(self.optimiser, mode)()
 
-    def warm_up(self, samples: Samples) -> None:
-        """Compile the kernels that learning uses, and change nothing. A user's own model uses none."""
-        if not self.network.settings.own_code:
-            with torch_threads(1):
-                self._gradients(self._send(samples), None)
-            self.optimiser.zero_grad()
+    def descend(
+        self,
+        samples: Columns,
+        loss: Callable[[dict[str, Tensor]], Tensor],
+        random: np.random.Generator,
+        extra_loss: Callable[[Columns], Tensor] | None = None,
+    ) -> Tensor:
+        """Use each sample once. Returns the mean of `loss`.
 
-    def check(self, samples: Samples | None) -> None:
-        """Raise if the last steps broke the network."""
-        with torch.no_grad(), torch_threads(1):
-            if samples:
-                after, targets = self._send(samples)
-                _checked(float(self.network.eval().loss(after[:_CHECKED_SAMPLES], targets[:_CHECKED_SAMPLES])))
-            if not self.network.is_finite():
-                raise NotFiniteError("the weights are not finite numbers")
+        The samples go to the device in one piece, since each copy waits for the steps before it.
+        """
+        if (optimiser := self.optimiser) is None:
+            raise InputError("its module has no weights for `loss` to change. Give it the method learn.")
 
-    def _send(self, samples: Samples) -> Batch:
-        return torch.from_numpy(samples.after).to(self._device), torch.from_numpy(samples.targets).to(self._device)
+        def set_gradients(batch: dict[str, Tensor], arrays: Columns) -> Tensor:
+            optimiser.zero_grad()
+            losses = [loss(batch), *([extra_loss(arrays)] if extra_loss else [])]
+            if not isinstance(losses[0], Tensor) or losses[0].dim() or not losses[0].requires_grad:
+                raise TypeError("`loss` must return one number, as a tensor that depends on the module's weights")
+            torch.autograd.backward(losses)
+            if self._settings.clip:
+                nn.utils.clip_grad_norm_(self._weights, self._settings.clip, foreach=self._device == "cpu" or None)
+            return torch.stack(losses).detach()
 
-    def _descend(self, samples: Samples, teacher: Evaluator, random: np.random.Generator) -> torch.Tensor:
-        """The round goes to the device in one piece, since each copy waits for the steps before it."""
-        self.network.train()
-        order, count = random.permutation(len(samples.after)), -(-len(samples.after) // self._batch_size)
-        samples = Samples(samples.after.take(order, axis=0), samples.targets.take(order, axis=0), samples.games)
-        batches = zip(*(column.tensor_split(count) for column in self._send(samples)), strict=True)
-        losses = []
-        for (after, targets), boards in zip(batches, np.array_split(samples.after, count), strict=True):
-            batch, pruner_batch = (after, targets), None
-            if self.network.pruner is not None:
-                pruner_batch = PrunerBatch.of_replies(boards, teacher, random, self._device)
-            losses.append(self._gradients(batch, pruner_batch)[0])
+        def total_loss(batch: dict[str, Tensor], arrays: Columns) -> Tensor:
+            return set_gradients(batch, arrays).sum()
+
+        order = random.permutation(len(next(iter(samples.values()))))
+        shuffled = {name: column.take(order, axis=0) for name, column in samples.items()}
+        sent = {name: as_tensor(column, self._device) for name, column in shuffled.items()}
+        count, seen = -(-len(order) // self._settings.batch_size), []
+        for number in range(count):
+            rows = slice(number * len(order) // count, (number + 1) * len(order) // count)
+            batch, arrays = {name: sent[name][rows] for name in sent}, {name: shuffled[name][rows] for name in sent}
+            seen.append(set_gradients(batch, arrays)[0])
             if self._needs_closure:
-                self.optimiser.step(partial(self._total_loss, batch, pruner_batch))  # type: ignore[arg-type]
+                optimiser.step(partial(total_loss, batch, arrays))  # type: ignore[arg-type]
             else:
-                self.optimiser.step()
-        self.optimiser.zero_grad()
-        return torch.stack(losses).mean()
-
-    def _gradients(self, batch: Batch, pruner_batch: PrunerBatch | None) -> list[torch.Tensor]:
-        """Set them anew, and return the network's loss and then any pruner's."""
-        self.optimiser.zero_grad()
-        losses = [self.network.loss(*batch, self._equity_weight)]
-        if pruner_batch:
-            losses.append(pruner_batch.loss(self.network))
-        torch.autograd.backward(losses)
-        if self._clip:
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self._clip, foreach=self._device == "cpu" or None)
-        return [loss.detach() for loss in losses]
-
-    def _total_loss(self, batch: Batch, pruner_batch: PrunerBatch | None) -> torch.Tensor:
-        return torch.stack(self._gradients(batch, pruner_batch)).sum()
-
-
-def _checked(loss: float, limit: float = MAX_LOSS) -> float:
-    if not abs(loss) <= limit:  # targets less luck can be below 0, and so can their cross-entropy
-        raise NotFiniteError(f"the loss is {loss:.3g}")
-    return loss
+                optimiser.step()
+        optimiser.zero_grad()
+        return torch.stack(seen).mean()

@@ -4,24 +4,40 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rlgames.errors import InputError
+from rlgames.evaluation.history import History, PastMatch, with_version
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.summary import join, summarise
 from rlgames.models.evaluator import Evaluator
+from rlgames.models.policy import PolicyNetwork
 from rlgames.own_code import code_digest
-from rlgames.players import Network
+from rlgames.players import Player
+from rlgames.players.agent import Agent
 from rlgames.players.arena import Arena
+from rlgames.players.network import NetworkAgent
+from rlgames.players.policy import PolicyAgent
 from rlgames.settings import changes_between
-from rlgames.training.history import History, PastMatch, with_version
 from rlgames.training.reports import Evaluated
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import Progress
 
-_LEARNER = Network("\0learner")  # no file can have this name
 _CODE = "code_digest"
+
+
+@dataclass(frozen=True)
+class _InTraining(Player):
+    """The network that is being trained, which has no file yet."""
+
+    @property
+    def label(self) -> str:
+        return "in training"
+
+    def open(self, arena: Arena) -> Agent:
+        assert arena.learner is not None
+        return NetworkAgent(arena.learner) if isinstance(arena.learner, Evaluator) else PolicyAgent(arena.learner)
 
 
 class PeriodicEvaluation:
@@ -49,14 +65,14 @@ class PeriodicEvaluation:
         return [label for label, every in intervals.items() if latest.get(label, -1) // every < progress.games // every]
 
     def play(
-        self, labels: list[str], learner: Evaluator, progress: Progress, stop: threading.Event
+        self, labels: list[str], learner: Evaluator | PolicyNetwork, progress: Progress, stop: threading.Event
     ) -> Iterator[Evaluated]:
         """Play each opponent on fresh dice, and note the results and their cost in `progress` and the history."""
         for label in labels:
             started = time.perf_counter()
             match = self._match(label, learner, f"periodic/{progress.games}")
             scores = join(match.play(self._settings.games_against(label), self._threads, stop))
-            result = summarise(scores, self._arena.game.max_points)
+            result = summarise(scores, self._arena.game)
             progress.evaluations[label] = {"step": progress.games, **asdict(result)}
             self._history.opponents[label] = self._opponents[label]
             self._history.matches.append(
@@ -66,7 +82,7 @@ class PeriodicEvaluation:
             progress.eval_wall_seconds += time.perf_counter() - started
             yield Evaluated(progress.games, label, result)
 
-    def warm_up(self, learner: Evaluator) -> None:
+    def warm_up(self, learner: Evaluator | PolicyNetwork) -> None:
         """Compile what the matches need."""
         for label in self._settings.opponents:
             self._match(label, learner, "warm-up").play_pairs(range(1))
@@ -79,9 +95,9 @@ class PeriodicEvaluation:
             digests[_CODE] = code_digest(player.own_code) or ""
         return player.to_dict() | {key: digest for key, digest in digests.items() if digest}
 
-    def _match(self, label: str, learner: Evaluator, purpose: str) -> Match:
-        arena = replace(self._arena, evaluators={**self._arena.evaluators, _LEARNER.checkpoint: learner})
-        return Match(arena, _LEARNER, self._settings.players[label], self._seed, purpose)
+    def _match(self, label: str, learner: Evaluator | PolicyNetwork, purpose: str) -> Match:
+        arena = replace(self._arena, learner=learner)
+        return Match(arena, _InTraining(), self._settings.players[label], self._seed, purpose)
 
 
 def _changes(before: dict[str, Any], now: dict[str, Any]) -> str:

@@ -6,12 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlgames.arrays import Boards
-from rlgames.games.backgammon.dice import ROLL_PROBABILITY, ROLLS
-from rlgames.games.backgammon.game import flipped
+from rlgames.arrays import States
+from rlgames.games.batch import batch
 from rlgames.models.evaluator import Evaluator
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import equity
 from rlgames.search.analysis import Analysis
 
 SAMPLES_PER_ROLL = 24  # of the large network, for each roll that the pruner is shown
@@ -26,17 +24,18 @@ def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
 
 
 class PrunerBatch(NamedTuple):
-    after: Tensor  # [m, 28]
+    after: Tensor  # [m, size]
     owners: Tensor  # [m]: the roll that each belongs to
     equities: Tensor  # [m]
     rolls: int
 
     @classmethod
-    def of_replies(cls, after: Boards, teacher: Evaluator, random: np.random.Generator, device: str) -> "PrunerBatch":
+    def of_replies(cls, after: States, teacher: Evaluator, random: np.random.Generator, device: str) -> "PrunerBatch":
         """The replies to some of these afterstates, with a random roll for each."""
-        positions = flipped(np.ascontiguousarray(after[::SAMPLES_PER_ROLL]))
-        moves = Analysis.at_zero_plies(teacher, positions, random.choice(ROLLS, len(positions), p=ROLL_PROBABILITY))
-        arrays = (moves.after, moves.owners, equity(moves.outcomes).astype(np.float32))
+        rules, chosen = batch(teacher.game), np.ascontiguousarray(after[::SAMPLES_PER_ROLL])
+        positions, rolls = rules.positions_after(chosen), rules.chances(random.integers(2**62, size=len(chosen)), 1)
+        moves = Analysis.at_zero_plies(teacher, positions, rolls)
+        arrays = (moves.after, moves.owners, moves.equities.astype(np.float32))
         boards, owners, equities = (torch.from_numpy(array).to(device) for array in arrays)
         return cls(boards, owners, equities, len(positions))
 

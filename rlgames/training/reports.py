@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from rlgames.evaluation.history import Parent, PastMatch
 from rlgames.evaluation.summary import MatchResult
-from rlgames.training.history import Parent, PastMatch
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Started:
     evaluator: str
     threads: int
     parent: Parent | None
+    notes: tuple[str, ...]  # the algorithm's own sentences, and why the network does not run fused
     edited_code: tuple[str, ...]  # the own code whose file has changed since the run was last saved
 
 
@@ -25,7 +26,7 @@ class Learned:
 
     games: int
     spent: float
-    loss: float
+    figures: dict[str, float]  # the mean of each that the algorithm has logged, such as `loss`
     learning_rate: float
     lam: float
     games_per_second: float  # of wall time, evaluation aside
@@ -61,11 +62,17 @@ class TrainResult:
     device: str
     evaluator: str
     threads: int
-    code: str | None  # a fingerprint of the files of any own model or optimiser; one for each version, joined by +
+    code: str | None  # a fingerprint of the files of any own code; one for each version, joined by +
     checkpoint: str
     folder: str
+    game: str
+    max_points: int  # that one of its games can be worth
+    algorithm: str
     cut_off: int = 0  # games of self-play that reached the turn limit
     collapse: str | None = None  # if the network is broken: what shows it, and what to try
     parent: Parent | None = None  # of a run from `init`. Its games and CPU time are not in those above
     opponents: dict[str, dict[str, Any]] = field(default_factory=dict)  # by label: the settings it was played with
     matches: list[PastMatch] = field(default_factory=list)
+    tag: str | None = None
+    evaluator_reason: str | None = None  # why that is torch, where the fused evaluator was open to it
+    inputs: dict[str, str] = field(default_factory=dict)  # digests of the files behind `td.starts` and `td.opponent`

@@ -2,28 +2,42 @@
 
 import numpy as np
 
-from rlgames.arrays import Floats, Ints
+from rlgames.arrays import Doubles, Flags, Floats
 from rlgames.compiled.jit import kernel
-from rlgames.models.outcomes import OUTCOMES
+from rlgames.errors import InputError
+from rlgames.training.played import Played
+
+
+def lambda_returns(
+    played: Played, lam: float, values: Floats | Doubles | None = None, luck: Floats | Doubles | None = None
+) -> Floats:
+    """The target [turns, outcomes] of each afterstate. `values` are by default the network's, for each best move.
+
+    The players alternate, so a target is the next one turned round, less the `luck` of its roll:
+
+        G[last] = V[last]        G[t] = reversed((1 − λ) V[t + 1] + λ G[t + 1] − luck[t + 1])
+
+    An exploring move has a λ of 0, as in Watkins' Q(λ): what follows it says nothing about best play. A move of a fixed
+    opponent has a λ of 1, since the network values only its own moves.
+    """
+    values = played.best_outcomes if values is None else values
+    if values is None or np.ndim(values) != 2 or len(values) != len(played.turn):
+        raise InputError(f"λ-returns need values [{len(played.turn)}, outcomes]: a row for each turn that was played")
+    if luck is not None and np.shape(luck) != np.shape(values):
+        raise InputError(f"luck must have the shape of the values, {list(np.shape(values))}")
+    values = np.ascontiguousarray(values, np.float32)
+    luck = np.zeros_like(values) if luck is None else np.ascontiguousarray(luck, np.float32)
+    lams = np.where(played.explored, 0.0, np.where(played.by_opponent, 1.0, lam))
+    return _backwards(values, luck, lams, played.is_last)
 
 
 @kernel
-def lambda_returns(values: Floats, luck: Floats, games: Ints, lam: float) -> Floats:
-    """The target [m, 6] of each afterstate, from the network's `values` [m, 6] for them.
-
-    `games` [m] numbers each row's game from 0. Games may interleave, but each is in order and ends with its exact
-    outcomes, unless it was cut off. The players alternate, so a target is the next one turned round, less the `luck`
-    [m, 6] of its roll:
-
-        G[last] = V[last]        G[t] = reversed((1 − λ) V[t + 1] + λ G[t + 1] − luck[t + 1])
-    """
-    targets = values.copy()
-    following = np.full(games.max() + 1, -1)
-    for row in range(len(values) - 1, -1, -1):
-        after = following[games[row]]
-        if after >= 0:
-            for outcome in range(OUTCOMES):
-                mixed = (1 - lam) * values[after, outcome] + lam * targets[after, outcome]
-                targets[row, OUTCOMES - 1 - outcome] = mixed - luck[after, outcome]
-        following[games[row]] = row
+def _backwards(values: Floats, luck: Floats, lams: Doubles, is_last: Flags) -> Floats:
+    targets, count = values.copy(), values.shape[1]
+    for row in range(len(values) - 2, -1, -1):
+        if not is_last[row]:
+            lam = lams[row + 1]
+            for outcome in range(count):
+                mixed = (1 - lam) * values[row + 1, outcome] + lam * targets[row + 1, outcome]
+                targets[row, count - 1 - outcome] = mixed - luck[row + 1, outcome]
     return targets

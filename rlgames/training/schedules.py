@@ -16,4 +16,4 @@ def lam_at(settings: TdSettings, spent: float) -> float:
 
 
 def learning_rate_at(settings: OptimSettings, spent: float) -> float:
-    return settings.used.lr * _scale(settings, spent)
+    return settings.lr * _scale(settings, spent)

@@ -1,55 +1,143 @@
-"""Games of a network against itself, turned into training samples."""
+"""The games that an algorithm learns from, with the exploration, starts and opponent that the settings ask for."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rlgames.arrays import Boards, Floats
-from rlgames.games.backgammon.game import points_of
-from rlgames.games.batch import bits_by_number
-from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
+from rlgames.arrays import Doubles, Ints, States
+from rlgames.compiled.streams import stream
+from rlgames.errors import InputError
+from rlgames.evaluation.seat import Seat
+from rlgames.games.batch import batch, bits_by_key, bits_by_number
+from rlgames.games.contract import ONGOING
+from rlgames.games.options import Options
+from rlgames.games.outcomes import FINISHING_BONUS
+from rlgames.games.turns import Columns, Deal, Turn, record_games
+from rlgames.models.evaluator import CAREFUL
 from rlgames.parallel import ranges
-from rlgames.search.lookahead import look_ahead
-from rlgames.search.luck import judge_rolls
-from rlgames.training.returns import lambda_returns
-from rlgames.training.whole_games import whole_games
+from rlgames.players import Player
+from rlgames.players.arena import Arena
+from rlgames.search.trained import FrozenNetwork
+from rlgames.training.played import Played
 
-_FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chosen, so the cheapest way will do
-_JUDGED_AT_ONCE = 512  # positions
+# A value network, which plays its best move, or a function that gives a choice [n] for the options of n games.
+Policy: TypeAlias = FrozenNetwork | Callable[[Options], ArrayLike]
 
-
-class Samples(NamedTuple):
-    """The unfinished afterstates of some games, game after game."""
-
-    after: Boards  # [m, 28]
-    targets: Floats  # [m, 6], for the player who moved
-    games: int
-    cut_off: int = 0  # those of the games that reached the turn limit
-
-    @classmethod
-    def join(cls, parts: Sequence["Samples"]) -> "Samples":
-        after, targets, games, cut_off = zip(*parts, strict=True)
-        return cls(np.concatenate(after), np.concatenate(targets), sum(games), sum(cut_off))
+_WHETHER, _WHICH = -1, -2  # the numbers of the bits that `epsilon` takes from a turn's keys. `Options` takes others
 
 
-def self_play(evaluator: Evaluator, dice_key: int, numbers: range, lam: float | None, luck: bool = False) -> Samples:
-    """Play the games with these numbers in lockstep, always with the best move. The dice do the exploring.
+@dataclass(frozen=True)
+class SelfPlay:
+    """A game follows from the policy, the seed and its number alone, and so can be played on any thread."""
 
-    The targets are λ-returns, from which the dice's `luck` may be subtracted, or with no `lam` the exact mean over
-    all 21 rolls of the opponent's best reply. A game that is cut off at the turn limit ends on the network's value.
-    """
-    player, dice = evaluator.pruned(CAREFUL), bits_by_number(dice_key, np.arange(numbers.start, numbers.stop))
-    positions, rolls, after, values, games, cut_off = whole_games(player, dice)
-    order = np.argsort(games, kind="stable")
-    order = order[points_of(after)[order] == 0]
-    after = after.take(order, axis=0)  # several times as fast as indexing
-    if lam is None:
-        return Samples(after, look_ahead(player, after, 1).astype(np.float32), len(numbers), cut_off)
-    gains = np.zeros_like(values)
-    if luck:
-        judge = evaluator.pruned(_FIRST_CHOICE)
-        for block in ranges(len(gains), _JUDGED_AT_ONCE, len(dice)):  # no target depends on the opening roll
-            rows = slice(block.start, block.stop)
-            gains[rows] = judge_rolls(judge, positions[rows], rolls[rows])[1]
-    return Samples(after, lambda_returns(values, gains, games, lam).take(order, axis=0), len(numbers), cut_off)
+    arena: Arena
+    seed: int
+    epsilon: float = 0.0
+    temperature: float = 0.0
+    starts: States | None = None
+    opponent: Player | None = None  # it moves first in the games with odd numbers
+    prune: bool = True  # with a network's pruner, unless there is exploration or an opponent
+
+    def play(self, policy: Policy, numbers: range) -> tuple[Played, float]:
+        """The games, and the CPU seconds that an opponent's own process spent on them."""
+        game = self.arena.game
+        if self.temperature and not isinstance(policy, FrozenNetwork):
+            raise InputError("td.temperature needs a value network to play. A policy can use `options.sample` itself")
+        if self.opponent is None:
+            if isinstance(policy, FrozenNetwork) and not self.epsilon and not self.temperature:
+                evaluator = policy.evaluator.pruned(CAREFUL) if self.prune else policy.evaluator
+                columns = evaluator.whole_games(self.deal(numbers))
+            else:
+                columns = record_games(game, self.deal(numbers), lambda turn, _: self._learners_moves(policy, turn))
+            return Played.of(game, columns, numbers), 0.0
+        parts, seconds = [], 0.0
+        for chunk in ranges(numbers.stop, self.opponent.chunk_size, numbers.start):
+            with Seat(self.opponent, self.arena) as seat:
+                parts.append(Played.of(game, self._against(seat, policy, chunk), chunk))
+                seconds += seat.child_cpu_seconds
+        return Played.join(parts), seconds
+
+    def deal(self, numbers: range) -> Deal:
+        def bits(purpose: str) -> Ints:
+            return bits_by_number(stream(self.seed, f"self-play/{purpose}"), np.arange(numbers.start, numbers.stop))
+
+        if self.starts is None:
+            return Deal(np.tile(self.arena.game.start, (len(numbers), 1)), bits("dice"), bits("choices"))
+        return Deal(self.starts[bits("starts") % len(self.starts)], bits("dice"), bits("choices"), first_turn=1)
+
+    def _against(self, seat: Seat, policy: Policy, numbers: range) -> Columns:
+        deal = self.deal(numbers)
+
+        def choose(turn: Turn, number: int) -> Columns:
+            is_theirs = (numbers.start + turn.slots + number - deal.first_turn) % 2 == 1
+            columns: Columns = {"by_opponent": is_theirs}
+            for rows, is_opponent in ((np.flatnonzero(~is_theirs), False), (np.flatnonzero(is_theirs), True)):
+                if len(rows):
+                    part = turn.only(rows)
+                    made = (
+                        self._opponents_moves(seat, policy, part) if is_opponent else self._learners_moves(policy, part)
+                    )
+                    for name, column in made.items():
+                        columns.setdefault(name, np.empty((len(is_theirs), *column.shape[1:]), column.dtype))
+                        columns[name][rows] = column
+            return columns
+
+        return record_games(self.arena.game, deal, choose)
+
+    def _opponents_moves(self, seat: Seat, policy: Policy, turn: Turn) -> Columns:
+        moves, positions = seat.play(turn)
+        after = batch(self.arena.game).afterstates_of(positions)
+        columns: Columns = {"moves": moves, "explored": np.zeros(len(moves), bool)}
+        columns["afterstates"] = columns["best_afterstates"] = after
+        if isinstance(policy, FrozenNetwork):
+            columns["outcomes"] = columns["best_outcomes"] = policy.evaluator.outcomes(after)
+        return columns
+
+    def _learners_moves(self, policy: Policy, turn: Turn) -> Columns:
+        game = self.arena.game
+        options, outcomes = Options.of(game, turn.states, turn.chances, turn.keys), None
+        if isinstance(policy, FrozenNetwork):
+            outcomes = policy.evaluator.outcomes(options.afterstates)
+            finishes = batch(game).results_after(options.afterstates) != ONGOING
+            equities = game.outcomes.equity(outcomes) + FINISHING_BONUS * finishes
+            best = options.rows(options.best(equities))
+            rows = options.rows(options.sample(equities / self.temperature)) if self.temperature else best
+        else:
+            rows = best = options.rows(policy(options))
+        if self.epsilon:
+            any_move = options.starts[:-1] + (_uniform(turn.keys, _WHICH) * options.counts).astype(np.int64)
+            rows = np.where(_uniform(turn.keys, _WHETHER) < self.epsilon, any_move, rows)
+        columns = {"moves": options.moves[rows], "afterstates": options.afterstates[rows], "explored": rows != best}
+        columns["best_afterstates"] = options.afterstates[best]
+        return columns if outcomes is None else columns | {"outcomes": outcomes[rows], "best_outcomes": outcomes[best]}
+
+
+def _uniform(keys: Ints, number: int) -> Doubles:
+    return (bits_by_key(keys, number) & 2**40 - 1) / 2**40
+
+
+class Round:
+    """Some numbered games of a run, and where the run stands."""
+
+    def __init__(self, self_play: SelfPlay, numbers: range, spent: float, lam: float, rate: float, use: str) -> None:
+        self.numbers = numbers
+        self.spent = spent  # the share of the budget, from 0 to 1
+        self.lam, self.rate = lam, rate  # λ and the learning rate, as their schedules now have them
+        self.cut_off = 0  # those of the games that reached the turn limit
+        self.child_cpu_seconds = 0.0
+        self.self_play, self.key = self_play, stream(self_play.seed, f"{use}/{numbers.start}")
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Random numbers that follow from the seed and the games' numbers, so that a resumed run has the same."""
+        return np.random.default_rng(self.key % 2**64)
+
+    def play(self, policy: Policy) -> Played:
+        """Play the games, with the policy on both sides unless `td.opponent` takes one."""
+        played, seconds = self.self_play.play(policy, self.numbers)
+        self.cut_off, self.child_cpu_seconds = int(played.truncated.sum()), self.child_cpu_seconds + seconds
+        return played

@@ -1,32 +1,40 @@
-"""The settings of a training run. configs/train.yaml explains each."""
+"""The settings of a training run. Their defaults here are backgammon's: `tuned.py` has the others."""
 
 from collections.abc import Mapping
-from copy import copy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from rlgames.errors import InputError, suggest
 from rlgames.evaluation.settings import MatchGames, require_pairs
 from rlgames.models.settings import ModelSettings
 from rlgames.own_code import is_own
-from rlgames.players import Mcts, Network, Player, Pubeval, Random
+from rlgames.players import Player
 from rlgames.settings import (
     Between,
     Fraction,
     Games,
-    Options,
+    GameSettings,
+    Keywords,
     OrOwn,
     RunSettings,
     SettingError,
     Settings,
     changes_between,
     flatten,
+    setting,
 )
-from rlgames.training.tuned import FOR_TRACES, Tuned, tuned_for
+from rlgames.training.tuned import tuned_defaults
 
 DEFAULT_GAMES = 600_000
-_LEARNING = ("seed", "games", "minutes", "init", "model", "td", "optim")
-UNCHOSEN_MODEL = ModelSettings()  # this very object stands for a `model` that was not given, which `init` then decides
+_LEARNING = ("game", "algorithm", "options", "seed", "games", "minutes", "init", "model", "td", "optim")
+_GROUPS = ("model", "td", "optim", "eval")
+_PLAYERS: dict[str, Any] = {
+    "pubeval": {"name": "pubeval"},
+    "mcts": {"name": "mcts", "checkpoint": "novice", "simulations": 40},
+    "random": {"name": "random"},
+    "novice": {"name": "network", "checkpoint": "novice"},
+    "best": {"name": "network", "checkpoint": "best"},
+}
 _NEEDED_BY_TRACES = {
     "model.encoding": "tesauro",
     "model.body": "mlp",
@@ -39,6 +47,9 @@ _NEEDED_BY_TRACES = {
     "optim.batch_size": 1,
     "optim.equity_weight": 0,
     "optim.clip": 0,
+    "td.epsilon": 0,
+    "td.temperature": 0,
+    "td.replay": 0,
 }
 
 
@@ -49,83 +60,63 @@ Schedule: TypeAlias = Literal["linear", "cosine", "constant"]
 class TdSettings(Settings):
     aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam"}
 
-    target: Literal["returns", "traces", "one_roll"] = "returns"
-    lam: Fraction = 0.7
-    schedule: Schedule = "linear"
-    final_fraction: Fraction = 0.2
-    luck: bool = False
-    games_per_round: Annotated[int, Between(1, 65_536)] = 100
+    target: Literal["returns", "traces", "one_roll"] = setting("returns", "returns are λ-returns")
+    lam: Fraction = setting(0.7, "λ at the start")
+    schedule: Schedule = setting("linear")
+    final_fraction: Fraction = setting(0.2, "the share of lam at which the schedule ends")
+    luck: bool = setting(False, "subtract what each roll was worth from the returns, at 21 times the evaluations")
+    games_per_round: Annotated[int, Between(1, 65_536)] = setting(100, "played with the same weights")
+    epsilon: Fraction = setting(0.0, "the share of moves that are chosen at random")
+    temperature: Annotated[float, Between(0, 100)] = setting(0.0, "choose by a softmax of equity / temperature")
+    replay: Annotated[int, Between(0, 100_000)] = setting(0, "rounds that are kept, to learn from again")
+    starts: str | None = setting(None, "a file of positions for the games to start from")
+    opponent: Player | None = setting(None, "a fixed player to learn against; td.opponent.KEY sets it up")
+    symmetries: bool = setting(True, "learn each state in a random mirror image, if the game has any")
 
     def check(self) -> None:
-        if self.luck and self.target != "returns":
-            raise SettingError("luck", f"is for td.target=returns, and the target is {self.target}")
+        for key in ("luck", "opponent"):
+            if getattr(self, key) and self.target != "returns":
+                raise SettingError(key, f"is for td.target=returns, and the target is {self.target}")
+        if 0 < self.temperature < 1e-9:
+            raise SettingError("temperature", f"must be 0, or at least 1e-9, not {self.temperature}")
 
 
 @dataclass(frozen=True)
 class OptimSettings(Settings):
-    """A key that is left at None gets the value that is tuned for the optimiser, and in a run for its model."""
+    """In a run, the keys that are not given get the values that are tuned for its game, optimiser and model."""
 
     aliases: ClassVar[Mapping[str, str]] = {"learning_rate": "lr"}
     code_keys: ClassVar[tuple[str, ...]] = ("name",)
 
-    name: Annotated[str, OrOwn(("soap", "adam", "sgd"))] = "soap"
-    lr: Annotated[float, Between(1e-12, 10**12)] | None = None
-    schedule: Schedule = "linear"
-    final_fraction: Fraction = 0.01
-    betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = (0.5, 0.99)
-    weight_decay: Annotated[float, Between(0, 10)] | None = None
-    batch_size: Annotated[int, Between(1, 2**20)] | None = None
-    equity_weight: Annotated[float, Between(0, 20)] = 5.0
-    options: Options = field(default_factory=dict)
-    clip: Annotated[float, Between(0, 10**12)] | None = None  # the largest norm of a gradient; 0 is no limit
+    name: Annotated[str, OrOwn(("soap", "adam", "sgd"))] = setting("soap", "or any class, such as torch.optim.RMSprop")
+    lr: Annotated[float, Between(1e-12, 10**12)] = setting(0.005, "at the start. Each optimiser has its own default")
+    schedule: Schedule = setting("linear")
+    final_fraction: Fraction = setting(0.01, "the share of lr at which the schedule ends")
+    betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = setting((0.5, 0.99), "sgd's momentum is the first")
+    weight_decay: Annotated[float, Between(0, 10)] = setting(0.03)
+    batch_size: Annotated[int, Between(1, 2**20)] = setting(3072, "positions, at most")
+    equity_weight: Annotated[float, Between(0, 20)] = setting(5.0, "of the equity's squared error in the loss")
+    options: Keywords = setting({}, "keywords for an optimiser that is named by its class")
+    clip: Annotated[float, Between(0, 10**12)] = setting(0.0, "the largest norm of a gradient; 0 is no limit")
 
     def check(self) -> None:
         if self.options and not is_own(self.name):
             raise SettingError("options", f"are for an optimiser that is named by its class, and name is {self.name}")
-        left = [key.name for key in fields(Tuned) if getattr(self, key.name) is None]
-        if left == ["clip"]:  # an optimiser that is given in full, as in every stored run, is taken as it is
-            left, vars(self)["clip"] = [], 0.0
-        vars(self)["_left_to_tuning"] = left
-        self._fill(tuned := tuned_for(self.name))
-        for key, unused in (("betas", OptimSettings.betas), ("weight_decay", tuned.weight_decay)):
-            if is_own(self.name) and getattr(self, key) != unused:
+        for key in ("betas", "weight_decay"):
+            if is_own(self.name) and getattr(self, key) != getattr(OptimSettings, key):
                 raise SettingError(key, f"is for soap, adam and sgd. Give it to {self.name} as optim.options.{key}.")
         if len(self.betas) != 2:
             raise SettingError("betas", f"needs two numbers, not {len(self.betas)}")
 
-    @property
-    def used(self) -> Tuned:
-        """The keys that may be left at None, which by now all have values."""
-        return Tuned(**{key.name: getattr(self, key.name) for key in fields(Tuned)})
-
-    def retuned(self, tuned: Tuned) -> "OptimSettings":
-        """With other values for the keys that were not given."""
-        changed = copy(self)
-        changed._fill(tuned)
-        return changed
-
-    def _fill(self, tuned: Tuned) -> None:
-        vars(self).update({key: getattr(tuned, key) for key in vars(self)["_left_to_tuning"]})
-
-
-def _default_players() -> dict[str, Player]:
-    return {
-        "pubeval": Pubeval(),
-        "mcts": Mcts(simulations=40, checkpoint="novice"),
-        "random": Random(),
-        "novice": Network("novice"),
-        "best": Network("best"),
-    }
-
 
 @dataclass(frozen=True)
 class EvalSettings(Settings):
-    opponents: tuple[str, ...] = ("pubeval", "mcts")
-    every: Games = 25_000
-    games: MatchGames = 4_000
-    stride: dict[str, Games] = field(default_factory=lambda: {"mcts": 5})
-    max_games: dict[str, MatchGames] = field(default_factory=lambda: {"mcts": 200})
-    players: dict[str, Player] = field(default_factory=_default_players)
+    opponents: tuple[str, ...] = setting(("pubeval", "mcts"), "labels from eval.players; [] turns evaluation off")
+    every: Games = setting(25_000, "games of training")
+    games: MatchGames = setting(4_000, "in each match")
+    stride: dict[str, Games] = setting({"mcts": 5}, "a slow opponent is played only every so many times")
+    max_games: dict[str, MatchGames] = setting({"mcts": 200}, "and for at most so many games")
+    players: dict[str, Player] = setting(_PLAYERS, "by label")
 
     def check(self) -> None:
         require_pairs(self.games)
@@ -134,7 +125,7 @@ class EvalSettings(Settings):
         for label in self.opponents:
             if label not in self.players:
                 raise SettingError("opponents", f"{label!r} is not under eval.players. {suggest(label, self.players)}")
-        known = self.players | _default_players()
+        known = self.players | _PLAYERS
         for key in ("stride", "max_games"):
             for label in getattr(self, key).keys() - known.keys():
                 raise SettingError(key, f"{label!r} is not under eval.players. {suggest(label, self.players)}")
@@ -147,26 +138,51 @@ class EvalSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainSettings(RunSettings):
-    games: Games | None = None  # with neither budget, DEFAULT_GAMES
-    minutes: Annotated[float, Between(0.001, 10**6)] | None = None
-    checkpoint_every: Games = 50_000
-    log_every: Games = 2_000
-    init: str | None = None
-    model: ModelSettings = field(default_factory=lambda: UNCHOSEN_MODEL)
+class TrainSettings(GameSettings):
+    code_keys: ClassVar[tuple[str, ...]] = ("game", "algorithm")
+
+    algorithm: Annotated[str, OrOwn(("td",))] = setting("td", "or your own, as FILE.py:NAME")
+    options: Keywords = setting({}, "keywords for your own algorithm")
+    games: Games | None = setting(None, "the budget, which the schedules follow")
+    minutes: Annotated[float, Between(0.001, 10**6)] | None = setting(None, "or a budget in wall time")
+    init: str | None = setting(None, "a checkpoint, to start from its model and weights")
+    tag: str | None = setting(None, "a name for the run, in its folder and in reports")
+    checkpoint_every: Games = setting(50_000, "games")
+    log_every: Games = setting(2_000, "games")
+    model: ModelSettings = field(default_factory=ModelSettings)
     td: TdSettings = field(default_factory=TdSettings)
     optim: OptimSettings = field(default_factory=OptimSettings)
     eval: EvalSettings = field(default_factory=EvalSettings)
 
+    @classmethod
+    def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        plain = super().defaults(given) | {"games": DEFAULT_GAMES}
+        groups: dict[str, Any] = {name: given[name] if isinstance(given.get(name), Mapping) else {} for name in _GROUPS}
+        tuned = tuned_defaults(str(given.get("game", plain["game"])), groups)
+        return plain | tuned | {name: plain[name] | tuned.get(name, {}) for name in _GROUPS}
+
     def check(self) -> None:
         if self.games is not None and self.minutes is not None:
             raise SettingError("games", "give a budget in games or in minutes, not both. Set the other to null.")
-        if self.games is None and self.minutes is None:
-            object.__setattr__(self, "games", DEFAULT_GAMES)
-        tuned = FOR_TRACES if self.td.target == "traces" else tuned_for(self.optim.name, self.model.activation)
-        object.__setattr__(self, "optim", self.optim.retuned(tuned))
+        if self.options and not is_own(self.algorithm):
+            raise SettingError("options", f"are for an algorithm of your own, and algorithm is {self.algorithm}")
+        if is_own(self.algorithm) and self.td.target != TdSettings.target:
+            raise SettingError("td.target", f"chooses among the built-in algorithms, and algorithm is {self.algorithm}")
+        self._fill(self.defaults({"game": self.game} | {name: getattr(self, name).given_values() for name in _GROUPS}))
         if self.td.target == "traces":
             self._check_traces()
+
+    def _fill(self, defaults: Mapping[str, Any]) -> None:
+        """Give the keys that were left out their tuned values."""
+        values = {key: defaults[key] for key in ("checkpoint_every", "log_every") if key not in self.given}
+        if self.games is None and self.minutes is None:
+            values["games"] = defaults["games"]
+        for name in _GROUPS:
+            try:
+                values[name] = getattr(self, name).with_defaults(defaults[name])
+            except SettingError as error:
+                raise error.under(name) from None
+        vars(self).update(values)
 
     def _check_traces(self) -> None:
         values = flatten(self.to_dict())
@@ -177,14 +193,21 @@ class TrainSettings(RunSettings):
             raise SettingError("td.target", "traces run only on the CPU, with the fused evaluator")
 
     @property
-    def trusted(self) -> tuple[str, ...]:
-        """The own code that the user has named."""
-        return (*self.trust, *self.model.own_code, self.optim.name)
+    def opponents(self) -> list[Player]:
+        """Those of its matches, and any that it learns against."""
+        return [*(self.eval.players[label] for label in self.eval.opponents), *filter(None, [self.td.opponent])]
 
     @property
     def own_code(self) -> tuple[str, ...]:
-        """The model's and the optimiser's."""
-        return tuple(filter(is_own, (*self.model.own_code, self.optim.name)))
+        """All that plays a part in learning."""
+        opponents = self.td.opponent.own_code if self.td.opponent else ()
+        return tuple(filter(is_own, (self.game, self.algorithm, *self.model.own_code, self.optim.name, *opponents)))
+
+    @property
+    def trusted(self) -> tuple[str, ...]:
+        """The own code that the user has named."""
+        programs = [program] if (program := getattr(self.td.opponent, "program", None)) else []
+        return (*self.trust, *self.own_code, *programs)
 
     def learning(self) -> dict[str, Any]:
         """The settings that decide what is learnt, which a resumed run must keep."""
@@ -204,8 +227,8 @@ def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
 class ReportSettings(RunSettings):
     aliases: ClassVar[Mapping[str, str]] = {"opponent": "against"}
 
-    folders: tuple[str, ...]
-    against: str = "pubeval"
+    folders: tuple[str, ...] = setting((), "training runs, or folders above them; words without key= go here")
+    against: str = setting("pubeval", "the label of the matches to show. If no run has this one, the runs' first")
 
     def check(self) -> None:
         if not self.folders:

@@ -8,33 +8,31 @@ from typing import Any
 
 import torch
 
-from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
+from rlgames.evaluation.history import History, Parent
+from rlgames.games.turns import Columns
 from rlgames.models.checkpoint import (
     checkpoint_path,
     checkpoints_of,
     code_records,
     digest_of,
-    network_from,
+    load_weights,
     read_checkpoint,
     save_network,
 )
 from rlgames.models.evaluator import NotFiniteError
-from rlgames.models.network import ValueNetwork
 from rlgames.models.tensor_files import read_tensors, write_tensors
-from rlgames.models.torch_evaluator import TorchEvaluator
-from rlgames.parallel import thread_count
+from rlgames.players.arena import Arena
 from rlgames.settings import changes_between
+from rlgames.training.driver import Collected, Driver, new_network
 from rlgames.training.first_release import first_release_history
-from rlgames.training.history import History, Parent
-from rlgames.training.learner import Learner
-from rlgames.training.optimiser_state import pack_state, restore_state
-from rlgames.training.selfplay import Samples, self_play
+from rlgames.training.packing import pack, pack_optimiser, restore_optimiser, unpack
+from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
 
 STATE = "state.safetensors"
 _KIND = "run state"
-_WEIGHTS = "network/"
+_WEIGHTS, _PENDING = "network/", "pending/"
 _REHEARSAL_RATE = 1e-4
 
 
@@ -51,26 +49,26 @@ class Progress:
 
 @dataclass
 class RunState:
-    learner: Learner
+    driver: Driver
     progress: Progress = field(default_factory=Progress)
     history: History = field(default_factory=History)
-    pending: Samples | None = None  # the round that was played while the last one was learnt
-    recent: Samples | None = None  # the round that was learnt last, to test the network on; it is not stored
+    pending: Collected | None = None  # the round that was played while the last one was learnt
+    recent: Columns | None = None  # the samples that were learnt last, to test the network on; they are not stored
 
     def save(self, folder: Path, settings: TrainSettings) -> Path:
         """Write the state, and then the network alone as a checkpoint. Returns the checkpoint."""
-        network, progress, parent = self.learner.network, asdict(self.progress), self.history.parent
+        network, progress, parent = self.driver.network, asdict(self.progress), self.history.parent
         tensors = {_WEIGHTS + name: tensor for name, tensor in network.state_dict().items()}
-        if self.pending:
-            tensors["pending/after"] = torch.from_numpy(self.pending.after)
-            tensors["pending/targets"] = torch.from_numpy(self.pending.targets)
+        pending, optimiser = self.pending or Collected({}, 0), self.driver.learner.optimiser
+        tensors |= {_PENDING + name: torch.from_numpy(column) for name, column in pending.samples.items()}
         records = {
             "config": settings.to_dict(),
             "progress": progress,
             "history": asdict(self.history),
-            "pending_games": self.pending.games if self.pending else 0,
-            "pending_cut_off": self.pending.cut_off if self.pending else 0,
-            "optimiser": pack_state(self.learner.optimiser, tensors),
+            "pending_games": pending.games,
+            "pending_cut_off": pending.cut_off,
+            "optimiser": optimiser and pack_optimiser(optimiser, tensors),
+            "algorithm": pack(self.driver.algorithm.state_dict(), tensors),
         }
         write_tensors(folder / STATE, _KIND, tensors, records | code_records(network))
         path = checkpoint_path(folder, self.progress.games)
@@ -78,28 +76,32 @@ class RunState:
         return path
 
     @classmethod
-    def fresh(cls, settings: TrainSettings, device: str) -> "RunState":
+    def fresh(cls, settings: TrainSettings, arena: Arena) -> "RunState":
         """With random weights, or those of `init`."""
-        if settings.init is None:
-            network, parent = ValueNetwork(settings.model, stream(settings.seed, "weights")), None
-        else:
-            network, records = read_checkpoint(settings.init, settings.trusted)
-            if changes := changes_between(network.settings.to_dict(), settings.model.to_dict()):
+        network, parent = new_network(settings, arena), None
+        if settings.init is not None:
+            earlier, records = read_checkpoint(settings.init, settings.trusted, arena.game)
+            if changes := changes_between(earlier.settings.to_dict(), settings.model.to_dict()):
                 raise InputError(f"init: {settings.init} has another model: its {changes}")
+            try:
+                network.require_fit(earlier.state_dict())
+            except InputError:
+                raise InputError(f"init: {settings.init} does not have the network of {settings.algorithm}") from None
+            network.load_state_dict(earlier.state_dict())
             parent = Parent.of_checkpoint(digest_of(network), records)
-        return cls(_learner(network, settings, device), history=History(parent))
+        return cls(Driver(settings, arena, network), history=History(parent))
 
     @classmethod
-    def open(cls, folder: Path, settings: TrainSettings, device: str) -> "RunState":
+    def open(cls, folder: Path, settings: TrainSettings, arena: Arena) -> "RunState":
         """The folder's state, or a fresh one if the run has saved nothing yet."""
         path = folder / STATE
         if not path.exists():
             if checkpoints_of(folder):
                 raise InputError(f"resume: {path} is missing, and checkpoints alone cannot resume a run")
-            return cls.fresh(settings, device)
+            return cls.fresh(settings, arena)
         tensors, records = read_tensors(path, _KIND)
         try:
-            return cls._from_stored(folder, settings, device, tensors, records)
+            return cls._from_stored(folder, settings, arena, tensors, records)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -110,41 +112,54 @@ class RunState:
         cls,
         folder: Path,
         settings: TrainSettings,
-        device: str,
+        arena: Arena,
         tensors: dict[str, torch.Tensor],
         records: dict[str, Any],
     ) -> "RunState":
         stored = TrainSettings.from_dict(learning_keys(records["config"]))
         require_same_learning(stored.with_trusted_code(settings.trusted), settings)
-        weights = {name.removeprefix(_WEIGHTS): tensors[name] for name in tensors if name.startswith(_WEIGHTS)}
-        learner = _learner(network_from(settings.model, weights, records), settings, device)
-        restore_state(learner.optimiser, records["optimiser"], tensors)
-        if "history" not in records and records["progress"]["games"]:
-            learner.set_mode("eval")  # the first release saved in the other mode
-        pending = None
-        if games := records["pending_games"]:
-            after, targets = tensors["pending/after"].numpy(), tensors["pending/targets"].numpy()
-            pending = Samples(after, targets, games, records.get("pending_cut_off", 0))
+        network = new_network(settings, arena)
+        load_weights(network, _under(_WEIGHTS, tensors), records)
+        driver = Driver(settings, arena, network)
+        if driver.learner.optimiser:
+            restore_optimiser(driver.learner.optimiser, records["optimiser"], tensors)
+        samples = {name: tensor.numpy() for name, tensor in _under(_PENDING, tensors).items()}
         if "history" in records:
-            history = History.from_dict(records["history"])
-        else:
+            history, algorithm = History.from_dict(records["history"]), driver.algorithm
+            algorithm.load_state_dict(unpack(records["algorithm"], tensors, algorithm.state_dict()))
+        else:  # the first release wrote it
             history = first_release_history(folder, records["config"], records["progress"])
-        return cls(learner, Progress(**records["progress"]), history, pending)
+            samples = {"afterstates" if name == "after" else name: column for name, column in samples.items()}
+            if records["progress"]["games"]:
+                driver.learner.set_mode("eval")  # it saved in the other mode
+        pending = Collected(samples, records["pending_games"], records.get("pending_cut_off", 0))
+        return cls(driver, Progress(**records["progress"]), history, pending if pending.games else None)
 
     @classmethod
-    def rehearse(cls, settings: TrainSettings) -> None:
-        """Learn from one game, save and open again: own code that cannot be stored is refused before any work."""
-        state = cls.fresh(settings, "cpu")
-        with tempfile.TemporaryDirectory() as name, suppress(NotFiniteError):  # the run itself reports that
-            actor = TorchEvaluator(state.learner.network, "cpu")
-            state.learner.learn(self_play(actor, 0, range(1), 1.0), _REHEARSAL_RATE, 0, actor)
+    def rehearse(cls, settings: TrainSettings, self_play: SelfPlay) -> None:
+        """Learn from two games with a spare network, which compiles what the run needs before any clock starts.
+
+        Own code is also saved and opened again, so that what cannot be stored is refused before any work.
+        """
+        arena = self_play.arena
+        state = cls(driver := Driver(settings, arena, new_network(settings, arena)))
+        games = Round(self_play, range(2), 0.0, settings.td.lam, _REHEARSAL_RATE, "rehearsal")
+        with suppress(NotFiniteError):  # the run itself reports that
+            state.pending = driver.collect(driver.freeze(), games)
+            driver.learn(state.pending.samples, games)
+            driver.check(state.pending.samples)
+            if settings.own_code:
+                state._save_and_open(settings, arena)
+
+    def _save_and_open(self, settings: TrainSettings, arena: Arena) -> None:
+        with tempfile.TemporaryDirectory() as name:
             try:
-                state.save(Path(name), settings)
-                cls._from_stored(Path(name), settings, "cpu", *read_tensors(Path(name, STATE), _KIND))
+                self.save(Path(name), settings)
+                self._from_stored(Path(name), settings, arena, *read_tensors(Path(name, STATE), _KIND))
             except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
                 code = " or ".join(settings.own_code)
                 raise InputError(f"{code} keeps state that cannot be saved and restored: {error}") from None
 
 
-def _learner(network: ValueNetwork, settings: TrainSettings, device: str) -> Learner:
-    return Learner(network, settings.optim, device, thread_count(settings.threads))
+def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

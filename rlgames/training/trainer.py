@@ -1,38 +1,36 @@
-"""The training loop.
+"""The training loop. It owns the budget, the schedules, saving, stopping and the periodic matches.
 
-While the learner works through one round of games, the next is played with the weights from before it. That lag
+While an algorithm learns from one round of games, the next is played with the weights from before it. That lag
 of one round is the same for any number of threads and on any device, and it keeps all cores busy.
-Eligibility traces learn as they play, on one thread.
+An online algorithm learns as it plays, on one thread.
 """
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-import numpy as np
-
-from rlgames.compiled.streams import stream
-from rlgames.errors import RunError
+from rlgames.errors import InputError, RunError
+from rlgames.evaluation.history import with_version
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, thread_count
-from rlgames.players.arena import Arena
-from rlgames.training.collapse import advice, symptom
-from rlgames.training.history import with_version
+from rlgames.training.collapse import advice, fall, flatness, trial_games
+from rlgames.training.driver import Collected
 from rlgames.training.periodic import PeriodicEvaluation
-from rlgames.training.pruner_batch import PrunerBatch
+from rlgames.training.preparation import input_digests
 from rlgames.training.reports import Collapsed, Learned, Report, Started, TrainResult
 from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.selfplay import Samples, self_play
+from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import STATE, RunState
-from rlgames.training.traces import learn_online
 
 _SMALLEST_SHARE = 12  # games
 
@@ -46,39 +44,36 @@ def _shares(games: range, workers: int) -> Iterator[range]:
 
 
 class Trainer:
-    def __init__(self, settings: TrainSettings, arena: Arena, folder: Path, state: RunState) -> None:
-        """Compile what the run needs before any clock starts."""
-        self._settings, self._backend, self._folder = settings, arena.backend, folder
-        self._state, self._progress = state, state.progress
+    def __init__(self, settings: TrainSettings, self_play: SelfPlay, folder: Path, state: RunState) -> None:
+        self._settings, self._self_play, self._arena, self._folder = settings, self_play, self_play.arena, folder
+        self._state, self._driver, self._progress, history = state, state.driver, state.progress, state.history
         self._threads = thread_count(settings.threads)
-        self._workers = self._threads - state.learner.threads + 1  # the learner holds one, and then joins the self-play
-        self._periodic = PeriodicEvaluation(settings, arena, self._threads, state.history)
-        before, state.history.code = (
-            state.history.code,
-            with_version(state.history.code, code_digest(settings.own_code)),
-        )
-        edited = settings.own_code if before not in (None, state.history.code) else ()
+        self._workers = self._threads - state.driver.threads + 1  # the learner holds one, and then joins the self-play
+        self._periodic = PeriodicEvaluation(settings, self._arena, self._threads, history)
+        before, history.code = history.code, with_version(history.code, code_digest(settings.own_code))
+        edited = settings.own_code if before not in (None, history.code) else ()
         self._edited_code = (*edited, *self._periodic.edited_code)
-        self._dice = stream(settings.seed, "self-play/dice")
-        self._unreported: list[tuple[int, float, float]] = []  # the games, loss and wall seconds of each round
+        for key, digest in input_digests(self_play).items():
+            if history.inputs.setdefault(key, digest) != digest:
+                raise InputError(
+                    f"{key}: its file has changed since the run began, and a run keeps what it learns from"
+                )
+        self._unreported: list[tuple[int, float]] = []  # the games and wall seconds of each round
+        self._figures: dict[str, list[float]] = defaultdict(list)  # and what the algorithm logged in them
         self._examined = state.progress.games  # when the network was last examined for a collapse
-        self._actor = self._freeze()
-        samples = self_play(self._actor, 0, range(1), 0.0, settings.td.luck)
-        self._actor.outcomes(samples.after)
-        if settings.td.target == "traces":
-            learn_online(deepcopy(state.learner.network), 0, range(1), 0.0, 0.0)
-        else:
-            state.learner.warm_up(samples)
-            if settings.model.pruner:
-                PrunerBatch.of_replies(samples.after, self._actor, np.random.default_rng(0), "cpu")
-        self._periodic.warm_up(self._actor)
+        self._actor = self._driver.freeze()
+        self._periodic.warm_up(self._arena.freeze(self._driver.network))
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
-        device, evaluator = self._backend.device, self._backend.evaluator_for(self._settings.model)
-        resumed = (self._folder / STATE).exists()
-        history, games, edited = self._state.history, self._progress.games, self._edited_code
-        report(Started(resumed, games, self._spent(), device, evaluator, self._threads, history.parent, edited))
+        device, (evaluator, reason) = self._arena.backend.device, self._arena.backend.route(self._driver.network)
+        notes = (
+            *self._driver.algorithm.describe(),
+            *[f"The network runs through torch, since {reason}."] * bool(reason),
+        )
+        history, resumed = self._state.history, (self._folder / STATE).exists()
+        where = (self._progress.games, self._spent(), device, evaluator, self._threads)
+        report(Started(resumed, *where, history.parent, notes, self._edited_code))
         try:
             with ThreadPoolExecutor(self._workers) as pool, suppress(Stopped):
                 self._loop(pool, report, stop)
@@ -97,6 +92,11 @@ class Trainer:
             **vars(history),
             checkpoint=str(checkpoint_path(self._folder, self._progress.games).resolve()),
             folder=str(self._folder),
+            game=self._arena.game.name,
+            max_points=self._arena.game.max_points,
+            algorithm=self._settings.algorithm,
+            tag=self._settings.tag,
+            evaluator_reason=reason or None,
         )
 
     def _loop(self, pool: ThreadPoolExecutor, report: Callable[[Report], None], stop: threading.Event) -> None:
@@ -108,21 +108,20 @@ class Trainer:
 
         self._evaluate(report, stop)
         self._save(report)
-        rate = lam = 0.0
+        games = self._round_from(progress.games, "learn")
         while self._spent() < 1 and not stop.is_set():
             before = progress.games
-            rate, lam = learning_rate_at(settings.optim, self._spent()), lam_at(settings.td, self._spent())
-            self._round(pool, rate, lam)
+            self._play_and_learn(pool, games := self._round_from(before, "learn"))
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.log_every) or self._spent() == 1:
-                report(self._learned(rate, lam))
+                report(self._learned(games))
             self._evaluate(report, stop)
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.checkpoint_every):
                 self._save(report)
         if self._spent() == 1:  # a budget in minutes can also run out during a match
             if self._unreported:
-                report(self._learned(rate, lam))
+                report(self._learned(games))
             self._evaluate(report, stop)
 
     def _spent(self) -> float:
@@ -131,59 +130,69 @@ class Trainer:
         assert self._settings.games is not None
         return self._progress.games / self._settings.games
 
-    def _freeze(self) -> Evaluator:
-        return self._backend.freeze(self._state.learner.network)
-
-    def _numbers(self, first: int) -> range:
+    def _round_from(self, first: int, use: str) -> Round:
         """The round that begins with this game, as far as the budget has room for it."""
         last = first + self._settings.td.games_per_round
-        return range(first, min(last, self._settings.games or last))
+        return self._round_of(range(first, min(last, self._settings.games or last)), use)
 
-    def _start_games(self, pool: ThreadPoolExecutor, actor: Evaluator, first: int, lam: float) -> list[Future[Samples]]:
-        games, parts = self._numbers(first), self._workers if self._backend.device == "cpu" else 1
-        target = None if self._settings.td.target == "one_roll" else lam
-        return [
-            pool.submit(self_play, actor, self._dice, numbers, target, self._settings.td.luck)
-            for numbers in _shares(games, parts)
-        ]
+    def _round_of(self, numbers: range, use: str) -> Round:
+        spent = self._spent()
+        lam, rate = lam_at(self._settings.td, spent), learning_rate_at(self._settings.optim, spent)
+        return Round(self._self_play, numbers, spent, lam, rate, use)
 
-    def _round(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> None:
+    def _play_and_learn(self, pool: ThreadPoolExecutor, games: Round) -> None:
         cpu, wall = time.process_time(), time.perf_counter()
-        if self._settings.td.target == "traces":
-            numbers = self._numbers(self._progress.games)
-            loss, cut_off = learn_online(self._state.learner.network, self._dice, numbers, rate, lam)
-            games = len(numbers)
+        if self._driver.algorithm.online:
+            collected = self._driver.collect(self._actor, self._round_of(games.numbers, "collect"))
+            self._learn(collected, games)
+            self._progress.cpu_seconds += collected.child_cpu_seconds
         else:
-            samples, loss = self._learn_while_playing(pool, rate, lam)
-            games, cut_off = samples.games, samples.cut_off
-        self._unreported.append((games, loss, time.perf_counter() - wall))
-        self._progress.games += games
-        self._progress.cut_off += cut_off
+            collected = self._learn_while_playing(pool, games)
+        self._state.recent = collected.samples
+        for name, values in self._driver.figures().items():
+            self._figures[name] += values
+        self._unreported.append((collected.games, time.perf_counter() - wall))
+        self._progress.games += collected.games
+        self._progress.cut_off += collected.cut_off
         self._progress.cpu_seconds += time.process_time() - cpu
 
-    def _learn_while_playing(self, pool: ThreadPoolExecutor, rate: float, lam: float) -> tuple[Samples, float]:
-        state, games, actor = self._state, self._progress.games, self._actor
-        samples = state.pending or Samples.join([part.result() for part in self._start_games(pool, actor, games, lam)])
-        loss = pool.submit(self._learn, samples, rate, stream(self._settings.seed, f"shuffle/{games}"))
-        parts = [part.result() for part in self._start_games(pool, actor, games + samples.games, lam)]
-        state.pending, state.recent = Samples.join(parts) if parts else None, samples
-        return samples, loss.result()
+    def _learn_while_playing(self, pool: ThreadPoolExecutor, games: Round) -> Collected:
+        actor = self._actor
+        collected = self._state.pending or self._finish(self._start(pool, actor, games.numbers))
+        assert collected
+        learning = pool.submit(self._learn, collected, games)
+        self._state.pending = self._finish(self._start(pool, actor, self._round_from(games.numbers.stop, "").numbers))
+        learning.result()
+        return collected
 
-    def _learn(self, samples: Samples, rate: float, shuffle_key: int) -> float:
+    def _start(self, pool: ThreadPoolExecutor, actor: Any, numbers: range) -> list[Future[Collected]]:
+        workers = self._workers if self._arena.backend.device == "cpu" else 1
+        shares = (self._round_of(share, "collect") for share in _shares(numbers, workers))
+        return [pool.submit(self._driver.collect, actor, share) for share in shares]
+
+    def _finish(self, shares: list[Future[Collected]]) -> Collected | None:
+        if not shares:
+            return None
+        collected = Collected.join([share.result() for share in shares])
+        self._progress.cpu_seconds += collected.child_cpu_seconds
+        return collected
+
+    def _learn(self, collected: Collected, games: Round) -> None:
         """The next round's actor is frozen here, while the other threads still have games to play."""
-        loss = self._state.learner.learn(samples, rate, shuffle_key, self._actor)
-        self._actor = self._freeze()
-        return loss
+        self._driver.learn(collected.samples, games)
+        self._actor = self._driver.freeze()
 
-    def _learned(self, rate: float, lam: float) -> Learned:
-        games, losses, seconds = zip(*self._unreported, strict=True)
+    def _learned(self, latest: Round) -> Learned:
+        games, seconds = zip(*self._unreported, strict=True)
+        figures = {name: fmean(values) for name, values in self._figures.items()}
         self._unreported.clear()
+        self._figures.clear()
         return Learned(
             games=self._progress.games,
             spent=self._spent(),
-            loss=sum(losses) / len(losses),
-            learning_rate=rate,
-            lam=lam,
+            figures=figures,
+            learning_rate=latest.rate,
+            lam=latest.lam,
             games_per_second=sum(games) / sum(seconds),
             cpu_seconds=self._progress.cpu_seconds,
             wall_seconds=self._progress.wall_seconds,
@@ -191,11 +200,12 @@ class Trainer:
 
     def _evaluate(self, report: Callable[[Report], None], stop: threading.Event) -> None:
         if labels := self._periodic.due(self._progress, finished=self._spent() == 1):
-            for evaluated in self._periodic.play(labels, self._freeze(), self._progress, stop):
+            learner = self._arena.freeze(self._driver.network)
+            for evaluated in self._periodic.play(labels, learner, self._progress, stop):
                 report(evaluated)
 
     def _save(self, report: Callable[[Report], None]) -> None:
-        self._state.learner.check(self._state.recent)
+        self._driver.check(self._state.recent)
         if self._progress.games > self._examined:
             self._examine(report)
         self._state.save(self._folder, self._settings)
@@ -203,7 +213,11 @@ class Trainer:
     def _examine(self, report: Callable[[Report], None]) -> None:
         """Note whether the run has collapsed, and say so when that is news."""
         history, self._examined = self._state.history, self._progress.games
-        found, before = symptom(history, self._progress.games, self._freeze()), history.collapse
+        found, before = fall(history), history.collapse
+        if isinstance(evaluator := self._arena.freeze(self._driver.network), Evaluator):
+            played = trial_games(self._arena, evaluator)
+            self._arena.backend.require_agreement(self._driver.network, played.afterstates)
+            found = found or flatness(self._arena, played, history, self._progress.games)
         history.collapse = None if found is None else f"{found}. {advice(self._settings)}"
         if history.collapse and not before and self._spent() < 1:
             report(Collapsed(self._progress.games, history.collapse))

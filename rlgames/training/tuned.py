@@ -1,38 +1,48 @@
-"""The optimiser settings that a run gets where its user gives none. What suits one choice wrecks another.
+"""The settings that a run gets where its user gives none. What suits one game or optimiser wrecks another.
 
-Each row was tuned over 20,000 games with the default network: see experiments/learning.
+The settings' own defaults are those for backgammon and SOAP. A game's file under configs/rules replaces some of them.
+The rows below were tuned over 20,000 games of backgammon: see experiments/learning.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from typing import Any
 
 from rlgames.own_code import is_own
-
-
-@dataclass(frozen=True)
-class Tuned:
-    lr: float
-    batch_size: int
-    weight_decay: float
-    clip: float = 0.0
-
+from rlgames.settings import game_defaults
 
 _ANY_CLASS = "class"
-_BY_OPTIMISER = {
-    "soap": Tuned(lr=0.005, batch_size=3072, weight_decay=0.03),
-    "adam": Tuned(lr=0.003, batch_size=512, weight_decay=0.03),
+_BY_OPTIMISER: dict[str, dict[str, float]] = {
+    "soap": {},
+    "adam": {"lr": 0.003, "batch_size": 512},
     # Squared ReLUs start nearly flat and grow steep. Unclipped, a rate that gets SGD going later throws it off.
-    "sgd": Tuned(lr=0.3, batch_size=128, weight_decay=1e-5, clip=0.5),
-    _ANY_CLASS: Tuned(lr=0.001, batch_size=256, weight_decay=0.03),  # a class is not given the weight decay
+    "sgd": {"lr": 0.3, "batch_size": 128, "weight_decay": 1e-5, "clip": 0.5},
+    _ANY_CLASS: {"lr": 0.001, "batch_size": 256},
 }
-_WITH_SIGMOIDS = {  # whose slope is at most a quarter
-    "soap": replace(_BY_OPTIMISER["soap"], lr=0.02, batch_size=1024),
-    "adam": replace(_BY_OPTIMISER["adam"], lr=0.01, batch_size=256),
-    "sgd": replace(_BY_OPTIMISER["sgd"], batch_size=32, clip=0.0),
-    _ANY_CLASS: replace(_BY_OPTIMISER[_ANY_CLASS], lr=0.004),
+_WITH_SIGMOIDS: dict[str, dict[str, float]] = {  # whose slope is at most a quarter
+    "soap": {"lr": 0.02, "batch_size": 1024},
+    "adam": {"lr": 0.01, "batch_size": 256},
+    "sgd": {"lr": 0.3, "batch_size": 32, "clip": 0.0},
+    _ANY_CLASS: {"lr": 0.004},
 }
-FOR_TRACES = Tuned(lr=0.1, batch_size=1, weight_decay=0.0)
+_FOR_TRACES = {"lr": 0.1, "batch_size": 1, "weight_decay": 0.0}
+_OF_ONE_OPTIMISER = ("name", "lr", "batch_size", "weight_decay", "clip", "betas")
 
 
-def tuned_for(optimiser: str, activation: str | None = None) -> Tuned:
-    row = _ANY_CLASS if is_own(optimiser) else optimiser
-    return (_WITH_SIGMOIDS if activation == "sigmoid" else _BY_OPTIMISER)[row]
+def tuned_defaults(game: str, given: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """By group, the defaults that are not the settings' own. `given` holds the user's `model`, `td` and `optim`."""
+    tuned = game_defaults(game, "train")
+    model, optim = dict(tuned.get("model", {})), dict(tuned.get("optim", {}))
+    if is_own(str(given["model"].get("body"))):
+        model = {key: value for key, value in model.items() if key not in ("hidden", "activation")}
+    usual = optim.get("name", "soap")
+    name = str(given["optim"].get("name", usual))
+    row = _ANY_CLASS if is_own(name) else name
+    has_sigmoids = {**model, **given["model"]}.get("activation") == "sigmoid"
+    if given["td"].get("target") == "traces":
+        optim = dict(_FOR_TRACES)
+    elif name != usual or has_sigmoids:
+        optim = {key: value for key, value in optim.items() if key not in _OF_ONE_OPTIMISER} | {"name": name}
+        optim |= _BY_OPTIMISER.get(row, {}) | (_WITH_SIGMOIDS.get(row, {}) if has_sigmoids else {})
+    if given["optim"].keys() >= {"lr", "batch_size", "weight_decay"}:
+        optim.pop("clip", None)  # an optimiser that is given in full, as in every stored run, is taken as it is
+    return tuned | {"model": model, "optim": optim}

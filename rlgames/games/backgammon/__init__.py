@@ -1,6 +1,8 @@
-"""Backgammon without the cube."""
+"""Backgammon and its variants, without the cube."""
 
 from rlgames.games.backgammon.game import GAME as GAME
+from rlgames.games.backgammon.game import Backgammon as Backgammon
+from rlgames.games.backgammon.game import variant
 from rlgames.games.backgammon.position import Move, Position
 
-__all__ = ["Move", "Position"]
+__all__ = ["Move", "Position", "variant"]

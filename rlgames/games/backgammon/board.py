@@ -11,8 +11,6 @@ The mover's checkers count above 0 and the opponent's below. In a *position* the
 *afterstate* the mover has just played.
 """
 
-import numpy as np
-
 from rlgames.arrays import Boards
 from rlgames.compiled.bits import at_least, at_most, copy_bytes, highest_bit, lowest_bit
 from rlgames.compiled.jit import inline
@@ -22,17 +20,14 @@ OFF = 0
 BAR = 25
 OPPONENT_BAR = 26
 OPPONENT_OFF = 27
-CHECKERS = 15
+CHECKERS = 15  # of each side in backgammon, and the most in any variant
 
 # Masks have one bit for each slot.
 POINTS = 0x1FFFFFE
 HOME = 0b1111110
 OPPONENT_HOME = HOME << 18
 IN_PLAY = POINTS | 1 << BAR
-
-START = np.zeros(SLOTS, np.int8)
-START[[24, 13, 8, 6]] = 2, 5, 3, 5
-START[[1, 12, 17, 19]] = -2, -5, -3, -5
+OPPONENT_IN_PLAY = POINTS | 1 << OPPONENT_BAR
 
 
 @inline
@@ -56,9 +51,29 @@ def occupied(board: Boards) -> int:
 
 
 @inline
+def mover_is_off(board: Boards) -> bool:
+    """Whether the mover has borne off every checker, however many the variant has."""
+    return bool(at_least(board, SLOTS, 1) & IN_PLAY == 0)
+
+
+@inline
+def opponent_is_off(board: Boards) -> bool:
+    return bool(at_most(board, SLOTS, -1) & OPPONENT_IN_PLAY == 0)
+
+
+@inline
+def checkers_in_play(board: Boards) -> int:
+    """The mover's."""
+    count = 0
+    for slot in range(1, BAR + 1):
+        count += max(board[slot], 0)
+    return count
+
+
+@inline
 def points_won(after: Boards) -> int:
     """1, 2 or 3 if the mover has won a single game, gammon or backgammon, and otherwise 0."""
-    if after[OFF] < CHECKERS:
+    if not mover_is_off(after):
         return 0
     if after[OPPONENT_OFF] < 0:
         return 1
@@ -83,6 +98,6 @@ def most_points(board: Boards) -> tuple[int, int]:
 @inline
 def has_contact(board: Boards) -> bool:
     """Whether any two opposing checkers have yet to pass each other."""
-    own = at_least(board, SLOTS, 1) & IN_PLAY
+    movers = at_least(board, SLOTS, 1) & IN_PLAY
     opposing = at_most(board, SLOTS, -1) & POINTS | int(board[OPPONENT_BAR] < 0)
-    return bool(own != 0 and opposing != 0 and highest_bit(own) > lowest_bit(opposing))
+    return bool(movers != 0 and opposing != 0 and highest_bit(movers) > lowest_bit(opposing))

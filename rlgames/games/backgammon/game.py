@@ -1,25 +1,40 @@
-"""Backgammon under the game contract, and batched helpers on its boards."""
+"""Backgammon under the game contract. Its variants differ only in where the checkers start, and how many there are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from rlgames.arrays import Boards, Ints
-from rlgames.compiled.jit import inline, kernel
+from rlgames.arrays import Boards, Flags
+from rlgames.compiled.jit import inline
 from rlgames.games.backgammon.board import (
-    CHECKERS,
+    BAR,
+    OFF,
+    OPPONENT_BAR,
     OPPONENT_OFF,
-    SLOTS,
-    START,
-    copy_board,
     flip,
     most_points,
+    opponent_is_off,
     points_won,
 )
-from rlgames.games.backgammon.dice import ROLLS, throw
+from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, ROLLS, throw
 from rlgames.games.backgammon.formats.diagram import draw
-from rlgames.games.backgammon.formats.identifiers import parse
+from rlgames.games.backgammon.formats.identifiers import board_of, parse, position_id
 from rlgames.games.backgammon.formats.notation import move_text
-from rlgames.games.backgammon.moves import MAX_MOVES, legal_moves, play
+from rlgames.games.backgammon.formats.typed import read_move
+from rlgames.games.backgammon.moves import MAX_MOVES, PASS, legal_moves, play
 from rlgames.games.contract import ONGOING, Game
+
+POINTS = (3, 2, 1, -1, -2, -3)
+_TENSORS = "rlgames.games.backgammon.tensors"  # which imports torch
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Backgammon(Game):
+    """Any variant. Its states are the boards of `board.py`."""
+
+    checkers: int  # of each side
 
 
 @inline
@@ -30,7 +45,7 @@ def _apply(position: Boards, move: int) -> None:
 
 @inline
 def _result(position: Boards) -> int:
-    if position[OPPONENT_OFF] > -CHECKERS:
+    if not opponent_is_off(position):
         return -points_won(position) or ONGOING  # only a position that a user wrote is won by the side on roll
     flip(position)
     points = points_won(position)
@@ -38,61 +53,50 @@ def _result(position: Boards) -> int:
     return points
 
 
-@kernel
-def limits_of(boards: Boards) -> Ints:
-    """[n, 2]: the most points that the mover can still win on each board, and can still lose."""
-    limits = np.empty((len(boards), 2), np.int64)
-    for i in range(len(boards)):
-        limits[i, 0], limits[i, 1] = most_points(boards[i])
-    return limits
+def _are_possible(checkers: int, boards: Boards) -> Flags:
+    counts = boards.astype(np.int64)
+    has_all = (counts.clip(min=0).sum(axis=1) == checkers) & (counts.clip(max=0).sum(axis=1) == -checkers)
+    keeps_sides = (counts[:, [OFF, BAR]] >= 0).all(axis=1) & (counts[:, [OPPONENT_BAR, OPPONENT_OFF]] <= 0).all(axis=1)
+    are_sound: Flags = has_all & keeps_sides & (counts[:, OFF] - counts[:, OPPONENT_OFF] < 2 * checkers)
+    return are_sound
 
 
-def _most_points(position: Boards) -> int:
-    return int(limits_of(position[None].copy())[0, 0])
+def variant(name: str, start: Mapping[int, int]) -> Backgammon:
+    """`start` gives each side's checkers by point."""
+    checkers, counts = sum(start.values()), [start.get(point, 0) for point in range(1, BAR + 1)]
+    return Backgammon(
+        name=name,
+        start=board_of(counts, counts, checkers),
+        checkers=checkers,
+        max_moves=MAX_MOVES,  # the same in every variant, so that all share their compiled code
+        points=POINTS,
+        max_turns=2_000,
+        events=ROLLS,
+        probabilities=ROLL_PROBABILITY.tolist(),
+        opening_probabilities=OPENING_PROBABILITY.tolist(),
+        pass_move=PASS,
+        moves=legal_moves,
+        apply=_apply,
+        result=_result,
+        chance=throw,
+        flip=flip,
+        apply_in_view=play,
+        most_points=most_points,
+        encoding=f"{_TENSORS}:TesauroEncoding",
+        encoding_name="tesauro",
+        are_possible=partial(_are_possible, checkers),
+        tensor_rules=f"{_TENSORS}:results_and_limits",
+        draw=draw,
+        parse=partial(parse, checkers=checkers),
+        identify=position_id,
+        move_name=move_text,
+        read_move=read_move,
+        side=lambda _: "X",
+    )
 
 
-GAME = Game(
-    name="backgammon",
-    start=START,
-    max_moves=MAX_MOVES,
-    max_points=3,
-    events=ROLLS,
-    max_turns=2_000,
-    chance=throw,
-    moves=legal_moves,
-    apply=_apply,
-    result=_result,
-    parse=parse,
-    draw=draw,
-    move_name=move_text,
-    most_points=_most_points,
-)
-
-
-@kernel
-def afterstates(positions: Boards, moves: Ints, starts: Ints) -> Boards:
-    """The board [m, 28] after each move, where position i owns `moves[starts[i] : starts[i + 1]]`."""
-    after = np.empty((len(moves), SLOTS), np.int8)
-    for i in range(len(positions)):
-        for j in range(starts[i], starts[i + 1]):
-            copy_board(after[j], positions[i])
-            play(after[j], moves[j])
-    return after
-
-
-@kernel
-def flipped(boards: Boards) -> Boards:
-    """Boards [n, 28] as the other player sees them."""
-    boards = boards.copy()
-    for i in range(len(boards)):
-        flip(boards[i])
-    return boards
-
-
-@kernel
-def points_of(after: Boards) -> Ints:
-    """What the mover has won in each afterstate: 0 where the game goes on."""
-    points = np.empty(len(after), np.int64)
-    for i in range(len(after)):
-        points[i] = points_won(after[i])
-    return points
+GAME = variant("backgammon", {24: 2, 13: 5, 8: 3, 6: 5})
+NACKGAMMON = variant("nackgammon", {24: 2, 23: 2, 13: 4, 8: 3, 6: 4})
+HYPERGAMMON = variant("hypergammon", {24: 1, 23: 1, 22: 1})
+HYPERGAMMON_2 = variant("hypergammon_2", {24: 1, 23: 1})
+HYPERGAMMON_1 = variant("hypergammon_1", {24: 1})

@@ -7,10 +7,12 @@ leaves in its low five bits, and the die above them. A blocked roll has the one 
 from math import comb
 from typing import TypeAlias
 
+import numpy as np
+
 from rlgames.arrays import Boards, Ints
 from rlgames.compiled.bits import at_least, at_most, highest_bit, lowest_bit
-from rlgames.compiled.jit import helper, inline
-from rlgames.games.backgammon.board import BAR, CHECKERS, HOME, IN_PLAY, OFF, OPPONENT_BAR, POINTS, SLOTS
+from rlgames.compiled.jit import helper, inline, kernel
+from rlgames.games.backgammon.board import BAR, CHECKERS, HOME, IN_PLAY, OFF, OPPONENT_BAR, POINTS, SLOTS, copy_board
 from rlgames.games.backgammon.dice import DICE
 
 PASS = 0
@@ -20,7 +22,7 @@ MAX_STEPS = 4
 # Any other roll has at most 2 × 15 × 15 moves.
 MAX_MOVES = comb(CHECKERS + MAX_STEPS - 1, MAX_STEPS)
 
-Stacks: TypeAlias = tuple[int, int, int, int]  # masks of the slots with at least 1, 2, 3 and 4 own checkers
+Stacks: TypeAlias = tuple[int, int, int, int]  # masks of the slots with at least 1, 2, 3 and 4 of the mover's checkers
 
 
 @inline
@@ -196,3 +198,14 @@ def legal_moves(position: Boards, roll: int, out: Ints) -> int:
     if count == 0:
         out[0] = PASS
     return max(count, 1)
+
+
+@kernel
+def moves_and_afterstates(position: Boards, roll: int) -> tuple[Ints, Boards]:
+    """Those of one position."""
+    moves = np.empty(MAX_MOVES, np.int64)
+    after = np.empty((legal_moves(position, roll, moves), SLOTS), np.int8)
+    for i in range(len(after)):
+        copy_board(after[i], position)
+        play(after[i], moves[i])
+    return moves[: len(after)], after

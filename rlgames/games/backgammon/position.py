@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from rlgames.arrays import Boards
+from rlgames.errors import InputError
+from rlgames.games.backgammon.board import CHECKERS
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats import identifiers
 from rlgames.games.backgammon.formats.notation import move_text
 from rlgames.games.backgammon.formats.svg import svg
-from rlgames.games.backgammon.game import GAME, afterstates, flipped
-from rlgames.games.backgammon.moves import PASS
-from rlgames.games.batch import moves_of
+from rlgames.games.backgammon.game import Backgammon
+from rlgames.games.backgammon.moves import PASS, moves_and_afterstates
+from rlgames.games.contract import Game
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +21,7 @@ class Position:
 
     on_roll: tuple[int, ...]
     opponent: tuple[int, ...]
+    checkers: int = CHECKERS  # that each side began with: 3 in hypergammon
 
     def __post_init__(self) -> None:
         on_roll, opponent = identifiers.counts_of(self.board)
@@ -28,14 +29,25 @@ class Position:
         object.__setattr__(self, "opponent", opponent)
 
     @classmethod
-    def parse(cls, text: str) -> "Position":
+    def parse(cls, text: str, checkers: int = CHECKERS) -> "Position":
         """Read a Position ID or an XGID, bare or as GNU Backgammon and XG copy it."""
-        return cls(*identifiers.counts_of(identifiers.parse(text).state))
+        return cls.of_board(identifiers.parse(text, checkers).state)
+
+    @classmethod
+    def of_board(cls, board: Boards) -> "Position":
+        """The inverse of `board`."""
+        return cls(*identifiers.counts_of(board), int(board.clip(min=0).sum()))
 
     @property
     def board(self) -> Boards:
         """The 28 signed bytes that kernels and encodings work on."""
-        return identifiers.board_of(self.on_roll, self.opponent)
+        return identifiers.board_of(self.on_roll, self.opponent, self.checkers)
+
+    def state_in(self, game: Game) -> Boards:
+        """Its board in a variant, whose number of checkers decides how many are off."""
+        if not isinstance(game, Backgammon):
+            raise InputError(f"a Position is backgammon's, and the game is {game.name}")
+        return identifiers.board_of(self.on_roll, self.opponent, game.checkers)
 
     @property
     def id(self) -> str:
@@ -52,12 +64,11 @@ class Position:
     def legal_moves(self, dice: Sequence[int]) -> list["Move"]:
         """One move for each distinct result. There are none if the roll is blocked or the game is over."""
         board = self.board
-        moves = moves_of(GAME, board, roll_of(dice))
+        moves, boards = moves_and_afterstates(board, roll_of(dice))
         if self.is_over or moves[0] == PASS:
             return []
-        boards = flipped(afterstates(board[None], moves, np.array([0, len(moves)])))
         return [
-            Move(move_text(board, move), Position(*identifiers.counts_of(after)))
+            Move(move_text(board, move), Position(*identifiers.counts_of(after)[::-1], self.checkers))
             for move, after in zip(moves, boards, strict=True)
         ]
 
@@ -65,7 +76,8 @@ class Position:
         return svg(self.board)
 
     def __repr__(self) -> str:
-        return f"Position.parse({self.id!r})"
+        checkers = "" if self.checkers == CHECKERS else f", checkers={self.checkers}"
+        return f"Position.parse({self.id!r}{checkers})"
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
 from rlgames.compiled.bits import differing, highest_bit
 from rlgames.compiled.jit import helper, kernel
-from rlgames.games.backgammon.board import CHECKERS, OFF, SLOTS, copy_board
+from rlgames.games.backgammon.board import SLOTS, checkers_in_play, copy_board
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, legal_moves, play, play_step
 from rlgames.models.fused.kernels import (
     LANES,
+    OUTCOMES,
     TILE,
     Fields,
     Packed,
@@ -22,7 +23,6 @@ from rlgames.models.fused.kernels import (
     swapped_tile,
     swaps_of,
 )
-from rlgames.models.outcomes import OUTCOMES
 
 
 @helper
@@ -85,7 +85,7 @@ def best(
         if i and differing(position, positions[i - 1], SLOTS):
             is_summed = is_summed_for_pruner = False
         count = legal_moves(position, rolls[i], scratch.moves)
-        if most and count > 1 and position[OFF] < CHECKERS - MAX_STEPS:  # no move that ends the game is pruned
+        if most and count > 1 and checkers_in_play(position) > MAX_STEPS:  # no move that ends the game is pruned
             if not is_summed_for_pruner:
                 sum_board(pruner, pruning, position)
                 is_summed_for_pruner = True

@@ -1,28 +1,31 @@
 """The fused evaluator: packs a network's weights for the CPU kernels."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 
 from rlgames.arrays import Boards, Floats, Ints
-from rlgames.games.backgammon.board import CHECKERS
-from rlgames.models.encodings import ENCODINGS
+from rlgames.games.batch import batch
+from rlgames.games.turns import Columns, Deal
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError, Pruning
-from rlgames.models.fused import choice, kernels
-from rlgames.models.fused.kernels import LANES, RELU, SIGMOID, SQUARED_RELU, STRIP, TANH, TILE, Fields, Packed
-from rlgames.models.network import Mlp, ValueNetwork
+from rlgames.models.fused.choice import best
+from rlgames.models.fused.form import as_plain, form_of
+from rlgames.models.fused.kernels import ACTIVATIONS, LANES, RELU, STRIP, TILE, Fields, Packed, outcomes_of
+from rlgames.models.fused.plain_mlp import PlainMlp
+from rlgames.models.fused.table import Table
+from rlgames.models.fused.whole_games import COLUMNS, play
+from rlgames.models.network import ValueNetwork
 
-_ACTIVATIONS = {"relu": RELU, "squared_relu": SQUARED_RELU, "sigmoid": SIGMOID, "tanh": TANH}
 _NEVER = -1e30  # the score of a padding lane
 
 
 class FusedEvaluator(Evaluator):
     def __init__(self, network: ValueNetwork) -> None:
-        self._net = pack(network)
-        self._pruner = None if network.pruner is None else _pack_pruner(network.pruner, network.settings.encoding)
-        self._pruning = Pruning(0, 0.0)
+        self.game, self._net, self._pruning = network.game, pack(network), Pruning(0, 0.0)
+        self._pruner = None
+        if network.pruner is not None:
+            self._pruner = _pack_pruner(as_plain(network.pruner), form_of(network).table)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
@@ -41,39 +44,34 @@ class FusedEvaluator(Evaluator):
         vars(view).update(vars(self), _pruning=pruning)
         return view
 
-    def best(self, positions: Boards, rolls: Ints) -> Choices:
+    def best_by_points(self, positions: Boards, rolls: Ints) -> Choices:
         return self._choose(positions, rolls, valued=True)
 
     def moves(self, positions: Boards, rolls: Ints) -> tuple[Ints, int]:
         choices = self._choose(positions, rolls, valued=False)
         return choices.moves, choices.leaves
 
-    def kernel_arguments(self, valued: bool = True) -> tuple[Fields, Fields, int, float, bool]:
+    def whole_games(self, deal: Deal) -> Columns:
+        rolls, slots = batch(self.game).chances(deal.dice, deal.first_turn), np.arange(len(deal.dice))
+        turns = deal.first_turn, self.game.max_turns
+        record = play(self._arguments(), deal.states, rolls, slots, deal.dice, *turns)
+        return dict(zip(COLUMNS, record, strict=True))
+
+    def _arguments(self, valued: bool = True) -> tuple[Fields, Fields, int, float, bool]:
         """What `choice.best` takes before the positions and rolls."""
         return self._net[:], (self._pruner or self._net)[:], *self._pruning, valued
 
     def _choose(self, positions: Boards, rolls: Ints, valued: bool) -> Choices:
-        choices = Choices(*choice.best(*self.kernel_arguments(valued), positions, rolls))
+        choices = Choices(*best(*self._arguments(valued), positions, rolls))
         if choices.leaves < 0:
             raise NotFiniteError
         return choices
 
     def outcomes(self, after: Boards) -> Floats:
-        outcomes = kernels.outcomes_of(self._net[:], after)
+        outcomes = outcomes_of(self._net[:], after)
         if not np.isfinite(outcomes).all():
             raise NotFiniteError
         return outcomes
-
-
-@cache
-def checker_inputs(encoding: str) -> tuple[torch.Tensor, Ints]:
-    """The empty board's inputs and the distinct changes that one more checker makes, with each checker's row."""
-    table = ENCODINGS[encoding]().table()
-    steps = torch.zeros_like(table)
-    steps[:, :CHECKERS] = table[:, :CHECKERS] - table[:, 1 : CHECKERS + 1]
-    steps[:, CHECKERS + 1 :] = table[:, CHECKERS + 1 :] - table[:, CHECKERS:-1]
-    distinct, rows = steps.flatten(0, 1).unique(dim=0, return_inverse=True)
-    return torch.cat([table[:1, CHECKERS], distinct]), rows.reshape(table.shape[:2]).numpy() + 1
 
 
 def _round_up(size: int, multiple: int) -> int:
@@ -94,40 +92,42 @@ def _aligned(parts: list[Floats]) -> Floats:
     return np.concatenate([part.ravel() for part in parts], out=spare[start : start + size])
 
 
-def _matrices(mlp: torch.nn.Module) -> list[torch.Tensor]:
+def _matrices(mlp: PlainMlp) -> list[torch.Tensor]:
     """Each layer as [1 + input, output], biases first."""
-    weights = [parameter.detach() for parameter in mlp.parameters()]
-    return [torch.cat([bias[None], matrix.T]) for matrix, bias in zip(weights[::2], weights[1::2], strict=True)]
+    biases = [torch.zeros(layer.out_features) if layer.bias is None else layer.bias for layer in mlp.layers]
+    return [torch.cat([bias[None], layer.weight.T]).detach() for layer, bias in zip(mlp.layers, biases, strict=True)]
 
 
-def _checker_rows(first: torch.Tensor, encoding: str, width: int) -> tuple[Floats, Ints]:
-    inputs, row_numbers = checker_inputs(encoding)
-    rows = inputs @ first[1:]
+def _checker_rows(first: torch.Tensor, table: Table, width: int) -> tuple[Floats, Ints]:
+    rows = table.steps @ first[1:]
     rows[0] += first[0]
-    return _aligned([_padded(rows, len(rows), width)]), row_numbers * width
+    return _aligned([_padded(rows, len(rows), width)]), table.step_rows * width
 
 
-def _pack_pruner(pruner: Mlp, encoding: str) -> Packed:
+def _pack_pruner(pruner: PlainMlp, table: Table) -> Packed:
     """Its `layers` are just each unit's weight in the score."""
     first, last = _matrices(pruner)
     width = _round_up(first.shape[1], TILE)
     weights = _aligned([_padded(last[1:], width, 1)])
-    return Packed(*_checker_rows(first, encoding, width), weights, np.array([width]), RELU, False)
+    return Packed(*_checker_rows(first, table, width), weights, np.array([width]), RELU, 0.0, False)
 
 
 def pack(network: ValueNetwork) -> Packed:
-    first, *middle, last = _matrices(network.body)
-    widths = [_round_up(size, TILE if middle else STRIP) for size in network.settings.hidden]
+    table, mlp = form_of(network)
+    first, *middle, last = _matrices(mlp)
+    hidden = [layer.out_features for layer in mlp.layers[:-1]]
+    widths = [_round_up(size, TILE if middle else STRIP) for size in hidden]
     layers = [
         _padded(layer, 1 + before, width).reshape(1 + before, -1, TILE).transpose(1, 0, 2)
         for layer, before, width in zip(middle, widths[:-1], widths[1:], strict=True)
     ]
-    scores = _padded(last, 1 + _round_up(network.settings.hidden[-1], 4), LANES)
+    scores = _padded(last, 1 + _round_up(hidden[-1], 4), LANES)
     scores[0, network.head.size :] = _NEVER
     return Packed(
-        *_checker_rows(first, network.settings.encoding, widths[0]),
+        *_checker_rows(first, table, widths[0]),
         _aligned([*layers, scores]),
         np.array(widths),
-        _ACTIVATIONS[network.settings.activation],
+        ACTIVATIONS.index(mlp.activation),
+        mlp.leak,
         network.settings.head == "softmax",
     )

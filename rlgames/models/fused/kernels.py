@@ -17,25 +17,39 @@ from rlgames.compiled.bits import highest_bit, lowest_bit
 from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.games.backgammon.board import (
     CHECKERS,
-    OFF,
     OPPONENT_BAR,
     SLOTS,
     copy_board,
     most_points,
+    mover_is_off,
     occupied,
     points_won,
 )
+from rlgames.games.backgammon.game import GAME
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, PASS, STEP_BITS, first_step, play_step
-from rlgames.models.outcomes import CERTAIN, FINISHING_BONUS, OUTCOMES, POINTS
+from rlgames.games.outcomes import FINISHING_BONUS
 
 TILE = 64  # hidden layers are padded to a multiple of this, which fills eight AVX2 registers
 STRIP = 16  # a lone hidden layer only to a multiple of this, which is one cache line
 LANES = 8  # and the six scores to this
 QUEUE = 32  # afterstates. A tile of their inputs and sums fits the first-level cache beside TILE × TILE weights
-RELU, SQUARED_RELU, SIGMOID, TANH = range(4)
+OUTCOMES = GAME.outcomes.count
+ACTIVATIONS = ("relu", "squared_relu", "sigmoid", "tanh", "leaky_relu", "silu", "tanh_gelu", "gelu")
+RELU, SQUARED_RELU, SIGMOID, TANH, LEAKY_RELU, SILU = range(6)
+# SiLU and the two GELUs are x sigmoid(x P(x²)). These are the coefficients of P, highest first. The last row is a
+# least-squares fit, within 1e-7 of GELU if x² is held to _GATE_LIMIT.
+_GATES = np.array(
+    [
+        [0, 0, 0, 0, 0, 0, 1],
+        [0, 0, 0, 0, 0, 0.0713548163, 1.59576912],
+        [3.74649779e-09, -2.7300822e-07, 8.03935963e-06, -0.000111247844, -6.35182767e-05, 0.0726643681, 1.59577045],
+    ],
+    np.float32,
+)
+_GATE_LIMIT = 5.5**2
 _USUAL_STACK = 5  # checkers in a slot
-_POINTS = np.pad(POINTS, (0, LANES - OUTCOMES))
-_CERTAIN = np.pad(CERTAIN, ((0, 0), (0, LANES - OUTCOMES))).ravel()
+_POINTS = np.pad(GAME.outcomes.points, (0, LANES - OUTCOMES))
+_CERTAIN = np.pad(GAME.outcomes.certain(np.arange(4)), ((0, 0), (0, LANES - OUTCOMES))).ravel()  # [points won, LANES]
 
 
 class Packed(NamedTuple):
@@ -45,11 +59,12 @@ class Packed(NamedTuple):
     row_start: Ints  # [slot, count + 15]: where in `rows` to find the checker that brings a slot to that count
     layers: Floats  # flat: each later hidden layer as [tile, 1 + input, TILE], biases first; then [1 + input, LANES]
     widths: Ints  # of the hidden layers, padded
-    activation: int
+    activation: int  # its place in ACTIVATIONS
+    leak: float  # the slope of leaky_relu below 0
     is_softmax: bool  # or else the head is of sigmoids
 
 
-Fields: TypeAlias = tuple[Floats, Ints, Floats, Ints, int, bool]  # numba takes in a plain tuple far faster
+Fields: TypeAlias = tuple[Floats, Ints, Floats, Ints, int, float, bool]  # numba takes in a plain tuple far faster
 Swaps: TypeAlias = tuple[int, int, int, int]  # starts of rows: a hit blot and the bar (or 0), source and target
 _Sums: TypeAlias = tuple[simd.Vector, simd.Vector, simd.Vector, simd.Vector]
 
@@ -110,6 +125,14 @@ def _sigmoid(sums: simd.Vector) -> simd.Vector:
 
 
 @inline
+def _gated(sums: simd.Vector, gate: int) -> simd.Vector:
+    squares, slopes = simd.minimum(simd.multiply(sums, sums), _GATE_LIMIT), simd.multiply(sums, 0.0)
+    for coefficient in _GATES[gate]:
+        slopes = simd.multiply_add(slopes, squares, coefficient)
+    return simd.multiply(sums, _sigmoid(simd.multiply(sums, slopes)))
+
+
+@inline
 def _activate(net: Packed, scratch: Scratch, place: int, unit: int, sums: simd.Vector) -> None:
     if net.activation == RELU:
         values = simd.maximum(sums, 0.0)
@@ -117,8 +140,12 @@ def _activate(net: Packed, scratch: Scratch, place: int, unit: int, sums: simd.V
         values = simd.multiply(simd.maximum(sums, 0.0), sums)
     elif net.activation == SIGMOID:
         values = _sigmoid(sums)
-    else:
+    elif net.activation == TANH:
         values = simd.subtract(1.0, simd.divide(2.0, simd.add(simd.exp(simd.multiply(sums, 2.0)), 1.0)))
+    elif net.activation == LEAKY_RELU:
+        values = simd.multiply_add(simd.minimum(sums, 0.0), net.leak, simd.maximum(sums, 0.0))
+    else:
+        values = _gated(sums, net.activation - SILU)
     simd.store(scratch.units, place * scratch.stride + unit, values)
     if len(net.widths) > 1:
         scratch.active[np.uint64(unit) // np.uint64(TILE), np.uint64(place)] = simd.nonzero(values)
@@ -305,7 +332,7 @@ def _move_share(outcomes: Floats, source: int, target: int) -> None:
 
 @inline
 def _rule_out(outcomes: Floats, first: int, after: Boards) -> None:
-    """As `torch_evaluator.only_possible`, for the outcomes from `first` on."""
+    """As `ValueNetwork.within_rules`, for the outcomes from `first` on."""
     won, lost = most_points(after)
     for outcome in range(3 - won):
         _move_share(outcomes, first + outcome, first + outcome + 1)
@@ -350,7 +377,7 @@ def settle(net: Packed, scratch: Scratch, queued: int, leaders: Leaders) -> None
     for place in range(queued):
         number, outcomes = np.uint64(scratch.queue[place, 0]), simd.load(scratch.outcomes, place * LANES, LANES)
         equity = simd.total(simd.multiply(outcomes, simd.load(_POINTS, 0, LANES)))
-        if scratch.after[place, OFF] == CHECKERS:
+        if mover_is_off(scratch.after[place]):
             equity += np.float32(FINISHING_BONUS)
         if equity > leaders.equities[number] or np.isnan(equity):
             leaders.moves[number], leaders.equities[number] = scratch.queue[place, 1], equity

@@ -4,8 +4,7 @@ Of a per-point encoding's inputs few are not 0. So this adds up one row for each
 product would go through them all, and it hands the gradients back the same way.
 """
 
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,36 +15,18 @@ from rlgames.compiled import simd
 from rlgames.compiled.bits import lowest_bit
 from rlgames.compiled.jit import inline, kernel
 from rlgames.games.backgammon.board import CHECKERS, SLOTS, occupied
-from rlgames.models.encodings import ENCODINGS
 from rlgames.models.fused.kernels import STRIP
-
-_COUNTS = 2 * CHECKERS + 1
-_BIAS = SLOTS * _COUNTS  # the row that every board has, after those of each slot and count
-
-
-class _Terms(NamedTuple):
-    """The entries of an encoding's table that are not 0."""
-
-    rows: Ints
-    inputs: Ints
-    values: Floats
-
-
-@cache
-def _terms(encoding: str) -> _Terms:
-    table = ENCODINGS[encoding]().table().flatten(0, 1).numpy()
-    rows, inputs = (np.ascontiguousarray(index) for index in table.nonzero())
-    return _Terms(rows, inputs, table[rows, inputs])
+from rlgames.models.fused.table import COUNTS, EVERY_BOARD, Terms
 
 
 @inline
 def _list_rows(board: Boards, width: int, starts: Ints) -> int:
     slots, count = occupied(board), 1
-    starts[0] = _BIAS * width
+    starts[0] = EVERY_BOARD * width
     while slots:
         slot = lowest_bit(slots)
         slots &= slots - 1
-        starts[count] = (slot * _COUNTS + CHECKERS + board[slot]) * width
+        starts[count] = (slot * COUNTS + CHECKERS + board[slot]) * width
         count += 1
     return count
 
@@ -61,8 +42,8 @@ def _add_row(target: Floats, to: int, source: Floats, start: int, width: int, fa
 def _forward(boards: Boards, weights: Floats, bias: Floats, rows: Ints, inputs: Ints, values: Floats) -> Floats:
     """`weights` is flat [input, unit]. Returns flat [board, unit]."""
     width, starts = len(bias), np.empty(1 + SLOTS, np.int64)
-    table, sums = np.zeros((_BIAS + 1) * width, np.float32), np.empty(len(boards) * width, np.float32)
-    _add_row(table, _BIAS * width, bias, 0, width, np.float32(1))
+    table, sums = np.zeros((EVERY_BOARD + 1) * width, np.float32), np.empty(len(boards) * width, np.float32)
+    _add_row(table, EVERY_BOARD * width, bias, 0, width, np.float32(1))
     for term in range(len(rows)):
         _add_row(table, rows[term] * width, weights, inputs[term] * width, width, values[term])
     for i in range(len(boards)):
@@ -79,13 +60,13 @@ def _forward(boards: Boards, weights: Floats, bias: Floats, rows: Ints, inputs: 
 def _backward(boards: Boards, slopes: Floats, size: int, rows: Ints, inputs: Ints, values: Floats) -> Floats:
     """From the loss's flat `slopes` [board, unit], those of the weights and then the biases: flat [size + 1, unit]."""
     width, starts = len(slopes) // len(boards), np.empty(1 + SLOTS, np.int64)
-    table, gradient = np.zeros((_BIAS + 1) * width, np.float32), np.zeros((size + 1) * width, np.float32)
+    table, gradient = np.zeros((EVERY_BOARD + 1) * width, np.float32), np.zeros((size + 1) * width, np.float32)
     for i in range(len(boards)):
         for row in range(_list_rows(boards[i], width, starts)):
             _add_row(table, starts[row], slopes, i * width, width, np.float32(1))
     for term in range(len(rows)):
         _add_row(gradient, inputs[term] * width, table, rows[term] * width, width, values[term])
-    _add_row(gradient, size * width, table, _BIAS * width, width, np.float32(1))
+    _add_row(gradient, size * width, table, EVERY_BOARD * width, width, np.float32(1))
     return gradient
 
 
@@ -98,7 +79,7 @@ def _flat(values: Tensor) -> Floats:
 
 class _SparseLayer(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, weight: Tensor, bias: Tensor, boards: Boards, terms: _Terms) -> Tensor:
+    def forward(context: Any, weight: Tensor, bias: Tensor, boards: Boards, terms: Terms) -> Tensor:
         context.given = boards, terms, weight.shape
         sums = _forward(boards, _flat(weight.T), _flat(bias), *terms).reshape(len(boards), -1)
         return torch.from_numpy(sums[:, : len(bias)])
@@ -110,8 +91,8 @@ class _SparseLayer(torch.autograd.Function):
         return gradient[:-1].T, gradient[-1], None, None
 
 
-def sparse_layer(layer: torch.nn.Module, encoding: str, boards: Tensor) -> Tensor:
+def sparse_layer(terms: Terms, layer: torch.nn.Module, boards: Tensor) -> Tensor:
     """What the linear `layer` makes of the boards' inputs."""
-    arguments = (layer.weight, layer.bias, boards.contiguous().numpy(), _terms(encoding))
+    arguments = (layer.weight, layer.bias, boards.contiguous().numpy(), terms)
     sums: Tensor = _SparseLayer.apply(*arguments)  # type: ignore[no-untyped-call]
     return sums

@@ -1,13 +1,13 @@
 """A position drawn in plain text."""
 
 from rlgames.arrays import Boards
-from rlgames.games.backgammon.board import BAR, CHECKERS
+from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_OFF
 from rlgames.games.backgammon.formats.identifiers import counts_of, pips, position_id
 
 _HEIGHT = 5
 
 
-def draw(position: Boards) -> str:
+def draw(position: Boards, is_over: bool = False) -> str:
     """X is on roll and moves from 24 to 1. A stack of more than five ends with its count."""
 
     def cell(point: int, level: int) -> str:
@@ -23,9 +23,10 @@ def draw(position: Boards) -> str:
         stacks = [line([cell(point, level) for point in points]) for level in range(_HEIGHT)]
         return [line([str(point) for point in points], " "), line(["---"] * 12, "+").replace(" ", "-"), *stacks]
 
+    names, off = ("X" if is_over else "X (on roll)", "O"), (position[OFF], -position[OPPONENT_OFF])
     sides = [
-        f"{name}: {pips(counts)} pips, {counts[BAR - 1]} on the bar, {CHECKERS - sum(counts)} off"
-        for name, counts in zip(("X (on roll)", "O"), counts_of(position), strict=True)
+        f"{name}: {pips(counts)} pips, {counts[BAR - 1]} on the bar, {borne_off} off"
+        for name, counts, borne_off in zip(names, counts_of(position), off, strict=True)
     ]
     lines = [*half(range(13, 25)), line([""] * 12), *half(range(12, 0, -1))[::-1], *sides]
     return "\n".join([*(text.rstrip() for text in lines), f"Position ID: {position_id(position)}"])

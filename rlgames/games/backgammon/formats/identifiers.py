@@ -26,23 +26,25 @@ class _Setting(NamedTuple):
     unused: list[str]  # the names of its parts that cubeless money play has no use for
 
 
-def board_of(on_roll: Sequence[int], opponent: Sequence[int]) -> Boards:
-    """The board from each side's counts on its own points 1 to 24 and its bar."""
+def board_of(on_roll: Sequence[int], opponent: Sequence[int], checkers: int = CHECKERS) -> Boards:
+    """The board from each side's counts on its points 1 to 24 and its bar. The rest of its `checkers` are off."""
+    if not isinstance(checkers, int) or not 1 <= checkers <= CHECKERS:
+        raise InputError(f"a side has from 1 to {CHECKERS} checkers, not {checkers!r}")
     for side, counts in (("the player on roll", on_roll), ("the opponent", opponent)):
         if len(counts) != BAR or not all(isinstance(count, int | np.integer) and count >= 0 for count in counts):
             raise InputError(f"{side} needs {BAR} whole counts, none below 0")
-        if sum(counts) > CHECKERS:
-            raise InputError(f"{side} has {sum(counts)} checkers, and the most is {CHECKERS}")
+        if sum(counts) > checkers:
+            raise InputError(f"{side} has {sum(counts)} checkers, and the most is {checkers}")
     if not any(on_roll) and not any(opponent):
         raise InputError("the board is empty")
     board = np.zeros(SLOTS, np.int8)
     for point in range(1, BAR):
-        own, opposing = on_roll[point - 1], opponent[BAR - 1 - point]
-        if own and opposing:
+        movers, opposing = on_roll[point - 1], opponent[BAR - 1 - point]
+        if movers and opposing:
             raise InputError(f"both sides are on point {point}")
-        board[point] = own - opposing
+        board[point] = movers - opposing
     board[BAR], board[OPPONENT_BAR] = on_roll[-1], -opponent[-1]
-    board[OFF], board[OPPONENT_OFF] = CHECKERS - sum(on_roll), sum(opponent) - CHECKERS
+    board[OFF], board[OPPONENT_OFF] = checkers - sum(on_roll), sum(opponent) - checkers
     return board
 
 
@@ -70,7 +72,7 @@ def xgid(board: Boards) -> str:
     return f"XGID={''.join(letters)}:0:0:1:00:0:0:0:0:10"
 
 
-def parse(text: str) -> Situation:
+def parse(text: str, checkers: int = CHECKERS) -> Situation:
     """Read a Position ID, with or without its Match ID, or an XGID. Labels and other lines may stand around them."""
     text = str(text)
     try:
@@ -83,12 +85,12 @@ def parse(text: str) -> Situation:
             + (". A Match ID alone holds no board" if found.match else "")
         )
     try:
-        return _situation(found)
+        return _situation(found, checkers)
     except InputError as error:
         raise InputError(f"position {excerpt(text)} is impossible: {error}") from None
 
 
-def _situation(found: Identifiers) -> Situation:
+def _situation(found: Identifiers, checkers: int) -> Situation:
     boards = [read(text) for read, text in ((_gnu_board, found.position), (_xg_board, found.xgid)) if text]
     settings = [read(text) for read, text in ((_gnu_setting, found.match), (_xg_setting, found.xgid)) if text]
     rolls = {setting.roll for setting in settings} - {None}
@@ -96,7 +98,7 @@ def _situation(found: Identifiers) -> Situation:
         differing = "rolls" if len(rolls) > 1 else "boards"
         raise InputError(f"its XGID and its GNU Backgammon ID give two different {differing}. Give only one")
     unused = list(dict.fromkeys(name for setting in settings for name in setting.unused))
-    return Situation(boards[0], rolls.pop() if rolls else None, _ignored(unused))
+    return Situation(board_of(*counts_of(boards[0]), checkers), rolls.pop() if rolls else None, _ignored(unused))
 
 
 def _ignored(names: list[str]) -> str:

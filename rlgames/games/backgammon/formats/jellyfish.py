@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
-from rlgames.games.backgammon.board import START, flip
+from rlgames.games.backgammon.board import flip
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.notation import steps_of
+from rlgames.games.backgammon.game import GAME
 from rlgames.games.backgammon.moves import play_step
 
 _COLUMN = 33  # wide enough for a roll and four steps that all hit
@@ -45,7 +46,7 @@ def session_lines(names: tuple[str, str], games: Iterable[Record]) -> Iterator[s
 
 def _turns(game: Record) -> Iterator[str]:
     """One step for each die, with 25 for the bar and 0 for off."""
-    board = START.copy()
+    board = GAME.start.copy()
     for roll, move in game.turns:
         words = ["{}{}:".format(*DICE[roll])]
         for source, target in steps_of(move):

@@ -1,7 +1,7 @@
 """Moves in standard notation."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rlgames.arrays import Boards
 from rlgames.games.backgammon.board import BAR, OFF
@@ -18,7 +18,12 @@ def steps_of(move: int) -> Iterator[tuple[int, int]]:
         move >>= STEP_BITS
 
 
-def move_text(position: Boards, move: int) -> str:
+def name_from_across(slot: int) -> str:
+    """As the other player numbers the points."""
+    return slot_name(slot if slot in (BAR, OFF) else BAR - slot)
+
+
+def move_text(position: Boards, move: int, name: Callable[[int], str] = slot_name) -> str:
     """Such as `8/5 6/5`, `bar/22* 6/off`, `13/7(2)` or `24/18*/13`. A checker's stop shows only if it hits."""
     paths: list[list[int]] = []
     for source, target in sorted(steps_of(int(move)), reverse=True):
@@ -33,7 +38,7 @@ def move_text(position: Boards, move: int) -> str:
     shown = Counter((path[0], *(slot for slot in path[1:-1] if slot in hit_on_the_way), path[-1]) for path in paths)
     words = []
     for slots, count in sorted(shown.items(), reverse=True):
-        word = "/".join(slot_name(slot) + "*" * (slot in unmarked) for slot in slots)
+        word = "/".join(name(slot) + "*" * (slot in unmarked) for slot in slots)
         words.append(f"{word}({count})" if count > 1 else word)
         unmarked -= set(slots)
     return " ".join(words) or "no move"

@@ -12,9 +12,7 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, OFF, OPPONENT_BAR
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.notation import slot_name, steps_of
-from rlgames.games.backgammon.game import GAME, afterstates
-from rlgames.games.backgammon.moves import MAX_STEPS, play_step
-from rlgames.games.batch import moves_of
+from rlgames.games.backgammon.moves import MAX_STEPS, moves_and_afterstates, play_step
 
 Hop: TypeAlias = tuple[int, int]  # from one slot to another, with one die or several
 Step: TypeAlias = tuple[int, int]  # the slot that a checker leaves, and the die
@@ -35,8 +33,7 @@ def read_move(position: Boards, roll: int, text: str) -> int:
     if not (played := {board.tobytes(): steps for steps, board, _, fault in tried if not fault}):
         raise InputError(max(tried, key=lambda attempt: attempt[2])[3])
 
-    moves = moves_of(GAME, position, roll)
-    after = afterstates(position[None], moves, np.array([0, len(moves)]))
+    moves, after = moves_and_afterstates(position, roll)
     found = [
         (int(board[OPPONENT_BAR]), int(move))
         for move, board in zip(moves, after, strict=True)

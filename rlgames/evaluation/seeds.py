@@ -2,18 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from rlgames.evaluation.history import History, Parent, PastMatch
 from rlgames.stats import pooled_estimate
-from rlgames.training.history import History, Parent, PastMatch
-from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.settings import TrainSettings
 
-MEASURES = {"win_rate": (0, 1), "ppg": (-3, 3)}  # with their limits
-_HIDDEN_IF_NULL = ("games", "minutes", "init_weights")
+_HIDDEN_IF_NULL = ("games", "minutes", "init_weights", "tag")
 _NO_PARENT = Parent(None, 0, 0.0)
 
 
@@ -22,23 +19,30 @@ class Run:
     """A finished run."""
 
     folder: Path
-    settings: TrainSettings
+    seed: int
     keys: dict[str, Any]  # all that can set it apart from another run but its seed, by dotted name
     history: History
     matches: list[PastMatch]  # against one opponent, in order
     cut_off: int = 0  # games of self-play
+    max_points: int = 3  # that one of its games can be worth
+    schedules: dict[str, float] = field(default_factory=dict)  # where λ and the learning rate start and end
 
 
 @dataclass(frozen=True)
 class Group:
     settings: dict[str, Any]  # those in which the groups differ
     runs: list[Run]
+    named_by: tuple[str, ...] | None = None  # the keys in its label, if its tag makes the others needless
 
     @property
     def label(self) -> str:
-        shown = {key: value for key, value in self.settings.items() if value is not None or key not in _HIDDEN_IF_NULL}
+        keys = [key for key in (self.settings if self.named_by is None else self.named_by) if key in self.runs[0].keys]
+        shown = {
+            key: self.settings[key] for key in keys if self.settings[key] is not None or key not in _HIDDEN_IF_NULL
+        }
+        shown.pop("tag", None)
         words = (f"{key}={'null' if value is None else value}".replace(", ", ",") for key, value in shown.items())
-        return " ".join(words) or "all runs"
+        return " ".join(filter(None, [self.runs[0].keys.get("tag"), *words])) or "all runs"
 
     def points(self) -> list[dict[str, Any]]:
         """One for each number of games after which any run played a match, and then one for the runs' last matches.
@@ -57,7 +61,8 @@ class Group:
         point: dict[str, Any] = {"group": self.label, **self.settings, "seeds": len(matches)}
         point["games"] = fmean([match.step for match in matches], sizes)
         point["cpu_seconds"] = fmean([match.cpu_seconds for match in matches], sizes)
-        for name, limits in MEASURES.items():
+        most = self.runs[0].max_points
+        for name, limits in (("win_rate", (0, 1)), ("ppg", (-most, most))):
             estimate = pooled_estimate([getattr(match, name) for match in matches], sizes, *limits)
             point |= {name: estimate.mean, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
         parent = self.runs[0].history.parent or _NO_PARENT  # the runs of a group have one parent, and one schedule
@@ -67,21 +72,27 @@ class Group:
                 f"init_{name}": inherited,
                 f"total_{name}": None if inherited is None else inherited + point[name],
             }
-        td, optim = self.runs[0].settings.td, self.runs[0].settings.optim
-        for name, spent in (("start", 0), ("end", 1)):
-            point |= {f"lam_{name}": lam_at(td, spent), f"lr_{name}": learning_rate_at(optim, spent)}
-        return point | {"match_games": sum(sizes)}
+        return point | self.runs[0].schedules | {"match_games": sum(sizes)}
 
 
 def group_runs(runs: Sequence[Run]) -> tuple[list[Group], list[Run]]:
     """The groups, and the runs that are left out since a later one has the same settings and seed."""
-    keys = {key: None for run in runs for key in run.keys}
-    differing = [key for key in keys if len({repr(run.keys.get(key)) for run in runs}) > 1]
+    differing = _differing(runs)
     grouped: dict[str, dict[int, Run]] = defaultdict(dict)
     repeated = []
     for run in runs:
         by_seed = grouped[repr([run.keys.get(key) for key in differing])]
-        repeated += [by_seed[run.settings.seed]] if run.settings.seed in by_seed else []
-        by_seed[run.settings.seed] = run
-    members = [list(by_seed.values()) for by_seed in grouped.values()]
-    return [Group({key: runs[0].keys.get(key) for key in differing}, runs) for runs in members], repeated
+        repeated += [by_seed[run.seed]] if run.seed in by_seed else []
+        by_seed[run.seed] = run
+    groups = []
+    for members in (list(by_seed.values()) for by_seed in grouped.values()):
+        keys, named_by = members[0].keys, None
+        if keys.get("tag") is not None:
+            named_by = tuple(_differing([run for run in runs if run.keys.get("tag") == keys["tag"]]))
+        groups.append(Group({key: keys.get(key) for key in differing}, members, named_by))
+    return groups, repeated
+
+
+def _differing(runs: Sequence[Run]) -> list[str]:
+    keys = {key: None for run in runs for key in run.keys}
+    return [key for key in keys if len({repr(run.keys.get(key)) for run in runs}) > 1]

@@ -17,13 +17,15 @@ import torch
 from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.compiled.streams import random_bits
-from rlgames.games.backgammon.board import CHECKERS, START, flip, most_points, points_won
+from rlgames.errors import InputError
+from rlgames.games.backgammon import Backgammon
+from rlgames.games.backgammon.board import flip, most_points, points_won
 from rlgames.games.backgammon.dice import throw
-from rlgames.games.backgammon.game import GAME
 from rlgames.games.backgammon.moves import legal_moves, play
-from rlgames.games.batch import bits_by_number
+from rlgames.games.turns import Columns, Deal
 from rlgames.models.evaluator import NotFiniteError
-from rlgames.models.fused.evaluator import checker_inputs, pack
+from rlgames.models.fused.evaluator import pack
+from rlgames.models.fused.form import form_of
 from rlgames.models.fused.kernels import (
     LANES,
     Packed,
@@ -35,13 +37,64 @@ from rlgames.models.fused.kernels import (
     settle,
     sum_board,
 )
+from rlgames.models.heads import SIGMOID_EVENTS
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import SIGMOID_EVENTS
-from rlgames.models.torch_evaluator import torch_threads
-from rlgames.training.learner import without_denormals
+from rlgames.models.stored import torch_threads
+from rlgames.training.algorithms.algorithm import Algorithm
+from rlgames.training.schedules import lam_at
+from rlgames.training.selfplay import Round
 
 _WIN = 2  # the output that mirroring negates
 _FINAL = np.array([[0, 0, 0, 0, 0], [0, 0, 1, 0, 0], [0, 1, 1, 0, 0], [1, 1, 1, 0, 0]], np.float32)  # [points won]
+
+
+class Traces(Algorithm):
+    online = needs_cpu = True
+
+    def start(self) -> None:
+        if not isinstance(self.game, Backgammon):
+            raise InputError(f"td.target: traces are compiled for backgammon's variants, and not for {self.game.name}")
+
+    def describe(self) -> list[str]:
+        return [f"Targets: traces. λ goes from {self.settings.td.lam:g} to {lam_at(self.settings.td, 1):g}."]
+
+    def freeze(self) -> None:
+        """It plays with the weights that it is changing."""
+
+    def collect(self, actor: None, games: Round) -> Columns:
+        loss, games.cut_off = learn_online(self.module, games.self_play.deal(games.numbers), games.rate, games.lam)
+        return {"loss": np.array([loss])}
+
+    def learn(self, samples: Columns, games: Round) -> None:
+        self.log(loss=samples["loss"][0])
+
+
+def learn_online(
+    network: ValueNetwork, deal: Deal, rate: float, lam: float, hold_weights: bool = False
+) -> tuple[float, int]:
+    """Play the games one after another, and change the network.
+
+    Returns the mean loss, and how many games were cut off at the turn limit.
+    With `hold_weights`, the updates are summed and made at the end.
+    """
+    (hidden,), (inputs, row_numbers, _) = network.settings.hidden, form_of(network).table
+    with torch_threads(1), torch.no_grad():
+        # Rounding gives some inputs several rows, of which only one may learn.
+        steps, row_of_input = inputs.max(dim=0)
+        shared_rows = torch.where(inputs.any(dim=1), row_of_input[inputs.argmax(dim=1)], 0).numpy()
+        written = pack(network)
+        written = written._replace(row_start=shared_rows[row_numbers] * written.widths[0])
+        net = deepcopy(written) if hold_weights else written
+        squares, turns = inputs.square().sum(dim=1).numpy(), (deal.first_turn, network.game.max_turns)
+        loss, cut_off = _play_and_learn(net, written, hidden, squares, deal.states, deal.dice, turns, rate, lam)
+        if not np.isfinite(loss):
+            raise NotFiniteError
+        rows = torch.from_numpy(written.rows).view(len(inputs), -1)[:, :hidden]
+        scores = torch.from_numpy(written.layers).view(-1, LANES)[: 1 + hidden, :SIGMOID_EVENTS]
+        learnt = (rows[row_of_input].T / steps, rows[0], scores[1:].T, scores[0])
+        for weights, values in zip(network.body.parameters(), learnt, strict=True):
+            weights.copy_(values)
+    return float(loss), cut_off
 
 
 @inline
@@ -81,7 +134,9 @@ def _update(written: Packed, first: Floats, last: Floats, steps: Floats, row_rat
 
 
 @helper
-def _add_gradients(scratch: Scratch, first: Floats, last: Floats, slopes: Floats, turn: int, width: int) -> None:
+def _add_gradients(
+    scratch: Scratch, first: Floats, last: Floats, slopes: Floats, turn: int, width: int, checkers: int
+) -> None:
     """`slopes` [output, unit] holds each output's derivative by the sum that goes into each hidden unit."""
     for output in range(SIGMOID_EVENTS):
         slot, sign = _slot(output, turn)
@@ -89,17 +144,25 @@ def _add_gradients(scratch: Scratch, first: Floats, last: Floats, slopes: Floats
         last[slot, 0, output] += slope
         for unit in range(slopes.shape[1]):
             last[slot, 1 + unit, output] += slope * scratch.units[unit]
-        for checker in range(-1, 2 * CHECKERS):  # the biases, and then each checker's row
+        for checker in range(-1, checkers):  # the biases, and then each checker's row
             trace = first[scratch.starts[checker] // width if checker >= 0 else 0, slot]
             for unit in range(len(trace)):
                 trace[unit] += np.float32(sign) * slopes[output, unit]
 
 
 @kernel
-def play_and_learn(
-    net: Packed, written: Packed, hidden: int, squares: Floats, dice: Ints, rate: float, lam: float, max_turns: int
+def _play_and_learn(
+    net: Packed,
+    written: Packed,
+    hidden: int,
+    squares: Floats,
+    starts: Boards,
+    dice: Ints,
+    turns: tuple[int, int],
+    rate: float,
+    lam: float,
 ) -> tuple[float, int]:
-    """Play one game for each dice key with `net`, and add the updates to `written`, which is usually `net` itself.
+    """Play one game for each start with `net`, and add the updates to `written`, which is usually `net` itself.
 
     Returns the mean of half the squared TD error, or NaN if the network broke; and how many games were cut off.
     """
@@ -109,10 +172,11 @@ def play_and_learn(
     slopes, row_rates = np.empty((SIGMOID_EVENTS, hidden), np.float32), np.empty_like(squares)
     before, steps = np.empty(SIGMOID_EVENTS, np.float32), np.empty(SIGMOID_EVENTS, np.float32)
     loss, updates, cut_off = 0.0, 0, 0
-    for key in dice:
+    for game, key in enumerate(dice):
         first[:], last[:], row_rates[:] = 0, 0, 0  # a row's rate stays 0, and it is skipped, until it has a trace
-        row_rates[0], board = 1, START.copy()
-        for turn in range(max_turns):
+        row_rates[0], board = 1, starts[game].copy()
+        checkers = np.abs(board).sum()  # of both sides
+        for turn in range(turns[0], turns[1]):
             sum_board(net, scratch, board)
             count = legal_moves(board, throw(random_bits(key, turn), turn == 0), scratch.moves)
             leader.equities[0] = -np.inf
@@ -127,7 +191,7 @@ def play_and_learn(
                 for unit in range(hidden):
                     weight, value = net.layers[(1 + unit) * LANES + output], scratch.units[unit]
                     slopes[output, unit] = now[output] * (1 - now[output]) * weight * value * (1 - value)
-            if turn:
+            if turn > turns[0]:
                 for output in range(SIGMOID_EVENTS):
                     error = (1 - now[_WIN] if output == _WIN else now[SIGMOID_EVENTS - 1 - output]) - before[output]
                     slot, sign = _slot(output, turn - 1)
@@ -137,8 +201,8 @@ def play_and_learn(
                 updates += 1
             if points:
                 break
-            _add_gradients(scratch, first, last, slopes, turn, width)
-            for start in scratch.starts[: 2 * CHECKERS]:
+            _add_gradients(scratch, first, last, slopes, turn, width, checkers)
+            for start in scratch.starts[:checkers]:
                 row_rates[start // width] = squares[start // width]
             for output in range(SIGMOID_EVENTS):
                 before[output] = now[output]
@@ -146,31 +210,3 @@ def play_and_learn(
         else:
             cut_off += 1
     return loss / max(updates, 1), cut_off
-
-
-def learn_online(
-    network: ValueNetwork, dice_key: int, numbers: range, rate: float, lam: float, hold_weights: bool = False
-) -> tuple[float, int]:
-    """Play the games with these numbers one after another, and change the network.
-
-    Returns the mean loss, and how many games were cut off at the turn limit.
-    With `hold_weights`, the updates are summed and made at the end.
-    """
-    (hidden,), (inputs, row_numbers) = network.settings.hidden, checker_inputs(network.settings.encoding)
-    with torch_threads(1), without_denormals(), torch.no_grad():
-        # Rounding gives some inputs several rows, of which only one may learn.
-        steps, row_of_input = inputs.max(dim=0)
-        shared_rows = torch.where(inputs.any(dim=1), row_of_input[inputs.argmax(dim=1)], 0).numpy()
-        written = pack(network)
-        written = written._replace(row_start=shared_rows[row_numbers] * written.widths[0])
-        net = deepcopy(written) if hold_weights else written
-        squares, dice = inputs.square().sum(dim=1).numpy(), bits_by_number(dice_key, np.array(numbers, np.int64))
-        loss, cut_off = play_and_learn(net, written, hidden, squares, dice, rate, lam, GAME.max_turns)
-        if not np.isfinite(loss):
-            raise NotFiniteError
-        rows = torch.from_numpy(written.rows).view(len(inputs), -1)[:, :hidden]
-        scores = torch.from_numpy(written.layers).view(-1, LANES)[: 1 + hidden, :SIGMOID_EVENTS]
-        learnt = (rows[row_of_input].T / steps, rows[0], scores[1:].T, scores[0])
-        for weights, values in zip(network.body.parameters(), learnt, strict=True):
-            weights.copy_(values)
-    return float(loss), cut_off

@@ -51,6 +51,7 @@ class History:
     opponents: dict[str, dict[str, Any]] = field(default_factory=dict)  # by label: the settings it was played with
     matches: list[PastMatch] = field(default_factory=list)
     collapse: str | None = None  # what was wrong with the network when it was last examined
+    inputs: dict[str, str] = field(default_factory=dict)  # by key: a digest of each file that decides what is learnt
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "History":
@@ -60,6 +61,7 @@ class History:
             opponents=dict(values["opponents"]),
             matches=[PastMatch.from_dict(match) for match in values["matches"]],
             collapse=values["collapse"],
+            inputs=dict(values["inputs"]),
         )
 
     def against(self, label: str) -> list[PastMatch]:

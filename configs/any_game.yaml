@@ -1,0 +1,20 @@
+# The defaults of a game that is not like backgammon, where they are not backgammon's.
+# A user's own game gets just these. A file under rules/ can replace any of them.
+play: {opponent: mcts}
+match: {opponent: random}
+train:
+  games: 50_000
+  checkpoint_every: 25_000
+  log_every: 1_000
+  model: {encoding: default, hidden: [64, 64], activation: relu}
+  td: {epsilon: 0.2, games_per_round: 200}
+  optim: {name: adam, lr: 0.005, batch_size: 256, equity_weight: 1}
+  eval:
+    opponents: [random, mcts]
+    every: 5_000
+    games: 1_000
+    stride: {}
+    max_games: {mcts: 100}
+    players:
+      random: {name: random}
+      mcts: {name: mcts, simulations: 100}

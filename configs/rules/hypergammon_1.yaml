@@ -1,0 +1,15 @@
+module: rlgames.games.backgammon.game
+object: HYPERGAMMON_1
+like_backgammon: true
+play: {opponent: mcts}
+train:
+  games: 100_000
+  td: {games_per_round: 200}
+  optim: {batch_size: 1024}
+  eval:
+    opponents: [pubeval]
+    every: 10_000
+    players:
+      pubeval: {name: pubeval}
+      random: {name: random}
+      mcts: {name: mcts, simulations: 1_000}

@@ -1,0 +1,46 @@
+"""Backgammon's boards as torch tensors [n, 28]: the default encoding, and the rules that a network's outputs obey."""
+
+import torch
+from torch import Tensor, nn
+
+from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF
+from rlgames.games.contract import ONGOING
+
+_OPPONENTS_HOME = 19  # its lowest point
+
+
+class TesauroEncoding(nn.Module):
+    """TD-Gammon's 196 raw inputs, without its two for the turn, since a board is always seen by the mover.
+
+    Each point has four inputs for each side: n ≥ 1, n ≥ 2, n ≥ 3, and (n − 3) / 2 above three checkers. Then come
+    the mover's checkers off / 15 and on the bar / 2, and the opponent's on the bar / 2 and off / 15.
+    """
+
+    units: Tensor
+    others: Tensor
+    scales: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        counts = torch.arange(-CHECKERS, CHECKERS + 1)
+        movers = torch.stack([counts >= 1, counts >= 2, counts >= 3, (counts - 3).clamp(min=0) / 2], dim=1)
+        self.register_buffer("units", torch.cat([movers, movers.flip(0)], dim=1), persistent=False)
+        self.register_buffer("others", torch.tensor([OFF, BAR, OPPONENT_BAR, OPPONENT_OFF]), persistent=False)
+        self.register_buffer("scales", torch.tensor([1 / CHECKERS, 1 / 2, -1 / 2, -1 / CHECKERS]), persistent=False)
+
+    def forward(self, boards: Tensor) -> Tensor:
+        points = nn.functional.embedding(boards[:, 1:BAR].int() + CHECKERS, self.units)
+        return torch.cat([points.flatten(1), boards.index_select(1, self.others) * self.scales], dim=1)
+
+
+def results_and_limits(after: Tensor) -> tuple[Tensor, Tensor]:
+    """As `board.points_won` [n], with ONGOING for 0, and `board.most_points` [n, 2]."""
+    after = after.int()
+    distances = torch.arange(1, BAR + 1, device=after.device, dtype=after.dtype)
+    opposing = torch.cat([after[:, 1:BAR].flip(1), after[:, OPPONENT_BAR, None]], dim=1)
+    rearmost = ((after[:, 1 : BAR + 1] > 0) * distances).amax(dim=1)
+    opposing_rearmost = ((opposing < 0) * distances).amax(dim=1)
+    contact = rearmost + opposing_rearmost > BAR
+    won = torch.where(after[:, OPPONENT_OFF] < 0, 1, 2 + (contact | (opposing_rearmost >= _OPPONENTS_HOME)).long())
+    lost = torch.where(after[:, OFF] > 0, 1, 2 + (contact | (rearmost >= _OPPONENTS_HOME)).long())
+    return torch.where(rearmost == 0, won, ONGOING), torch.stack([won, lost], dim=1)

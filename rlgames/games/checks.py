@@ -1,0 +1,60 @@
+"""Arrays from a user, checked before they reach compiled code."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from rlgames.arrays import Ints, States
+from rlgames.errors import InputError
+from rlgames.games.batch import batch
+from rlgames.games.contract import ONGOING, Game
+
+
+def checked_states(game: Game, given: Any, name: str) -> States:
+    """A copy [n, size] in the game's own type. Its rows may be positions or afterstates."""
+    size = len(game.start)
+    states = _whole_numbers(given, name)
+    if states.shape == (0,):
+        states = states.reshape(0, size)
+    if states.ndim != 2 or states.shape[1] != size:
+        raise InputError(f"{name} must have the shape [n, {size}] in {game.name}, not {list(states.shape)}")
+    converted = np.array(states, game.start.dtype, order="C")
+    are_sound = (converted == states).all(axis=1)
+    if game.are_possible:
+        are_sound &= game.are_possible(converted)
+    if not are_sound.all():
+        row = int(np.argmin(are_sound))
+        raise InputError(f"{name}[{row}] is no possible state of {game.name}: {states[row].tolist()}")
+    return converted
+
+
+def checked_positions(game: Game, given: Any, name: str, in_play: bool = False) -> States:
+    """As `checked_states`, but it also takes `Position`s. With `in_play`, there must be some, and none may be over."""
+    if hasattr(given, "state_in"):
+        raise InputError(f"{name} must be a list or an array. Put a single position in a list.")
+    if isinstance(given, Sequence | Iterator) and not isinstance(given, str):
+        given = [each.state_in(game) if hasattr(each, "state_in") else each for each in given]
+    states = checked_states(game, given, name)
+    if in_play and not len(states):
+        raise InputError(f"{name} holds no position")
+    if in_play and len(over := np.flatnonzero(batch(game).results(states) != ONGOING)):
+        raise InputError(f"{name}[{over[0]}] is a game that is over")
+    return states
+
+
+def checked_events(game: Game, given: Any, count: int) -> Ints:
+    events = _whole_numbers(given, "events")
+    if events.shape != (count,) or (events < 0).any() or (events >= game.events).any():
+        raise InputError(f"events must be {count} numbers from 0 to {game.events - 1}, one for each position")
+    return events.astype(np.int64)
+
+
+def _whole_numbers(given: Any, name: str) -> States:
+    try:
+        array = np.asarray(given)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{name} must be an array of whole numbers: {error}") from None
+    if array.size and array.dtype.kind not in "iu":
+        raise InputError(f"{name} must hold whole numbers, not {array.dtype}")
+    return array

@@ -1,0 +1,112 @@
+"""The legal moves of many positions, as one flat list."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlgames.arrays import Doubles, Ints, States
+from rlgames.compiled.jit import kernel
+from rlgames.compiled.streams import random_bits
+from rlgames.errors import InputError
+from rlgames.games.batch import batch
+from rlgames.games.contract import Game
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """The m moves of n positions. Position i owns the rows from `starts[i]` to `starts[i + 1]`, and has at least one.
+
+    A *choice* counts within its position's rows, from 0.
+    """
+
+    game: Game
+    states: States  # [n, size], seen by the player to move
+    events: Ints  # [n]: the chance events
+    moves: Ints  # [m]
+    starts: Ints  # [n + 1]
+    keys: Ints | None = None  # [n]: where `random` comes from
+
+    @classmethod
+    def of(cls, game: Game, states: States, events: Ints, keys: Ints | None = None) -> "Options":
+        return cls(game, states, events, *batch(game).expand(states, events), keys)
+
+    @cached_property
+    def afterstates(self) -> States:
+        """[m, size]"""
+        return batch(self.game).afterstates(self.states, self.moves, self.starts)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """[n]: how many moves each position has."""
+        return np.diff(self.starts)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """[m]: the position of each move."""
+        return np.repeat(np.arange(len(self.states)), self.counts)
+
+    @cached_property
+    def actions(self) -> Ints:
+        """[m]: each move's number in the game's fixed numbering."""
+        return actions_of(self.game, self.moves)
+
+    @cached_property
+    def random(self) -> Doubles:
+        """[m]: a number between 0 and 1 for each move, which follows from the seed, the game and the turn."""
+        if self.keys is None:
+            raise InputError("these options have no random numbers, since they belong to no game in play")
+        return _uniform(self.keys, self.starts)
+
+    def best(self, scores: ArrayLike) -> Ints:
+        """The choices [n] with the highest of the `scores` [m]. A tie goes to the first."""
+        values = np.ascontiguousarray(scores, np.float64)
+        if values.shape != self.moves.shape or np.isnan(values).any():
+            fault = "some are NaN" if values.shape == self.moves.shape else f"their shape is {list(values.shape)}"
+            raise InputError(f"scores must be {len(self.moves)} numbers, one for each move, and {fault}")
+        return _highest(values, self.starts)
+
+    def sample(self, logits: ArrayLike) -> Ints:
+        """Random choices [n], with the softmax of each position's `logits` [m] as their probabilities."""
+        return self.best(np.asarray(logits, np.float64) - np.log(-np.log(self.random)))  # the Gumbel-max trick
+
+    def rows(self, choices: ArrayLike) -> Ints:
+        """The rows [n] that some choices stand for. Choices that do not fit are an error."""
+        given = np.asarray(choices)
+        if given.shape != self.counts.shape or given.dtype.kind not in "iu":
+            raise InputError(f"choices must be {len(self.counts)} whole numbers, not {given.dtype} {list(given.shape)}")
+        if len(wrong := np.flatnonzero((given < 0) | (given >= self.counts))):
+            i = wrong[0]
+            raise InputError(f"choices[{i}] is {given[i]}, and that game's choices go from 0 to {self.counts[i] - 1}")
+        return self.starts[:-1] + given.astype(np.int64)
+
+
+def actions_of(game: Game, moves: Ints) -> Ints:
+    if game.actions is None:
+        raise InputError(f"numbered actions need the game's `actions`, and {game.name} gives none")
+    known = np.array(game.actions)
+    order = np.argsort(known)
+    actions: Ints = order[np.searchsorted(known, moves, sorter=order).clip(max=len(known) - 1)]
+    if len(missing := moves[known[actions] != moves]):
+        raise InputError(f"the move {missing[0]} is legal in {game.name}, and not among its `actions`")
+    return actions
+
+
+@kernel
+def _highest(scores: Doubles, starts: Ints) -> Ints:
+    choices = np.zeros(len(starts) - 1, np.int64)
+    for i in range(len(choices)):
+        for choice in range(1, starts[i + 1] - starts[i]):
+            if scores[starts[i] + choice] > scores[starts[i] + choices[i]]:
+                choices[i] = choice
+    return choices
+
+
+@kernel
+def _uniform(keys: Ints, starts: Ints) -> Doubles:
+    numbers = np.empty(starts[-1])
+    for i, key in enumerate(keys):
+        for row in range(starts[i], starts[i + 1]):
+            numbers[row] = ((random_bits(key, row - starts[i]) & (1 << 52) - 1) + 0.5) / (1 << 52)
+    return numbers

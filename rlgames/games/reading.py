@@ -1,0 +1,64 @@
+"""Positions from text."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from rlgames.errors import InputError
+from rlgames.games.batch import is_over, successors
+from rlgames.games.contract import Game, Situation
+from rlgames.paths import user_path
+
+_NO_EVENTS = "The moves played name no chance events, so event 0 is taken wherever none is given."
+
+Row = TypeVar("Row")
+
+
+def read_situation(game: Game, text: str | None) -> Situation:
+    """A position in which there is a move to make. None is the start."""
+    if text is None:
+        return Situation(game.start, None)
+    situation = game.parse(text) if game.parse else read_moves(game, text)
+    if situation.chance is not None and not 0 <= situation.chance < game.events:
+        raise InputError(
+            f"position {text!r}: its chance event is {situation.chance}, and {game.name} has 0 to {game.events - 1}"
+        )
+    if is_over(game, situation.state):
+        raise InputError(f"position {text!r}: the game is already over")
+    return situation
+
+
+def read_moves(game: Game, text: str) -> Situation:
+    """The position after the moves played, one digit each."""
+    state = game.start
+    for number, digit in enumerate("".join(text.split()), 1):
+        if is_over(game, state):
+            raise InputError(f"position {text!r}: the game is already over before move {number}")
+        reached = {str(move): after for move, after in successors(game, state, 0)}
+        if digit not in reached:
+            raise InputError(f"position {text!r}: move {number} is {digit}, and only {', '.join(reached)} are free")
+        state = reached[digit]
+    return Situation(state, 0, _NO_EVENTS if game.has_dice else "")
+
+
+def read_rows(key: str, path: str | Path, read: Callable[[str], Row]) -> list[Row]:
+    """What `read` makes of each line of a file of positions that is not blank. An error names its line."""
+    try:
+        content = user_path(path).read_bytes()
+        text = content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = content[: error.start].count(b"\n") + 1
+        raise InputError(f"{path}, line {line}: it is not UTF-8 text") from None
+    rows = []
+    for number, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        try:
+            if row.strip():
+                rows.append(read(row))
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+    if not rows:
+        raise InputError(f"{key}: {path} holds no positions")
+    return rows

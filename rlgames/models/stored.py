@@ -1,0 +1,77 @@
+"""What all networks that a checkpoint can hold have in common."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from rlgames.arrays import States
+from rlgames.errors import InputError
+from rlgames.games.contract import Game
+from rlgames.models.settings import ModelSettings
+from rlgames.own_code import code_digest
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+class StoredNetwork(nn.Module):
+    """A value network, or the network of a user's algorithm that chooses its own moves."""
+
+    def __init__(self, game: Game, settings: ModelSettings, algorithm: tuple[str, ...] = ()) -> None:
+        super().__init__()
+        self.game, self.settings = game, settings
+        self.own_code = (*game.own_code, *settings.own_code, *algorithm)
+        self.code_digest = code_digest(self.own_code)  # taken now, since the user may edit the files meanwhile
+
+    def records(self) -> dict[str, Any]:
+        """What a file must hold beside the weights, for the network to be made again."""
+        return {"architecture": self.settings.to_dict(), "game": self.game.name}
+
+    def answers(self, after: States) -> Tensor:
+        """Numbers on the CPU that show what the network makes of some afterstates, and so of its code."""
+        raise NotImplementedError
+
+    def is_finite(self) -> bool:
+        """A buffer, such as an attention mask, may hold infinities."""
+        has_nan = any(buffer.isnan().any() for buffer in self.buffers())
+        return not has_nan and all(weights.isfinite().all() for weights in self.parameters())
+
+    def require_fit(self, weights: Mapping[str, Tensor]) -> None:
+        ours, theirs = ({name: (t.shape, t.dtype) for name, t in each.items()} for each in (self.state_dict(), weights))
+        if ours != theirs:
+            raise InputError("its weights do not fit its architecture")
+
+    def frozen(self, device: str) -> Self:
+        """A copy that is ready to play."""
+        return copy_of(self).to(device).eval()
+
+
+def copy_of(module: Module) -> Module:
+    """Hooks such as `weight_norm` keep tensors that are part of a graph, which torch by itself refuses to copy."""
+    held = (value for part in module.modules() for value in vars(part).values() if isinstance(value, Tensor))
+    return copy.deepcopy(module, {id(tensor): tensor.detach().clone() for tensor in held})
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's random numbers on the CPU, and put the caller's back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Hold torch's CPU work in the calling thread to `count` threads."""
+    before = torch.get_num_threads()
+    if before == count:
+        yield
+        return
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,61 @@
+"""A value network as a user's code sees it: arrays go in and out, and each is checked first."""
+
+from typing import Any
+
+from rlgames.arrays import Doubles, Floats, States
+from rlgames.errors import InputError
+from rlgames.games.batch import batch
+from rlgames.games.checks import checked_events, checked_positions, checked_states
+from rlgames.games.contract import ONGOING, Game
+from rlgames.models.evaluator import Choices, Evaluator, Utility
+from rlgames.search.lookahead import look_ahead
+
+
+class FrozenNetwork:
+    """Finished games get their exact outcomes, and an outcome that can no longer happen is 0."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+
+    @property
+    def evaluator(self) -> Evaluator:
+        return self._evaluator
+
+    @property
+    def game(self) -> Game:
+        return self._evaluator.game
+
+    def outcomes(self, positions: Any) -> Floats:
+        """[n, outcomes] for the side to move, before its roll. It takes `Position`s, or an array of states."""
+        states = checked_positions(self.game, positions, "positions")
+        return self._outcomes(batch(self.game).afterstates_of(states))[:, ::-1].copy()
+
+    def equity(self, positions: Any) -> Doubles:
+        """[n], as `outcomes`."""
+        return self.game.outcomes.equity(self.outcomes(positions))
+
+    def after_outcomes(self, afterstates: Any) -> Floats:
+        """[n, outcomes] for the player who just moved."""
+        return self._outcomes(checked_states(self.game, afterstates, "afterstates"))
+
+    def after_equity(self, afterstates: Any) -> Doubles:
+        """[n], as `after_outcomes`."""
+        return self.game.outcomes.equity(self.after_outcomes(afterstates))
+
+    def best(self, positions: Any, events: Any, utility: Utility | None = None) -> Choices:
+        """The move of highest equity, or `utility`, for each position and chance event [n]."""
+        states = checked_positions(self.game, positions, "positions", in_play=True)
+        return self.evaluator.best(states, checked_events(self.game, events, len(states)), utility)
+
+    def look_ahead(self, afterstates: Any, plies: int) -> Doubles:
+        """As `after_outcomes`, but with a search of `plies` turns, as the player `lookahead` makes it."""
+        if not isinstance(plies, int) or plies < 1:
+            raise InputError(f"plies must be a whole number from 1, not {plies!r}")
+        return look_ahead(self.evaluator, checked_states(self.game, afterstates, "afterstates"), plies)
+
+    def _outcomes(self, after: States) -> Floats:
+        results = batch(self.game).results_after(after)
+        outcomes = self.game.outcomes.certain(results)
+        if (goes_on := results == ONGOING).any():
+            outcomes[goes_on] = self.evaluator.outcomes(after[goes_on])
+        return outcomes

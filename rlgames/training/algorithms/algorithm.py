@@ -1,0 +1,144 @@
+"""What the trainer asks of an algorithm. docs/algorithms.md explains it with examples."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from rlgames.games.contract import Game
+from rlgames.games.options import Options
+from rlgames.games.turns import Columns
+from rlgames.models.backend import Backend
+from rlgames.models.network import ValueNetwork, new_encoding
+from rlgames.models.settings import ModelSettings
+from rlgames.models.stored import copy_of
+from rlgames.search.trained import FrozenNetwork
+from rlgames.training.learner import Learner, as_tensor
+from rlgames.training.selfplay import Round
+from rlgames.training.settings import TrainSettings
+
+_GIVEN = ("game", "model", "device", "settings", "module", "optimiser", "_tools")
+
+
+class Tools(NamedTuple):
+    """What an algorithm's ready-made methods work with."""
+
+    backend: Backend
+    learner: Learner
+    log: Callable[[str, Any], None]
+
+
+class Algorithm:
+    """It is made with the run's `options` as keywords. Write `collect`, and either `loss` or `learn`.
+
+    With a network of your own shape, also write `new_module` and `choose`.
+    """
+
+    online: ClassVar[bool] = False  # `collect` changes the weights, so it runs on one thread, just before `learn`
+    needs_cpu: ClassVar[bool] = False
+
+    # These are set after `__init__`. The first three are there too when the algorithm only plays.
+    game: Game
+    model: ModelSettings
+    device: str
+    settings: TrainSettings
+    module: Any  # what `new_module` made, on the device. A checkpoint holds its weights
+    optimiser: torch.optim.Optimizer | None  # from the `optim` keys, with its rate on schedule. None with no weights
+    kept_rounds: list[Columns]  # for `td.replay`
+    _tools: Tools
+
+    def new_module(self) -> nn.Module:
+        """The untrained network. By default it is the value network that the `model` keys describe."""
+        return ValueNetwork(self.model, int(torch.randint(2**62, ())), self.game)
+
+    def start(self) -> None:
+        """Make whatever else learning needs, such as a target network. A resumed run then restores it."""
+
+    def describe(self) -> list[str]:
+        """Sentences for the start of a run."""
+        return []
+
+    def freeze(self) -> Any:
+        """The actor: a copy of the network as it stands, which several threads then share."""
+        if isinstance(self.module, ValueNetwork):
+            return FrozenNetwork(self._tools.backend.freeze(self.module))
+        return copy_of(self.module).eval()
+
+    def collect(self, actor: Any, games: Round) -> Mapping[str, ArrayLike]:
+        """Play the games, and return arrays with a row for each sample.
+
+        It runs on several threads while `learn` changes `self.module`, so it must use only the actor.
+        """
+        raise NotImplementedError("an algorithm needs the method collect")
+
+    def learn(self, samples: Columns, games: Round) -> None:
+        """Learn from a round. By default, take a step on `loss` for each minibatch."""
+        self.descend(self.with_replay(samples, games), games)
+
+    def loss(self, batch: dict[str, Tensor]) -> Tensor:
+        """Of some rows of the samples, on the device."""
+        raise NotImplementedError("an algorithm needs the method loss, or else learn")
+
+    @property
+    def max_loss(self) -> float:
+        """A larger loss means that the run has diverged, as does one that is not finite."""
+        return math.inf
+
+    def check(self, samples: Columns) -> None:
+        """Before each save, with the latest samples. Raise a `RunError` to keep a broken network from being stored."""
+
+    def choose(self, module: Any, options: Options) -> ArrayLike:
+        """How a checkpoint plays: a choice for each position. Without it, a value network plays its best move."""
+        raise NotImplementedError
+
+    def state_dict(self) -> dict[str, Any]:
+        """What a resumed run needs beside `module` and `optimiser`. By default, every attribute that you have set."""
+        return {name: value for name, value in vars(self).items() if name not in _GIVEN}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The modules, optimisers and generators in `state` are those of `state_dict`, and are already restored."""
+        vars(self).update(state)
+
+    # Tools for the methods above:
+
+    def new_encoding(self) -> nn.Module:
+        """The module for `model.encoding`, which turns states into `.inputs` numbers each."""
+        return new_encoding(self.model.encoding, self.game)
+
+    def tensor(self, array: ArrayLike) -> Tensor:
+        """On the device, with fractions as float32."""
+        return as_tensor(array, self.device)
+
+    def log(self, **figures: float | Tensor) -> None:
+        """Add to the curves `train/NAME`. Each point is the mean of the figures since the last one."""
+        for name, value in figures.items():
+            self._tools.log(name, value)
+
+    def with_replay(self, samples: Columns, games: Round) -> Columns:
+        """The samples, and as many again at random from the `td.replay` rounds before them. It keeps this round."""
+        if not self.settings.td.replay:
+            return samples
+        earlier, self.kept_rounds = self.kept_rounds, [*self.kept_rounds, samples][-self.settings.td.replay :]
+        sizes = np.array([rows_of(each) for each in earlier], np.int64)
+        counts = games.rng.multivariate_hypergeometric(sizes, min(rows_of(samples), sizes.sum())) if earlier else sizes
+        picks = [games.rng.choice(size, count, replace=False) for size, count in zip(sizes, counts, strict=True)]
+        return {
+            name: np.concatenate([column, *(each[name][rows] for each, rows in zip(earlier, picks, strict=True))])
+            for name, column in samples.items()
+        }
+
+    def descend(self, samples: Columns, games: Round, extra_loss: Callable[[Columns], Tensor] | None = None) -> None:
+        """Use each sample once, in random order and in equal batches of at most `optim.batch_size`.
+
+        `extra_loss` gets each batch's arrays. It is minimised too, but is not part of the curve `train/loss`.
+        """
+        if rows_of(samples):
+            self.log(loss=self._tools.learner.descend(samples, self.loss, games.rng, extra_loss))
+
+
+def rows_of(samples: Columns) -> int:
+    return len(next(iter(samples.values())))

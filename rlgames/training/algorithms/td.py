@@ -1,0 +1,94 @@
+"""TD(λ) on afterstates: play a round of games with fixed weights, and step towards their λ-returns."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from torch import Tensor
+
+from rlgames.arrays import Doubles, Floats, States
+from rlgames.games.turns import Columns
+from rlgames.models.evaluator import NotFiniteError, Pruning
+from rlgames.parallel import ranges
+from rlgames.search.luck import judge_rolls
+from rlgames.search.trained import FrozenNetwork
+from rlgames.training.algorithms.algorithm import Algorithm
+from rlgames.training.played import Played
+from rlgames.training.pruner_batch import PrunerBatch
+from rlgames.training.returns import lambda_returns
+from rlgames.training.schedules import lam_at
+from rlgames.training.selfplay import Round
+
+_FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chosen, so the cheapest way will do
+_JUDGED_AT_ONCE = 512  # positions
+_MAX_CROSS_ENTROPY = 100.0  # a network that knows nothing about six outcomes has ln 6, about 1.8
+_CHECKED_SAMPLES = 4096
+
+
+class Td(Algorithm):
+    """For a target or a loss of your own, replace `targets` or `loss` in a subclass."""
+
+    def describe(self) -> list[str]:
+        td = self.settings.td
+        less_luck = " less luck" if td.luck else ""
+        return [f"Targets: returns{less_luck}. λ goes from {td.lam:g} to {lam_at(td, 1):g}."]
+
+    def collect(self, actor: FrozenNetwork, games: Round) -> Columns:
+        played = games.play(actor)
+        targets = np.asarray(self.targets(actor, played, games), np.float32)
+        rows = np.flatnonzero(~played.is_last & ~played.by_opponent)  # a game's last value has no later one to follow
+        return {"afterstates": played.afterstates.take(rows, axis=0), "targets": targets.take(rows, axis=0)}
+
+    def targets(self, actor: FrozenNetwork, played: Played, games: Round) -> Floats | Doubles:
+        """The outcomes [turns, outcomes] that each afterstate is to be given."""
+        return lambda_returns(played, games.lam, luck=_luck(actor, played) if self.settings.td.luck else None)
+
+    def learn(self, samples: Columns, games: Round) -> None:
+        samples = self.with_replay(samples, games)
+        if self.game.symmetries and self.settings.td.symmetries:
+            samples = samples | {"afterstates": _any_image(samples["afterstates"], self.game.symmetries, games.rng)}
+        self.descend(samples, games, self._pruner_loss(games) if self.model.pruner else None)
+
+    def loss(self, batch: dict[str, Tensor]) -> Tensor:
+        loss: Tensor = self.module.loss(batch["afterstates"], batch["targets"], self.settings.optim.equity_weight)
+        return loss
+
+    @property
+    def max_loss(self) -> float:
+        """Targets less luck can be below 0, and so can their cross-entropy. So this limits both signs."""
+        if type(self).loss is not Td.loss:
+            return super().max_loss
+        return _MAX_CROSS_ENTROPY + self.settings.optim.equity_weight * (2 * self.game.max_points) ** 2
+
+    def check(self, samples: Columns) -> None:
+        """The round's loss was taken before its last step, so the weights that are to be stored are tried too."""
+        if len(samples["afterstates"]):
+            after, targets = (self.tensor(samples[name][:_CHECKED_SAMPLES]) for name in ("afterstates", "targets"))
+            if not abs(loss := float(self.module.eval().loss(after, targets))) <= _MAX_CROSS_ENTROPY:
+                raise NotFiniteError(f"the loss is {loss:.3g}")
+
+    def _pruner_loss(self, games: Round) -> Callable[[Columns], Tensor]:
+        """The pruner learns to follow the network as it stands before this round."""
+        teacher = self.freeze().evaluator
+
+        def loss(batch: Columns) -> Tensor:
+            return PrunerBatch.of_replies(batch["afterstates"], teacher, games.rng, self.device).loss(self.module)
+
+        return loss
+
+
+def _luck(actor: FrozenNetwork, played: Played) -> Doubles:
+    """What each turn's roll was worth. No target depends on a game's first roll, so that one is left at 0."""
+    judge, rolled = actor.evaluator.pruned(_FIRST_CHOICE), np.flatnonzero(played.turn)
+    luck = np.zeros((len(played.turn), actor.game.outcomes.count))
+    for block in ranges(len(rolled), _JUDGED_AT_ONCE):
+        rows = rolled[block.start : block.stop]
+        luck[rows] = judge_rolls(judge, played.states[rows], played.events[rows])[1]
+    return luck
+
+
+def _any_image(after: States, symmetries: Sequence[Callable[[States], States]], random: np.random.Generator) -> States:
+    """Each state as it is, or under one of the symmetries, all equally likely."""
+    images, chosen = after.copy(), random.integers(1 + len(symmetries), size=len(after))
+    for number, symmetry in enumerate(symmetries):
+        images[chosen == number] = symmetry(after[chosen == number])
+    return images

@@ -1,0 +1,142 @@
+"""An algorithm at work: its methods are called on the right threads and seeds, and what they give back is checked."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from rlgames.compiled.streams import stream
+from rlgames.errors import InputError, RunError
+from rlgames.games.turns import Columns
+from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.network import ValueNetwork
+from rlgames.models.policy import PolicyNetwork
+from rlgames.models.stored import StoredNetwork, seeded, torch_threads
+from rlgames.own_code import user_code_errors
+from rlgames.parallel import thread_count
+from rlgames.players.arena import Arena
+from rlgames.training.algorithms import Algorithm, algorithm_class
+from rlgames.training.algorithms.algorithm import Tools
+from rlgames.training.learner import Learner, without_denormals
+from rlgames.training.selfplay import Round
+from rlgames.training.settings import TrainSettings
+
+
+class Collected(NamedTuple):
+    samples: Columns
+    games: int
+    cut_off: int = 0  # those of the games that reached the turn limit
+    child_cpu_seconds: float = 0.0  # of an opponent's own process
+
+    @classmethod
+    def join(cls, parts: Sequence["Collected"]) -> "Collected":
+        samples, *counts = zip(*parts, strict=True)
+        joined = {name: np.concatenate([part[name] for part in samples]) for name in samples[0]}
+        return cls(joined, *map(sum, counts))
+
+
+def new_network(settings: TrainSettings, arena: Arena) -> StoredNetwork:
+    """Untrained, on the CPU."""
+    kind, seed = algorithm_class(settings), stream(settings.seed, "weights")
+    if kind.choose is not Algorithm.choose:
+        return PolicyNetwork(settings.algorithm, settings.options, settings.model, seed, arena.game)
+    if kind.new_module is not Algorithm.new_module:
+        raise InputError(f"algorithm: {settings.algorithm} has a module of its own, and so needs the method choose")
+    return ValueNetwork(settings.model, seed, arena.game)
+
+
+class Driver:
+    def __init__(self, settings: TrainSettings, arena: Arena, network: StoredNetwork) -> None:
+        """It takes the network to the device."""
+        device = arena.backend.device
+        self.network = network.to(device)
+        module = self.network.module if isinstance(self.network, PolicyNetwork) else self.network
+        if isinstance(module, ValueNetwork):
+            arena.backend.speed_up_learning(module)
+        self.learner = Learner(module, settings.optim, device)
+        self.threads = max(thread_count(settings.threads) // 2, 1)  # for learning. The others are for self-play
+        self._own_code = " or ".join(settings.own_code)
+        self._logged: deque[tuple[str, Any]] = deque()
+        with self._errors(InputError), seeded(stream(settings.seed, "start")):
+            self.algorithm = algorithm = algorithm_class(settings)(**settings.options)
+            algorithm.game, algorithm.model, algorithm.device = arena.game, settings.model, device
+            algorithm.settings, algorithm.module, algorithm.optimiser = settings, module, self.learner.optimiser
+            algorithm.kept_rounds = []
+            algorithm._tools = Tools(arena.backend, self.learner, self._log)
+            algorithm.start()
+
+    def freeze(self) -> Any:
+        with self._errors(RunError), torch_threads(1):
+            return self.algorithm.freeze()
+
+    def collect(self, actor: Any, games: Round) -> Collected:
+        if self.algorithm.online:
+            with self._learning(games):
+                samples = _checked(self.algorithm.collect(actor, games))
+        else:
+            with self._errors(RunError), torch.no_grad(), torch_threads(1):
+                samples = _checked(self.algorithm.collect(actor, games))
+        return Collected(samples, len(games.numbers), games.cut_off, games.child_cpu_seconds)
+
+    def learn(self, samples: Columns, games: Round) -> None:
+        with self._learning(games):
+            self.algorithm.learn(samples, games)
+
+    def figures(self) -> dict[str, list[float]]:
+        """What the algorithm has logged since it was last asked. A loss that shows divergence is an error."""
+        figures = defaultdict(list)
+        while self._logged:
+            name, value = self._logged.popleft()
+            figures[name].append(float(value))
+        for loss in figures.get("loss", ()):
+            if not (math.isfinite(loss) and abs(loss) <= self.algorithm.max_loss):
+                raise NotFiniteError(f"the loss is {loss:.3g}")
+        return figures
+
+    def check(self, recent: Columns | None) -> None:
+        """Raise if the last steps broke the network. `recent` are the samples that they learnt from."""
+        if not self.network.is_finite():
+            raise NotFiniteError("the weights are not finite numbers")
+        if recent is not None:
+            with self._errors(RunError), torch.no_grad(), torch_threads(1):
+                self.algorithm.check(recent)
+
+    def _log(self, name: str, value: Any) -> None:
+        """A tensor is read only later, since that waits for its device."""
+        if isinstance(value, torch.Tensor) and value.numel() != 1:
+            raise TypeError(f"the figure {name} must be one number, not a tensor {list(value.shape)}")
+        self._logged.append((name, value.detach() if isinstance(value, torch.Tensor) else float(value)))
+
+    @contextmanager
+    def _learning(self, games: Round) -> Iterator[None]:
+        self.learner.set_rate(games.rate)
+        with self._errors(RunError), torch_threads(self.threads), without_denormals(), seeded(games.key):
+            try:
+                self.network.train()
+                self.learner.set_mode("train")
+                yield
+                self.learner.set_mode("eval")
+            except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
+                raise NotFiniteError("the gradients are not finite numbers") from None
+
+    def _errors(self, kind: type[InputError | RunError]) -> Any:
+        """With a user's code in play, a failure gets their line."""
+        return user_code_errors(self._own_code, kind, passing=(RunError,)) if self._own_code else nullcontext()
+
+
+def _checked(samples: Any) -> Columns:
+    if not isinstance(samples, Mapping) or not samples:
+        raise TypeError(f"`collect` must return a dictionary of arrays, not {type(samples).__name__}")
+    arrays = {
+        str(name): np.asarray(each.cpu() if isinstance(each, torch.Tensor) else each) for name, each in samples.items()
+    }
+    if any(array.dtype.kind not in "biuf" for array in arrays.values()):
+        raise TypeError("`collect` must return arrays of numbers")
+    if len({array.shape[:1] for array in arrays.values()}) > 1 or not all(array.ndim for array in arrays.values()):
+        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items())
+        raise TypeError(f"`collect` must return arrays with equally many rows, not {shapes}")
+    return arrays

@@ -1,0 +1,36 @@
+"""Load and check all that a run needs from outside."""
+
+import hashlib
+
+from rlgames.errors import InputError
+from rlgames.games import load_game
+from rlgames.players.arena import Arena
+from rlgames.training.algorithms import algorithm_class
+from rlgames.training.selfplay import SelfPlay
+from rlgames.training.settings import TrainSettings
+from rlgames.training.starts import read_starts
+
+
+def prepare(settings: TrainSettings) -> SelfPlay:
+    """The run's self-play, whose arena also holds the opponents of its matches."""
+    game, td = load_game(settings.game), settings.td
+    if td.luck and not game.has_dice:
+        raise InputError(f"td.luck: {game.name} has no dice")
+    if td.luck:
+        game.probabilities_on(1, "td.luck=true")
+    starts = None if td.starts is None else read_starts(game, td.starts)
+    device = "cpu" if algorithm_class(settings).needs_cpu and settings.device == "auto" else settings.device
+    arena = Arena.prepare(game, settings.opponents, device, settings.evaluator, settings.trusted, learning=True)
+    if settings.optim.name == "soap" and arena.backend.is_apple_gpu:
+        raise InputError("optim.name: soap needs operations that torch lacks on mps. Give optim.name=adam.")
+    return SelfPlay(arena, settings.seed, td.epsilon, td.temperature, starts, td.opponent)
+
+
+def input_digests(self_play: SelfPlay) -> dict[str, str]:
+    """By key, of the files that decide what is learnt. A name can come to mean other contents."""
+    digests = {}
+    if self_play.starts is not None:
+        digests["td.starts"] = hashlib.sha256(self_play.starts.tobytes()).hexdigest()[:16]
+    if self_play.opponent and (names := self_play.opponent.checkpoints):
+        digests["td.opponent"] = "+".join(self_play.arena.sources[name]["weights"] for name in names)
+    return digests

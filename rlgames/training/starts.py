@@ -1,0 +1,32 @@
+"""A file of positions for self-play to start from."""
+
+import json
+from functools import partial
+
+import numpy as np
+
+from rlgames.arrays import States
+from rlgames.errors import InputError
+from rlgames.games.contract import Game
+from rlgames.games.reading import read_rows, read_situation
+
+
+def read_starts(game: Game, path: str) -> States:
+    """Each line is a position as `analyze` takes it, a row of a file for `grade`, or a comment after a #."""
+    states = [state for state in read_rows("td.starts", path, partial(_start, game)) if state is not None]
+    if not states:
+        raise InputError(f"td.starts: {path} holds no positions")
+    return np.array(states, game.start.dtype)
+
+
+def _start(game: Game, line: str) -> States | None:
+    text = line.partition("#")[0].strip()
+    if text.startswith("{"):
+        key = "position" if game.identify else "moves"
+        try:
+            text = str(json.loads(line)[key])
+        except (ValueError, KeyError, RecursionError):
+            raise InputError(f"it is not a JSON object with the key {key}") from None
+    elif not text:
+        return None
+    return read_situation(game, text).state
