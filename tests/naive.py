@@ -4,8 +4,8 @@ import numpy as np
 
 from rlgames.games.backgammon import GAME, game
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.game import flipped
 from rlgames.games.batch import batch, is_over, successors
+from tests.support import flipped
 
 
 def single_steps(own, opposing, die):

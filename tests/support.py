@@ -13,9 +13,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
+from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import find_checkpoint
 from rlgames.players.agent import Turn
 from rlgames.players.arena import Arena
+from rlgames.search.trained import FrozenNetwork
+from rlgames.training.algorithms import OneRoll, Td
+from rlgames.training.selfplay import Round, SelfPlay
+from rlgames.training.settings import TrainSettings
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("RLGAMES_REFERENCE", ROOT / "tests" / "data")).resolve()
@@ -27,6 +32,9 @@ TINY = (
     "eval.opponents=[pubeval]",
     "device=cpu",
 )
+RULES = batch(GAME)
+afterstates, flipped, limits_of = RULES.afterstates, RULES.positions_after, RULES.limits
+equity, win_chance = GAME.outcomes.equity, GAME.outcomes.win_chance
 
 
 class Outcome(NamedTuple):
@@ -90,3 +98,26 @@ def fail_write(monkeypatch, number):
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", fsync)
+
+
+def points_of(after):
+    """What the mover has won in each backgammon afterstate: 0 where the game goes on."""
+    return RULES.results_after(after).clip(min=0)
+
+
+def games_of(game, seed, numbers, lam=0.0, **knobs):
+    return Round(SelfPlay(Arena(game, Backend()), seed, **knobs), numbers, 0.0, lam, 0.0, "test")
+
+
+class Samples(NamedTuple):
+    after: np.ndarray
+    targets: np.ndarray
+    cut_off: int
+
+
+def self_play(evaluator, seed, numbers, lam, luck=False, **knobs):
+    """What training collects from these games. With no `lam`, the targets are one-roll targets."""
+    algorithm, games = OneRoll() if lam is None else Td(), games_of(evaluator.game, seed, numbers, lam, **knobs)
+    algorithm.settings = TrainSettings(td={"luck": luck})
+    samples = algorithm.collect(FrozenNetwork(evaluator), games)
+    return Samples(samples["afterstates"], samples["targets"], games.cut_off)

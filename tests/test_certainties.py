@@ -4,20 +4,18 @@ import numpy as np
 import pytest
 import torch
 
+import rlgames
 from rlgames import api
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats.identifiers import counts_of
-from rlgames.games.backgammon.game import afterstates, limits_of, points_of
 from rlgames.games.batch import batch
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network, save_network
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.players import Lookahead, Network, Rollout
-from rlgames.training.selfplay import self_play
-from rlgames.training.whole_games import whole_games
-from tests.support import opened, played_positions, position, turn_of
+from tests.support import afterstates, limits_of, opened, played_positions, points_of, position, self_play, turn_of
 
 PLAYERS = {
     "network": Network,
@@ -62,9 +60,9 @@ def test_the_limits_agree_with_their_twin():
 
 
 def test_no_game_ends_with_a_result_that_was_ruled_out():
-    _, _, after, _, games, _ = whole_games(Backend().freeze(untrained()), np.arange(300))
+    played = rlgames.self_play(untrained(), 300)
     for game in range(300):
-        boards = after[games == game]
+        boards = played.afterstates[played.game == game]
         limits, points = limits_of(boards)[::-1], points_of(boards)[-1]
         assert (limits[::2, 0] >= points).all()
         assert (limits[1::2, 1] >= points).all()
@@ -116,7 +114,7 @@ def test_a_player_ends_the_game_when_nothing_more_can_be_won(tmp_path, evaluator
 
 def test_the_chance_of_winning_does_not_move():
     network, boards = load_network("best"), played_positions()[0]
-    raw = network(torch.from_numpy(boards)).detach().numpy()
+    raw = network.estimates(torch.from_numpy(boards)).detach().numpy()
     ruled = Backend().freeze(network).outcomes(boards)
     assert abs(ruled - raw).max() > 0.01
     np.testing.assert_allclose(ruled[:, :3].sum(axis=1), raw[:, :3].sum(axis=1), atol=1e-5)

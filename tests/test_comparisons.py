@@ -49,7 +49,7 @@ def test_raw_and_luck_adjusted_intervals_cover_the_truth(judge):
     arena = short_games()
     truth = Match(arena, Pubeval(), Random(), 0, "truth").play_pairs(range(60_000)).points
     scores = [Match(arena, Pubeval(), Random(), seed, judge=judge).play_pairs(range(40)) for seed in range(300)]
-    results = [summarise(each, 3) for each in scores]
+    results = [summarise(each, GAME) for each in scores]
     for source in (results, [result.adjusted for result in results]):
         assert 0.92 <= coverage([each.ppg for each in source], truth.mean()) <= 0.99
         assert 0.92 <= coverage([each.win_rate for each in source], (truth > 0).mean()) <= 0.99
@@ -91,7 +91,7 @@ def test_differences_by_decisions_cover_the_truth_where_first_order_is_exact():
     estimates = []
     for seed in range(300):
         sampler = DecisionSampler(Match(arena, Pubeval(), Random(), seed), tuple(players.values()), 20)
-        estimates.append(tabulate(players, few, sampler.sample(range(30)).gains, 3).differences[1].ppg)
+        estimates.append(tabulate(players, few, sampler.sample(range(30)).gains, GAME).differences[1].ppg)
     assert truth < -0.02
     assert np.mean([each.mean for each in estimates]) == pytest.approx(truth, abs=0.012)
     assert 0.92 <= coverage(estimates, truth) <= 0.99

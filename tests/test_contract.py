@@ -2,10 +2,12 @@
 
 import pickle
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import rlgames
 from rlgames import api
 from rlgames.errors import InputError
 from rlgames.games import game_names, load_game
@@ -45,16 +47,20 @@ def test_a_game_has_distinct_moves_and_ends_with_a_result(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_player_plays_a_game_or_says_that_it_cannot(game, name):
     player, rules = quick(name), load_game(game)
+    if player.checkpoints and game != "backgammon":
+        rlgames.save(rlgames.new_model(game=game, seed=0, hidden=[8]), "untrained")
+        player = replace(player, checkpoint="untrained")
     assert pickle.loads(pickle.dumps(player)) == type(player).from_dict(player.to_dict()) == player
     settings = {"game": game, "player": player, "opponent": quick("random"), "games": 6}
-    if game not in (player.games or [game]):
+    if not player.plays(rules):
         with pytest.raises(InputError, match=f"{name} cannot play {game}"):
             api.evaluate(api.EvaluateSettings(**settings))
         return
 
     one, three = (api.evaluate(api.EvaluateSettings(**settings, threads=threads), quiet=True) for threads in (1, 3))
     assert (one.ppg, one.decisions, one.leaves) == (three.ppg, three.decisions, three.leaves)
-    assert name in ("random", "own") or one.ppg.mean > 0
+    if name not in ("random", "own") and "untrained" not in player.checkpoints and "hypergammon" not in game:
+        assert one.ppg.mean > 0  # hypergammon has too much luck for six games
 
     with closing(opened(player, game)) as chooser, closing(opened(player, game)) as ranker:
         ranking = [ranked.move for ranked in ranker.rank(turn_of(rules.start))]

@@ -6,20 +6,18 @@ import pytest
 
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, roll_of
-from rlgames.games.backgammon.game import afterstates, flipped
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.models.evaluator import QUICK
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import equity, win_chance
 from rlgames.models.settings import ModelSettings
 from rlgames.parallel import Stopped, map_chunks
 from rlgames.players import Lookahead, Network, Rollout
 from rlgames.search.lookahead import look_ahead
 from rlgames.search.luck import judge_rolls
-from rlgames.search.rollout import Rollouts, trial_rolls
+from rlgames.search.rollout import Rollouts, trial_events
 from tests import naive
-from tests.support import opened, played_positions, position, rows, turn_of
+from tests.support import afterstates, equity, flipped, opened, played_positions, position, rows, turn_of, win_chance
 
 OPENING = turn_of(GAME.start, roll_of((3, 1)))
 LATE = position({6: 1, 4: 2, 2: 1}, {5: 2, 3: 1, 22: 1}).board
@@ -110,7 +108,7 @@ def test_luck_averages_to_nothing(opening, weights):
 
 
 def test_the_first_two_rolls_are_stratified():
-    first, second = (trial_rolls(np.full(1296, 77), np.arange(1296), turn) for turn in range(2))
+    first, second = (trial_events(GAME, np.full(1296, 77), np.arange(1296), turn) for turn in range(2))
     for rolls in (first[:36], second[36:72]):
         np.testing.assert_allclose(np.bincount(rolls) / 36, ROLL_PROBABILITY)
     np.testing.assert_allclose(np.bincount(21 * first + second) / 1296, np.outer(*[ROLL_PROBABILITY] * 2).ravel())

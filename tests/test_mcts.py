@@ -10,11 +10,10 @@ from rlgames.compiled.streams import stream
 from rlgames.games import connect_four, load_game, tic_tac_toe
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.batch import batch, is_over,  successors
+from rlgames.games.batch import batch, is_over, successors
 from rlgames.games.reading import read_situation
 from rlgames.parallel import Stopped, map_chunks
 from rlgames.players import Mcts, MonteCarlo
-from rlgames.players.monte_carlo import tree_capacity
 from rlgames.search.mcts import Tree, Uct
 from rlgames.search.tree import NODE, NODE_BYTES, UNPROVEN, select
 from tests.support import opened, position, result_of, rows, turn_of
@@ -150,8 +149,8 @@ def test_a_full_tree_searches_on_without_growing(game):
 def test_all_live_trees_fit_the_memory_cap(name, player):
     game = load_game(name)
     live = player.max_threads(game) * player.chunk_size
-    assert live * tree_capacity(game, player) * NODE_BYTES <= player.memory_mb * 2**20
-    assert tree_capacity(game, player) > game.max_moves
+    assert live * player.tree_capacity(game) * NODE_BYTES <= player.memory_mb * 2**20
+    assert player.tree_capacity(game) > game.max_moves
 
 
 def test_a_budget_in_seconds(rlgames):

@@ -14,23 +14,21 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats.identifiers import counts_of, position_id
-from rlgames.games.backgammon.game import afterstates, flipped, points_of
+from rlgames.games.backgammon.tensors import TesauroEncoding
 from rlgames.games.batch import batch
 from rlgames.models import pubeval
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import digest_of, load_network, save_network
-from rlgames.models.encodings import TesauroEncoding
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.heads import SigmoidHead, SoftmaxHead
-from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import equity
+from rlgames.models.network import ACTIVATIONS, ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.models.torch_evaluator import TorchEvaluator
-from rlgames.training.learner import Learner
-from rlgames.training.selfplay import Samples
+from rlgames.training import learner
+from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.settings import OptimSettings
 from tests import naive
-from tests.support import played_positions, position, rows
+from tests.support import afterstates, equity, flipped, played_positions, points_of, position, rows
 from tests.test_certainties import only_possible
 
 BACKENDS = [
@@ -63,13 +61,13 @@ def test_encoding_agrees_with_the_naive_twin():
 
 def test_the_loss_is_cross_entropy():
     scores, targets = torch.randn(50, 6), torch.randn(50, 6).softmax(dim=1)
-    torch.testing.assert_close(SoftmaxHead().loss(scores, targets), torch.nn.functional.cross_entropy(scores, targets))
+    torch.testing.assert_close(SoftmaxHead(6).loss(scores, targets), torch.nn.functional.cross_entropy(scores, targets))
 
 
 def test_the_equity_term_of_the_loss():
     network, boards = lively_network(), torch.from_numpy(played_positions()[0])
     targets = torch.randn(len(boards), 6).softmax(dim=1)
-    errors = equity(network(boards).detach().numpy()) - equity(targets.numpy())
+    errors = equity(network.estimates(boards).detach().numpy()) - equity(targets.numpy())
     added = network.loss(boards, targets, 3) - network.loss(boards, targets)
     assert added.item() == pytest.approx(3 * np.mean(errors**2), rel=1e-4)
 
@@ -77,6 +75,8 @@ def test_the_equity_term_of_the_loss():
 @pytest.mark.parametrize("hidden", [(1,), (80,), (70, 20)])
 def test_learning_gives_the_loss_and_gradients_of_the_plain_network(hidden):
     network, boards = lively_network(hidden, "tanh"), torch.from_numpy(played_positions()[0])
+    Backend().speed_up_learning(network)
+    assert network.fast_first_layer
     targets, weights = torch.randn(len(boards), 6).softmax(dim=1), list(network.parameters())
     plain, sparse = network.head.loss(network.body(network.encoding(boards)), targets), network.loss(boards, targets)
     torch.testing.assert_close(sparse, plain)
@@ -84,7 +84,7 @@ def test_learning_gives_the_loss_and_gradients_of_the_plain_network(hidden):
 
 
 def test_the_gradient_of_the_squared_relu():
-    activate = lively_network(activation="squared_relu").body.activate
+    activate = ACTIVATIONS["squared_relu"]
     assert activate(torch.tensor([-2.0, 3.0])).tolist() == [0, 9]
     assert torch.autograd.gradcheck(activate, torch.linspace(-2, 2, 8, dtype=torch.float64, requires_grad=True))
 
@@ -113,7 +113,7 @@ def test_evaluators_agree_with_the_plain_network(backend, model):
     evaluator, (positions, rolls) = backend.freeze(network), played_positions()
     moves, starts = batch(GAME).expand(positions, rolls)
     after = afterstates(positions, moves, starts)
-    expected, points = network(torch.from_numpy(after)).detach().numpy(), points_of(after)
+    expected, points = network.estimates(torch.from_numpy(after)).detach().numpy(), points_of(after)
     expected = np.array(
         [only_possible(*counts_of(board), shares) for board, shares in zip(after, expected, strict=True)]
     )
@@ -121,6 +121,7 @@ def test_evaluators_agree_with_the_plain_network(backend, model):
     assert points.any()
 
     np.testing.assert_allclose(evaluator.outcomes(after), expected, atol=2e-5)
+    np.testing.assert_allclose(network(torch.from_numpy(after)).detach(), expected, atol=2e-5)
     choices = evaluator.best(positions, rolls)
     assert choices.leaves == len(moves)
     np.testing.assert_allclose(equity(choices.outcomes), np.maximum.reduceat(equity(expected), starts[:-1]), atol=1e-4)
@@ -175,16 +176,21 @@ def test_the_torch_evaluator_keeps_all_its_work_on_the_device():
 
 
 @pytest.mark.parametrize("head", ["softmax", "sigmoid"])
-def test_the_learner_sends_a_round_once_and_keeps_all_its_work_on_the_device(head):
+def test_the_learner_sends_a_round_once_and_keeps_all_its_work_on_the_device(monkeypatch, head):
     boards = played_positions()[0]
     network = ValueNetwork(ModelSettings(head=head, pruner=8))
-    teacher, learner = Backend().freeze(network), Learner(network, OptimSettings(name="sgd", batch_size=300), "meta", 1)
-    learner._send = Mock(wraps=learner._send)
-    samples = Samples(boards, np.zeros((len(boards), 6), np.float32), 1)
+    teacher, random = Backend().freeze(network), np.random.default_rng(0)
+    stepper = learner.Learner(network.to("meta"), OptimSettings(name="sgd", batch_size=300), "meta")
+    monkeypatch.setattr(learner, "as_tensor", send := Mock(wraps=learner.as_tensor))
     with FakeTensorMode(allow_non_fake_inputs=True):
-        loss = learner._descend(samples, teacher, np.random.default_rng(0))
+        loss = stepper.descend(
+            {"after": boards, "targets": np.zeros((len(boards), 6), np.float32)},
+            lambda batch: network.loss(batch["after"], batch["targets"]),
+            random,
+            lambda batch: PrunerBatch.of_replies(batch["after"], teacher, random, "meta").loss(network),
+        )
     assert (loss.device.type, loss.shape) == ("meta", ())
-    assert learner._send.call_count == 1 < len(boards) / 300
+    assert send.call_count == 2 < len(boards) / 300  # once for each array
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "meta", "abacus"])

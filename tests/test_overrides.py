@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from rlgames import api
+from rlgames.evaluation.history import History, PastMatch
 from rlgames.folders import read_config
 from rlgames.models.backend import Backend
 from rlgames.stats import Estimate
 from rlgames.training.collapse import fall
-from rlgames.evaluation.history import History, PastMatch
 from tests.support import ROOT, TINY, result_of, weights_in
 
 KEYS = ("lr", "batch_size", "weight_decay", "clip")

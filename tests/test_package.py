@@ -1,25 +1,73 @@
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from rlgames.cluster import source_digest
+from rlgames.games import game_names
 from tests.support import ROOT, TINY, result_of
 
-LAYERS = ["cli", "api", "reporting", "training", "evaluation", "players", "search", "models", "games"]
+LAYERS = ["cli", "api", "reporting", "envs", "training", "evaluation", "players", "search", "models", "games"]
+FOR_ANY_GAME = ("models", "search", "training", "evaluation")
+FOR_BACKGAMMON = ("rlgames.models.fused", "rlgames.models.pubeval", "rlgames.training.algorithms.traces")
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
+    for path in (ROOT / "rlgames").rglob("*.py")
+}
+
+
+def imports_of(module):
+    """Also those inside functions, and those that only serve type checking."""
+    for node in ast.walk(MODULES[module]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in MODULES else node.module for name in names)
+
+
+def modules_in(*layers):
+    return [module for module in MODULES if module.startswith(tuple(f"rlgames.{layer}" for layer in layers))]
 
 
 def test_imports_point_one_way():
     for number, layer in enumerate(LAYERS):
         banned = (*(f"rlgames.{above}" for above in LAYERS[:number]), *(("hydra", "omegaconf") if number else ()))
-        for path in (ROOT / "rlgames" / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    module = getattr(node, "module", None) or node.names[0].name
-                    assert not module.startswith(banned), f"{path} imports {module}"
+        for module in modules_in(layer):
+            assert not [name for name in imports_of(module) if name.startswith(banned)], module
+
+
+def test_no_imports_go_round_in_a_circle():
+    """A circle raises a `CycleError`."""
+    order = TopologicalSorter({module: set(imports_of(module)) & MODULES.keys() for module in MODULES}).static_order()
+    assert len(list(order)) == len(MODULES) > 100
+
+
+def test_learning_and_search_neither_import_a_game_nor_name_one():
+    games = tuple(f"rlgames.games.{name}" for name in game_names())
+    general = [module for module in modules_in(*FOR_ANY_GAME) if not module.startswith(FOR_BACKGAMMON)]
+    assert len(general) > 50
+    for module in general:
+        assert not [name for name in imports_of(module) if name.startswith(games)], module
+        nodes = list(ast.walk(MODULES[module]))
+        assert not {node.value for node in nodes if isinstance(node, ast.Constant)} & set(game_names()), module
+        comparisons = [ast.unparse(node) for node in nodes if isinstance(node, ast.Compare)]
+        assert not [text for text in comparisons if re.search(r"\bgame\.name\b|DEFAULT_GAME", text)], module
+
+
+def test_the_trainer_never_asks_which_algorithm_it_runs():
+    assert not [name for name in imports_of("rlgames.training.trainer") if "algorithms" in name]
+    assert not re.search(r"td\.target|algorithm (==|in|is)", ast.unparse(MODULES["rlgames.training.trainer"]))
+
+
+def test_importing_rlgames_loads_neither_torch_nor_numba():
+    script = "import sys, rlgames; assert not {'torch', 'numba'} & sys.modules.keys(); assert 'load' in dir(rlgames)"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_wheel_holds_everything_and_trains_without_bounds_checks():

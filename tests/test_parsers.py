@@ -82,7 +82,7 @@ def test_a_damaged_identifier_is_a_possible_board_or_refused():
     assert read > 100
 
 
-@pytest.mark.parametrize("name", [name for name in game_names() if name != "backgammon"])
+@pytest.mark.parametrize("name", [name for name in game_names() if "gammon" not in name])
 def test_a_damaged_line_of_play_is_playable_or_refused(name):
     game, rng, read = load_game(name), random.Random(2), 0
     for _ in range(300):

@@ -83,7 +83,7 @@ def test_backgammon_with_a_mistake_a_hint_and_undo(play):
         "out=game",
     )
     assert shown.count("you roll 3-1") > shown.count("Position ID: 4HPwATDgc/ABMA") == 3
-    for text in ("no move of yours", "forwards", "167 pips", "gives equity +0.", "The computer rolls"):
+    for text in ("no move of yours", "forwards", "167 pips", "Equity after the best move: +0.", "The computer rolls"):
         assert text in shown
     assert re.search(r"8/5 6/5 +\+0\.", shown)
     assert Path("game/moves.txt").read_text() == ""

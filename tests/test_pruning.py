@@ -7,16 +7,24 @@ import torch
 from rlgames import api
 from rlgames.games.backgammon import GAME
 from rlgames.games.backgammon.dice import ROLL_PROBABILITY
-from rlgames.games.backgammon.game import afterstates, flipped
 from rlgames.games.batch import batch
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.models.evaluator import CAREFUL, Pruning
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import equity
 from rlgames.players import Lookahead, Network
-from rlgames.training.selfplay import self_play
-from tests.support import TINY, fail_write, opened, played_positions, turn_of, weights_in
+from tests.support import (
+    TINY,
+    afterstates,
+    equity,
+    fail_write,
+    flipped,
+    opened,
+    played_positions,
+    self_play,
+    turn_of,
+    weights_in,
+)
 
 
 def lost_by_pruning(network, pruning, games):

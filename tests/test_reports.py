@@ -9,9 +9,9 @@ import pytest
 from scipy import stats
 
 from rlgames import api
-from rlgames.stats import Estimate, mean_estimate, pooled_estimate
-from rlgames.evaluation.seeds import Group, Run
 from rlgames.evaluation.history import History, PastMatch
+from rlgames.evaluation.seeds import Group, Run
+from rlgames.stats import Estimate, mean_estimate, pooled_estimate
 from tests.support import ROOT, TINY, result_of
 
 RUN = ("train", *TINY, "threads=1", "games=40")
@@ -78,7 +78,7 @@ def test_a_run_of_the_first_release_is_not_rounded_through_float32():
 def test_every_match_is_kept_and_none_is_invented():
     def run(*points):
         matches = [PastMatch("x", step, step / 10, 100, *[Estimate(y, y - 0.1, y + 0.1)] * 2) for step, y in points]
-        return Run(Path(), api.TrainSettings(), {}, History(), matches)
+        return Run(Path(), 0, {}, History(), matches)
 
     group = Group({}, [run((0, 0.1), (50, 0.3), (100, 0.4)), run((0, 0.1), (30, 0.2), (50, 0.4), (120, 0.5))])
     points = [(point["games"], point["seeds"], point["ppg"]) for point in group.points()]

@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from rlgames.compiled.jit import inline
 from rlgames.games import connect_four, tic_tac_toe
 from rlgames.games.backgammon import GAME as BACKGAMMON
-from rlgames.games.batch import batch, is_over, moves_of,  successors
+from rlgames.games.batch import batch, is_over, moves_of, successors
 from rlgames.games.reading import read_situation
 from rlgames.players import Mcts, MonteCarlo, Pubeval
 from rlgames.search import budget
@@ -118,7 +119,7 @@ def test_an_ending_worth_less_than_is_still_possible_is_not_forced(player):
 
 
 def test_a_game_says_how_much_is_still_possible():
-    game = replace(PATIENCE, most_points=lambda state: 1)
+    game = replace(PATIENCE, most_points=inline(lambda state: (1, 1)))
     assert best_endings(game, game.start, moves_of(game, game.start, 0)) == {1: 1}
 
 

@@ -10,8 +10,8 @@ from numba import njit
 from rlgames import games
 from rlgames.games import connect_four, tic_tac_toe
 from rlgames.games.batch import batch, moves_of
-from rlgames.games.reading import read_situation
 from rlgames.games.contract import ONGOING
+from rlgames.games.reading import read_situation
 from rlgames.search.playouts import Workspace, generic_tactics, tactical_moves
 from tests import naive
 from tests.support import ROOT, result_of

@@ -4,6 +4,7 @@ import pytest
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.seat import Cost
 from rlgames.evaluation.summary import summarise
+from rlgames.games.backgammon import GAME
 from rlgames.stats import mean_estimate, rate_estimate
 
 POINTS = np.array([3, 2, 1, -1, -2, -3])
@@ -11,7 +12,7 @@ SHARES = np.array([0.01, 0.2, 0.45, 0.27, 0.065, 0.005])
 
 
 def summary(points):
-    return summarise(Scores(np.array(points), (Cost(), Cost())), 3)
+    return summarise(Scores(np.array(points), (Cost(), Cost())), GAME)
 
 
 def test_large_samples_get_the_textbook_intervals():

@@ -9,9 +9,11 @@ import yaml
 
 from rlgames import api
 from rlgames.errors import InputError
+from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import digest_of, find_checkpoint, load_network
+from rlgames.players.arena import Arena
+from rlgames.training.learner import Learner
 from rlgames.training.state import RunState
-from rlgames.training.trainer import Trainer
 from tests.support import ROOT, TINY, fail_write, result_of
 
 SMALL = ("train", *TINY[1:], "games=80", "checkpoint_every=20", "threads=1")
@@ -129,22 +131,27 @@ def test_state_that_cannot_be_saved_is_refused_before_the_first_game(rlgames, wo
 
 
 def test_a_schedule_free_optimiser_is_judged_and_saved_on_its_averaged_weights(rlgames, monkeypatch):
-    modes, freeze = [], Trainer._freeze
+    modes, freeze = [], Backend.freeze
 
-    def watched(trainer):
-        modes.append(trainer._state.learner.optimiser.param_groups[0]["train_mode"])
-        return freeze(trainer)
+    def watched(backend, network):
+        modes.extend(each.param_groups[0]["train_mode"] for each in stepped[-1:])
+        return freeze(backend, network)
 
-    monkeypatch.setattr(Trainer, "_freeze", watched)
+    stepped, descend = [], Learner.descend
+    monkeypatch.setattr(
+        Learner, "descend", lambda learner, *more: (stepped.append(learner.optimiser), descend(learner, *more))[1]
+    )
+    monkeypatch.setattr(Backend, "freeze", watched)
     name = "pytorch_optimizer.ScheduleFreeAdamW"
     assert rlgames(*SMALL, f"optim.name={name}", "out=run").status == 0
-    assert not any(modes[2:])  # the first two are of the untrained weights
+    assert modes
+    assert not any(modes)
     settings = api.TrainSettings.from_dict(yaml.safe_load(Path("run/config.yaml").read_text()))
-    learner = RunState.open(Path("run"), settings, "cpu").learner
-    learner.optimiser.eval()
-    assert digest_of(learner.network) == digest("run")
-    learner.optimiser.train()
-    assert digest_of(learner.network) != digest("run")
+    driver = RunState.open(Path("run"), settings, Arena.prepare("backgammon", [])).driver
+    driver.learner.optimiser.eval()
+    assert digest_of(driver.network) == digest("run")
+    driver.learner.optimiser.train()
+    assert digest_of(driver.network) != digest("run")
 
 
 @pytest.mark.parametrize("release", ["this", "first"])

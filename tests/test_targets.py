@@ -1,24 +1,20 @@
 """Self-play's games, eligibility traces and one-roll targets."""
 
 from copy import deepcopy
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from rlgames.games.backgammon.game import limits_of, points_of
+from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
-from rlgames.models.evaluator import CAREFUL, NotFiniteError
+from rlgames.models.evaluator import CAREFUL, Evaluator, NotFiniteError
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import equity
 from rlgames.models.settings import ModelSettings
-from rlgames.training.selfplay import self_play
-from rlgames.training.traces import learn_online
-from rlgames.training.whole_games import whole_games
+from rlgames.training.algorithms.traces import learn_online
 from tests import naive
-from tests.support import TINY, curves_in, fail_write, weights_in
+from tests.support import TINY, curves_in, equity, fail_write, games_of, limits_of, points_of, self_play, weights_in
 
 CLASSIC = ("train", "experiment=td_gammon", *TINY)
 
@@ -28,6 +24,10 @@ def classic_network():
     for weights in network.parameters():
         weights.data *= 3
     return network
+
+
+def dealt(numbers):
+    return games_of(GAME, 7, numbers).self_play.deal(numbers)
 
 
 def outputs(network, after):
@@ -42,10 +42,12 @@ def mirrored(chances):
 
 
 def test_the_compiled_loop_plays_the_games_of_the_plain_one():
-    fused, dice = Backend().freeze(load_network("best")).pruned(CAREFUL), np.arange(9)
-    compiled, plain = whole_games(fused, dice), whole_games(SimpleNamespace(best=fused.best), dice)
-    assert len(compiled[0]) > 9 * 30
-    np.testing.assert_equal(compiled, plain)
+    fused, deal = Backend().freeze(load_network("best")).pruned(CAREFUL), dealt(range(9))
+    for first_turn in (0, 1):
+        deal = deal._replace(first_turn=first_turn)
+        compiled, plain = fused.whole_games(deal), Evaluator.whole_games(fused, deal)
+        assert len(compiled["moves"]) > 9 * 30
+        np.testing.assert_equal(compiled, plain)
 
 
 @pytest.mark.parametrize("evaluator", ["fused", "torch"])
@@ -69,7 +71,7 @@ def test_with_fixed_weights_the_trace_updates_sum_to_the_gradient_of_the_lambda_
         ((values - torch.stack(targets[::-1])).square().sum() / 2).backward()
 
     learnt = deepcopy(network)
-    learn_online(learnt, 7, range(3), rate, lam, hold_weights=True)
+    learn_online(learnt, dealt(range(3)), rate, lam, hold_weights=True)
     for before, after in zip(network.parameters(), learnt.parameters(), strict=True):
         assert before.grad.abs().max() > 0.005
         torch.testing.assert_close(after - before, -rate * before.grad, atol=3e-5, rtol=1e-3)
@@ -77,8 +79,8 @@ def test_with_fixed_weights_the_trace_updates_sum_to_the_gradient_of_the_lambda_
 
 def test_online_updates_take_effect_within_a_game():
     online, held = classic_network(), classic_network()
-    learn_online(online, 7, range(1), 0.5, 0.7)
-    learn_online(held, 7, range(1), 0.5, 0.7, hold_weights=True)
+    learn_online(online, dealt(range(1)), 0.5, 0.7)
+    learn_online(held, dealt(range(1)), 0.5, 0.7, hold_weights=True)
     assert (online.body.layers[1].bias - held.body.layers[1].bias).abs().max() > 0.01
 
 

@@ -10,31 +10,47 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
 from rlgames import api
-from rlgames.games.backgammon.game import flipped, points_of
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.training.periodic import PeriodicEvaluation
+from rlgames.training.played import Played
 from rlgames.training.returns import lambda_returns
 from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.selfplay import Samples, self_play
 from tests import naive
-from tests.support import TINY, curves_in, result_of, weights_in
+from tests.support import TINY, curves_in, flipped, points_of, result_of, self_play, weights_in
+
+
+def turns(games, explored=(), by_opponent=()):
+    """A `Played` with just what λ-returns read."""
+    rows, is_last = np.arange(len(games)), np.append(np.diff(games) != 0, True)
+    flags = {"explored": np.isin(rows, explored), "by_opponent": np.isin(rows, by_opponent)}
+    unread = dict.fromkeys(("states", "events", "moves", "afterstates", "best_afterstates", "points"))
+    return Played(game=games, turn=rows, done=is_last, truncated=is_last & False, **flags, **unread)
+
+
+def test_an_exploring_move_cuts_the_return_and_an_opponents_move_passes_it_on():
+    values = np.array([[0.5, 0.5], [0.2, 0.8], [0.7, 0.3], [1, 0]])
+    wins = [
+        lambda_returns(turns([0] * 4, **marked), 0.5, values)[:, 0]
+        for marked in ({}, {"explored": [2]}, {"by_opponent": [1, 3]})
+    ]
+    np.testing.assert_allclose(wins, [[0.575, 0.65, 0, 1], [0.75, 0.3, 0, 1], [0.35, 0.65, 0, 1]], atol=1e-6)
 
 
 def test_lambda_returns_on_fixed_numbers():
     values = np.array([[0, 0, 0.5, 0.5, 0, 0], [0, 0, 0.2, 0.8, 0, 0], [0, 1, 0, 0, 0, 0]], np.float32)
     expected = [[0, 0.25, 0.6, 0.15, 0, 0], [0, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0]]
-    np.testing.assert_allclose(lambda_returns(values, 0 * values, np.zeros(3, int), 0.25), expected, atol=1e-6)
+    np.testing.assert_allclose(lambda_returns(turns([0] * 3), 0.25, values), expected, atol=1e-6)
     luck = np.array([[0, 0, 0.3, -0.3, 0, 0], [0, 0, -0.1, 0.1, 0, 0], [0, 0.4, -0.4, 0, 0, 0]], np.float32)
     expected = [[0, 0.15, 0.6, 0.25, 0, 0], [0, 0, 0, 0.4, 0.6, 0], [0, 1, 0, 0, 0, 0]]
-    np.testing.assert_allclose(lambda_returns(values, luck, np.zeros(3, int), 0.25), expected, atol=1e-6)
+    np.testing.assert_allclose(lambda_returns(turns([0] * 3), 0.25, values, luck), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("lam", [0.0, 0.7, 1.0])
-def test_lambda_returns_of_interleaved_games_agree_with_the_naive_twin(lam):
+def test_lambda_returns_of_several_games_agree_with_the_naive_twin(lam):
     rng = np.random.default_rng(0)
-    values, games = rng.dirichlet(np.ones(6), 60).astype(np.float32), rng.integers(4, size=60)
-    targets = lambda_returns(values, 0 * values, games, lam)
+    values, games = rng.dirichlet(np.ones(6), 60).astype(np.float32), np.sort(rng.integers(4, size=60))
+    targets = lambda_returns(turns(games), lam, values)
     for game in range(4):
         np.testing.assert_allclose(targets[games == game], naive.lambda_returns(values[games == game], lam), atol=1e-6)
 
@@ -52,8 +68,9 @@ def test_self_play_at_lambda_one_labels_each_board_with_the_result_for_its_mover
 def test_self_play_does_not_depend_on_how_games_are_shared_out(name, luck):
     evaluator = Backend().freeze(load_network(name))
     whole = self_play(evaluator, 3, range(10), 0.5, luck)
-    parts = Samples.join([self_play(evaluator, 3, numbers, 0.5, luck) for numbers in (range(3), range(3, 10))])
-    assert all(np.array_equal(first, second) for first, second in zip(whole, parts, strict=True))
+    parts = [self_play(evaluator, 3, numbers, 0.5, luck) for numbers in (range(3), range(3, 10))]
+    assert np.array_equal(whole.after, np.concatenate([part.after for part in parts]))
+    assert np.array_equal(whole.targets, np.concatenate([part.targets for part in parts]))
 
 
 @pytest.mark.parametrize(

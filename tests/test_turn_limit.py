@@ -57,7 +57,7 @@ def test_luck_adjustment_stays_unbiased(limit):
     truth = Match(arena, Pubeval(), Random(), 0, "truth").play_pairs(range(5000))
     scores = Match(arena, Pubeval(), Random(), 0, judge="novice").play_pairs(range(1000))
     assert 0.3 < scores.cut_off / 2000 < 0.7
-    assert adjusted_points(scores).mean() == pytest.approx(truth.points.mean(), abs=0.07)
+    assert adjusted_points(scores, GAME).mean() == pytest.approx(truth.points.mean(), abs=0.07)
     limit(5)
     assert np.abs(Match(arena, Pubeval(), Random(), 0, judge="novice").play_pairs(range(9)).luck).sum(axis=2).all()
 

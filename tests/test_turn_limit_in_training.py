@@ -1,7 +1,5 @@
 """No game of self-play, and no rollout, goes on for ever."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,15 +7,14 @@ from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.players import Rollout
-from rlgames.training.selfplay import self_play
-from tests.support import TINY, fail_write, opened, result_of, turn_of, weights_in
+from rlgames.search.trained import FrozenNetwork
+from tests.support import TINY, fail_write, games_of, opened, result_of, self_play, turn_of, weights_in
 
 
 @pytest.fixture
 def limit(monkeypatch):
     def lower(turns):
-        for module in ("search.rollout", "training.whole_games", "training.traces"):
-            monkeypatch.setattr(f"rlgames.{module}.GAME", replace(GAME, max_turns=turns))
+        monkeypatch.setitem(vars(GAME), "max_turns", turns)
 
     return lower
 
@@ -35,8 +32,9 @@ def test_a_game_that_is_cut_off_ends_on_the_value_of_the_network(limit, evaluato
     limit(9)
     frozen = Backend("cpu", evaluator).freeze(load_network("novice"))
     samples = self_play(frozen, 0, range(4), 1.0)
-    assert (samples.cut_off, len(samples.after)) == (4, 36)
-    np.testing.assert_allclose(samples.targets[::9], frozen.outcomes(samples.after[8::9].copy()), atol=1e-5)
+    last = games_of(GAME, 0, range(4)).play(FrozenNetwork(frozen)).outcomes[8::9]
+    assert (samples.cut_off, len(samples.after)) == (4, 32)
+    np.testing.assert_allclose(samples.targets[::8], last, atol=1e-5)
 
 
 @pytest.mark.parametrize("words", [(), ("experiment=td_gammon",)])

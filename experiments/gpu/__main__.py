@@ -15,25 +15,31 @@ import torch
 from experiments.study import machine, table
 from rlgames import api
 from rlgames.errors import InputError
+from rlgames.games.backgammon import GAME
 from rlgames.games.backgammon.dice import ROLLS
-from rlgames.games.backgammon.game import flipped
+from rlgames.games.turns import Deal
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
+from rlgames.models.evaluator import Evaluator
 from rlgames.models.network import ValueNetwork
-from rlgames.models.outcomes import equity
 from rlgames.reporting.terminal import percent
 from rlgames.stats import Estimate
-from rlgames.training.selfplay import self_play
 
 ROUNDING = 1e-4  # of equity
 LEARNT = 0.3  # the win rate against pubeval that a short run must pass; an untrained network has about 0.03
 NETWORKS = {"small": (80,), "large": (512, 256, 128)}
 
 
+def _positions(evaluator: Evaluator, games: int) -> np.ndarray:
+    """Those of some games of self-play."""
+    return evaluator.whole_games(Deal(np.tile(GAME.start, (games, 1)), np.arange(games), np.arange(games)))["states"]
+
+
 def _same_moves(backend: Backend) -> tuple[bool, str]:
     network = load_network("best")
     fused = Backend().freeze(network)
-    positions = flipped(self_play(fused, 0, range(400), 0.0).after)
+    positions = _positions(fused, 400)
+    equity = GAME.outcomes.equity
     rolls = np.random.default_rng(0).integers(ROLLS, size=len(positions))
     ours, theirs = fused.best(positions, rolls), backend.freeze(network).best(positions, rolls)
     lost = np.abs(equity(ours.outcomes) - equity(fused.outcomes(theirs.after))).max()
@@ -62,9 +68,9 @@ def _speeds(backend: Backend, games: int) -> str:
         line = {"network": f"{size} {list(hidden)}"}
         for name, each in (("fused", Backend()), (f"torch on {backend.device}", backend)):
             evaluator = each.freeze(ValueNetwork(api.ModelSettings(hidden=hidden)))
-            self_play(evaluator, 0, range(8), 0.0)
+            _positions(evaluator, 8)
             started = time.perf_counter()
-            self_play(evaluator, 0, range(games), 0.0)
+            _positions(evaluator, games)
             line[f"self-play, {name}"] = f"{games / (time.perf_counter() - started):,.0f}"
             sizes = {"model": {"hidden": hidden}, "td": {"games_per_round": games}, "optim": {"batch_size": 8192}}
             trained = _train(each, games=4 * games, eval={"opponents": []}, **sizes)

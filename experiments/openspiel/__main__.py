@@ -11,6 +11,7 @@ from experiments.study import main, table
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
 from rlgames.evaluation.summary import join, summarise
+from rlgames.games import load_game
 from rlgames.games.batch import bits_by_number, successors
 from rlgames.players import Mcts, Player
 from rlgames.players.agent import Agent, Turn
@@ -117,7 +118,7 @@ def match() -> str:
     """The default MCTS against OpenSpiel's at Connect Four, at equal time."""
     ours = Mcts(seconds=SECONDS_A_MOVE)
     scores = join(Match(Arena.prepare("connect_four", [ours]), ours, _OpenSpiel(), seed=0).play(GAMES, threads=1))
-    result = summarise(scores, 1)
+    result = summarise(scores, load_game("connect_four"))
     line = {
         "games": GAMES,
         "wins": percent(result.win_rate),

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from experiments.study import main, rate, run, table
 from rlgames.evaluation.seat import Seat
-from rlgames.games.batch import batch, bits_by_number, is_over,  successors
+from rlgames.games.batch import batch, bits_by_number, is_over, successors
 from rlgames.games.reading import read_situation
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Mcts, MonteCarlo, Player
@@ -53,7 +53,7 @@ def _every_line(player: Player, seed: int) -> Counter:
     while ours:
         seed += len(SEEDS)
         with Seat(player, arena) as seat:
-            _, states, _ = seat.play(_turn(np.array(ours), seed))
+            _, states = seat.play(_turn(np.array(ours), seed))
         replies = [after for state in states if not is_over(game, state) for _, after in successors(game, state, 0)]
         results.update(batch(game).results(states).tolist())
         results.update(-batch(game).results(np.array(replies, np.int64).reshape(-1, 2)))

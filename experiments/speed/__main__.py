@@ -16,13 +16,12 @@ import torch
 from experiments.speed.peers import gnubg_rollout, open_sage_training
 from experiments.study import compile_training, main, run, table
 from rlgames.compiled.clock import work_time
-from rlgames.evaluation.two_seats import PLAYER, Played
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.seat import Seat
-from rlgames.games.backgammon.game import GAME, afterstates
+from rlgames.evaluation.two_seats import PLAYER, SideMoved
+from rlgames.games.backgammon import GAME
 from rlgames.games.batch import batch
 from rlgames.models.checkpoint import load_network
-from rlgames.models.outcomes import equity
 from rlgames.players import Gnubg, Lookahead, Network, Player, Pubeval, Random
 from rlgames.players.agent import Turn
 from rlgames.players.arena import Arena
@@ -46,7 +45,7 @@ def _arena() -> Arena:
 
 def _decisions(games: int, seed: int, opponent: Player | None = None) -> list[Turn]:
     """The turns of some games, one Turn for each: best's against `opponent`, or all in self-play. None share dice."""
-    turns: list[Played] = []
+    turns: list[SideMoved] = []
     Match(_arena(), Network(), opponent or Network(), seed).play_pairs(range(games), turns.append)
     kept = [played.turn for played in turns if opponent is None or played.side == PLAYER]
     every = Turn(*(np.concatenate(column) for column in zip(*kept, strict=True)))
@@ -135,8 +134,12 @@ def pruning() -> str:
             for turn in _decisions(games, 100 + plies, opponent):
                 moves = np.stack([seat.play(turn)[0] for seat in (exact, fast)], axis=1)
                 differ = moves[:, 0] != moves[:, 1]
-                after = afterstates(turn.states[differ], moves[differ].ravel(), 2 * np.arange(differ.sum() + 1))
-                values = equity(look_ahead(evaluator, after, plies) if plies else evaluator.outcomes(after))
+                after = batch(GAME).afterstates(
+                    turn.states[differ], moves[differ].ravel(), 2 * np.arange(differ.sum() + 1)
+                )
+                values = GAME.outcomes.equity(
+                    look_ahead(evaluator, after, plies) if plies else evaluator.outcomes(after)
+                )
                 losses.append((values[::2] - values[1::2]).sum())
                 worst = (values[::2] - values[1::2]).max(initial=worst)
                 changed += differ.sum()
@@ -170,7 +173,10 @@ def kernel() -> str:
     for name, evaluator in _arena().evaluators.items():
         network = load_network(name)
         first, *later = network.body.layers
-        values, needed = first(network.encoding(torch.from_numpy(afterstates(turn.states, moves, starts)[::10]))), 0.0
+        values, needed = (
+            first(network.encoding(torch.from_numpy(batch(GAME).afterstates(turn.states, moves, starts)[::10]))),
+            0.0,
+        )
         for layer in later:
             values = network.body.activate(values)
             needed += (values != 0).float().mean().item() * layer.weight.numel()
