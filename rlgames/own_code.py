@@ -25,6 +25,7 @@ _NAME = re.compile(r"(.+\.py):(\w+)|(\w+(?:\.\w+)*)[:.](?!py$)(\w+)")
 _FILE_MODULE = "rlgames_own_"
 _TORCH_OPTIMISERS = "torch.optim"  # part of torch, so naming one imports nothing
 _NOT_USERS = ("rlgames", "torch")
+_LIBRARIES = (Path(sys.prefix, "lib"), Path(sys.base_prefix, "lib"), Path(__file__).parent)
 _sources: dict[str, tuple[Path, bytes]] = {}  # of each module that came from a file, as it was when it was loaded
 _installed: set[str] = set()  # the folders and files of the packages that a user has named
 
@@ -174,9 +175,9 @@ def compiler_complaint(error: Exception) -> str:
 def _is_users(file: str) -> bool:
     if file.startswith("<"):
         return False
-    path, libraries = Path(file).resolve(), (sys.prefix + "/lib", sys.base_prefix + "/lib", Path(__file__).parent)
+    path = Path(file).resolve()
     is_named = any(path == source for source, _ in _sources.values()) or _is_within(path, _installed)
-    return is_named or not _is_within(path, libraries)
+    return is_named or not _is_within(path, _LIBRARIES)
 
 
 def _is_within(path: Path, places: Iterable[str | Path]) -> bool:

@@ -45,13 +45,14 @@ def made_small(name, words):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
 def test_documented_commands_run_at_a_small_size(rlgames, monkeypatch, page):
-    Path("tests").symlink_to(ROOT / "tests")
+    for folder in ("tests", "examples"):
+        Path(folder).symlink_to(ROOT / folder)
     for kind, file in (("python", "mine.py"), ("yaml", "small.yaml")):
         Path(file).write_text("".join(blocks(kind, page)))
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n" * 10))
     for name, *words in commands(page):
         small = made_small(name, words or ["seed=0"])
-        if small is None or "experiments" in page.parts or "game=nim" in words:  # a study has run, and Nim has a test
+        if small is None or "experiments" in page.parts:  # a study has run
             single = [re.sub(r"^([\w.]+=[\d.]+),.*", r"\1", word) for word in words if word != "-m"]
             assert rlgames(name, *single, "--cfg", "job").status == 0, words
         else:
@@ -63,8 +64,8 @@ def test_the_config_reference_is_current():
     assert config.PAGE.read_text() == config.page(), "run python -m docs.config"
 
 
-def test_the_python_page_runs(capsys):
-    for block in blocks("python", ROOT / "docs/python.md"):
+def test_the_python_pages_run(capsys):
+    for block in blocks("python", ROOT / "docs/python.md") + blocks("python", ROOT / "docs/environments.md"):
         exec(block, {})
     assert "8/5 6/5 sGfwATDgc/ABMA" in capsys.readouterr().out
 

@@ -1,4 +1,5 @@
 module: rlgames.games.tic_tac_toe
+networks: {best: tic_tac_toe.safetensors}
 train:
   games: 40_000
   checkpoint_every: 20_000

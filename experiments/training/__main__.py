@@ -1,24 +1,29 @@
 """How strong short runs get. Run it while nothing else does."""
 
+import json
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from experiments.study import RUNS, SEEDS, judge, main, ppg, rate, table, three_seeds
-from rlgames.training.first_release import read_scalars
+import rlgames
+from experiments.small_games.exhaustive import lost_lines
+from experiments.study import RUNS, SEEDS, judge, main, ppg, rate, run, table, three_seeds
 
 
 def _plot_curves() -> None:
     figure = Figure(figsize=(7, 3), layout="constrained")
     axes = figure.subplots()
     for seed in SEEDS:
-        events = read_scalars(RUNS / f"training/default-{seed}")
-        steps = [step / 1000 for step in events["eval/pubeval/ppg"]]
-        mean, low, high = (list(events[f"eval/pubeval/ppg{end}"].values()) for end in ("", "_low", "_high"))
+        result = json.loads((RUNS / f"training/default-{seed}/result.json").read_bytes())
+        matches = [match for match in result["matches"] if match["opponent"] == "pubeval"]
+        steps = [match["step"] / 1000 for match in matches]
+        mean, low, high = ([match["ppg"][end] for match in matches] for end in ("mean", "low", "high"))
         axes.plot(steps, mean, marker=".", label=f"seed {seed}")
         axes.fill_between(steps, low, high, alpha=0.15)
     axes.set(title="The default run against pubeval", xlabel="thousands of self-play games", ylim=(-0.1, 0.7))
@@ -55,6 +60,26 @@ def shipped() -> str:
     return table(lines)
 
 
+def tic_tac_toe() -> str:
+    """`rlgames train game=tic_tac_toe`, and then the network alone against every line of play."""
+    lines = []
+    with tempfile.TemporaryDirectory() as empty_cache:
+        os.environ["NUMBA_CACHE_DIR"] = empty_cache
+        for seed in range(5):
+            trained = run(f"training/tic_tac_toe-{seed}", "train", "game=tic_tac_toe", f"seed={seed}")
+            lines.append(
+                {
+                    "seed": seed,
+                    "kernels": "cached" if seed else "compiled in this run",
+                    "whole command, s": f"{trained['process_seconds']:.0f}",
+                    "training CPU s": f"{trained['cpu_seconds']:.0f}",
+                    "lines lost": lost_lines(rlgames.load(trained["checkpoint"])),
+                }
+            )
+        del os.environ["NUMBA_CACHE_DIR"]
+    return table(lines)
+
+
 def start_up() -> str:
     """Seconds to an answer, as the median of five."""
 
@@ -68,4 +93,4 @@ def start_up() -> str:
     return table([{"command": f"rlgames {line}", "seconds": f"{median:.2f}"} for line, median in medians.items()])
 
 
-main(__file__, default, minute, shipped, start_up)
+main(__file__, default, minute, shipped, tic_tac_toe, start_up)

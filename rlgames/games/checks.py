@@ -14,7 +14,7 @@ from rlgames.games.contract import ONGOING, Game
 def checked_states(game: Game, given: Any, name: str) -> States:
     """A copy [n, size] in the game's own type. Its rows may be positions or afterstates."""
     size = len(game.start)
-    states = _whole_numbers(given, name)
+    states = whole_numbers(given, name)
     if states.shape == (0,):
         states = states.reshape(0, size)
     if states.ndim != 2 or states.shape[1] != size:
@@ -44,13 +44,13 @@ def checked_positions(game: Game, given: Any, name: str, in_play: bool = False) 
 
 
 def checked_events(game: Game, given: Any, count: int) -> Ints:
-    events = _whole_numbers(given, "events")
+    events = whole_numbers(given, "events")
     if events.shape != (count,) or (events < 0).any() or (events >= game.events).any():
         raise InputError(f"events must be {count} numbers from 0 to {game.events - 1}, one for each position")
     return events.astype(np.int64)
 
 
-def _whole_numbers(given: Any, name: str) -> States:
+def whole_numbers(given: Any, name: str) -> States:
     try:
         array = np.asarray(given)
     except (TypeError, ValueError, RuntimeError) as error:

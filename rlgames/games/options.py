@@ -11,6 +11,7 @@ from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import random_bits
 from rlgames.errors import InputError
 from rlgames.games.batch import batch
+from rlgames.games.checks import whole_numbers
 from rlgames.games.contract import Game
 
 
@@ -73,9 +74,9 @@ class Options:
 
     def rows(self, choices: ArrayLike) -> Ints:
         """The rows [n] that some choices stand for. Choices that do not fit are an error."""
-        given = np.asarray(choices)
-        if given.shape != self.counts.shape or given.dtype.kind not in "iu":
-            raise InputError(f"choices must be {len(self.counts)} whole numbers, not {given.dtype} {list(given.shape)}")
+        given = whole_numbers(choices, "choices")
+        if given.shape != self.counts.shape:
+            raise InputError(f"choices must be {len(self.counts)} whole numbers, not an array {list(given.shape)}")
         if len(wrong := np.flatnonzero((given < 0) | (given >= self.counts))):
             i = wrong[0]
             raise InputError(f"choices[{i}] is {given[i]}, and that game's choices go from 0 to {self.counts[i] - 1}")
