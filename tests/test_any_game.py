@@ -163,14 +163,15 @@ def test_a_game_with_only_the_first_fields_trains_with_no_config(rlgames):
     assert (network.equity([[sticks] for sticks in range(1, 9)]) > 0).tolist() == [True, True, True, False] * 2
 
 
-def test_pig_learns_and_plays_with_every_search(rlgames, monkeypatch):
+def test_pig_learns_and_plays_with_every_search(rlgames):
     assert rlgames("train", PIG, "games=3000", "eval.opponents=[random]", "td.luck=true", "out=run").status == 0
     assert result_of("run")["evaluations"]["random"]["win_rate"]["low"] > 0.6
     for words in ("network", "lookahead", "rollout player.trials=12", "mcts player.simulations=50"):
         match = ("evaluate", PIG, *f"player={words}".split(), "player.checkpoint=run", "games=4")
         assert rlgames(*match, "luck=true", "judge=run").status == 0
     assert "verdict by decisions" in rlgames("compare", PIG, "checkpoint=run", "games=8", "decision_trials=4").out
-    assert "which is not built in" in str(pytest.raises(ValueError, library.load, "run").value)
+    with pytest.raises(ValueError, match="which is not built in"):
+        library.load("run")
 
 
 def test_an_own_game_resumes_exactly_and_only_when_it_is_named_again(rlgames, monkeypatch):

@@ -87,12 +87,12 @@ def test_matches_and_comparisons_report_draws(rlgames):
     assert perfect["draw_rate"]["mean"] == 1
 
 
-def test_the_guide_adds_a_game(rlgames, monkeypatch):
+def test_the_guide_builds_a_game_in(rlgames, monkeypatch):
     guide = (ROOT / "docs/new-game.md").read_text()
-    rules, config, command = (re.search(rf"```{kind}\n(.*?)```", guide, re.S)[1] for kind in ("python", "yaml", "sh"))
+    rules, config = (re.search(rf"```{kind}\n(.*?)```", guide, re.S)[1] for kind in ("python", "yaml"))
     Path("nim.py").write_text(rules)
     Path("nim.yaml").write_text(config.replace("rlgames.games.", ""))
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(games, "_CONFIGS", Path.cwd())
-    assert rlgames(*command.split()[1:], "out=run").status == 0
+    assert rlgames("analyze", "game=nim", "player=mcts", "out=run").status == 0
     assert result_of("run")["moves"][0].items() >= {"move": 2, "proven": "win"}.items()

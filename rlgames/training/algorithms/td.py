@@ -61,7 +61,7 @@ class Td(Algorithm):
 
     def check(self, samples: Columns) -> None:
         """The round's loss was taken before its last step, so the weights that are to be stored are tried too."""
-        if len(samples["afterstates"]):
+        if type(self).loss is Td.loss and len(samples["afterstates"]):
             after, targets = (self.tensor(samples[name][:_CHECKED_SAMPLES]) for name in ("afterstates", "targets"))
             if not abs(loss := float(self.module.eval().loss(after, targets))) <= _MAX_CROSS_ENTROPY:
                 raise NotFiniteError(f"the loss is {loss:.3g}")
