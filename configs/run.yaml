@@ -2,5 +2,5 @@
 hydra:
   output_subdir: null
   run: {dir: .}
-  sweep: {dir: "${folder:${oc.select:out,null}}", subdir: ""}
+  sweep: {dir: "${folder:${out}}", subdir: ""}
   job: {chdir: false}

@@ -15,10 +15,10 @@ from rlgames.training.settings import TrainSettings
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Config reference
 
-Written by `python -m docs.config`. Give keys as `key=value`; `--cfg job` shows the result without running it. A value
-outside its limits is refused at once. The limits of a list are those of each item, and `model.hidden` holds at most
-16 layers. The defaults are backgammon's: [other games](#training-other-games) and
-[other optimisers](training.md#optimisers) bring their own."""
+Written by `python -m docs.config`. Give keys as `key=value`. `--cfg job` shows the result without running it, apart
+from a model that `init` decides. A value outside its limits is refused at once. The limits of a list are those of each
+item, and `model.hidden` holds at most 16 layers. The defaults are backgammon's: [other games](#training-other-games)
+and [other optimisers](training.md#optimisers) bring their own."""
 
 
 def _table(keys: Iterable[Key]) -> str:

@@ -32,7 +32,7 @@ class QLearning(rlgames.Algorithm):
         self.target = copy.deepcopy(self.module)  # like every attribute, it is saved and restored with the run
 
     def choose(self, module, options):
-        return options.best(module(self.tensor(options.afterstates)).cpu())
+        return options.best(module(self.tensor(options.afterstates)))
 
     def collect(self, actor, games):
         played = games.play(lambda options: self.choose(actor, options))

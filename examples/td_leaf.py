@@ -19,9 +19,10 @@ class TdLeaf(rlgames.Td):
         equity = self.game.outcomes.equity
         played = games.play(lambda options: options.best(equity(actor.look_ahead(options.afterstates, 1))))
         searched = actor.look_ahead(played.afterstates, 1)
-        # A move that explored was not the search's choice, so the move before it has no TD error to learn from.
-        rows = np.flatnonzero(~played.is_last & ~played.by_opponent & ~np.roll(played.explored, -1))
-        errors = (rlgames.lambda_returns(played, games.lam, searched) - searched)[rows]
+        best = searched.copy()
+        best[played.explored] = actor.look_ahead(played.best_afterstates[played.explored], 1)
+        rows = np.flatnonzero(~played.is_last & ~played.by_opponent)
+        errors = (rlgames.lambda_returns(played, games.lam, best) - searched)[rows]
         self.log(td_error=np.abs(equity(errors)).mean())
 
         leaves = actor.best(played.states[rows + 1], played.events[rows + 1])

@@ -122,9 +122,11 @@ def resumed_run(folder: Path) -> Iterator[Path]:
         yield folder
 
 
-def record_start(folder: Path, config: Mapping[str, Any]) -> None:
-    """Write the config, and add today's versions to the folder's list if they are new."""
+def record_start(folder: Path, config: Mapping[str, Any], has_work: bool = True) -> None:
+    """Write the config. If work is left, add today's versions to the folder's list, unless they are there."""
     write_atomically(folder / CONFIG, yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True))
+    if not has_work:
+        return
     path = folder / _VERSIONS
     current = {"python": platform.python_version(), "platform": platform.platform()}
     current |= {package: version(package) for package in _PACKAGES}

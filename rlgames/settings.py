@@ -201,6 +201,8 @@ class GameSettings(RunSettings):
 
 def game_defaults(game: str, command: str) -> dict[str, Any]:
     """The defaults that a game brings to a command, where they are not backgammon's."""
+    if game == DEFAULT_GAME:
+        return {}
     config = game_config(game)
     base = {} if config.get("like_backgammon") else yaml.safe_load(_ANY_GAME.read_bytes())
     return merged(base.get(command, {}), config.get(command, {}))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlgames.games.backgammon import GAME, game
+from rlgames.games.backgammon import GAME
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.batch import batch, is_over, successors
 from tests.support import flipped
@@ -65,7 +65,7 @@ def look_ahead(evaluator, after, plies):
     for first in range(1, 7):
         for second in range(1, first + 1):
             moves, starts = batch(GAME).expand(position, np.array([roll_of((first, second))]))
-            replies = game.afterstates(position, moves, starts)
+            replies = batch(GAME).afterstates(position, moves, starts)
             reply = replies[np.argmax(evaluator.outcomes(replies) @ [3, 2, 1, -1, -2, -3])]
             total += (1 if first == second else 2) * look_ahead(evaluator, reply, plies - 1)[::-1]
     return total / 36

@@ -18,7 +18,7 @@ from rlgames.training.state import RunState
 from tests.support import ROOT, curves_in, fail_write, result_of, weights_in
 
 LEAF, Q = "td_leaf.py:TdLeaf", "q_learning.py:QLearning"
-CODE = """
+CODE = """import copy
 from collections import defaultdict, deque
 
 import numpy as np
@@ -38,6 +38,7 @@ class MonteCarlo(rlgames.Td):
 class Stateful(rlgames.Td):
     def start(self):
         self.random, self.seen, self.counts = np.random.default_rng(0), deque(maxlen=2), defaultdict(int)
+        self.league = []
         self.scale = torch.ones(1, requires_grad=True)
         self.second = torch.optim.Adam([self.scale], lr=0.1)
 
@@ -47,10 +48,13 @@ class Stateful(rlgames.Td):
         self.second.zero_grad()
         ((self.scale - self.seen[0][1]) ** 2).sum().backward()
         self.second.step()
+        self.league = [*self.league[-1:], copy.deepcopy(self.module)]
         super().learn(samples, games)
 
     def loss(self, batch):
-        return super().loss(batch) * (self.scale.item() + sum(self.counts.values()) % 3 + self.seen[0][0][0].item())
+        earlier = self.league[0](batch["afterstates"])[:, 0].mean().item()
+        counted = sum(self.counts.values()) % 3 + self.seen[0][0][0].item()
+        return super().loss(batch) * (earlier + self.scale.item() + counted)
 
 
 class Table(rlgames.Algorithm):
@@ -175,6 +179,16 @@ def test_a_network_without_outcomes_plays_only_under_trust_and_only_alone(rlgame
         ("(rlgames.Td):\n    def targets", "(object):\n    def targets", "not a subclass of rlgames.Algorithm"),
         ("(rlgames.Td):\n    def targets", "(rlgames.Algorithm):\n    def targets", "needs the method collect"),
         ("    def targets", "    def start(self):\n        self.file = sys.stdin\n\n    def targets", "file: a "),
+        (
+            "    def targets",
+            "    def start(self):\n        self.optimiser = 1\n\n    def targets",
+            "self.optimiser is the run's",
+        ),
+        (
+            "        return self.game",
+            "        self.late = torch.nn.Linear(1, 1)\n        return self.game",
+            "made a Linear after",
+        ),
     ],
 )
 def test_a_mistake_shows_the_users_line_before_any_work(rlgames, before, after, cause):

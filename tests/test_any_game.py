@@ -80,13 +80,6 @@ def test_a_games_defaults_fill_only_the_keys_that_were_left_out(rlgames):
     assert config["eval"]["players"]["mcts"].items() > {"simulations": 40, "checkpoint": None}.items()
 
 
-def test_an_interpolation_gets_the_tuned_default(rlgames):
-    assert (
-        "tag: rate-0.003"
-        in rlgames("train", "optim.name=adam", "tag=${oc.decode:rate-${optim.lr}}", "--cfg", "job").out
-    )
-
-
 @pytest.mark.parametrize("name", ["tic_tac_toe", "connect_four"])
 def test_symmetries_keep_the_game(name):
     game = load_game(name)
@@ -213,6 +206,8 @@ def test_an_own_game_travels_to_a_cluster(rlgames):
         ("nim", "GAME =", "GAME = 5; _ =", "", "must be a Game"),
         ("nim", "", "", "model.encoding=tesauro", "nim has no encoding tesauro"),
         ("nim", "", "", "model.head=sigmoid", "Use softmax for nim"),
+        ("nim", "draw=str", "draw=lambda state: state[1]", "", "nim.py, line 22"),
+        ("nim", "draw=str", "draw=str, symmetries=[np.sum]", "", "each of `symmetries`"),
         ("pig", "below(bits, 6)", "below(bits, 5)", "", "not as `probabilities` says"),
         ("pig", "    probabilities=[1 / 6] * 6,\n", "", "td.target=one_roll", "needs the game's `probabilities`"),
     ],

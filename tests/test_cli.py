@@ -203,3 +203,17 @@ def test_experiment_files_with_like_names_stay_apart(rlgames):
     assert rlgames("train", "-m", *TINY, "games=20", "experiment=é.yaml,è.yaml", "out=sweep").status == 0
     configs = [yaml.safe_load(path.read_text()) for path in sorted(Path("sweep").glob("*/config.yaml"))]
     assert [config["td"]["lam"] for config in configs] == [0.1, 0.2]
+
+
+def test_hydras_own_features_see_the_defaults(rlgames):
+    assert composed(rlgames, "train", "model.hidden.1=32")["model"]["hidden"] == [128, 32, 64]
+    assert composed(rlgames, "evaluate", "player=lookahead", "~player.plies")["player"]["plies"] == 2
+    assert "Did you mean stride?" in rlgames("train", "~eval.strid.mcts").err
+    assert yaml.safe_load(rlgames("evaluate", "--cfg", "job", "-p", "player").out)["checkpoint"] == "best"
+    assert composed(rlgames, "train", "optim.name=adam", "tag=rate-${optim.lr}")["tag"] == "rate-0.003"
+    Path("own/extra").mkdir(parents=True)
+    Path("own/extra/short.yaml").write_text("# @package _global_\ngames: 30")
+    assert composed(rlgames, "train", "-cd", "own", "+extra=short")["games"] == 30
+    words = ("evaluate", "-m", "seed=0,1", "games=2", "out=${player.name}/${judge}", "hydra.sweep.subdir=${luck}")
+    assert rlgames(*words).status == 0
+    assert len(list(Path("network/best").glob("0*/result.json"))) == 2

@@ -43,7 +43,7 @@ def test_a_game_has_distinct_moves_and_ends_with_a_result(name):
         states, turn = states[results == ONGOING], turn + 1
 
 
-@pytest.mark.parametrize("game", game_names())
+@pytest.mark.parametrize("game", [name for name in game_names() if not name[-1].isdigit()])  # one hypergammon will do
 @pytest.mark.parametrize("name", NAMES)
 def test_a_player_plays_a_game_or_says_that_it_cannot(game, name):
     player, rules = quick(name), load_game(game)

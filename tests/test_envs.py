@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import SyncVectorEnv
 from pettingzoo.test import api_test, seed_test
 from scipy import stats
 
@@ -16,7 +17,7 @@ from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.players import Mcts
 from tests.support import ROOT, flipped, rows
-from tests.toy_games import COUNTDOWN
+from tests.toy_games import COUNTDOWN, NIM
 
 GAMES = [*game_names(), f"{ROOT}/examples/pig.py:PIG"]
 
@@ -156,3 +157,26 @@ def test_in_gymnasium_a_win_is_paid_and_a_masked_action_loses_with_a_warning():
         env.step(9)
     with pytest.warns(UserWarning, match="loses the game"):
         assert env.step(action)[1:3] == (-1, True)
+
+
+def test_gymnasiums_vector_environment_takes_it():
+    envs = SyncVectorEnv([lambda: gym_env("backgammon")] * 3)
+    _, info = envs.reset(seed=0)
+    assert envs.step([actions[0] for actions in info["actions"]])[0].shape == (3, 196 + 21)
+
+
+def test_a_position_that_its_mover_has_already_won_or_that_has_no_move_is_refused():
+    with pytest.raises(InputError, match="no possible state"):
+        VectorEnv("tic_tac_toe", 1).reset([[0b1110, 0b10111110]])
+    env = VectorEnv(NIM, 2)
+    with pytest.raises(InputError, match="has no legal move"):
+        env.reset([[-5], [4]])
+    assert env.states.tolist() == [[22], [22]]
+
+
+@pytest.mark.parametrize("scores", [np.zeros(1), np.zeros((9, 1)), ["a"] * 9, [np.nan] * 9])
+def test_scores_that_do_not_fit_the_options_are_refused(scores):
+    options = VectorEnv("tic_tac_toe", 1).options()
+    for choose in (options.best, options.sample):
+        with pytest.raises(InputError, match="must be 9 numbers"):
+            choose(scores)

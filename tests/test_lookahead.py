@@ -85,6 +85,8 @@ def test_four_plies_stop_at_once_and_stay_small():
     stop, evaluator, calls = threading.Event(), frozen("novice"), []
 
     class Watched:
+        game = GAME
+
         def best(self, positions, rolls):
             calls.append(len(positions))
             if len(calls) == 8:

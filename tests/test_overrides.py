@@ -62,7 +62,7 @@ def test_a_choice_alone_beats_pubeval(rlgames, word):
 
 
 def test_a_network_that_values_all_positions_alike_is_named_with_the_setting_to_change(rlgames):
-    words = ("train", "init=novice", "games=200", "eval.opponents=[]", "td.games_per_round=20")
+    words = ("train", "init=novice", "games=1600", "eval.opponents=[]", "td.games_per_round=100")
     assert "collapsed" not in rlgames(*words, "out=sound").out
     assert result_of("sound")["collapse"] is None
     status, shown, _ = rlgames(*words, "optim.weight_decay=10", "optim.lr=0.05", "out=wrecked")

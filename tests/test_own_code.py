@@ -84,11 +84,15 @@ def test_a_folder_never_decides_which_program_runs(rlgames):
 
 
 @pytest.mark.parametrize(
-    "words", [("torch.optim.RMSprop", "optim.options.alpha=0.5"), ("torch.optim:LBFGS", "optim.options={max_iter:2}")]
+    "words",
+    [
+        ("torch.optim.RMSprop", "optim.options.alpha=0.5", "optim.options={}"),
+        ("torch.optim:LBFGS", "optim.options={max_iter:2}", "optim.options.max_iter=1"),
+    ],
 )
 def test_any_torch_optimiser_learns_and_resumes(rlgames, monkeypatch, words):
     run = (*SMALL, "model.hidden=8", f"optim.name={words[0]}")
-    assert rlgames(*run, "out=plain").status == rlgames(*run, words[1], "out=whole").status == 0
+    assert rlgames(*run, words[2], "out=plain").status == rlgames(*run, words[1], "out=whole").status == 0
     fail_write(monkeypatch, 7)
     assert rlgames(*run, words[1], "out=broken").status == 1
     assert rlgames("train", "resume=broken").status == 0
@@ -150,7 +154,7 @@ class Optimiser(torch.optim.SGD):
         ("evaluate player=script.py:leave", 2),
         ("train model.body=exits.py:leave", 2),
         ("train model.encoding=exits.py:leave", 2),
-        ("train model.encoding=exits.py:leave_in_play eval.opponents=[]", 1),
+        ("train model.encoding=exits.py:leave_in_play eval.opponents=[] evaluator=torch", 1),
         ("train optim.name=exits.py:Optimiser eval.opponents=[]", 1),
     ],
 )

@@ -128,3 +128,10 @@ def test_a_table_says_where_the_schedules_end_and_who_the_opponent_was(rlgames):
     assert rlgames(*RUN, *words).status == 0
     shown = rlgames("report", "run", "against=novice").out
     assert all(text in shown for text in ("0.9 to 0.18", "0.01 to 0.0001", "novice (name=network checkpoint=novice"))
+
+
+def test_resuming_a_finished_run_does_not_change_its_release(rlgames):
+    shutil.copytree(ROOT / "tests/data/format_1_folders/finished", "run")
+    before = Path("run/versions.json").read_bytes()
+    assert rlgames("train", "resume=run").status == 0
+    assert Path("run/versions.json").read_bytes() == before

@@ -65,9 +65,9 @@ class WithAGrowingBuffer(nn.Linear):
         return super().forward(inputs)
 
 
-class WithASet(torch.optim.SGD):
+class WithAnObject(torch.optim.SGD):
     def step(self, closure=None):
-        self.param_groups[0]["seen"] = {1}
+        self.param_groups[0]["seen"] = object()
         super().step()
 """
 
@@ -121,7 +121,7 @@ def test_unusual_state_is_saved_and_resumes_exactly(rlgames, monkeypatch, word):
         "model.body=mine.py:with_a_sparse_buffer",
         "model.body=mine.py:WithExtraState",
         "model.body=mine.py:WithAGrowingBuffer",
-        "optim.name=mine.py:WithASet",
+        "optim.name=mine.py:WithAnObject",
     ],
 )
 def test_state_that_cannot_be_saved_is_refused_before_the_first_game(rlgames, word):

@@ -1,6 +1,6 @@
 module: rlgames.games.backgammon.game
 object: HYPERGAMMON_2
-like_backgammon: true
+like_backgammon: true  # so it does not get the defaults in any_game.yaml
 play: {opponent: mcts}
 train:
   games: 200_000

@@ -1,6 +1,6 @@
 module: rlgames.games.backgammon.game
 object: NACKGAMMON
-like_backgammon: true
+like_backgammon: true  # so it does not get the defaults in any_game.yaml
 play: {opponent: mcts}
 train:
   eval:

@@ -69,7 +69,7 @@ def _run(
     for notice in self_play.arena.notices(settings.opponents):
         terminal.say(notice)
     trainer = Trainer(settings, self_play, folder, state)
-    record_start(folder, settings.to_dict())
+    record_start(folder, settings.to_dict(), has_work=not trainer.is_finished)
     while True:  # again only if the program's own handler lets a signal pass, as submitit's does with SIGTERM
         (folder / RESULT).unlink(missing_ok=True)
         with deferred_signals() as stop:

@@ -13,14 +13,15 @@ from rlgames.own_code import is_own
 from rlgames.paths import user_path
 
 _MULTIRUN = ("-m", "--multirun")
-_FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--config-name", "-cn", "--config-path")
+_OWN_CONFIGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
+_FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", *_OWN_CONFIGS)
 # These keys may hold any character.
 _TEXT_KEYS = (
     *("out", "resume", "checkpoint", "judge", "position", "positions", "program", "init", "export", "cluster"),
     *("starts", "tag"),
 )
 _CODE_KEYS = ("game", "algorithm", "encoding", "body", "name", "code", "opponent")
-_SHOW = ("--cfg job", "-c job", "--cfg=job")
+_SHOW, _PACKAGE = re.compile(r"(?:^| )(?:--cfg[ =]|-c )job\b"), re.compile(r"(?:^| )(?:--package[ =]|-p )(\S+)")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
 _SEARCH_BUDGETS = {"seconds": "simulations"}  # the reverse needs the composed config, as not every player has `seconds`
 
@@ -46,25 +47,40 @@ class Arguments:
         if multirun and {"--cfg", "-c", "--info", "-i"} & {flag.partition("=")[0] for flag in flags}:
             raise InputError("--cfg and --info show one run's config. Leave out --multirun, and give one value a key.")
         values = [word for word in overrides if positional and _is_value(word, keys)]
-        deletions = [
-            word for word in overrides if word.startswith("~") and key_of(word).split(".")[0] in {*keys} - {*groups}
-        ]
+        deletions = [word for word in overrides if word.startswith("~") and _is_setting(key_of(word), keys, groups)]
         overrides = _with_named_opponent([word for word in overrides if word not in (*values, *deletions)])
-        overrides = [_fixed(word, groups, multirun) for word in overrides]
+        has_own_configs = bool(
+            set(_OWN_CONFIGS) & {flag.partition("=")[0] for flag in flags}
+        )  # and so maybe own groups
+        overrides = [
+            word
+            if has_own_configs and key_of(word).split(".")[0] not in (*keys, *groups)
+            else _fixed(word, groups, multirun)
+            for word in overrides
+        ]
         if values:
             overrides.append(f"{positional}=[{','.join(map(quote, values))}]")
         return cls(flags, overrides, [key_of(word) for word in deletions if word not in values])
 
     @property
-    def shows_config(self) -> bool:
-        """For the whole job, which then has its defaults filled in. Hydra's other views show only what was given."""
-        is_partial = bool({"--package", "-p"} & {flag.partition("=")[0] for flag in self.flags})
-        return not is_partial and any(words in " ".join(self.flags) for words in _SHOW)
+    def shown_package(self) -> str | None:
+        """With `--cfg job`, the part of the config to show: empty for all of it. We fill in the defaults for that."""
+        flags = " ".join(self.flags)
+        if not _SHOW.search(flags):
+            return None
+        return found[1] if (found := _PACKAGE.search(flags)) else ""
 
     @property
     def flags_for_hydra(self) -> list[str]:
-        ours = {word for words in (*_SHOW, "--resolve") for word in words.split()} if self.shows_config else set()
-        return [flag for flag in self.flags if flag not in ours]
+        if self.shown_package is None:
+            return self.flags
+        words, kept = iter(self.flags), []
+        for word in words:
+            if word in ("--cfg", "-c", "--package", "-p"):
+                next(words, None)
+            elif word.partition("=")[0] not in ("--cfg", "--package", "--resolve"):
+                kept.append(word)
+        return kept
 
     @property
     def multirun(self) -> bool:
@@ -92,6 +108,10 @@ def _is_value(word: str, keys: Collection[str]) -> bool:
         or "/" in key_of(word).removeprefix("hydra/")
         or (key_of(word) not in keys and user_path(word).exists())
     )
+
+
+def _is_setting(key: str, keys: Collection[str], groups: Collection[str]) -> bool:
+    return key.split(".")[0] in keys and key not in groups
 
 
 def _with_named_opponent(overrides: list[str]) -> list[str]:

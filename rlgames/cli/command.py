@@ -67,7 +67,7 @@ class Command:
         register_command(self.name, self.schema, bool(self.resume))
         overrides = arguments.overrides + arguments.cleared_budgets(hasattr(self.schema, "minutes"))
         try:
-            self._require_known_keys(arguments.overrides)
+            self._require_known_keys(arguments)
             if arguments.multirun:
                 self._sweep(words, arguments, overrides)
             else:  # Hydra adds a line of its own to an error from inside a job, so it only composes
@@ -75,16 +75,17 @@ class Command:
                 self._hydra([*arguments.flags_for_hydra, *overrides], composed.append)
                 for config in composed:
                     given = self._given(config, arguments)
-                    if arguments.shows_config:
+                    if arguments.shown_package is not None:
                         self._show(given, arguments)
                     else:
                         self._run(given, arguments)
         except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
             raise InputError(_explain(error)) from None
 
-    def _require_known_keys(self, overrides: list[str]) -> None:
-        players = {key_of(word): word.partition("=")[2].split(",") for word in overrides if not word.startswith("+")}
-        for key in (key_of(word) for word in overrides if word.startswith("++")):
+    def _require_known_keys(self, arguments: Arguments) -> None:
+        words = arguments.overrides
+        players = {key_of(word): word.partition("=")[2].split(",") for word in words if not word.startswith("+")}
+        for key in (*(key_of(word) for word in words if word.startswith("++")), *arguments.deleted):
             if not key.startswith("hydra") and not (self.resume and key == "resume"):
                 require_known_key(self.schema, key, players)
 
@@ -94,7 +95,7 @@ class Command:
 
     def _given(self, config: DictConfig, arguments: Arguments) -> dict[str, Any]:
         """The keys of one run that the user gave. `simulations` on the command line replaces a preset's `seconds`."""
-        given, typed = given_values(self.schema, config), {key_of(word) for word in arguments.overrides}
+        given, typed = given_values(config), {key_of(word) for word in arguments.overrides}
         for other in (key.removesuffix("simulations") + "seconds" for key in typed if key.endswith(".simulations")):
             if other not in typed and flatten(given).get(other) is not None:
                 given = merged(given, {other: None})
@@ -116,9 +117,14 @@ class Command:
         """The run's settings, with ??? for those that it must still be given."""
         needed = [key.name for key in self.keys() if key.default == MISSING or key.name == self.positional]
         shown = self.schema.from_dict(dict.fromkeys(needed, MISSING) | self._values(given, arguments)).to_dict()
-        if self.resume:
-            shown["resume"] = given.get("resume")
-        print(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True), end="")
+        usual = {key: value for key, value in self.schema.defaults(given).items() if isinstance(value, dict)}
+        shown |= {key: value for key, value in usual.items() if shown[key] is None}  # the opponent in `play`
+        part: Any = shown | ({"resume": given.get("resume")} if self.resume else {})
+        for key in filter(None, (arguments.shown_package or "").removeprefix("_global_").split(".")):
+            if not isinstance(part, dict) or key not in part:
+                raise InputError(f"--package: the config has no {arguments.shown_package}")
+            part = part[key]
+        print(yaml.safe_dump(part, sort_keys=False, allow_unicode=True), end="")
 
     def _sweep(self, words: list[str], arguments: Arguments, overrides: list[str]) -> None:
         parsed = OverridesParser.create().parse_overrides(overrides)

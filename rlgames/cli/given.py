@@ -1,50 +1,50 @@
 """From Hydra's config to the keys that the user gave, on the command line or in a preset.
 
-The config has every key, but no defaults: each key starts as `???`, so whatever has a value was given.
+The config has every key, but no values: each starts as `${default:COMMAND,KEY}`, so anything else was given.
+That placeholder is resolved only where an interpolation of the user's names the key.
 """
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from importlib import import_module
 from typing import Any, cast, get_origin
 
-from omegaconf import MISSING, DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from rlgames.cli.reference import is_group, is_player
 from rlgames.errors import InputError
 from rlgames.players.player import PLAYERS
 from rlgames.settings import SettingError, Settings, field_types, flatten, merged
 
-
-def blank_config(schema: type[Settings]) -> dict[str, Any]:
-    def blank(value: Any) -> Any:
-        return {key: blank(item) for key, item in value.items()} if isinstance(value, dict) and value else MISSING
-
-    defaults = schema.defaults({})
-    return {key: MISSING if is_player(kind) else blank(defaults.get(key)) for key, kind in field_types(schema).items()}
+_PLACEHOLDER = "${default:"
 
 
-def given_values(schema: type[Settings], config: DictConfig) -> dict[str, Any]:
-    """An interpolation may also name a key that was left at its default."""
-    given = _with_values(cast(dict[str, Any], OmegaConf.to_container(config)))
+def blank_config(command: str, defaults: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With the keys of `defaults`."""
+    return {
+        key: blank_config(command, value, f"{prefix}{key}.")
+        if isinstance(value, dict) and value
+        else f"{_PLACEHOLDER}{command},{prefix}{key}}}"
+        for key, value in defaults.items()
+    }
+
+
+def given_values(config: DictConfig) -> dict[str, Any]:
+    given = _without_placeholders(config)
     if not any("${" in str(value) for value in flatten(given).values()):
         return given
-    resolved: dict[str, Any] = {}
-    for _ in range(2):  # the defaults depend on the given keys, which may be interpolations too
-        whole = OmegaConf.merge(_defaults_with_players(schema, resolved, given), given)
-        resolved = _shaped_like(given, cast(dict[str, Any], OmegaConf.to_container(whole, resolve=True)))
-    return resolved
+    return _shaped_like(given, cast(dict[str, Any], OmegaConf.to_container(config, resolve=True)))
 
 
 def completed(
     schema: type[Settings], given: Mapping[str, Any], defaults: Mapping[str, Any], deleted: Collection[str] = ()
 ) -> dict[str, Any]:
-    """With the defaults that must come along: a player's name, and the other entries of a table such as `eval.players`.
+    """With the defaults that must come along: a player's name, and the rest of a list or of `eval.players`.
 
     The `deleted` keys are then taken out.
     """
     values = dict(given)
     for key, kind in field_types(schema).items():
-        within = [name.removeprefix(f"{key}.") for name in deleted if name.startswith(f"{key}.")]
+        within = _below(key, deleted)
         value, default = values.get(key, {} if within else None), defaults.get(key)
         if key in deleted:
             values.pop(key, None)
@@ -56,6 +56,8 @@ def completed(
             values[key] = _without({"name": default["name"], **value} if default else value, within)
         elif get_origin(kind) is dict:
             values[key] = _without(merged(default, value) if default else value, within)
+        elif isinstance(default, list) and value.keys() <= set(map(str, range(len(default)))):  # as in hidden.0=32
+            values[key] = [value.get(str(place), item) for place, item in enumerate(default)]
     return values
 
 
@@ -78,26 +80,30 @@ def require_known_key(schema: type[Settings], key: str, players: Mapping[str, li
             raise InputError(f"{choice}{error.under(first)}") from None
 
 
-def _with_values(config: dict[str, Any]) -> dict[str, Any]:
-    kept = {}
-    for key, value in config.items():
-        if isinstance(value, dict) and value:
-            if within := _with_values(value):
-                kept[key] = within
-        elif value != MISSING:
-            kept[key] = value
-    return kept
+def _default(command: str, key: str, *, _root_: DictConfig) -> Any:
+    """What a key that was not given will be, with the game, optimiser and players that were."""
+    schema, given = import_module(f"rlgames.cli.{command}").COMMAND.schema, _without_placeholders(_root_)
+    defaults = schema.defaults(given | ({"game": _root_.game} if "game" in given else {}))
+    for name, kind in field_types(schema).items():
+        if is_player(kind) and isinstance(given.get(name), dict) and given[name].get("name") in PLAYERS:
+            defaults[name] = PLAYERS[given[name]["name"]]().to_dict()
+    return flatten(defaults).get(key)
 
 
-def _defaults_with_players(
-    schema: type[Settings], resolved: Mapping[str, Any], given: Mapping[str, Any]
-) -> dict[str, Any]:
-    defaults = schema.defaults(resolved)
-    for key, kind in field_types(schema).items():
-        with suppress(KeyError, TypeError):  # it was not given a known name
-            if is_player(kind):
-                defaults[key] = PLAYERS[given[key]["name"]]().to_dict()
-    return defaults
+OmegaConf.register_new_resolver("default", _default, replace=True)
+
+
+def _without_placeholders(config: DictConfig) -> dict[str, Any]:
+    def kept(values: dict[str, Any]) -> dict[str, Any]:
+        given = {}
+        for key, value in values.items():
+            if isinstance(value, dict) and value:
+                given |= {key: within} if (within := kept(value)) else {}
+            elif not str(value).startswith(_PLACEHOLDER):
+                given[key] = value
+        return given
+
+    return kept(cast(dict[str, Any], OmegaConf.to_container(config)))
 
 
 def _shaped_like(given: Mapping[str, Any], whole: Mapping[str, Any]) -> dict[str, Any]:
@@ -106,11 +112,12 @@ def _shaped_like(given: Mapping[str, Any], whole: Mapping[str, Any]) -> dict[str
     }
 
 
+def _below(key: str, dotted: Collection[str]) -> list[str]:
+    return [name.removeprefix(f"{key}.") for name in dotted if name.startswith(f"{key}.")]
+
+
 def _without(values: Mapping[str, Any], deleted: Collection[str]) -> dict[str, Any]:
     kept = {key: value for key, value in values.items() if key not in deleted}
-    for key, value in kept.items():
-        if isinstance(value, Mapping):
-            kept[key] = _without(
-                value, [name.removeprefix(f"{key}.") for name in deleted if name.startswith(f"{key}.")]
-            )
-    return kept
+    return {
+        key: _without(item, _below(key, deleted)) if isinstance(item, Mapping) else item for key, item in kept.items()
+    }

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import yaml
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING, OmegaConf
+from omegaconf import OmegaConf
 
 from rlgames.cli.given import blank_config
 from rlgames.errors import InputError
@@ -30,12 +30,13 @@ def groups_of(schema: type[Settings]) -> list[str]:
 def register_command(name: str, schema: type[Settings], resumes: bool) -> None:
     quiet = [{"override hydra/job_logging": "none"}, {"override hydra/hydra_logging": "none"}]
     defaults = ["run", "_self_", *({group: None} for group in groups_of(schema)), *quiet]
-    ConfigStore.instance().store(
-        name, {"defaults": defaults, **blank_config(schema), **({"resume": MISSING} if resumes else {})}
-    )
+    keys = dict.fromkeys([*field_types(schema), *["resume"] * resumes]) | schema.defaults({})
+    ConfigStore.instance().store(name, {"defaults": defaults, **blank_config(name, keys)})
     for player, kind in PLAYERS.items():
         for group in PLAYER_GROUPS:
-            ConfigStore.instance().store(player, {"name": player, **blank_config(kind)}, group)
+            ConfigStore.instance().store(
+                player, blank_config(name, kind().to_dict(), f"{group}.") | {"name": player}, group
+            )
 
 
 def register_own_player(code: str, group: str) -> str:

@@ -64,8 +64,14 @@ class NumberedGame:
         if self.is_over:
             return {"state": self._position[0].copy()}
         options = self.options
-        known = {"state": options.states[0], "actions": self._actions, "afterstates": options.afterstates}
-        return {name: array.copy() for name, array in known.items()} | {"event": int(options.events[0])}
+        state, event = options.states[0].copy(), int(options.events[0])
+        # Lists, since Gymnasium's vector environments can stack only arrays of one shape.
+        return {
+            "state": state,
+            "event": event,
+            "actions": self._actions.tolist(),
+            "afterstates": list(options.afterstates.copy()),
+        }
 
     def choice_of(self, action: Any) -> int | None:
         """The place of an action among the legal moves, or None if the mask rules it out."""

@@ -77,6 +77,8 @@ class VectorEnv:
         given = None if states is None else checked_positions(self.game, states, "states", in_play=True)
         if given is not None and len(given) != self.size:
             raise InputError(f"states must have a row for each of the {self.size:,} games, not {len(given):,}")
+        if given is not None:
+            Options.of(self.game, given, np.zeros(self.size, np.int64))  # refuses a state that has no move
         self._shape, self._games_begun = shape, self._games_begun if seed is None else 0
         self._states = np.tile(self.game.start, (self.size, 1))
         self._keys, self._turns, self._events = np.zeros((3, self.size), np.int64)

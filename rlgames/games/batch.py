@@ -76,7 +76,7 @@ def batch(game: Game) -> Batch:
         for i in range(len(states)):
             if starts[i] + max_moves > len(moves):
                 moves = np.concatenate((moves, moves))
-            starts[i + 1] = starts[i] + list_moves(states[i], events[i], moves[starts[i] :])
+            starts[i + 1] = starts[i] + max(list_moves(states[i], events[i], moves[starts[i] :]), 0)
         return moves[: starts[-1]], starts
 
     @kernel

@@ -1,6 +1,6 @@
 """Arrays from a user, checked before they reach compiled code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,12 @@ from rlgames.games.batch import batch
 from rlgames.games.contract import ONGOING, Game
 
 
-def checked_states(game: Game, given: Any, name: str) -> States:
-    """A copy [n, size] in the game's own type. Its rows may be positions or afterstates."""
+def checked_afterstates(game: Game, given: Any) -> States:
+    """A copy [n, size] in the game's own type."""
+    return _checked(game, given, "afterstates", batch(game).positions_after)
+
+
+def _checked(game: Game, given: Any, name: str, as_positions: Callable[[States], States] = np.asarray) -> States:
     size = len(game.start)
     states = whole_numbers(given, name)
     if states.shape == (0,):
@@ -22,7 +26,7 @@ def checked_states(game: Game, given: Any, name: str) -> States:
     converted = np.array(states, game.start.dtype, order="C")
     are_sound = (converted == states).all(axis=1)
     if game.are_possible:
-        are_sound &= game.are_possible(converted)
+        are_sound &= game.are_possible(as_positions(converted))
     if not are_sound.all():
         row = int(np.argmin(are_sound))
         raise InputError(f"{name}[{row}] is no possible state of {game.name}: {states[row].tolist()}")
@@ -30,12 +34,12 @@ def checked_states(game: Game, given: Any, name: str) -> States:
 
 
 def checked_positions(game: Game, given: Any, name: str, in_play: bool = False) -> States:
-    """As `checked_states`, but it also takes `Position`s. With `in_play`, there must be some, and none may be over."""
+    """A copy, from an array or from `Position`s. With `in_play`, there must be some, and none may be over."""
     if hasattr(given, "state_in"):
         raise InputError(f"{name} must be a list or an array. Put a single position in a list.")
     if isinstance(given, Sequence | Iterator) and not isinstance(given, str):
         given = [each.state_in(game) if hasattr(each, "state_in") else each for each in given]
-    states = checked_states(game, given, name)
+    states = _checked(game, given, name)
     if in_play and not len(states):
         raise InputError(f"{name} holds no position")
     if in_play and len(over := np.flatnonzero(batch(game).results(states) != ONGOING)):

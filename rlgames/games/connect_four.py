@@ -9,6 +9,8 @@
 0  7 14 21 28 35 42
 """
 
+from typing import Any
+
 import numpy as np
 
 from rlgames.arrays import Flags, Ints
@@ -104,7 +106,9 @@ def _preferred(state: Ints, event: int, out: Ints) -> int:
 
 def _are_possible(states: Ints) -> Flags:
     is_stacked = (states[:, ALL] + _BOTTOM) & states[:, ALL] == 0
-    are_sound: Flags = _GRID.are_possible(states) & is_stacked
+    movers: Any = states[:, MOVER]
+    has_won_earlier = np.any([_fours(movers, shift) for shift in (1, _STRIDE - 1, _STRIDE, _STRIDE + 1)], axis=0)
+    are_sound: Flags = _GRID.are_possible(states) & is_stacked & ~has_won_earlier
     return are_sound
 
 

@@ -76,7 +76,7 @@ class Game:
     encoding: Callable[..., Any] | str | None = None  # a tensor of afterstates -> a network's inputs. None is `bits`
     encoding_name: str = "default"  # by which `model.encoding` and checkpoints know it
     symmetries: Sequence[Callable[[States], States]] = ()  # each gives states that are worth the same
-    are_possible: Callable[[States], Flags] | None = None  # whether each array is a state of this game at all
+    are_possible: Callable[[States], Flags] | None = None  # whether each row can be a position of this game
     tensor_rules: str | None = None  # a twin of `result` and `most_points` on tensors: see `ValueNetwork.forward`
 
     # Plain Python, for people:

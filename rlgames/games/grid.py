@@ -68,10 +68,10 @@ class Grid:
         return partial(_moved_bits, self.bits.ravel(), rearrange(self.bits).ravel())
 
     def are_possible(self, states: Ints) -> Flags:
-        """All stones are on the grid, and the two players have equally many, give or take one."""
+        """All stones are on the grid, and the player to move has as many as the other, or one fewer."""
         movers, taken = states[:, MOVER], states[:, ALL]
         lead = 2 * np.bitwise_count(movers).astype(np.int64) - np.bitwise_count(taken)
-        are_sound: Flags = (taken & ~(1 << self.bits).sum() == 0) & (movers & ~taken == 0) & (np.abs(lead) <= 1)
+        are_sound: Flags = (taken & ~(1 << self.bits).sum() == 0) & (movers & ~taken == 0) & np.isin(lead, (0, -1))
         return are_sound
 
 

@@ -11,7 +11,7 @@ from rlgames.arrays import Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import below, random_bits
 from rlgames.errors import InputError
-from rlgames.games.batch import batch, bits_by_number
+from rlgames.games.batch import batch, bits_by_number, sample_afterstates
 from rlgames.games.contract import ONGOING, Game, Origin
 
 _TRIAL_GAMES, _TRIAL_TURNS = 200, 300
@@ -46,6 +46,11 @@ def _try_out(game: Game, code: str) -> None:
         fault = f"it cannot be compiled: {own_code.compiler_complaint(error)}"
     if fault:
         raise InputError(f"game: {code} breaks the game contract: {fault}")
+    with own_code.user_code_errors(f"the game {code}", InputError):
+        game.draw(game.start.copy())
+        states = sample_afterstates(game)
+        if any(np.shape(symmetry(states.copy())) != states.shape for symmetry in game.symmetries):
+            raise TypeError("each of `symmetries` must return an array of the shape that it gets")
 
 
 def _fault_in_chance(game: Game) -> str | None:

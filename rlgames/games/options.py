@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,7 +32,10 @@ class Options:
 
     @classmethod
     def of(cls, game: Game, states: States, events: Ints, keys: Ints | None = None) -> "Options":
-        return cls(game, states, events, *batch(game).expand(states, events), keys)
+        options = cls(game, states, events, *batch(game).expand(states, events), keys)
+        if not options.counts.all():
+            raise InputError(f"the state {states[options.counts.argmin()].tolist()} has no legal move in {game.name}")
+        return options
 
     @cached_property
     def afterstates(self) -> States:
@@ -62,15 +66,11 @@ class Options:
 
     def best(self, scores: ArrayLike) -> Ints:
         """The choices [n] with the highest of the `scores` [m]. A tie goes to the first."""
-        values = np.ascontiguousarray(scores, np.float64)
-        if values.shape != self.moves.shape or np.isnan(values).any():
-            fault = "some are NaN" if values.shape == self.moves.shape else f"their shape is {list(values.shape)}"
-            raise InputError(f"scores must be {len(self.moves)} numbers, one for each move, and {fault}")
-        return _highest(values, self.starts)
+        return _highest(self._one_each(scores, "scores"), self.starts)
 
     def sample(self, logits: ArrayLike) -> Ints:
         """Random choices [n], with the softmax of each position's `logits` [m] as their probabilities."""
-        return self.best(np.asarray(logits, np.float64) - np.log(-np.log(self.random)))  # the Gumbel-max trick
+        return self.best(self._one_each(logits, "logits") - np.log(-np.log(self.random)))  # the Gumbel-max trick
 
     def rows(self, choices: ArrayLike) -> Ints:
         """The rows [n] that some choices stand for. Choices that do not fit are an error."""
@@ -81,6 +81,19 @@ class Options:
             i = wrong[0]
             raise InputError(f"choices[{i}] is {given[i]}, and that game's choices go from 0 to {self.counts[i] - 1}")
         return self.starts[:-1] + given.astype(np.int64)
+
+    def _one_each(self, given: Any, name: str) -> Doubles:
+        """A torch tensor may be on any device, and part of a graph."""
+        wanted = f"{name} must be {len(self.moves)} numbers, one for each move"
+        try:
+            values = np.asarray(given.detach().cpu().double() if hasattr(given, "detach") else given, np.float64, "C")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{wanted}: {error}") from None
+        if values.shape != self.moves.shape:
+            raise InputError(f"{wanted}, and their shape is {list(values.shape)}")
+        if np.isnan(values).any():
+            raise InputError(f"{wanted}, and some are NaN")
+        return values
 
 
 def actions_of(game: Game, moves: Ints) -> Ints:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from rlgames.errors import InputError
 from rlgames.games.batch import is_over, successors
 from rlgames.games.contract import Game, Situation
+from rlgames.own_code import user_code_errors
 from rlgames.paths import user_path
 
 _NO_EVENTS = "The moves played name no chance events, so event 0 is taken wherever none is given."
@@ -19,7 +20,8 @@ def read_situation(game: Game, text: str | None) -> Situation:
     """A position in which there is a move to make. None is the start."""
     if text is None:
         return Situation(game.start, None)
-    situation = game.parse(text) if game.parse else read_moves(game, text)
+    with user_code_errors(f"the `parse` of {game.name}", InputError, passing=(InputError,)):
+        situation = game.parse(text) if game.parse else read_moves(game, text)
     if situation.chance is not None and not 0 <= situation.chance < game.events:
         raise InputError(
             f"position {text!r}: its chance event is {situation.chance}, and {game.name} has 0 to {game.events - 1}"

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from rlgames.arrays import Ints
+from rlgames.arrays import Flags, Ints
 from rlgames.compiled.jit import inline
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.grid import ALL, EMPTY, MOVER, Grid, flip, place, side
@@ -47,6 +47,12 @@ def _result(state: Ints) -> int:
 _GRID = Grid(np.array(_ROWS), str)
 
 
+def _are_possible(states: Ints) -> Flags:
+    has_won_earlier = (states[:, MOVER, None] & _LINES == _LINES).any(axis=1)
+    are_sound: Flags = _GRID.are_possible(states) & ~has_won_earlier
+    return are_sound
+
+
 def _rearranged(quarter_turns: int, is_mirrored: bool, cells: Ints) -> Ints:
     return np.rot90(cells.T if is_mirrored else cells, quarter_turns)
 
@@ -65,7 +71,7 @@ GAME = Game(
     encoding=_GRID.stones,
     encoding_name="stones",
     symmetries=_SYMMETRIES,
-    are_possible=_GRID.are_possible,
+    are_possible=_are_possible,
     draw=_GRID.draw,
     side=side,
     cells=_GRID.cells,

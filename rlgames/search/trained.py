@@ -5,7 +5,7 @@ from typing import Any
 from rlgames.arrays import Doubles, Floats, States
 from rlgames.errors import InputError
 from rlgames.games.batch import batch
-from rlgames.games.checks import checked_events, checked_positions, checked_states
+from rlgames.games.checks import checked_afterstates, checked_events, checked_positions
 from rlgames.games.contract import ONGOING, Game
 from rlgames.models.evaluator import Choices, Evaluator, Utility
 from rlgames.search.lookahead import look_ahead
@@ -36,7 +36,7 @@ class FrozenNetwork:
 
     def after_outcomes(self, afterstates: Any) -> Floats:
         """[n, outcomes] for the player who just moved."""
-        return self._outcomes(checked_states(self.game, afterstates, "afterstates"))
+        return self._outcomes(checked_afterstates(self.game, afterstates))
 
     def after_equity(self, afterstates: Any) -> Doubles:
         """[n], as `after_outcomes`."""
@@ -51,7 +51,7 @@ class FrozenNetwork:
         """As `after_outcomes`, but with a search of `plies` turns, as the player `lookahead` makes it."""
         if not isinstance(plies, int) or plies < 1:
             raise InputError(f"plies must be a whole number from 1, not {plies!r}")
-        return look_ahead(self.evaluator, checked_states(self.game, afterstates, "afterstates"), plies)
+        return look_ahead(self.evaluator, checked_afterstates(self.game, afterstates), plies)
 
     def _outcomes(self, after: States) -> Floats:
         results = batch(self.game).results_after(after)

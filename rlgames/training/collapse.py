@@ -37,7 +37,9 @@ def flatness(arena: Arena, played: Played, history: History, games: int) -> str 
     """Whether, after this many games of training, the network of some trial games tells no positions apart."""
     assert played.outcomes is not None
     chances = arena.game.outcomes.win_chance(played.outcomes[~played.done])
-    if (games >= _GAMES_TO_LEARN or history.parent) and len(chances) and chances.std() < _FLAT:
+    if parent := history.parent:
+        games += _GAMES_TO_LEARN if parent.games is None else parent.games
+    if games >= _GAMES_TO_LEARN and len(chances) and chances.std() < _FLAT:
         return "it gives every position nearly the same chance of winning"
     return None
 

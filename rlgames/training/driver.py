@@ -1,7 +1,7 @@
 """An algorithm at work: its methods are called on the right threads and seeds, and what they give back is checked."""
 
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from rlgames.players.arena import Arena
 from rlgames.training.algorithms import Algorithm, algorithm_class
 from rlgames.training.algorithms.algorithm import Tools
 from rlgames.training.learner import Learner, without_denormals
+from rlgames.training.packing import objects_in, pack, unpack
 from rlgames.training.selfplay import Round
 from rlgames.training.settings import TrainSettings
 
@@ -63,11 +64,46 @@ class Driver:
         self._logged: deque[tuple[str, Any]] = deque()
         with self._errors(InputError), seeded(stream(settings.seed, "start")):
             self.algorithm = algorithm = algorithm_class(settings)(**settings.options)
-            algorithm.game, algorithm.model, algorithm.device = arena.game, settings.model, device
-            algorithm.settings, algorithm.module, algorithm.optimiser = settings, module, self.learner.optimiser
-            algorithm.kept_rounds = []
-            algorithm._tools = Tools(arena.backend, self.learner, self._log)
+            self._given = {
+                **{"game": arena.game, "model": settings.model, "device": device, "settings": settings},
+                **{"module": module, "optimiser": self.learner.optimiser},
+                "_tools": Tools(arena.backend, self.learner, self._log),
+            }
+            vars(algorithm).update(self._given | vars(algorithm), kept_rounds=[])
+            self._require_given_parts()
             algorithm.start()
+            self._require_given_parts()
+        self._objects_at_start = self._objects_in(self._packed({}, InputError))
+
+    def packed_state(self, tensors: dict[str, torch.Tensor]) -> Any:
+        """The algorithm's own, as `packing` has it. State that a resumed run could not restore is an error now."""
+        with self._errors(RunError):
+            self._require_given_parts()
+        packed = self._packed(tensors, RunError)
+        if late := self._objects_in(packed) - self._objects_at_start:
+            raise RunError(
+                f"{self._own_code} keeps state that cannot be saved and restored: it made a {next(iter(late))} after "
+                "`start`. Only copies of its module may come later."
+            )
+        return packed
+
+    def restore_state(self, packed: Any, tensors: dict[str, torch.Tensor]) -> None:
+        algorithm = self.algorithm
+        algorithm.load_state_dict(unpack(packed, tensors, algorithm.state_dict(), algorithm.module))
+
+    def _packed(self, tensors: dict[str, torch.Tensor], kind: type[InputError | RunError]) -> Any:
+        try:
+            return pack(self.algorithm.state_dict(), tensors)
+        except TypeError as error:
+            raise kind(f"{self._own_code} keeps state that cannot be saved and restored: {error}") from None
+
+    def _objects_in(self, packed: Any) -> Counter[str]:
+        return Counter(kind for kind in objects_in(packed) if kind != type(self._given["module"]).__name__)
+
+    def _require_given_parts(self) -> None:
+        for name, value in self._given.items():
+            if vars(self.algorithm).get(name) is not value:
+                raise TypeError(f"self.{name} is the run's, and must stay as it is. Give yours another name")
 
     def freeze(self) -> Any:
         with self._errors(RunError), torch_threads(1):

@@ -82,11 +82,11 @@ def read_run(folder: Path, opponent: str) -> Run:
 
 
 def usual_opponent(folders: Iterable[Path], preferred: str) -> str:
-    """The `preferred` label if any of these runs plays it, and otherwise the first that one does."""
+    """The `preferred` label if any of these runs has played it, and otherwise the first that one has."""
     labels: list[str] = []
     for folder in folders:
-        with suppress(InputError):  # such a run is left out later, with its cause
-            labels += TrainSettings.from_dict(read_config(folder)).eval.opponents
+        with suppress(OSError, ValueError, KeyError, TypeError):  # such a run is left out later, with its cause
+            labels += json.loads((folder / RESULT).read_bytes())["evaluations"]
     return labels[0] if labels and preferred not in labels else preferred
 
 

@@ -4,11 +4,14 @@ Nothing is pickled. An object with a state of its own, such as a module, is rest
 """
 
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from rlgames.models.stored import copy_of
 
 _SEQUENCES: dict[str, Any] = {"tuple": tuple, "set": set}
 
@@ -48,11 +51,12 @@ def pack(value: Any, tensors: dict[str, Tensor]) -> Any:
     if type(value) in (tuple, set, torch.Size):
         return {"sequence": pack(list(value), tensors), "kind": "set" if isinstance(value, set) else "tuple"}
     if isinstance(value, np.random.Generator):
-        return {"generator": pack(value.bit_generator.state, tensors)}
+        return {"generator": pack(value.bit_generator.state, tensors), "made_of": "Generator"}
     if hasattr(value, "state_dict") and not isinstance(value, type):
-        return {"object": pack(value.state_dict(), tensors)}
+        mode = {"training": value.training} if isinstance(value, torch.nn.Module) else {}
+        return {"object": pack(value.state_dict(), tensors), "made_of": type(value).__name__, **mode}
     if callable(value):
-        return {"code": None}  # which is not state
+        return {"made_of": "function"}  # which is not state
     raise TypeError(f"a {type(value).__name__} cannot be stored")
 
 
@@ -63,11 +67,23 @@ def _pack_item(key: Any, item: Any, tensors: dict[str, Tensor]) -> Any:
         raise TypeError(f"{key}: {error}") from None
 
 
-def unpack(packed: Any, tensors: dict[str, Tensor], fresh: Any = None) -> Any:
-    """`fresh` is the same value in a run that has just started. Its objects are restored, and so reused."""
+def objects_in(packed: Any) -> Iterator[str]:
+    """The type of each thing in it that `unpack` cannot make, but only restore."""
+    if isinstance(packed, dict) and "made_of" in packed:
+        yield packed["made_of"]
+    elif isinstance(packed, dict | list):
+        for item in packed.values() if isinstance(packed, dict) else packed:
+            yield from objects_in(item)
+
+
+def unpack(packed: Any, tensors: dict[str, Tensor], fresh: Any = None, module: torch.nn.Module | None = None) -> Any:
+    """`fresh` is the same value in a run that has just started. Its objects are restored, and so reused.
+
+    Where it lacks one of the type of `module`, as in a growing pool of earlier networks, a copy of that is restored.
+    """
     if isinstance(packed, list):
         known = list(fresh) if isinstance(fresh, list | tuple | deque) else []
-        return [unpack(item, tensors, known[i] if i < len(known) else None) for i, item in enumerate(packed)]
+        return [unpack(item, tensors, known[i] if i < len(known) else None, module) for i, item in enumerate(packed)]
     if not isinstance(packed, dict):
         return packed
     if "tensor" in packed:
@@ -76,7 +92,8 @@ def unpack(packed: Any, tensors: dict[str, Tensor], fresh: Any = None) -> Any:
         earlier = fresh if isinstance(fresh, dict) else {}
         keys = [unpack(key, tensors) for key, _ in packed["items"]]
         items = {
-            key: unpack(item, tensors, earlier.get(key)) for key, (_, item) in zip(keys, packed["items"], strict=True)
+            key: unpack(item, tensors, earlier.get(key), module)
+            for key, (_, item) in zip(keys, packed["items"], strict=True)
         }
         if type(earlier) is dict:
             return items
@@ -88,9 +105,11 @@ def unpack(packed: Any, tensors: dict[str, Tensor], fresh: Any = None) -> Any:
     if "array" in packed:
         return unpack(packed["array"], tensors).numpy()
     if "deque" in packed:
-        return deque(unpack(packed["deque"], tensors, fresh), packed["most"])
+        return deque(unpack(packed["deque"], tensors, fresh, module), packed["most"])
     if "sequence" in packed:
-        return _SEQUENCES[packed["kind"]](unpack(packed["sequence"], tensors, fresh))
+        return _SEQUENCES[packed["kind"]](unpack(packed["sequence"], tensors, fresh, module))
+    if fresh is None and module is not None and packed["made_of"] == type(module).__name__:
+        fresh = copy_of(module)
     return _restored(packed, tensors, fresh)
 
 
@@ -114,6 +133,8 @@ def _restored(packed: dict[str, Any], tensors: dict[str, Tensor], fresh: Any) ->
         restore_optimiser(fresh, packed["object"], tensors)
     elif "object" in packed:
         fresh.load_state_dict(unpack(packed["object"], tensors))
+    if "training" in packed and fresh.training != packed["training"]:
+        fresh.train(packed["training"])
     return fresh
 
 

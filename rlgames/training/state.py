@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from rlgames.errors import InputError
+from rlgames.errors import InputError, RunError
 from rlgames.evaluation.history import History, Parent
 from rlgames.games.turns import Columns
 from rlgames.models.checkpoint import (
@@ -26,7 +26,7 @@ from rlgames.players.arena import Arena
 from rlgames.settings import changes_between
 from rlgames.training.driver import Collected, Driver, new_network
 from rlgames.training.first_release import first_release_history
-from rlgames.training.packing import pack, pack_optimiser, restore_optimiser, unpack
+from rlgames.training.packing import pack_optimiser, restore_optimiser
 from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
 
@@ -68,11 +68,15 @@ class RunState:
             "pending_games": pending.games,
             "pending_cut_off": pending.cut_off,
             "optimiser": optimiser and pack_optimiser(optimiser, tensors),
-            "algorithm": pack(self.driver.algorithm.state_dict(), tensors),
         }
+        path, ancestry = checkpoint_path(folder, self.progress.games), {"parent": asdict(parent) if parent else None}
+        try:
+            records["algorithm"] = self.driver.packed_state(tensors)
+        except RunError as error:
+            save_network(path, network, settings.to_dict(), progress | ancestry)
+            raise RunError(f"{error} The network is in {path}." if self.progress.games else str(error)) from None
         write_tensors(folder / STATE, _KIND, tensors, records | code_records(network))
-        path = checkpoint_path(folder, self.progress.games)
-        save_network(path, network, settings.to_dict(), progress | {"parent": asdict(parent) if parent else None})
+        save_network(path, network, settings.to_dict(), progress | ancestry)
         return path
 
     @classmethod
@@ -125,8 +129,8 @@ class RunState:
             restore_optimiser(driver.learner.optimiser, records["optimiser"], tensors)
         samples = {name: tensor.numpy() for name, tensor in _under(_PENDING, tensors).items()}
         if "history" in records:
-            history, algorithm = History.from_dict(records["history"]), driver.algorithm
-            algorithm.load_state_dict(unpack(records["algorithm"], tensors, algorithm.state_dict()))
+            history = History.from_dict(records["history"])
+            driver.restore_state(records["algorithm"], tensors)
         else:  # the first release wrote it
             history = first_release_history(folder, records["config"], records["progress"])
             samples = {"afterstates" if name == "after" else name: column for name, column in samples.items()}
@@ -156,6 +160,8 @@ class RunState:
             try:
                 self.save(Path(name), settings)
                 self._from_stored(Path(name), settings, arena, *read_tensors(Path(name, STATE), _KIND))
+            except RunError as error:
+                raise InputError(str(error)) from None
             except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
                 code = " or ".join(settings.own_code)
                 raise InputError(f"{code} keeps state that cannot be saved and restored: {error}") from None

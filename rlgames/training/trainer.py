@@ -64,6 +64,11 @@ class Trainer:
         self._actor = self._driver.freeze()
         self._periodic.warm_up(self._arena.freeze(self._driver.network))
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether the budget is spent and the last matches are played."""
+        return self._spent() == 1 and not self._periodic.due(self._progress, finished=True)
+
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
         device, (evaluator, reason) = self._arena.backend.device, self._arena.backend.route(self._driver.network)
@@ -84,7 +89,7 @@ class Trainer:
                 f"training diverged after {self._progress.games:,} games: {error}. Try a lower optim.lr.{kept}"
             ) from None
         return TrainResult(
-            finished=self._spent() == 1 and not self._periodic.due(self._progress, finished=True),
+            finished=self.is_finished,
             **asdict(self._progress),
             device=device,
             evaluator=evaluator,

@@ -59,8 +59,13 @@ class Algorithm:
         """Make whatever else learning needs, such as a target network. A resumed run then restores it."""
 
     def describe(self) -> list[str]:
-        """Sentences for the start of a run."""
-        return []
+        """Sentences for the start of a run. By default, on the keys that only the built-in parts are sure to obey."""
+        keys = ["td.luck"] if self.settings.td.luck else []
+        if not isinstance(self.module, ValueNetwork):
+            usual = self.settings.defaults({"game": self.settings.game})["model"]
+            changed = [key for key, value in self.model.to_dict().items() if value != usual[key]]
+            keys += [f"model.{key}" for key in changed if key != "encoding"]
+        return [f"{key} has an effect only if {self.settings.algorithm} reads it." for key in keys]
 
     def freeze(self) -> Any:
         """The actor: a copy of the network as it stands, which several threads then share."""

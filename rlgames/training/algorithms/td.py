@@ -28,6 +28,8 @@ class Td(Algorithm):
     """For a target or a loss of your own, replace `targets` or `loss` in a subclass."""
 
     def describe(self) -> list[str]:
+        if (type(self).collect, type(self).targets) != (Td.collect, Td.targets):
+            return super().describe()
         td = self.settings.td
         less_luck = " less luck" if td.luck else ""
         return [f"Targets: returns{less_luck}. λ goes from {td.lam:g} to {lam_at(td, 1):g}."]

@@ -91,7 +91,8 @@ def learn_online(
             raise NotFiniteError
         rows = torch.from_numpy(written.rows).view(len(inputs), -1)[:, :hidden]
         scores = torch.from_numpy(written.layers).view(-1, LANES)[: 1 + hidden, :SIGMOID_EVENTS]
-        learnt = (rows[row_of_input].T / steps, rows[0], scores[1:].T, scores[0])
+        before = next(network.body.parameters())  # with few checkers, some inputs are always 0
+        learnt = (torch.where(steps > 0, rows[row_of_input].T / steps, before), rows[0], scores[1:].T, scores[0])
         for weights, values in zip(network.body.parameters(), learnt, strict=True):
             weights.copy_(values)
     return float(loss), cut_off
