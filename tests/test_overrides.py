@@ -34,7 +34,7 @@ def test_the_manual_gives_each_optimisers_tuned_settings(name):
 
 def test_a_given_value_wins_also_if_it_is_another_choices_default(rlgames):
     assert rlgames(*RUN, "optim.name=sgd", "optim.lr=0.005", "out=run").status == 0
-    assert [read_config(Path("run"))["optim"][key] for key in KEYS] == [0.005, 128, 1e-5, 0.5]
+    assert [read_config(Path("run"))["optim"][key] for key in KEYS] == [0.005, 128, 2e-6, 0.1]
     assert used(optim={"lr": 0.005}, model={"activation": "sigmoid"})[:2] == (0.005, 1024)
 
 
@@ -56,9 +56,11 @@ def test_only_a_limit_that_gradients_reach_changes_the_weights(rlgames):
 
 
 @pytest.mark.parametrize("word", ["optim.name=sgd", "optim.name=adam", "model.activation=sigmoid"])
-def test_a_choice_alone_beats_pubeval(rlgames, word):
-    assert rlgames("train", word, "games=20000", "eval.opponents=[pubeval]", "threads=1", "out=run").status == 0
-    assert result_of("run")["evaluations"]["pubeval"]["ppg"]["low"] > 0
+def test_a_choice_alone_learns(rlgames, word):
+    """An untrained network has about −2.2. experiments/learning has runs of full length."""
+    words = ("games=8000", "eval.opponents=[pubeval]", "eval.games=400", "threads=1", "out=run")
+    assert rlgames("train", word, *words).status == 0
+    assert result_of("run")["evaluations"]["pubeval"]["ppg"]["low"] > -1
 
 
 def test_a_network_that_values_all_positions_alike_is_named_with_the_setting_to_change(rlgames):

@@ -42,11 +42,11 @@ def lam() -> str:
 
 def targets() -> str:
     """Traces, λ-returns and one-roll targets, each for 40 seconds on one thread with 80 sigmoid units."""
-    budget = ("minutes=0.67", "eval.games=4000")
+    budget, soap = ("minutes=0.67", "eval.games=4000"), ("optim.lr=0.02", "optim.batch_size=3072")
     sweeps = {
         "traces": ("experiment=td_gammon", "eval.every=5000", *budget),
-        "returns": (*SAME_NETWORK, "td.schedule=constant", "eval.every=12000", *budget),
-        "one_roll": (*SAME_NETWORK, "td.target=one_roll", "eval.every=1500", *budget),
+        "returns": (*SAME_NETWORK, "td.schedule=constant", *soap, "eval.every=12000", *budget),
+        "one_roll": (*SAME_NETWORK, "td.target=one_roll", *soap, "eval.every=1500", *budget),
     }
     return _study("targets", sweeps)
 

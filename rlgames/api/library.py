@@ -103,9 +103,14 @@ def export_onnx(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise InputError("export_onnx needs ONNX. Install rlgames with its extra [onnx].")
     example = torch.from_numpy(sample_afterstates(network.game)[:3].copy())
-    names = {"input_names": ["afterstates"], "output_names": ["outcomes"]}
     program = torch.onnx.export(
-        network, (example,), dynamo=True, dynamic_shapes=({0: torch.export.Dim("n")},), verbose=False, **names
+        network,
+        (example,),
+        dynamo=True,
+        dynamic_shapes=({0: torch.export.Dim("n")},),
+        verbose=False,
+        input_names=["afterstates"],
+        output_names=["outcomes"],
     )
     assert program
     write_atomically(user_path(path), program.model_proto.SerializeToString())

@@ -95,7 +95,7 @@ OmegaConf.register_new_resolver("default", _default, replace=True)
 
 def _without_placeholders(config: DictConfig) -> dict[str, Any]:
     def kept(values: dict[str, Any]) -> dict[str, Any]:
-        given = {}
+        given: dict[str, Any] = {}
         for key, value in values.items():
             if isinstance(value, dict) and value:
                 given |= {key: within} if (within := kept(value)) else {}

@@ -18,7 +18,7 @@ from rlgames.players.arena import Arena
 from rlgames.settings import RunSettings
 
 
-class GymEnv(gymnasium.Env[Floats, int]):
+class GymEnv(gymnasium.Env[Any, int]):
     """Who starts is decided by lot. The reward is the agent's points, when the game ends.
 
     Gymnasium requires every action of the space to be taken. So one that the mask rules out loses the game with the

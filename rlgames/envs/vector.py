@@ -90,8 +90,8 @@ class VectorEnv:
     def options(self) -> Options:
         """The legal moves of all games. A player who cannot move has one move, which passes."""
         ours = self._legal()
-        copies = (array.copy() for array in (ours.states, ours.events, ours.moves, ours.starts))
-        return Options(self.game, *copies, keys=bits_by_key(self._keys + self._turns, _CHOICES))  # type: ignore[misc,call-arg]
+        keys = bits_by_key(self._keys + self._turns, _CHOICES)
+        return Options(self.game, self.states, self.events, ours.moves.copy(), ours.starts.copy(), keys)
 
     def step(self, choices: ArrayLike) -> Step:
         """Make a move in each game. A choice counts within that game's rows of `options()`, from 0."""

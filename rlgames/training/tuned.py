@@ -15,13 +15,13 @@ _BY_OPTIMISER: dict[str, dict[str, float]] = {
     "soap": {},
     "adam": {"lr": 0.003, "batch_size": 512},
     # Squared ReLUs start nearly flat and grow steep. Unclipped, a rate that gets SGD going later throws it off.
-    "sgd": {"lr": 0.3, "batch_size": 128, "weight_decay": 1e-5, "clip": 0.5},
+    "sgd": {"lr": 1.5, "batch_size": 128, "weight_decay": 2e-6, "clip": 0.1},
     _ANY_CLASS: {"lr": 0.001, "batch_size": 256},
 }
 _WITH_SIGMOIDS: dict[str, dict[str, float]] = {  # whose slope is at most a quarter
     "soap": {"lr": 0.02, "batch_size": 1024},
     "adam": {"lr": 0.01, "batch_size": 256},
-    "sgd": {"lr": 0.3, "batch_size": 32, "clip": 0.0},
+    "sgd": {"lr": 0.3, "batch_size": 32, "weight_decay": 1e-5, "clip": 0.0},
     _ANY_CLASS: {"lr": 0.004},
 }
 _FOR_TRACES = {"lr": 0.1, "batch_size": 1, "weight_decay": 0.0}
