@@ -93,7 +93,7 @@ THROUGH_TORCH = [
 ]
 
 
-@pytest.mark.parametrize("model", FUSED, ids=str)
+@pytest.mark.parametrize("model", FUSED)
 def test_a_model_that_fits_runs_fused_with_its_own_values_and_gradients(model):
     network, (positions, rolls) = library.new_model(seed=0, **model).eval(), played_positions()
     assert Backend().route(network) == ("fused", "")
@@ -109,7 +109,7 @@ def test_a_model_that_fits_runs_fused_with_its_own_values_and_gradients(model):
     torch.testing.assert_close(torch.autograd.grad(network.loss(boards, targets), weights), plain)
 
 
-@pytest.mark.parametrize(("model", "reason"), THROUGH_TORCH, ids=str)
+@pytest.mark.parametrize(("model", "reason"), THROUGH_TORCH)
 def test_anything_else_runs_through_torch(model, reason):
     route = Backend().route(library.new_model(seed=0, **model))
     assert (route.evaluator, reason in route.reason) == ("torch", True)

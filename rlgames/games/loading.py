@@ -43,6 +43,8 @@ def _try_out(game: Game, code: str) -> None:
     try:
         fault = _fault_in_chance(game) or _fault_in_play(game)
     except NumbaError as error:
+        with own_code.user_code_errors(f"the game {code}", InputError):
+            _one_turn_in_python(game)  # whose errors name their line, which numba's do not always
         fault = f"it cannot be compiled: {own_code.compiler_complaint(error)}"
     if fault:
         raise InputError(f"game: {code} breaks the game contract: {fault}")
@@ -51,6 +53,13 @@ def _try_out(game: Game, code: str) -> None:
         states = sample_afterstates(game)
         if any(np.shape(symmetry(states.copy())) != states.shape for symmetry in game.symmetries):
             raise TypeError("each of `symmetries` must return an array of the shape that it gets")
+
+
+def _one_turn_in_python(game: Game) -> None:
+    state, moves = game.start.copy(), np.zeros(game.max_moves + _SPARE_MOVES, np.int64)
+    game.moves(state, game.chance(0, True), moves)
+    game.apply(state, moves[0])
+    game.result(state)
 
 
 def _fault_in_chance(game: Game) -> str | None:

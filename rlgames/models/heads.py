@@ -1,5 +1,7 @@
 """A head turns a body's scores into outcomes, and supplies the loss."""
 
+from itertools import accumulate
+
 import torch
 from torch import Tensor
 
@@ -34,7 +36,7 @@ class SigmoidHead:
         win = chances[:, 2:3]
         sides = []
         for side in (torch.cat([win, chances[:, :2].flip(1)], dim=1), torch.cat([1 - win, chances[:, 3:]], dim=1)):
-            at_least = side.cummin(dim=1).values  # 1, 2 and 3 points
+            at_least = torch.stack(list(accumulate(side.unbind(dim=1), torch.minimum)), dim=1)  # 1, 2 and 3 points
             sides.append(at_least - torch.nn.functional.pad(at_least[:, 1:], (0, 1)))
         return torch.cat([sides[0].flip(1), sides[1]], dim=1)
 
