@@ -49,5 +49,6 @@ if __name__ == "__main__":
     parser.add_argument("file", nargs="?", default="mine.safetensors")
     parser.add_argument("--steps", type=int, default=3000)
     arguments = parser.parse_args()
+    torch.set_num_threads(1)  # more do not help so small a network
     rlgames.save(train(arguments.steps), arguments.file)
     print(f"Saved {arguments.file}")

@@ -87,7 +87,7 @@ def test_a_folder_never_decides_which_program_runs(rlgames):
     "words",
     [
         ("torch.optim.RMSprop", "optim.options.alpha=0.5", "optim.options={}"),
-        ("torch.optim:LBFGS", "optim.options={max_iter:2}", "optim.options.max_iter=1"),
+        ("torch.optim:LBFGS", "optim.options={max_iter:3}", "optim.options.max_iter=1"),
     ],
 )
 def test_any_torch_optimiser_learns_and_resumes(rlgames, monkeypatch, words):

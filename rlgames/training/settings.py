@@ -161,6 +161,12 @@ class TrainSettings(GameSettings):
         tuned = tuned_defaults(str(given.get("game", plain["game"])), groups)
         return plain | tuned | {name: plain[name] | tuned.get(name, {}) for name in _GROUPS}
 
+    def __post_init__(self) -> None:
+        periodic: object = self.eval
+        if isinstance(periodic, Mapping) and "players" in periodic:  # they must fit this game's opponents
+            vars(self)["eval"] = {"opponents": self.defaults({"game": self.game})["eval"]["opponents"], **periodic}
+        super().__post_init__()
+
     def check(self) -> None:
         if self.games is not None and self.minutes is not None:
             raise SettingError("games", "give a budget in games or in minutes, not both. Set the other to null.")
