@@ -11,6 +11,7 @@ from scipy.special import ndtri, stdtrit
 __all__ = ["Estimate"]
 
 _UPPER_TAIL = 0.975
+_LEAST_FREEDOM = 0.1  # at which the quantile is already beyond any limits
 
 
 @dataclass(frozen=True)
@@ -70,9 +71,10 @@ def pooled_estimate(estimates: Sequence[Estimate], sizes: ArrayLike, low: float,
 
     It is a random-effects interval. A run's result varies by its match's noise, and by a variance between runs that is
     estimated by the method of moments and is at least 0 (DerSimonian and Laird, 1986). Student's quantile allows for
-    the few runs. With matches of one size, this is the modified Knapp-Hartung interval: Student's, unless the runs
-    agree better than their matches' noise allows. Neither side is ever narrower than that noise alone makes it.
-    One run has just its match's interval.
+    the few runs, counted by Kish's effective sample size: where one match has nearly all the games, there is in effect
+    one run, and no limit to how others might differ. With matches of one size, this is the modified Knapp-Hartung
+    interval: Student's, unless the runs agree better than their matches' noise allows. Neither side is ever narrower
+    than that noise alone makes it. One run has just its match's interval.
     """
     if len(estimates) == 1:
         return estimates[0]
@@ -82,6 +84,7 @@ def pooled_estimate(estimates: Sequence[Estimate], sizes: ArrayLike, low: float,
     noise = float(np.square(shares * (highs - lows) / (2 * ndtri(_UPPER_TAIL))).sum())  # as a variance of the mean
     scatter = float(shares @ np.square(means - mean))  # of which the matches' noise explains (runs - 1) * noise
     between_runs = max(scatter - (len(means) - 1) * noise, 0) / (1 - concentration)
-    margin = float(stdtrit(len(means) - 1, _UPPER_TAIL)) * math.sqrt(noise + concentration * between_runs)
+    freedom = max(1 / concentration - 1, _LEAST_FREEDOM)
+    margin = float(stdtrit(freedom, _UPPER_TAIL)) * math.sqrt(noise + concentration * between_runs)
     below, above = (max(margin, float(np.linalg.norm(shares * (ends - means)))) for ends in (lows, highs))
     return Estimate(mean, max(mean - below, low), min(mean + above, high))

@@ -37,7 +37,9 @@ def test_seeds_that_agree_keep_the_noise_of_their_matches(seeds, match):
 
 
 @pytest.mark.parametrize("spread", [0.0, 0.3], ids=["equal seeds", "unequal seeds"])
-@pytest.mark.parametrize("pairs", [[10], [10, 10], [200] * 2, [200] * 3, [200] * 5, [1, 200], [10, 50, 200]], ids=str)
+@pytest.mark.parametrize(
+    "pairs", [[10], [10, 10], [200] * 2, [200] * 3, [200] * 5, [1, 200], [1, 1000, 1], [10, 50, 200]], ids=str
+)
 def test_intervals_over_seeds_cover_the_truth(pairs, spread):
     """One seed's interval is for that seed's own strength."""
     rng, trials, covered = np.random.default_rng(0), 1000, 0

@@ -6,7 +6,7 @@ from experiments.study import table
 from rlgames.evaluation.summary import raw_spread
 from rlgames.stats import mean_estimate, pooled_estimate
 
-TRIALS = 4000
+TRIALS = 2000
 POINTS = np.array([3, 2, 1, -1, -2, -3])
 EVEN, WEAK = np.array([0.01, 0.12, 0.37, 0.37, 0.12, 0.01]), np.array([0, 0, 0.01, 0.09, 0.4, 0.5])
 SIZES = {"20": [20] * 5, "4,000": [4000] * 5, "2 and 2,000 in turn": [2, 2000, 2, 2000, 2]}
@@ -35,7 +35,7 @@ def coverage() -> str:
                     line[f"{seeds} seed{'s' * (seeds > 1)}"] = f"{held / TRIALS:.1%}"
                 lines.append(line)
     return (
-        f"The share of {TRIALS:,} simulated reports whose interval for ppg holds the truth, to ±0.7 points. The truth "
+        f"The share of {TRIALS:,} simulated reports whose interval for ppg holds the truth, to ±1 point. The truth "
         "is the mean over all possible seeds, or with one seed that seed's own strength. An untrained player's "
         f"results are skewed: it loses nearly every game.\n\n{table(lines)}"
     )

@@ -107,7 +107,7 @@ def vector_env() -> str:
     theirs, ours = np.median(speeds, axis=0)
     line = {
         "OpenSpiel": f"{theirs:,.0f}",
-        "`VectorEnv`": f"{ours:,.0f}",
+        "VectorEnv": f"{ours:,.0f}",
         "ratio": _spread(list(speeds[:, 1] / speeds[:, 0])),
     }
     return (

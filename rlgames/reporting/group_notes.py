@@ -39,7 +39,10 @@ def _described(label: str, groups: Sequence[Group]) -> str:
 def _notes_on_group(group: Group) -> Iterator[str]:
     sizes = [{match.games for match in run.matches} for run in group.runs]
     if len(group.runs) > 1 and len(every := set().union(*sizes)) > 1:
-        yield f"For {group.label}, matches have from {min(every):,} to {max(every):,} games, and weigh by their games."
+        yield (
+            f"For {group.label}, matches have from {min(every):,} to {max(every):,} games, and weigh by their games. "
+            "That leaves fewer seeds in effect, and so a wider interval."
+        )
     if len({tuple(match.step for match in run.matches[:-1]) for run in group.runs}) > 1:
         yield (
             f"For {group.label}, some matches were not played by all seeds. The figure shows those as hollow marks, "

@@ -18,11 +18,14 @@ _BY_OPTIMISER: dict[str, dict[str, float]] = {
     "sgd": {"lr": 1.5, "batch_size": 128, "weight_decay": 2e-6, "clip": 0.1},
     _ANY_CLASS: {"lr": 0.001, "batch_size": 256},
 }
-_WITH_SIGMOIDS: dict[str, dict[str, float]] = {  # whose slope is at most a quarter
-    "soap": {"lr": 0.02, "batch_size": 1024},
-    "adam": {"lr": 0.01, "batch_size": 256},
-    "sgd": {"lr": 0.3, "batch_size": 32, "weight_decay": 1e-5, "clip": 0.0},
-    _ANY_CLASS: {"lr": 0.004},
+_BY_ACTIVATION: dict[str, dict[str, dict[str, float]]] = {  # and then by optimiser
+    "sigmoid": {  # whose slope is at most a quarter
+        "soap": {"lr": 0.02, "batch_size": 1024},
+        "adam": {"lr": 0.01, "batch_size": 256},
+        "sgd": {"lr": 0.3, "batch_size": 32, "weight_decay": 1e-5, "clip": 0.0},
+        _ANY_CLASS: {"lr": 0.004},
+    },
+    "tanh": {"soap": {"batch_size": 1024}},
 }
 _FOR_TRACES = {"lr": 0.1, "batch_size": 1, "weight_decay": 0.0}
 _OF_ONE_OPTIMISER = ("name", "lr", "batch_size", "weight_decay", "clip", "betas")
@@ -37,12 +40,12 @@ def tuned_defaults(game: str, given: Mapping[str, Mapping[str, Any]]) -> dict[st
     usual = optim.get("name", "soap")
     name = str(given["optim"].get("name", usual))
     row = _ANY_CLASS if is_own(name) else name
-    has_sigmoids = {**model, **given["model"]}.get("activation") == "sigmoid"
+    for_activation = _BY_ACTIVATION.get(str({**model, **given["model"]}.get("activation")), {}).get(row, {})
     if given["td"].get("target") == "traces":
         optim = dict(_FOR_TRACES)
-    elif name != usual or has_sigmoids:
+    elif name != usual or for_activation:
         optim = {key: value for key, value in optim.items() if key not in _OF_ONE_OPTIMISER} | {"name": name}
-        optim |= _BY_OPTIMISER.get(row, {}) | (_WITH_SIGMOIDS.get(row, {}) if has_sigmoids else {})
+        optim |= _BY_OPTIMISER.get(row, {}) | for_activation
     if given["optim"].keys() >= {"lr", "batch_size", "weight_decay"}:
         optim.pop("clip", None)  # an optimiser that is given in full, as in every stored run, is taken as it is
     return tuned | {"model": model, "optim": optim}

@@ -53,12 +53,12 @@ def occupied(board: Boards) -> int:
 @inline
 def mover_is_off(board: Boards) -> bool:
     """Whether the mover has borne off every checker, however many the variant has."""
-    return bool(at_least(board, SLOTS, 1) & IN_PLAY == 0)
+    return bool(board[OFF] > 0 and at_least(board, SLOTS, 1) & IN_PLAY == 0)  # the first test is the quicker
 
 
 @inline
 def opponent_is_off(board: Boards) -> bool:
-    return bool(at_most(board, SLOTS, -1) & OPPONENT_IN_PLAY == 0)
+    return bool(board[OPPONENT_OFF] < 0 and at_most(board, SLOTS, -1) & OPPONENT_IN_PLAY == 0)
 
 
 @inline
@@ -88,6 +88,8 @@ def most_points(board: Boards) -> tuple[int, int]:
     home board cannot lose a backgammon.
     """
     contact = has_contact(board)
+    if contact and board[OFF] == 0 and board[OPPONENT_OFF] == 0:  # as on most boards
+        return 3, 3
     opponent_is_back = at_most(board, SLOTS, -1) & (HOME | 1 << OPPONENT_BAR) != 0
     mover_is_back = at_least(board, SLOTS, 1) & (OPPONENT_HOME | 1 << BAR) != 0
     won = 1 if board[OPPONENT_OFF] < 0 else 3 if contact or opponent_is_back else 2
