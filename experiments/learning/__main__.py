@@ -60,7 +60,7 @@ def overrides() -> str:
     """Each optimiser and activation, given alone, after 20,000 games."""
     lines = []
     for word in OVERRIDES:
-        line, words = {"override": f"`{word}`"}, ("train", word, "games=20000", "threads=1", "eval.opponents=[pubeval]")
+        line, words = {"override": word}, ("train", word, "games=20000", "threads=1", "eval.opponents=[pubeval]")
         for seed in SEEDS:
             trained = run(f"learning/overrides/{word}-{seed}", *words, f"seed={seed}")
             line[f"seed {seed}"] = ppg(trained["evaluations"]["pubeval"]["ppg"])
