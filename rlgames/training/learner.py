@@ -50,6 +50,10 @@ def _keep_freed_memory() -> None:
     np.empty(31 << 20, np.uint8)  # it ignores those of 32 MB
 
 
+def rows_of(samples: Columns) -> int:
+    return len(next(iter(samples.values())))
+
+
 def as_tensor(values: ArrayLike, device: str) -> Tensor:
     array = np.asarray(values)
     return torch.from_numpy(np.asarray(array, np.float32 if array.dtype.kind == "f" else None, order="C")).to(device)
@@ -100,7 +104,7 @@ class Learner:
         def total_loss(batch: dict[str, Tensor], arrays: Columns) -> Tensor:
             return set_gradients(batch, arrays).sum()
 
-        order = random.permutation(len(next(iter(samples.values()))))
+        order = random.permutation(rows_of(samples))
         shuffled = {name: column.take(order, axis=0) for name, column in samples.items()}
         sent = {name: as_tensor(column, self._device) for name, column in shuffled.items()}
         count, seen = -(-len(order) // self._settings.batch_size), []

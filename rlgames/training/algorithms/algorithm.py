@@ -17,7 +17,7 @@ from rlgames.models.network import ValueNetwork, new_encoding
 from rlgames.models.settings import ModelSettings
 from rlgames.models.stored import copy_of
 from rlgames.search.trained import FrozenNetwork
-from rlgames.training.learner import Learner, as_tensor
+from rlgames.training.learner import Learner, as_tensor, rows_of
 from rlgames.training.selfplay import Round
 from rlgames.training.settings import TrainSettings
 
@@ -143,7 +143,3 @@ class Algorithm:
         """
         if rows_of(samples):
             self.log(loss=self._tools.learner.descend(samples, self.loss, games.rng, extra_loss))
-
-
-def rows_of(samples: Columns) -> int:
-    return len(next(iter(samples.values())))
