@@ -79,12 +79,24 @@ def test_a_player_prunes_less_than_training_and_loses_less_by_it():
     assert agent.leaves == Backend().freeze(network).pruned(THOROUGH).moves(positions, rolls)[1]
 
 
-def test_a_roll_counts_for_more_in_the_pruners_loss_the_more_equity_its_odds_lose():
+def pruners_loss(odds, owners, equities, rolls):
+    network = SimpleNamespace(pruner_scores=lambda _: torch.tensor(odds).log())
+    return PrunerBatch(torch.zeros(len(odds), 28), torch.tensor(owners), torch.tensor(equities), rolls).loss(network)
+
+
+def test_the_pruners_loss_is_as_the_manual_gives_it():
     """In the first roll the moves are equal. In the second the pruner gives 3/4 to a move that is 1 behind."""
-    network = SimpleNamespace(pruner_scores=lambda _: torch.tensor([1.0, 1, 1, 3]).log())
-    batch = PrunerBatch(torch.zeros(4, 28), torch.tensor([0, 0, 1, 1]), torch.tensor([0.5, 0.5, 1, 0]), rolls=2)
     weight = 1 + 0.75 / 0.005
-    assert batch.loss(network).item() == pytest.approx((np.log(2) + weight * np.log(4)) / (1 + weight))
+    cross_entropy = (np.log(2) + weight * np.log(4)) / (1 + weight)
+    misses = (6 + 30 + 150 + 800) * np.log1p(np.exp(-4) / np.array([1, 1 / 4])).sum()
+    listed = 0.5 * (1 / (1 + np.exp(-6) / np.array([1 / 2, 1 / 2, 1 / 4, 3 / 4]))).sum()
+    loss = pruners_loss([1.0, 1, 1, 3], [0, 0, 1, 1], [0.5, 0.5, 1, 0], rolls=2)
+    assert loss.item() == pytest.approx(cross_entropy + (misses + listed) / 2)
+
+
+def test_the_pruners_loss_ignores_rows_that_are_no_move_and_rolls_that_have_none():
+    plain = pruners_loss([1.0, 3], [0, 0], [1.0, 0], rolls=1)
+    assert pruners_loss([1.0, 3, 9, 1], [0, 0, 3, 3], [1.0, 0, 0, 2], rolls=3).item() == pytest.approx(plain.item())
 
 
 @pytest.mark.parametrize(

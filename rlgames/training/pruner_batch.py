@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from rlgames.arrays import States
 from rlgames.games.batch import batch
@@ -17,13 +18,26 @@ SAMPLES_PER_ROLL = 24  # of the large network, for each roll that the pruner is 
 _ROWS_PER_ROLL = 40  # on a device: enough for the moves of ordinary play
 _TEMPERATURE = 0.02  # a move that is this much equity behind another is e times less likely
 _USUAL_REGRET = 0.005  # in equity. A roll on which the pruner loses this much counts twice in its loss
+_MISS_COSTS = {0.004: 6.0, 0.012: 30.0, 0.036: 150.0, 0.1: 800.0}  # by how much equity a shortlist must not lose
+_SAFE_LOG_ODDS = -4.0  # moves that together have higher odds are sure to have one on a player's shortlist
+_LISTED_LOG_ODDS, _LISTING_COST = -6.0, 0.5  # a move with higher odds counts as one that must be valued
+
+
+def _sums(values: Tensor, owners: Tensor, rolls: int) -> Tensor:
+    """[rolls + 1]: over each roll's moves."""
+    return values.new_zeros(rolls + 1).index_add(0, owners, values)
+
+
+def _behind(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
+    """How far each score is below the highest of its roll."""
+    highest = scores.new_zeros(rolls + 1).scatter_reduce(0, owners, scores.detach(), "amax", include_self=False)
+    return highest[owners] - scores
 
 
 def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
     """The log softmax over each roll's moves."""
-    highest = scores.new_zeros(rolls + 1).scatter_reduce(0, owners, scores.detach(), "amax", include_self=False)
-    scores = scores - highest[owners]
-    return scores - scores.new_zeros(rolls + 1).index_add(0, owners, scores.exp()).log()[owners]
+    scores = -_behind(scores, owners, rolls)
+    return scores - _sums(scores.exp(), owners, rolls).log()[owners]
 
 
 class PrunerBatch(NamedTuple):
@@ -53,10 +67,26 @@ class PrunerBatch(NamedTuple):
             return cls(moves.after, moves.owners, teacher(moves.after) @ teacher.points, len(chosen))
 
     def loss(self, network: ValueNetwork) -> Tensor:
-        """The cross-entropy of the pruner's odds. A roll counts for more, the more equity those odds would lose."""
-        wanted = _log_odds(self.equities / _TEMPERATURE, self.owners, self.rolls).exp() * (self.owners < self.rolls)
+        """The cross-entropy orders the good moves. The other two terms make a shortlist safe, and short."""
         log_odds = _log_odds(network.pruner_scores(self.after), self.owners, self.rolls)
-        lost = (wanted - log_odds.detach().exp()) * self.equities
-        regrets = lost.new_zeros(self.rolls + 1).index_add(0, self.owners, lost).clamp(min=0)
+        is_move = self.owners < self.rolls
+        listed = (log_odds - _LISTED_LOG_ODDS).sigmoid() * is_move
+        costs = self._cost_of_misses(log_odds) + _LISTING_COST * _sums(listed, self.owners, self.rolls)
+        has_moves = _sums(is_move.float(), self.owners, self.rolls) > 0
+        return self._cross_entropy(log_odds) + (costs * has_moves).sum() / has_moves.sum().clamp(min=1)
+
+    def _cross_entropy(self, log_odds: Tensor) -> Tensor:
+        """A roll counts for more, the more equity the pruner's odds would lose."""
+        wanted = _log_odds(self.equities / _TEMPERATURE, self.owners, self.rolls).exp() * (self.owners < self.rolls)
+        regrets = _sums((wanted - log_odds.detach().exp()) * self.equities, self.owners, self.rolls).clamp(min=0)
         weights = wanted * (1 + regrets[self.owners] / _USUAL_REGRET)
         return -(weights * log_odds).sum() / weights.sum().clamp(min=1)
+
+    def _cost_of_misses(self, log_odds: Tensor) -> Tensor:
+        """[rolls + 1]: it grows as the moves that are close to the best, taken together, get lower odds."""
+        odds, behind = log_odds.exp(), _behind(self.equities, self.owners, self.rolls)
+        costs = odds.new_zeros(self.rolls + 1)
+        for width, cost in _MISS_COSTS.items():
+            close = _sums(odds * (behind <= width), self.owners, self.rolls) + 1e-12
+            costs = costs + cost * softplus(_SAFE_LOG_ODDS - close.log())
+        return costs
