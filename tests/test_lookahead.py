@@ -82,6 +82,22 @@ def test_an_equity_window_is_an_option():
     assert searched() == 16 > searched(window=0.25) > searched(prune=True) >= searched(window=0) == 1
 
 
+def test_a_pruned_player_searches_deeper_only_what_is_close_at_one_ply():
+    turn = turn_of(*(column[:60] for column in played_positions()))
+    usual, with_window = (opened(Lookahead(prune=True, window=window)) for window in (None, 0.16))
+    shallow, expected = opened(Lookahead(plies=1, prune=True)), []
+    for one in map(turn_of, turn.states, turn.chances):
+        searched = [each for each in shallow.rank(one) if each.figures["plies"]]
+        close = [each.move for each in searched if each.figures["loss"] <= 0.04]
+        deep = usual.rank(one)
+        assert sum(each.figures["plies"] for each in deep) == 2 * len(searched)
+        expected.append(next(each.move for each in deep if each.move in close))
+    usual.leaves = 0
+    assert usual.choose(turn).tolist() == expected
+    with_window.choose(turn)
+    assert usual.leaves < 0.8 * with_window.leaves
+
+
 def test_four_plies_stop_at_once_and_stay_small():
     stop, evaluator, calls = threading.Event(), frozen("novice"), []
 

@@ -20,6 +20,7 @@ Candidates: TypeAlias = Annotated[int, Between(1, 10_000)]
 Trials: TypeAlias = Annotated[int, Between(1, 10**7)]
 Truncate: TypeAlias = Annotated[int, Between(0, 1000)]
 _PRUNING_WINDOW = 0.16  # the equity window of GNU Backgammon's default move filter
+_ONE_PLY_WINDOW = 0.04  # a deeper search seldom overturns a larger gap at 1 ply
 _CHUNK_BY_PLIES = (512, 128, 16, 2, 2)
 
 
@@ -139,7 +140,9 @@ class Lookahead(NetworkBased):
             return Network(self.checkpoint, self.prune).open(arena)
         evaluator = arena.evaluators[self.checkpoint]
         evaluator = evaluator.pruned(QUICK) if self.prune else evaluator
-        return LookaheadAgent(evaluator, self.plies, self.candidates, self.equity_window, arena.match_equities)
+        at_one_ply = _ONE_PLY_WINDOW if self.prune and evaluator.can_prune and self.window is None else None
+        table = arena.match_equities
+        return LookaheadAgent(evaluator, self.plies, self.candidates, self.equity_window, table, at_one_ply)
 
 
 @dataclass(frozen=True)

@@ -148,23 +148,33 @@ class LookaheadAgent(_SearchingAgent):
         candidates: int,
         window: float | None,
         table: MatchEquities | None = None,
+        one_ply_window: float | None = None,
     ) -> None:
+        """In play, a candidate that is more than `one_ply_window` behind at 1 ply is searched no deeper."""
         super().__init__(evaluator, table)
         self._plies, self._candidates, self._window = plies, candidates, window
+        self._one_ply_window = one_ply_window
 
     def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, also: Ints | None = None) -> Analysis:
         analysis = super().analyse(turn, stakes, choice_only)
         listed = analysis.shortlist(self._candidates, self._window, choice_only, also)
+        if choice_only and also is None and self._plies > 1 and self._one_ply_window is not None:
+            self._search(analysis, listed, 1)
+            listed = analysis.contenders(listed, self._one_ply_window)
+        self._search(analysis, listed, self._plies)
+        return analysis
+
+    def _search(self, analysis: Analysis, listed: Ints, plies: int) -> None:
+        """Refine the `listed` moves in place."""
         after = analysis.after[listed]
         if analysis.at is not None and analysis.worths is not None:
-            found = moves_ahead(self.model, after, analysis.at.stakes[listed], self._plies)
+            found = moves_ahead(self.model, after, analysis.at.stakes[listed], plies)
             analysis.outcomes[listed], analysis.worths[listed] = found
         elif self.game.has_dice:
-            analysis.outcomes[listed] = look_ahead(self._evaluator, after, self._plies)
+            analysis.outcomes[listed] = look_ahead(self._evaluator, after, plies)
         else:
-            analysis.outcomes[listed], analysis.haste[listed] = minimax(self._evaluator, after, self._plies)
-        analysis.effort[listed] = self._plies
-        return analysis
+            analysis.outcomes[listed], analysis.haste[listed] = minimax(self._evaluator, after, plies)
+        analysis.effort[listed] = plies
 
     def position_outcomes(self, turn: Turn) -> Doubles:
         return mean_over_rolls(self._evaluator, turn.states, self._plies)

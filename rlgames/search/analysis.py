@@ -71,6 +71,15 @@ class Analysis:
             listed &= np.bincount(self.owners, listed)[self.owners] > 1
         return np.flatnonzero(listed)
 
+    def contenders(self, listed: Ints, window: float) -> Ints:
+        """Those of the `listed` moves that are within `window` of their position's best, where it has several such."""
+        owners, equities = self.owners[listed], self.equities[listed]
+        best = np.full(len(self.starts) - 1, -np.inf)
+        np.maximum.at(best, owners, equities)
+        is_close = equities >= best[owners] - window
+        has_rivals = np.bincount(owners, is_close)[owners] > 1
+        return listed.compress(is_close & has_rivals)
+
     def order(self) -> Ints:
         """Indices that put each position's moves best first.
 
