@@ -24,7 +24,7 @@ from rlgames.training.played import Played
 from rlgames.training.returns import lambda_returns
 from rlgames.training.selfplay import Round
 
-_REPLIES = Pruning(3, 1.5)  # with the pruner's first choice alone, its slips are as large as the gaps
+_REPLIES = Pruning(3, 2.0)  # with the pruner's first choice alone, its slips are as large as the gaps
 _WIDEST_GAP = 0.1  # in equity. A move that is further behind is no rival
 _TEMPERATURE = 0.02  # a move that is this much equity behind another is e times less likely to be the rival
 _DECIDED = 0.995  # where one outcome is this likely, the choice of move no longer matters
