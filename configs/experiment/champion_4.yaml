@@ -1,0 +1,14 @@
+# @package _global_
+# The champion's fourth stage. It carries on the fall of the learning rate.
+defaults:
+  - champion_2
+  - _self_
+
+init: runs/champion_3
+seed: 4
+games: 480_000
+checkpoint_every: 30_000
+optim:
+  lr: 0.00079
+  final_fraction: 0.72632
+  warm_up: 0.007125
