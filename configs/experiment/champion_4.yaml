@@ -6,9 +6,9 @@ defaults:
 
 init: runs/champion_3
 seed: 4
-games: 480_000
+games: 750_000
 checkpoint_every: 30_000
 optim:
   lr: 0.00079
-  final_fraction: 0.72632
-  warm_up: 0.007125
+  final_fraction: 0.57237
+  warm_up: 0.00456
