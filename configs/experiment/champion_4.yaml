@@ -6,9 +6,9 @@ defaults:
 
 init: runs/champion_3
 seed: 4
-games: 750_000
+games: 922_080
 checkpoint_every: 30_000
 optim:
   lr: 0.00079
-  final_fraction: 0.57237
-  warm_up: 0.00456
+  final_fraction: 0.47425
+  warm_up: 0.003709
