@@ -17,10 +17,15 @@ def ranking_equities(outcomes: Tensor, points: Tensor, are_over: Tensor) -> Tens
     return (outcomes * points).sum(dim=1).add_(are_over, alpha=FINISHING_BONUS).nan_to_num_(nan=torch.inf)
 
 
+def highest_scores(scores: Tensor, owners: Tensor, count: int) -> Tensor:
+    """[m]: for each row, the highest score of its position."""
+    return scores.new_zeros(count + 1).scatter_reduce_(0, owners, scores, "amax", include_self=False)[owners]
+
+
 def best_rows(scores: Tensor, owners: Tensor, count: int) -> Tensor:
     """[count]: the first row with each position's highest score. It is 0 for a position that has no rows."""
-    highest = scores.new_zeros(count + 1).scatter_reduce_(0, owners, scores, "amax", include_self=False)
-    rows = torch.arange(len(scores), device=scores.device).masked_fill_(scores < highest[owners], len(scores))
+    is_behind = scores < highest_scores(scores, owners, count)
+    rows = torch.arange(len(scores), device=scores.device).masked_fill_(is_behind, len(scores))
     return rows.new_zeros(count + 1).scatter_reduce_(0, owners, rows, "amin", include_self=False)[:count]
 
 

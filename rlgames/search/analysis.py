@@ -67,18 +67,20 @@ class Analysis:
             listed &= equities >= equities[firsts] - window
         if also is not None:
             listed |= self.moves == also[self.owners]
-        if skip_forced:
-            listed &= np.bincount(self.owners, listed)[self.owners] > 1
-        return np.flatnonzero(listed)
+        rows = np.flatnonzero(listed)
+        return self._without_forced(rows) if skip_forced else rows
 
     def contenders(self, listed: Ints, window: float) -> Ints:
         """Those of the `listed` moves that are within `window` of their position's best, where it has several such."""
         owners, equities = self.owners[listed], self.equities[listed]
         best = np.full(len(self.starts) - 1, -np.inf)
         np.maximum.at(best, owners, equities)
-        is_close = equities >= best[owners] - window
-        has_rivals = np.bincount(owners, is_close)[owners] > 1
-        return listed.compress(is_close & has_rivals)
+        return self._without_forced(listed[equities >= best[owners] - window])
+
+    def _without_forced(self, listed: Ints) -> Ints:
+        """Leave out each move that is the only one listed of its position."""
+        owners = self.owners[listed]
+        return listed.compress(np.bincount(owners)[owners] > 1)
 
     def order(self) -> Ints:
         """Indices that put each position's moves best first.

@@ -12,6 +12,7 @@ from rlgames.games.batch import batch
 from rlgames.games.tensor_play import random_bits, tensor_play
 from rlgames.models.evaluator import Evaluator
 from rlgames.models.network import ValueNetwork
+from rlgames.models.rankings import highest_scores
 from rlgames.search.analysis import Analysis
 
 SAMPLES_PER_ROLL = 24  # of the large network, for each roll that the pruner is shown
@@ -19,7 +20,7 @@ _ROWS_PER_ROLL = 40  # on a device: enough for the moves of ordinary play
 _TEMPERATURE = 0.02  # a move that is this much equity behind another is e times less likely
 _USUAL_REGRET = 0.005  # in equity. A roll on which the pruner loses this much counts twice in its loss
 _MISS_COSTS = {0.004: 6.0, 0.012: 30.0, 0.036: 150.0, 0.1: 800.0}  # by how much equity a shortlist must not lose
-_SAFE_LOG_ODDS = -4.0  # moves that together have higher odds are sure to have one on a player's shortlist
+_SAFE_LOG_ODDS = -4.0  # moves that together have higher odds all but always have one on a player's shortlist
 _LISTED_LOG_ODDS, _LISTING_COST = -6.0, 0.5  # a move with higher odds counts as one that must be valued
 
 
@@ -28,15 +29,9 @@ def _sums(values: Tensor, owners: Tensor, rolls: int) -> Tensor:
     return values.new_zeros(rolls + 1).index_add(0, owners, values)
 
 
-def _behind(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
-    """How far each score is below the highest of its roll."""
-    highest = scores.new_zeros(rolls + 1).scatter_reduce(0, owners, scores.detach(), "amax", include_self=False)
-    return highest[owners] - scores
-
-
 def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
     """The log softmax over each roll's moves."""
-    scores = -_behind(scores, owners, rolls)
+    scores = scores - highest_scores(scores.detach(), owners, rolls)
     return scores - _sums(scores.exp(), owners, rolls).log()[owners]
 
 
@@ -84,7 +79,7 @@ class PrunerBatch(NamedTuple):
 
     def _cost_of_misses(self, log_odds: Tensor) -> Tensor:
         """[rolls + 1]: it grows as the moves that are close to the best, taken together, get lower odds."""
-        odds, behind = log_odds.exp(), _behind(self.equities, self.owners, self.rolls)
+        odds, behind = log_odds.exp(), highest_scores(self.equities, self.owners, self.rolls) - self.equities
         costs = odds.new_zeros(self.rolls + 1)
         for width, cost in _MISS_COSTS.items():
             close = _sums(odds * (behind <= width), self.owners, self.rolls) + 1e-12
