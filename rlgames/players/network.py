@@ -90,8 +90,11 @@ class NetworkAgent(Agent):
             ranking.append(Ranked(int(analysis.moves[i]), figures))
         return ranking
 
-    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, also: Ints | None = None) -> Analysis:
-        """`choice_only` and `also` are as `skip_forced` and `also` in `Analysis.shortlist`."""
+    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, made: Ints | None = None) -> Analysis:
+        """With `choice_only`, a move that has no rival is not searched.
+
+        A review gives the moves [n] that were `made`. They are searched in any case, and as deep as the best.
+        """
         at = None if stakes is None else AtStakes(self.model, stakes)
         return Analysis.at_zero_plies(self._evaluator, turn.states, turn.chances, at)
 
@@ -155,10 +158,11 @@ class LookaheadAgent(_SearchingAgent):
         self._plies, self._candidates, self._window = plies, candidates, window
         self._one_ply_window = one_ply_window
 
-    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, also: Ints | None = None) -> Analysis:
+    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, made: Ints | None = None) -> Analysis:
         analysis = super().analyse(turn, stakes, choice_only)
-        listed = analysis.shortlist(self._candidates, self._window, choice_only, also)
-        if choice_only and also is None and self._plies > 1 and self._one_ply_window is not None:
+        listed = analysis.shortlist(self._candidates, self._window, choice_only, made)
+        is_review = made is not None
+        if choice_only and not is_review and self._plies > 1 and self._one_ply_window is not None:
             self._search(analysis, listed, 1)
             listed = analysis.contenders(listed, self._one_ply_window)
         self._search(analysis, listed, self._plies)
@@ -190,9 +194,9 @@ class RolloutAgent(_SearchingAgent):
         super().__init__(rollouts.evaluator, table)
         self._rollouts, self._candidates = replace(rollouts, evaluator=self._evaluator), candidates
 
-    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, also: Ints | None = None) -> Analysis:
+    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, made: Ints | None = None) -> Analysis:
         analysis = super().analyse(turn, stakes, choice_only)
-        listed = analysis.shortlist(self._candidates, None, choice_only, also)
+        listed = analysis.shortlist(self._candidates, None, choice_only, made)
         self.cut_off += self._rollouts.refine(analysis, listed, turn.keys, choice_only)
         self.simulations += int(analysis.effort.sum())
         return analysis
