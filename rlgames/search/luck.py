@@ -11,7 +11,7 @@ from rlgames.parallel import ranges
 from rlgames.search.cube import AtStakes
 from rlgames.search.lookahead import best_for_every_event
 
-_FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chosen, so the cheapest way will do
+FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chosen, so the cheapest way will do
 _JUDGED_AT_ONCE, _SMALL_JUDGED_AT_ONCE = 512, 8192  # positions. In a small game, more share more of their afterstates
 
 
@@ -53,4 +53,4 @@ def outcomes_and_luck(judge: Evaluator, positions: States, events: Ints) -> tupl
 
 def luck_for_training(evaluator: Evaluator, positions: States, events: Ints) -> Floats:
     """[n, outcomes], of rolls after the opening. A network with a pruner values only its first choice for each roll."""
-    return outcomes_and_luck(evaluator.pruned(_FIRST_CHOICE), positions, events)[1]
+    return outcomes_and_luck(evaluator.pruned(FIRST_CHOICE), positions, events)[1]

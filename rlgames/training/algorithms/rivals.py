@@ -13,13 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlgames.arrays import Flags, Floats, Ints, States
+from rlgames.arrays import Flags, Ints, States
 from rlgames.games.turns import Columns
 from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
 from rlgames.search.lookahead import look_ahead
-from rlgames.search.luck import outcomes_and_luck
 from rlgames.search.trained import FrozenNetwork
-from rlgames.training.algorithms.td import Td
+from rlgames.training.algorithms.td import Td, judge_turns
 from rlgames.training.played import Played
 from rlgames.training.returns import lambda_returns
 from rlgames.training.selfplay import Round
@@ -40,7 +39,7 @@ class Rivals(Td):
 
     def collect(self, actor: FrozenNetwork, games: Round) -> Columns:
         played, judge = games.play(actor), actor.evaluator.pruned(_REPLIES)
-        luck, before_roll = _judge_turns(judge, played)
+        luck, before_roll = judge_turns(judge, played)
         rows = np.flatnonzero(~played.is_last)
         targets = lambda_returns(played, games.lam, luck=luck)[rows]
         rivals, has_rival = _pick_rivals(actor.evaluator, played, rows, games)
@@ -69,14 +68,6 @@ class Rivals(Td):
     @property
     def max_loss(self) -> float:
         return super().max_loss + self.settings.td.rivals * 2 * _HUBER_DELTA * 4 * self.game.max_points
-
-
-def _judge_turns(judge: Evaluator, played: Played) -> tuple[Floats, Floats]:
-    """Each turn's luck, and its outcomes before the roll. No target depends on a game's first turn, which gets 0."""
-    outcomes, luck = np.zeros((2, len(played.turn), judge.game.outcomes.count), np.float32)
-    rows = np.flatnonzero(played.turn)
-    outcomes[rows], luck[rows] = outcomes_and_luck(judge, played.states[rows], played.events[rows])
-    return luck, outcomes - luck
 
 
 def _pick_rivals(evaluator: Evaluator, played: Played, rows: Ints, games: Round) -> tuple[States, Flags]:

@@ -8,10 +8,10 @@ from torch import Tensor
 from rlgames.arrays import Doubles, Floats
 from rlgames.games.symmetry import any_images
 from rlgames.games.turns import Columns
-from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.torch_evaluator import TorchEvaluator
 from rlgames.parallel import thread_count
-from rlgames.search.luck import luck_for_training
+from rlgames.search.luck import FIRST_CHOICE, outcomes_and_luck
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
 from rlgames.training.played import Played
@@ -49,7 +49,8 @@ class Td(Algorithm):
 
     def targets(self, actor: FrozenNetwork, played: Played, games: Round) -> Floats | Doubles:
         """The outcomes [turns, outcomes] that each afterstate is to be given."""
-        return lambda_returns(played, games.lam, luck=_luck(actor, played) if self.settings.td.luck else None)
+        luck = judge_turns(actor.evaluator.pruned(FIRST_CHOICE), played)[0] if self.settings.td.luck else None
+        return lambda_returns(played, games.lam, luck=luck)
 
     def learn(self, samples: Samples, games: Round) -> None:
         samples = self.with_replay(samples, games, self.settings.td.reuse)
@@ -94,8 +95,9 @@ class Td(Algorithm):
         return loss
 
 
-def _luck(actor: FrozenNetwork, played: Played) -> Floats:
-    """What each turn's roll was worth. No target depends on a game's first roll, so that one is left at 0."""
-    luck, rows = np.zeros((len(played.turn), actor.game.outcomes.count), np.float32), np.flatnonzero(played.turn)
-    luck[rows] = luck_for_training(actor.evaluator, played.states[rows], played.events[rows])
-    return luck
+def judge_turns(judge: Evaluator, played: Played) -> tuple[Floats, Floats]:
+    """Each turn's luck, and its outcomes before the roll. No target depends on a game's first turn, which gets 0."""
+    outcomes, luck = np.zeros((2, len(played.turn), judge.game.outcomes.count), np.float32)
+    rows = np.flatnonzero(played.turn)
+    outcomes[rows], luck[rows] = outcomes_and_luck(judge, played.states[rows], played.events[rows])
+    return luck, outcomes - luck
