@@ -108,3 +108,14 @@ def test_a_sweep_of_the_first_release_does_not_mix_two_networks_as_init(rlgames)
     with shipping("novice"):
         status, _, message = rlgames("train", "-m", "init=best", "games=2", "seed=0,1", "out=sweep")
     assert (status != 0, "Give init=best_1" in message) == (True, True)
+
+
+def test_a_command_that_spells_out_the_earlier_model_starts_from_it(rlgames):
+    words = ("train", "experiment=champion", "games=2", "eval.opponents=[]")
+    with shipping("novice"):
+        status, shown, _ = rlgames(*words, "init=best", "out=run")
+        assert (status, KEPT in shown) == (0, True)
+        assert "has another model" in rlgames(*words, "init=novice").err
+        assert "has another model" in rlgames(*words, "init=best", "model.hidden=[7]").err
+        assert KEPT not in rlgames("train", "init=best", "games=2", "eval.opponents=[]").out
+    assert result_of("run")["parent"]["weights"] == FIRST_NETWORKS["best"]

@@ -9,4 +9,7 @@ networks:
   best_1_formula: best.safetensors
 for_money: {best: best_cube, best_1: best_1_cube}  # what a name stands for in money play with the cube
 starts: {rare: rare_starts.txt}  # for td.starts=shipped:NAME
-earlier: [best_1, best_1_cube, best_1_formula]  # those that once had the names above. Resumed folders keep them
+earlier:  # the networks that a name once stood for. Resumed folders keep them
+  best: [best_1]
+  best_cube: [best_1_cube]
+  best_formula: [best_1_formula]

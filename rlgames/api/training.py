@@ -13,7 +13,7 @@ from rlgames.first_release import networks_of_sweep
 from rlgames.folders import RESULT, new_run, read_config, record_start, resumed_run, write_json
 from rlgames.games import DEFAULT_GAME, load_game
 from rlgames.launch import folder_before_restart, note_folder
-from rlgames.models.checkpoint import kept_name, load_network
+from rlgames.models.checkpoint import kept_name, load_network, name_with_layers
 from rlgames.own_code import exit_as_error
 from rlgames.parallel import deferred_signals
 from rlgames.paths import user_path
@@ -37,8 +37,6 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
 
     if settings.extend is not None:
         settings = extended_settings(given_in(settings))
-    if settings.init is not None:
-        _require_init_of_sweep(settings.init, settings)
     if settings.init is not None and settings.model.given <= {"cube"}:
         earlier = load_network(settings.init, settings.trusted, load_game(settings.game))
         cube = settings.model.cube if settings.model.given else earlier.settings.cube or settings.model.cube
@@ -47,6 +45,8 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     if is_launched and (earlier_folder := folder_before_restart(wanted)):
         return resume(earlier_folder, {"trust": settings.named_code}, quiet=quiet)
     terminal = Terminal(quiet)
+    if settings.init is not None:
+        _check_init(settings.init, settings, terminal)
     run = _prepared(settings, terminal, resumed=None)
     state = RunState.fresh(run.settings, run.self_play.arena)
     with new_run("train", settings.out, run.settings.to_dict()) as folder:
@@ -71,10 +71,15 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
         return _run(run, folder, RunState.open(folder, run.settings, run.self_play.arena), terminal)
 
 
-def _require_init_of_sweep(init: str, settings: TrainSettings) -> None:
-    kept = kept_name(init, load_game(settings.game), False, networks_of_sweep(settings.out).get(init))
-    if kept != init:
+def _check_init(init: str, settings: TrainSettings, terminal: Terminal) -> None:
+    """A shipped name may have stood for another network when the sweep began, or when the command was written."""
+    game = load_game(settings.game)
+    used = name_with_layers(init, game, settings.model.hidden)
+    kept = kept_name(init, game, False, networks_of_sweep(settings.out).get(init))
+    if kept not in (init, used):
         raise InputError(f"init: this sweep began when {init} stood for {kept}. Give init={kept}, and a new `out`.")
+    if used != init:
+        terminal.say(f"init={init} stands for {used} here, as in an earlier release, since model.hidden is that one's.")
 
 
 class _Prepared(NamedTuple):

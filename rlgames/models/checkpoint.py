@@ -1,7 +1,7 @@
 """Find, read and write the files of trained networks."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,17 +66,33 @@ def find_checkpoint(name: str, game: str = DEFAULT_GAME, for_money: bool = False
     return path
 
 
+def _earlier_names(name: str, game: "Game") -> list[str]:
+    """Today's names for the networks that `name` stood for in earlier releases."""
+    shipped = shipped_networks(game.name)
+    return list(game_config(game.name).get("earlier", {}).get(name, ())) if name in shipped else []
+
+
 def kept_name(name: str, game: "Game", for_money: bool, weights: str | None) -> str:
     """Today's name for the network that a folder has recorded as `name`, with the digest `weights`.
 
     That is `name`, unless a later release has given it to a stronger network, and keeps the earlier under another.
     """
-    shipped = shipped_networks(game.name)
-    if weights is None or name not in shipped:
+    if weights is None or not (earlier := _earlier_names(name, game)):
         return name
-    for candidate in (name, *game_config(game.name).get("earlier", ())):
+    for candidate in (name, *earlier):
         network = load_network(str(find_checkpoint(candidate, game.name, for_money)), game=game)
         if digest_of(network) == weights:
+            return candidate
+    return name
+
+
+def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
+    """`name`, unless only a network that it stood for in an earlier release has these hidden layers."""
+    if not (earlier := _earlier_names(name, game)):
+        return name
+    for candidate in (name, *earlier):
+        _, records = read_tensors(find_checkpoint(candidate, game.name), _KIND)
+        if records["architecture"]["hidden"] == list(hidden):
             return candidate
     return name
 

@@ -19,6 +19,7 @@ from rlgames.models.checkpoint import (
     code_records,
     digest_of,
     load_weights,
+    name_with_layers,
     read_checkpoint,
     save_network,
 )
@@ -100,7 +101,8 @@ class RunState:
             return cls._extended(user_path(settings.extend), settings, arena)
         network, parent = new_network(settings, arena), None
         if settings.init is not None:
-            earlier, records = read_checkpoint(settings.init, settings.trusted, arena.game)
+            init = name_with_layers(settings.init, arena.game, settings.model.hidden)
+            earlier, records = read_checkpoint(init, settings.trusted, arena.game)
             _take_weights(network, earlier, settings, arena)
             parent = Parent.of_checkpoint(digest_of(earlier), records)
         return cls(Driver(settings, arena, network), history=History(parent))
