@@ -1,16 +1,26 @@
-"""How the shipped `best` was trained, and how strong it is."""
+"""How the shipped `best` was trained, and how strong it is.
 
+RLGAMES_REFERENCE names a folder with larger files of the names in tests/data. RLGAMES_ROLLED_OUT names a JSON Lines
+file for `values`. Each row has a `position`, its cubeless `equity` for the side on roll, and a `class`.
+"""
+
+import json
 import os
 import shlex
 from pathlib import Path
 
+import numpy as np
 import yaml
 from matplotlib.figure import Figure
 
+import rlgames
 from experiments.study import RUNS, main, ppg, rate, run, table
 from rlgames.evaluation.history import Parent
+from rlgames.games.backgammon import GAME, Position
 from rlgames.models.checkpoint import checkpoints_of, digest_of, find_checkpoint, load_network, stored_weights
 from rlgames.models.tensor_files import read_tensors
+from rlgames.reporting.terminal import loss_text
+from rlgames.stats import mean_estimate
 from rlgames.training.schedules import learning_rate_at
 from rlgames.training.settings import TrainSettings, learning_keys
 
@@ -80,6 +90,25 @@ def moves() -> str:
     )
 
 
+def values() -> str:
+    """Mean absolute error in cubeless equity, against Open Sage's rollouts."""
+    rows = list(map(json.loads, Path(os.environ["RLGAMES_ROLLED_OUT"]).read_bytes().splitlines()))
+    lines = []
+    for kind in dict.fromkeys(row["class"] for row in rows):
+        wanted = [row for row in rows if row["class"] == kind]
+        positions, true = [Position.parse(row["position"]) for row in wanted], [row["equity"] for row in wanted]
+        line = {"class": kind, "positions": f"{len(wanted):,}"}
+        for name in ("best", "best_1"):
+            errors = np.abs(rlgames.load(name).equity(positions) - true)
+            line[name] = loss_text(mean_estimate(errors, 0, 2 * GAME.max_points))
+        lines.append(line)
+    return (
+        f"{table(lines)}\n\nAll at 0 plies. The rollouts are from the Open Sage project, and are good to about "
+        "0.006. They are not in this repository, and played no part in training or choosing a network. Many positions "
+        "come from the same game, so the intervals, which take them as independent, are too narrow."
+    )
+
+
 def curve() -> str:
     """Strength against CPU time, in `rlgames train experiment=champion`."""
     run("champion/run", "train", "experiment=champion", resumable=True)
@@ -135,4 +164,4 @@ def stages() -> str:
     )
 
 
-main(__file__, record, matches, moves, curve, stages)
+main(__file__, record, matches, moves, values, curve, stages)

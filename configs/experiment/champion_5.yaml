@@ -1,0 +1,18 @@
+# @package _global_
+# The champion's last stage. The learning rate falls to almost nothing, and λ to 0.4, for targets with less noise.
+defaults:
+  - champion_2
+  - _self_
+
+init: runs/champion_4
+grow: false
+seed: 5
+games: 900_000
+checkpoint_every: 30_000
+td:
+  schedule: linear
+  final_fraction: 0.57
+optim:
+  lr: 0.00037
+  final_fraction: 0.01
+  warm_up: 0.004
