@@ -246,6 +246,20 @@ def test_gnu_backgammon_imports_the_same_score(rlgames, stakes):
     assert tuple(map(int, score)) == read_match_file(Path("games.mat"), GAME).score
 
 
+@pytest.mark.gnubg
+def test_gnu_backgammon_imports_a_file_that_ends_with_a_pass_by_either_side(rlgames):
+    words = ("player.checkpoint=best_1", "opponent=network", "opponent.checkpoint=best_1", "cube=true", "games=8")
+    assert rlgames("evaluate", *words, "export=games.mat").status == 0
+    head, *games = re.split(r"(?m)^(?= Game )", Path("games.mat").read_text())
+    passes = [number for number, game in enumerate(games, 1) if "Drops" in game]
+    assert {bool(re.search(r"\) +Drops", games[number - 1])) for number in passes} == {True, False}
+    for number in passes:
+        Path("part.mat").write_text(head + "".join(games[:number]))
+        script = "set jacoby off\nimport mat part.mat\nshow score\n"
+        said = subprocess.check_output([find_gnubg("gnubg"), "-t", "-q", "-r"], input=script, text=True)
+        assert f"(after {number} game" in said
+
+
 def test_a_mistakes_id_gives_its_loss_in_analyze():
     Path("match.mat").write_text(MATCH, "utf-8")
     judge = {"name": "lookahead", "plies": 1, "candidates": 100}

@@ -33,13 +33,16 @@ def session_lines(names: tuple[str, str], games: Iterable[Record], stakes: Stake
     for number, game in enumerate(games, 1):
         yield from ("", f" Game {number}", f" {f'{left} : {scores[0]}':<{_COLUMN + 4}} {right} : {scores[1]}")
         cells = [""] * game.starter + list(_turns(game))
-        for row, (first, second) in enumerate(zip_longest(cells[::2], cells[1::2], fillvalue=""), 1):
-            yield f"{row:3}) {first:<{_COLUMN}} {second}".rstrip()
+        rows = enumerate(zip_longest(cells[::2], cells[1::2], fillvalue=""), 1)
+        lines = [f"{row:3}) {first:<{_COLUMN}} {second}".rstrip() for row, (first, second) in rows]
         if game.points:
             winner, points = int(game.points < 0), abs(game.points)
             scores[winner] += points
             ending = " and the match" * (0 < length <= scores[winner])
-            yield f"{'':{6 + winner * (_COLUMN + 1)}}Wins {points} point{'s' * (points > 1)}{ending}"
+            # After a pass on the left it shares that line, or GNU Backgammon counts a file's last game twice.
+            start = lines.pop() if winner and len(cells) % 2 else ""
+            lines.append(f"{start:<{6 + winner * (_COLUMN + 1)}}Wins {points} point{'s' * (points > 1)}{ending}")
+        yield from lines
 
 
 def _turns(game: Record) -> Iterator[str]:
