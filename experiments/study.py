@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from rlgames.compiled.simd import HAS_WIDE_REGISTERS
 from rlgames.parallel import thread_count
 from rlgames.reporting.files import markdown
 from rlgames.reporting.terminal import duration, percent, points
@@ -126,8 +127,8 @@ def machine() -> str:
         if info.exists()
         else []
     )
-    cores = thread_count(None)
-    return f"{cores} core{'s' * (cores > 1)} of {names[0] if names else platform.processor()}"
+    cores, vectors = thread_count(None), " with AVX-512" * HAS_WIDE_REGISTERS  # which a large network gains much from
+    return f"{cores} core{'s' * (cores > 1)} of {names[0] if names else platform.processor()}{vectors}"
 
 
 def main(script: str, *parts: Callable[[], str]) -> None:

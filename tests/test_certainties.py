@@ -125,7 +125,7 @@ def test_a_player_ends_the_game_when_nothing_more_can_be_won(tmp_path, evaluator
 
 
 def test_the_chance_of_winning_does_not_move():
-    network, boards = load_network("best"), played_positions()[0]
+    network, boards = load_network("best_1"), played_positions()[0]
     raw = network.estimates(torch.from_numpy(boards)).detach().numpy()
     ruled = Backend().freeze(network).outcomes(boards)
     assert abs(ruled - raw).max() > 0.01

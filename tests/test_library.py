@@ -87,7 +87,7 @@ def test_a_utility_ranks_the_moves():
     network, (positions, rolls) = library.load("best"), played_positions()
     for_wins = network.best(positions, rolls, lambda _, outcomes: outcomes[:, :3].sum(axis=1))
     gains = (for_wins.outcomes - network.best(positions, rolls).outcomes)[:, :3].sum(axis=1)
-    assert gains.min() > -1e-5
+    assert gains.min() > -1e-4  # two paths to the same board round differently
     assert gains.max() > 0.005
 
 

@@ -11,7 +11,7 @@ import torch
 from rlgames import api
 from rlgames.compiled import simd
 from rlgames.games.backgammon import GAME
-from rlgames.games.backgammon.dice import ROLL_PROBABILITY
+from rlgames.games.backgammon.dice import ROLL_PROBABILITY, roll_of
 from rlgames.games.batch import batch
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
@@ -77,6 +77,20 @@ def test_a_player_prunes_less_than_training_and_loses_less_by_it():
     agent, (positions, rolls) = opened(Network(prune=True)), played_positions()
     agent.choose(turn_of(positions, rolls))
     assert agent.leaves == Backend().freeze(network).pruned(THOROUGH).moves(positions, rolls)[1]
+
+
+@pytest.mark.parametrize(
+    ("position", "dice"), [("tt0BAA7Rtk0AMA", (6, 1)), ("3PWJAgB/3wAQAA", (6, 1)), ("27YhDADvbwCCAA", (5, 3))]
+)
+def test_a_player_finds_the_move_that_the_pruner_gives_very_low_odds(position, dice):
+    """These are from the self-play of `best_2`."""
+    evaluator = Backend().freeze(load_network("best_2"))
+    turn = turn_of(GAME.parse(position).state, roll_of(dice))
+    true, in_training, played = (
+        equity(each.best(turn.states, turn.chances).outcomes).item()
+        for each in (evaluator, evaluator.pruned(CAREFUL), evaluator.pruned(THOROUGH))
+    )
+    assert played == true > in_training + 0.1
 
 
 def pruners_loss(odds, owners, equities, rolls):

@@ -1,5 +1,5 @@
 # @package _global_
-# The shipped `best`: a large network behind a pruner, learning from returns that are free of the dice's luck.
+# The champion's first stage, `best_1`: a large network behind a pruner, learning from returns that are free of luck.
 games: 1_400_000
 checkpoint_every: 50_000
 model:

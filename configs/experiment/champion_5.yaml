@@ -1,5 +1,5 @@
 # @package _global_
-# The champion's last stage. The learning rate falls to almost nothing, and λ to 0.4, for targets with less noise.
+# The champion's last stage, `best`. The learning rate falls to almost nothing, and λ to 0.4, for less noisy targets.
 defaults:
   - champion_2
   - _self_

@@ -4,10 +4,13 @@ networks:
   novice: novice.safetensors
   best_cube: best_cube.safetensors
   best_formula: best.safetensors
-  best_1: best.safetensors
-  best_1_cube: best_cube.safetensors
-  best_1_formula: best.safetensors
-for_money: {best: best_cube, best_1: best_1_cube}  # what a name stands for in money play with the cube
+  best_1: best_1.safetensors
+  best_1_cube: best_1_cube.safetensors
+  best_1_formula: best_1.safetensors
+  best_2: best.safetensors
+  best_2_cube: best_cube.safetensors
+  best_2_formula: best.safetensors
+for_money: {best: best_cube, best_1: best_1_cube, best_2: best_2_cube}  # what a name stands for in money play
 starts: {rare: rare_starts.txt}  # for td.starts=shipped:NAME
 earlier:  # the networks that a name once stood for. Resumed folders keep them
   best: [best_1]

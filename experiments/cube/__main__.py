@@ -6,6 +6,7 @@ RLGAMES_REFERENCE names a folder with larger files of the names in tests/data, a
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from rlgames.evaluation.work import Entry
 from rlgames.games.backgammon import GAME
 from rlgames.games.batch import batch
 from rlgames.games.stakes import CUBES
+from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.players import Perfect
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import duration, loss_text, percent
@@ -60,38 +62,29 @@ def decisions() -> str:
 
 
 def _against_gnubg(name: str, words: tuple[str, ...], money_width: float, match_width: float) -> str:
-    money = run(
-        f"cube/{name}-money",
-        "evaluate",
-        *words,
-        *AGAINST_GNUBG,
-        "cube=true",
-        f"half_width={money_width}",
-        resumable=True,
-    )
-    match = run(
-        f"cube/{name}-match",
-        "evaluate",
-        *words,
-        *AGAINST_GNUBG,
-        "match_length=7",
-        f"half_width={match_width}",
-        resumable=True,
-    )
-    lines = [
-        {
-            "stakes": "money, with no Jacoby rule",
-            "played": f"{money['games']:,} games",
-            "luck-adjusted": f"{ppg(money['adjusted']['ppg'])} ppg",
-            "raw": ppg(money["ppg"]),
-        },
+    def play(part: str, *stakes: str) -> dict[str, Any]:
+        return run(f"cube/{name}-{part}", "evaluate", *words, *AGAINST_GNUBG, *stakes, resumable=True)
+
+    lines = []
+    for part, stakes, rules in (("money", "no Jacoby rule", ()), ("jacoby", "the Jacoby rule", ("jacoby=true",))):
+        money = play(part, "cube=true", *rules, f"half_width={money_width}")
+        lines.append(
+            {
+                "stakes": f"money, with {stakes}",
+                "played": f"{money['games']:,} games",
+                "luck-adjusted": f"{ppg(money['adjusted']['ppg'])} ppg",
+                "raw": ppg(money["ppg"]),
+            }
+        )
+    match = play("match", "match_length=7", f"half_width={match_width}")
+    lines.append(
         {
             "stakes": "7-point matches",
             "played": f"{match['matches']:,} matches",
             "luck-adjusted": f"{rate(match['adjusted']['match_win_rate'])} won",
             "raw": rate(match["match_win_rate"]),
-        },
-    ]
+        }
+    )
     return table(lines)
 
 
@@ -152,9 +145,8 @@ def learnt() -> str:
             words = (game, f"player.checkpoint={trained['checkpoint']}", "opponent=perfect", "cube=true", "exact=true")
             line[name] = f"{-run(f'cube/exact-{name}-{seed}', 'evaluate', *words)['ppg']['mean']:.4f}"
         lines.append(line | {"CPU time for the cube": duration(cube["cpu_seconds"])})
-    cube = run("cube/learnt", "train", "algorithm=cube", "init=best")
+    progress = stored_weights(find_checkpoint("best_cube"))[1]["progress"]
     words = (
-        f"player.checkpoint={cube['checkpoint']}",
         "opponent=network",
         "opponent.checkpoint=best_formula",
         "judge=best_formula",
@@ -168,7 +160,8 @@ def learnt() -> str:
 
 {table(lines)}
 
-In backgammon, `best` learnt a cube in {cube["games"]:,} games and {duration(cube["cpu_seconds"])} of CPU time.
+In backgammon, `best` learnt its cube in {progress["games"]:,} games,
+and {duration(progress["cpu_seconds"])} of CPU time.
 Against itself with the formula it scored **{ppg(match["adjusted"]["ppg"])} ppg**, luck-adjusted,
 in {match["games"]:,} games."""
 

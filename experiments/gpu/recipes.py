@@ -30,11 +30,11 @@ def preset(name: str) -> Values:
 def recipes(folder: str) -> list[Recipe]:
     """The default's network is trained first, in `folder`."""
     start = {"init": train({}, {"games": 20_000, "device": "cpu", "out": folder}).checkpoint}
-    champion = preset("champion") | {"init": "best"}
+    champion = preset("champion") | {"init": "best_1"}
     return [
         Recipe("default", start, merged(start, gpu_sizes(api.TrainSettings())), 12_000),
         Recipe("champion", champion, merged(champion, gpu_sizes(api.TrainSettings.from_dict(champion))), 1_440),
-        Recipe("champion_gpu", champion, preset("champion_gpu") | {"init": "best"}, 1_440),
+        Recipe("champion_gpu", champion, preset("champion_gpu") | {"init": "best_1"}, 1_440),
     ]
 
 

@@ -27,8 +27,9 @@ def ladder() -> str:
     words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0")
     run("ladder", "compare", *words)
     shutil.copy(RUNS / "ladder/strength.png", Path(__file__).with_name("ladder.png"))
-    rows, _differences, note = (RUNS / "ladder/table.md").read_text("utf-8").split("\n\n")
-    return f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{rows}\n\n{note}\n![The ladder](ladder.png)"
+    rows, *others = (RUNS / "ladder/table.md").read_text("utf-8").strip().split("\n\n")
+    notes = " ".join(note for note in others if note.startswith(("Against", "A row", "The judge")))
+    return f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{rows}\n\n{notes}\n\n![The ladder](ladder.png)"
 
 
 main(__file__, ladder)

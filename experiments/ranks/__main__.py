@@ -20,7 +20,7 @@ from rlgames.training.selfplay import Round
 from rlgames.training.state import RunState
 
 REPEATS = range(5)
-_WORDS = ("train", "experiment=champion", "init=best", "games=3600", "eval.opponents=[]", "threads=1")
+_WORDS = ("train", "experiment=champion", "init=best_1", "games=3600", "eval.opponents=[]", "threads=1")
 _ROUND, _BATCH, _STEPS = 120, 1536, 5  # the recipe's, where a game has about 55 turns
 
 
@@ -66,7 +66,7 @@ class Costs(NamedTuple):
 def _work(scale: int) -> tuple[float, float, float]:
     """The seconds to play, to learn and to freeze, with rounds and batches of so many times the recipe's."""
     sizes = {"td.games_per_round": scale * _ROUND, "optim.batch_size": scale * _BATCH}
-    place = {"init": "best", "device": "cpu", "threads": 1, "eval.opponents": []}
+    place = {"init": "best_1", "device": "cpu", "threads": 1, "eval.opponents": []}
     settings = api.TrainSettings.from_dict(merged(preset("champion"), sizes | place))
     self_play = prepare(settings)
     driver, games = (

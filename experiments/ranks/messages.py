@@ -26,7 +26,7 @@ def _median(work: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    link, weights = Link(current_launch()), load_network("best").state_dict()
+    link, weights = Link(current_launch()), load_network("best_1").state_dict()
     samples = [np.zeros((_GAMES * _TURNS, 28), np.int8), np.zeros((_GAMES * _TURNS, 6), np.float32)]
     gradient = torch.zeros(sum(map(torch.numel, weights.values())))
     empty = _seconds(link, 0, 0)

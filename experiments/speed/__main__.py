@@ -128,7 +128,7 @@ def pruning() -> str:
             Seat(Lookahead(plies=plies), _arena()) as exact,
             Seat(Lookahead(plies=plies, prune=True), _arena()) as fast,
         ):
-            for turn in _decisions(games, 100 + plies, opponent):
+            for turn in _decisions(games, 200 + plies, opponent):
                 moves = np.stack([seat.play(turn)[0] for seat in (exact, fast)], axis=1)
                 differ = moves[:, 0] != moves[:, 1]
                 after = batch(GAME).afterstates(
@@ -145,7 +145,9 @@ def pruning() -> str:
         cost = f"{loss.mean:.6f} [{loss.low:.6f}, {loss.high:.6f}]"
         line = {"plies": plies, "games against": opponent.name if opponent else "itself"}
         line |= {"decisions": f"{count:,}", "changed": f"{changed / count:.2%}"}
-        lines.append(line | {"mean loss": cost, "over 0.1": (each > 0.1).sum(), "worst loss": f"{each.max():.3f}"})
+        lines.append(
+            line | {"mean loss": cost, "over 0.1": (each > 0.1).sum(), "worst loss": f"{each.max(initial=0):.3f}"}
+        )
     return f"{table(lines)}\n\nThe judge is the same search without pruning. Forced moves are not counted."
 
 
@@ -197,7 +199,7 @@ def kernel() -> str:
 
 def threads() -> str:
     """The gain from a second thread, beside that from a second process."""
-    champion = ("train", "experiment=champion", "init=best", "games=1200", "eval.opponents=[]")
+    champion = ("train", "experiment=champion", "init=best_1", "games=1200", "eval.opponents=[]")
     works = {
         "the default training": (7, ("train", "games=20000", "eval.opponents=[]")),
         "experiment=champion": (3, champion),

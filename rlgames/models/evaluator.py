@@ -43,7 +43,7 @@ class Pruning(NamedTuple):
     margin: float  # how far a score may be behind the highest
 
 
-THOROUGH = Pruning(32, 12.0)  # for a player's own moves, where even a rare blunder matters
+THOROUGH = Pruning(64, 12.0)  # for a player's own moves, where even a rare blunder matters
 CAREFUL = Pruning(12, 5.0)  # for training
 QUICK = Pruning(3, 1.0)  # for moves of which only a mean over many rolls counts
 

@@ -14,7 +14,7 @@ from rlgames.paths import user_path
 from rlgames.search.janowski import no_double_worths
 
 # The opening position's outcomes by the shipped `best`, as shares of a side's wins: backgammons, gammons and singles.
-_OPENING_WINS = np.array([0.013, 0.268, 0.719])
+_OPENING_WINS = np.array([0.013, 0.269, 0.718])
 # How far the chance of winning has moved when the trailer first doubles, after one turn each: a standard deviation.
 _OPENING_SWING = 0.03
 _ROUNDING = 0.011  # some tables are given in whole per cent

@@ -1,0 +1,84 @@
+"""What strength costs: each stage of the champion, and short runs from random weights, against GNU Backgammon."""
+
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from experiments.study import compile_training, ppg, run, table
+from rlgames.evaluation.history import Parent
+from rlgames.models.checkpoint import find_checkpoint, stored_weights
+from rlgames.reporting.terminal import duration
+
+_STORED = Path(__file__).with_name("stages")
+STAGES = {  # the weights that each preset made
+    "champion": find_checkpoint("best_1"),
+    **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (2, 3, 4)},
+    "champion_5": find_checkpoint("best_2"),
+    "champion_cube": find_checkpoint("best_2_cube"),
+}
+_SPRINT = ("train", "experiment=sprint", "threads=2")
+_MINUTES = (3, 5, 7, 10)
+_MATCH = ("opponent=gnubg", "player.prune=true", "luck=true", "games=8000", "seed=3004")
+
+
+def _against_gnubg(checkpoint: str | Path) -> dict[str, float]:
+    weights, _ = stored_weights(Path(checkpoint))
+    match = run(f"champion/{weights}", "evaluate", f"player.checkpoint={checkpoint}", *_MATCH, resumable=True)
+    estimate: dict[str, float] = match["adjusted"]["ppg"]
+    return estimate
+
+
+def _sprints() -> dict[int, dict[str, Any]]:
+    compile_training(*_SPRINT)
+    return {minutes: run(f"champion/sprint-{minutes}", *_SPRINT, f"minutes={minutes}") for minutes in _MINUTES}
+
+
+def level() -> str:
+    """The wall time from random weights to GNU Backgammon's strength at 0 plies."""
+    lines = [
+        {
+            "minutes": minutes,
+            "whole command": duration(trained["process_seconds"]),
+            "games": f"{trained['games']:,}",
+            "ppg against GNU Backgammon": ppg(_against_gnubg(trained["checkpoint"])),
+        }
+        for minutes, trained in _sprints().items()
+    ]
+    return (
+        f"{table(lines)}\n\nEach row is one finished run, with seed 0, while nothing else ran. The intervals leave out "
+        f"the noise of training. The results are luck-adjusted:\n\n```sh\nrlgames {' '.join(_SPRINT)} minutes=MINUTES "
+        f"out=sprint\nrlgames evaluate player.checkpoint=sprint {' '.join(_MATCH)}\n```"
+    )
+
+
+def curve() -> str:
+    """Strength against CPU time."""
+    series = {
+        "finished runs of sprint": {
+            f"sprint minutes={minutes}": Path(trained["checkpoint"]) for minutes, trained in _sprints().items()
+        },
+        "the champion's stages": {preset: path for preset, path in STAGES.items() if preset != "champion_cube"},
+    }
+    figure, lines = Figure(figsize=(7, 3), layout="constrained"), []
+    axes = figure.subplots()
+    for label, paths in series.items():
+        hours = [Parent.of_checkpoint(*stored_weights(path)).cpu_seconds / 3600 for path in paths.values()]
+        results = [_against_gnubg(path) for path in paths.values()]
+        mean, low, high = ([result[key] for result in results] for key in ("mean", "low", "high"))
+        axes.semilogx(hours, mean, marker=".", label=label)
+        axes.fill_between(hours, low, high, alpha=0.15)
+        lines += [
+            {"preset": preset, "CPU hours in all": f"{spent:.2f}", "ppg against GNU Backgammon": ppg(result)}
+            for preset, spent, result in zip(paths, hours, results, strict=True)
+        ]
+    axes.axhline(0, color="grey", linewidth=0.8)
+    axes.set(title="Against GNU Backgammon at 0 plies", xlabel="CPU hours", ylabel="points per game, 95% interval")
+    axes.grid(alpha=0.3, which="both")
+    axes.legend()
+    figure.savefig(Path(__file__).with_name("curve.png"), dpi=110)
+    return (
+        f"{table(lines)}\n\nAll play the same match as in [level](level.md). The stages from the second to the fourth "
+        "end with a high learning rate, and so are weaker than a finished run of their length. The stages ran on "
+        "several kinds of CPU, so their hours compare only roughly.\n\n![Strength against CPU time](curve.png)"
+    )
