@@ -102,11 +102,15 @@ def test_new_jobs_in_a_sweep_of_the_first_release_play_its_best(rlgames, words):
         assert KEPT not in rlgames(*words.split(), "-m", "seed=0,1", "out=new").out
 
 
-def test_a_sweep_of_the_first_release_does_not_mix_two_networks_as_init(rlgames):
+def test_a_sweep_of_the_first_release_keeps_its_init(rlgames):
     Path("sweep/.jobs").mkdir(parents=True)
     mark_as_first_releases("sweep")
-    with shipping("novice"):
-        status, _, message = rlgames("train", "-m", "init=best", "games=2", "seed=0,1", "out=sweep")
+    words = ("train", "-m", "init=best", "games=2", "eval.opponents=[]", "out=sweep")
+    status, shown, _ = rlgames(*words, "seed=0,1")
+    assert (status, shown.count(KEPT)) == (0, 2)
+    parents = [result_of(path.parent)["parent"]["weights"] for path in Path("sweep").glob("*/result.json")]
+    assert parents == [FIRST_NETWORKS["best"]] * 2
+    status, _, message = rlgames(*words, "seed=2,3", "model.hidden=[640,256,128]", "model.pruner=128")
     assert (status != 0, "Give init=best_1" in message) == (True, True)
 
 

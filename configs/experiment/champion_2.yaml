@@ -1,6 +1,6 @@
 # @package _global_
 # The champion's second stage. It widens the network of `experiment=champion`, and also learns from rivals and from rare
-# starts. The learning rate begins a straight fall, which the later stages carry on.
+# starts. The learning rate begins a steady fall, which the later stages carry on.
 init: best_1
 grow: true
 seed: 2

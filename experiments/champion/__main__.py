@@ -7,6 +7,7 @@ file for `values`. Each row has a `position`, its cubeless `equity` for the side
 import json
 import os
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def record() -> str:
                 "weights": weights,
                 "parameters": f"{sum(each.numel() for each in network.parameters()):,}",
                 "games": f"{games:,}",
-                "learning rate": f"{settings.optim.lr:.5f} to {last_rate:.5f}",
+                "learning rate": f"{settings.optim.lr:.2e} to {last_rate:.2e}",
                 "games in all": f"{total.games:,}",
                 "CPU hours in all": f"{total.cpu_seconds / 3600:.1f}",
             }
@@ -99,7 +100,9 @@ def moves() -> str:
 
 def values() -> str:
     """Mean absolute error in cubeless equity, against Open Sage's rollouts."""
-    rows = list(map(json.loads, Path(os.environ["RLGAMES_ROLLED_OUT"]).read_bytes().splitlines()))
+    if not (path := os.environ.get("RLGAMES_ROLLED_OUT")):
+        sys.exit("values: set RLGAMES_ROLLED_OUT to a file of rolled-out positions")
+    rows = list(map(json.loads, Path(path).read_bytes().splitlines()))
     lines = []
     for kind in dict.fromkeys(row["class"] for row in rows):
         wanted = [row for row in rows if row["class"] == kind]
@@ -116,4 +119,4 @@ def values() -> str:
     )
 
 
-main(__file__, record, matches, moves, values, curve, level)
+main(__file__, record, matches, moves, level, curve, values)

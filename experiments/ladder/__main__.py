@@ -27,9 +27,9 @@ def ladder() -> str:
     words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0")
     run("ladder", "compare", *words)
     shutil.copy(RUNS / "ladder/strength.png", Path(__file__).with_name("ladder.png"))
-    rows, *others = (RUNS / "ladder/table.md").read_text("utf-8").strip().split("\n\n")
+    strength, cost, *others = (RUNS / "ladder/table.md").read_text("utf-8").strip().split("\n\n")
     notes = " ".join(note for note in others if note.startswith(("Against", "A row", "The judge")))
-    return f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{rows}\n\n{notes}\n\n![The ladder](ladder.png)"
+    return f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{strength}\n\n{cost}\n\n{notes}\n\n![The ladder](ladder.png)"
 
 
 main(__file__, ladder)

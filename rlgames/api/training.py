@@ -38,7 +38,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     if settings.extend is not None:
         settings = extended_settings(given_in(settings))
     if settings.init is not None and settings.model.given <= {"cube"}:
-        earlier = load_network(settings.init, settings.trusted, load_game(settings.game))
+        earlier = load_network(_init_in_sweep(settings.init, settings), settings.trusted, load_game(settings.game))
         cube = settings.model.cube if settings.model.given else earlier.settings.cube or settings.model.cube
         settings = replace(settings, model=replace(earlier.settings, cube=cube))
     wanted, is_launched = settings.to_dict(), is_across_ranks()
@@ -71,11 +71,15 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
         return _run(run, folder, RunState.open(folder, run.settings, run.self_play.arena), terminal)
 
 
+def _init_in_sweep(init: str, settings: TrainSettings) -> str:
+    """Today's name for the network that `init` stood for when the run's sweep began."""
+    return kept_name(init, load_game(settings.game), False, networks_of_sweep(settings.out).get(init))
+
+
 def _check_init(init: str, settings: TrainSettings, terminal: Terminal) -> None:
     """A shipped name may have stood for another network when the sweep began, or when the command was written."""
-    game = load_game(settings.game)
-    used = name_with_layers(init, game, settings.model.hidden)
-    kept = kept_name(init, game, False, networks_of_sweep(settings.out).get(init))
+    used = name_with_layers(init, load_game(settings.game), settings.model.hidden)
+    kept = _init_in_sweep(init, settings)
     if kept not in (init, used):
         raise InputError(f"init: this sweep began when {init} stood for {kept}. Give init={kept}, and a new `out`.")
     if used != init:

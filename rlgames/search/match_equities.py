@@ -13,7 +13,8 @@ from rlgames.games.stakes import LONGEST_MATCH, Stakes
 from rlgames.paths import user_path
 from rlgames.search.janowski import no_double_worths
 
-# The opening position's outcomes by the shipped `best`, as shares of a side's wins: backgammons, gammons and singles.
+# The opening position's outcomes by `best_2`, as shares of a side's wins: backgammons, gammons and singles.
+# Stored matches resume only with the same table, so these stay when `best` changes.
 _OPENING_WINS = np.array([0.013, 0.269, 0.718])
 # How far the chance of winning has moved when the trailer first doubles, after one turn each: a standard deviation.
 _OPENING_SWING = 0.03
