@@ -29,7 +29,8 @@ def ladder() -> str:
     shutil.copy(RUNS / "ladder/strength.png", Path(__file__).with_name("ladder.png"))
     strength, cost, *others = (RUNS / "ladder/table.md").read_text("utf-8").strip().split("\n\n")
     notes = " ".join(note for note in others if note.startswith(("Against", "A row", "The judge")))
-    return f"```sh\nrlgames compare {shlex.join(words)}\n```\n\n{strength}\n\n{cost}\n\n{notes}\n\n![The ladder](ladder.png)"
+    command = f"```sh\nrlgames compare {shlex.join(words)}\n```"
+    return "\n\n".join((command, strength, cost, notes, "![The ladder](ladder.png)"))
 
 
 main(__file__, ladder)
