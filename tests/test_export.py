@@ -17,7 +17,7 @@ from rlgames.games.backgammon.formats.notation import steps_of
 from rlgames.games.records import Record
 from rlgames.players import Pubeval, Random
 from rlgames.players.arena import Arena
-from rlgames.players.gnubg_process import find_gnubg
+from rlgames.players.gnubg_process import gnubg_command
 from rlgames.reporting.terminal import Terminal
 from tests.stopping import stopped_after
 from tests.support import result_of
@@ -28,8 +28,8 @@ SHORT = ("evaluate", "player=random", "games=4")
 def imported(file):
     """What GNU Backgammon says, and each game of its own record: the header and the turns."""
     commands = f"set jacoby off\nimport mat {file}\nsave match saved.sgf\nshow score\n"
-    line = [find_gnubg("gnubg"), "--tty", "--quiet", "--no-rc"]
-    said = subprocess.run(line, input=commands, capture_output=True, text=True, check=True, timeout=60)
+    with gnubg_command() as command:
+        said = subprocess.run(command, input=commands, capture_output=True, text=True, check=True, timeout=60)
     games = Path("saved.sgf").read_text().split("(;")[1:]
     return said.stdout + said.stderr, [(game, re.findall(r";([WB])\[(\d)(\d)([a-z]*)\]", game)) for game in games]
 

@@ -102,6 +102,17 @@ def test_a_program_that_never_listens_is_an_error(rlgames):
         await_end(psutil.Process(int(Path("child").read_text())))
 
 
+def test_it_needs_no_home_folder_and_leaves_no_files(monkeypatch):
+    """Engines that start together on a new machine would race to make their folder in the home folder."""
+    Path("home").write_text("a file, in which no folder can be made")
+    monkeypatch.setenv("HOME", str(Path("home").resolve()))
+    Path("temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(Path("temporary").resolve()))
+    with closing(opened(Gnubg())) as agent:
+        assert len(agent.choose(turn_of(GAME.start))) == 1
+    assert not list(Path("temporary").iterdir())
+
+
 def test_engines_that_start_together_get_ports_of_their_own(monkeypatch):
     """Even on a system that offers the same free port to everyone who asks for one."""
     with socket.create_server(("127.0.0.1", 0)) as probe:

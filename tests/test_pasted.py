@@ -15,7 +15,7 @@ from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats.identifiers import position_id
 from rlgames.games.reading import read_situation
-from rlgames.players.gnubg_process import find_gnubg
+from rlgames.players.gnubg_process import gnubg_command
 from tests.support import played_positions, result_of, rows
 
 BOARD, MATCH = "sGfwATDgc/ABMA", "cIkaAAAAAAAE"  # after 8/5 6/5, with 6-5 to play
@@ -159,9 +159,9 @@ def test_the_unused_parts_of_an_xgid_are_named(fields, unused):
 )
 def test_what_gnu_backgammon_itself_exports(language, commands, unused):
     script = f"set player 0 human; {commands}; export position text shown.txt\n".replace("; ", "\n")
-    program = [find_gnubg("gnubg"), "--tty", "--quiet", "--no-rc"]
     environment = os.environ | {"LC_ALL": "C.UTF-8", "LANGUAGE": language}
-    subprocess.run(program, input=script.encode(), env=environment, capture_output=True, check=True)
+    with gnubg_command() as command:
+        subprocess.run(command, input=script.encode(), env=environment, capture_output=True, check=True)
     state, roll, ignored = GAME.parse(Path("shown.txt").read_text(errors="replace"))
     assert (position_id(state), roll) == ("4HPwATDgc/ABMA", roll_of((6, 5)))
     assert ignored.removeprefix("The position's ").partition(" ignored")[0] == unused

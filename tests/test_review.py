@@ -19,7 +19,7 @@ from rlgames.games.backgammon.formats.stakes_in_ids import read_stakes
 from rlgames.games.stakes import MINE, THEIRS, Stakes
 from rlgames.players import Network, Random
 from rlgames.players.arena import Arena
-from rlgames.players.gnubg_process import find_gnubg
+from rlgames.players.gnubg_process import gnubg_command
 from tests.support import result_of
 from tests.test_cube import TABLE
 
@@ -237,9 +237,8 @@ def test_a_judge_finds_no_fault_with_itself(rlgames, stakes):
 def test_gnu_backgammon_imports_the_same_score(rlgames, stakes):
     assert rlgames("evaluate", *stakes.split(), "opponent=gnubg", "export=games.mat").status == 0
     script = f"set jacoby {'on' if 'jacoby' in stakes else 'off'}\nimport mat games.mat\nshow score\n"
-    said = subprocess.run(
-        [find_gnubg("gnubg"), "-t", "-q", "-r"], input=script, capture_output=True, text=True, check=True
-    )
+    with gnubg_command() as command:
+        said = subprocess.run(command, input=script, capture_output=True, text=True, check=True)
     assert not re.search(r"(?i)warning|error|illegal|invalid|unrecogni", said.stdout + said.stderr)
     assert "Takes" in Path("games.mat").read_text()
     score = re.findall(r"network (\d+), gnubg (\d+)", said.stdout)[-1]
@@ -256,7 +255,8 @@ def test_gnu_backgammon_imports_a_file_that_ends_with_a_pass_by_either_side(rlga
     for number in passes:
         Path("part.mat").write_text(head + "".join(games[:number]))
         script = "set jacoby off\nimport mat part.mat\nshow score\n"
-        said = subprocess.check_output([find_gnubg("gnubg"), "-t", "-q", "-r"], input=script, text=True)
+        with gnubg_command() as command:
+            said = subprocess.check_output(command, input=script, text=True)
         assert f"(after {number} game" in said
 
 

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 
 from experiments.study import RUNS, run, table
 from rlgames.parallel import map_chunks, thread_count
-from rlgames.players.gnubg_process import find_gnubg
+from rlgames.players.gnubg_process import gnubg_command
 
 _FEWEST_MOVES = 20
 _RATES = {"moves": "move_error_rate", "the cube": "cube_error_rate", "both": "error_rate"}  # in GNU Backgammon's order
@@ -20,8 +20,8 @@ def _analysis(file: Path) -> str:
     """At its default level, which is 2 plies."""
     if not (kept := RUNS / "cube/gnubg" / f"{file.name}.txt").exists():
         script = f'set threads 1\nset jacoby off\nimport mat "{file}"\nanalyse match\nshow statistics match\n'
-        line = [find_gnubg("gnubg"), "--tty", "--quiet", "--no-rc"]
-        said = subprocess.run(line, input=script, capture_output=True, text=True, check=True).stdout
+        with gnubg_command() as command:
+            said = subprocess.run(command, input=script, capture_output=True, text=True, check=True).stdout
         kept.parent.mkdir(parents=True, exist_ok=True)
         kept.write_text(said)
     return kept.read_text()

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 
-from rlgames.players.gnubg_process import find_gnubg
+from rlgames.players.gnubg_process import gnubg_command
 
 _ROLLOUT = """set threads 1
 set jacoby off
@@ -43,8 +43,9 @@ def open_sage_training(games: int, seed: int) -> float:
 
 def _rollout_seconds(games: int, seed: int) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command, script = [find_gnubg("gnubg"), "--tty", "--quiet", "--no-rc"], _ROLLOUT.format(games=games, seed=seed)
-    said = subprocess.run(command, input=script, capture_output=True, text=True, check=True).stdout
+    script = _ROLLOUT.format(games=games, seed=seed)
+    with gnubg_command() as command:
+        said = subprocess.run(command, input=script, capture_output=True, text=True, check=True).stdout
     if not re.search(rf"{games} games.*Rollout done", said, re.DOTALL):
         raise RuntimeError(f"GNU Backgammon did not finish the rollout:\n{said}")
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before

@@ -5,8 +5,10 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
@@ -29,6 +31,17 @@ def find_gnubg(program: str) -> str:
         f"GNU Backgammon ({program}) was not found. Install it with `sudo apt-get install gnubg` or from "
         "https://www.gnu.org/software/gnubg, or give its path as the player's `program`."
     )
+
+
+@contextmanager
+def gnubg_command(program: str = "gnubg") -> Iterator[list[str]]:
+    """The words that start it with no window and its default settings.
+
+    It gets a folder for its preferences. It would otherwise make one in the user's home, and die if it cannot write
+    there, or if another process that starts at the same moment makes it first.
+    """
+    with tempfile.TemporaryDirectory(prefix="rlgames-gnubg-") as folder:
+        yield [find_gnubg(program), "--tty", "--quiet", "--no-rc", f"--prefsdir={folder}"]
 
 
 class GnubgProcess(ExitStack):
@@ -76,7 +89,7 @@ class GnubgProcess(ExitStack):
         self._watcher = self._spawn(["sh", "-c", _WATCHER]) if _HAS_PROCESS_GROUPS else None
         if self._watcher:
             self.callback(self._watcher.kill)
-        self._process = self._spawn([find_gnubg(program), "--tty", "--quiet", "--no-rc"])
+        self._process = self._spawn(self.enter_context(gnubg_command(program)))
         self.callback(self._kill_family)
         self._watch(-self._process.pid)  # its process group
         commands = (
