@@ -1,7 +1,7 @@
 """Find, read and write the files of trained networks."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,10 +66,10 @@ def find_checkpoint(name: str, game: str = DEFAULT_GAME, for_money: bool = False
     return path
 
 
-def _earlier_names(name: str, game: "Game") -> list[str]:
-    """Today's names for the networks that `name` stood for in earlier releases."""
-    shipped = shipped_networks(game.name)
-    return list(game_config(game.name).get("earlier", {}).get(name, ())) if name in shipped else []
+def _name_that(fits: Callable[[str], bool], name: str, game: "Game") -> str:
+    """`name`, unless it does not fit, and a network that it stood for in an earlier release does."""
+    earlier = game_config(game.name).get("earlier", {}).get(name) if name in shipped_networks(game.name) else None
+    return next(filter(fits, (name, *earlier)), name) if earlier else name
 
 
 def kept_name(name: str, game: "Game", for_money: bool, weights: str | None) -> str:
@@ -77,24 +77,21 @@ def kept_name(name: str, game: "Game", for_money: bool, weights: str | None) -> 
 
     That is `name`, unless a later release has given it to a stronger network, and keeps the earlier under another.
     """
-    if weights is None or not (earlier := _earlier_names(name, game)):
-        return name
-    for candidate in (name, *earlier):
-        network = load_network(str(find_checkpoint(candidate, game.name, for_money)), game=game)
-        if digest_of(network) == weights:
-            return candidate
-    return name
+
+    def has_weights(candidate: str) -> bool:
+        return digest_of(load_network(str(find_checkpoint(candidate, game.name, for_money)), game=game)) == weights
+
+    return name if weights is None else _name_that(has_weights, name, game)
 
 
 def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
     """`name`, unless only a network that it stood for in an earlier release has these hidden layers."""
-    if not (earlier := _earlier_names(name, game)):
-        return name
-    for candidate in (name, *earlier):
+
+    def has_layers(candidate: str) -> bool:
         _, records = read_tensors(find_checkpoint(candidate, game.name), _KIND)
-        if records["architecture"]["hidden"] == list(hidden):
-            return candidate
-    return name
+        return tuple(records["architecture"]["hidden"]) == tuple(hidden)
+
+    return _name_that(has_layers, name, game)
 
 
 def _digest(weights: Mapping[str, "Tensor"]) -> str:
