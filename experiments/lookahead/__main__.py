@@ -43,7 +43,7 @@ def direct() -> str:
 
 def four_plies() -> str:
     """Four plies against two, with `novice`."""
-    words = ("checkpoint=novice", "plies=[2,4]", "candidates=[4]", "games=100", "luck=true")
+    words = ("checkpoint=novice", "plies=[2,4]", "candidates=[4]", "games=100", "luck=true", "judge=best_1")
     return _compare("four_plies", *words, "decision_games=110", "decision_trials=3000", "seed=2")
 
 
