@@ -12,7 +12,7 @@ def has_rolls(game: Game) -> bool:
 
 def dice_of(rolls: Ints) -> Ints:
     """[n, 2], with the higher die first."""
-    dice: Ints = DICE[rolls]
+    dice: Ints = DICE.take(rolls, axis=0)
     return dice
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import islice, pairwise
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -48,10 +48,19 @@ class Mlp(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         return self.from_sums(self.layers[0](values))
 
-    def from_sums(self, values: Tensor) -> Tensor:
-        """The scores, given what the first layer makes."""
+    def from_sums(self, values: Tensor, batch_last: bool = False) -> Tensor:
+        """The scores [n, outputs], given what the first layer makes.
+
+        With `batch_last` they lie transposed in memory. The narrow last product is then twice as fast on a CPU, and a
+        head reads them without a copy.
+        """
         for layer in islice(self.layers, 1, None):
-            values = layer(ACTIVATIONS[self.activation](values))
+            units = ACTIVATIONS[self.activation](values)
+            if batch_last and layer is self.layers[-1]:
+                last = cast(nn.Linear, layer)
+                values = torch.addmm(last.bias[:, None], last.weight, units.T).T
+            else:
+                values = layer(units)
         return values
 
 

@@ -127,7 +127,7 @@ class ValueNetwork(StoredNetwork):
 
     def _learning_scores(self, body: nn.Module, after: Tensor) -> Tensor:
         if self.fast_first_layer and isinstance(body, Mlp):
-            return body.from_sums(self.fast_first_layer(body.layers[0], after))
+            return body.from_sums(self.fast_first_layer(body.layers[0], after), batch_last=True)
         return self._scores(body, after)
 
     def _scores(self, body: nn.Module, after: Tensor) -> Tensor:

@@ -75,12 +75,16 @@ def _kernels(list_rows: Callable[[States, Ints], int]) -> _Kernels:
         states: States, slopes: Floats, size: int, common: int, rows: Ints, inputs: Ints, values: Floats
     ) -> Floats:
         """From the loss's flat `slopes` [state, unit], those of the weights and then the biases: [size + 1, unit]."""
-        width, listed = len(slopes) // len(states), np.empty(common, np.int64)
+        width, listed = len(slopes) // len(states), np.empty(common + 1, np.int64)
         table, gradient = np.zeros((common + 1) * width, np.float32), np.zeros((size + 1) * width, np.float32)
         for i in range(len(states)):
-            _add_row(table, common * width, slopes, i * width, width, np.float32(1))
-            for row in range(list_rows(states[i], listed)):
-                _add_row(table, listed[row] * width, slopes, i * width, width, np.float32(1))
+            count = list_rows(states[i], listed)
+            listed[count] = common
+            for unit in range(0, width, STRIP):
+                strip = simd.load(slopes, i * width + unit, STRIP)
+                for row in range(count + 1):
+                    start = listed[row] * width + unit
+                    simd.store(table, start, simd.add(strip, simd.load(table, start, STRIP)))
         for term in range(len(rows)):
             _add_row(gradient, inputs[term] * width, table, rows[term] * width, width, values[term])
         _add_row(gradient, size * width, table, common * width, width, np.float32(1))
