@@ -81,16 +81,16 @@ def _two_plies(player: Player, games: int, seed: int) -> float:
 def peers() -> str:
     """Work per CPU second on one thread, beside peers."""
     compile_training()
-    works: dict[tuple[str, str], tuple[Callable[[int], float], dict[str, Callable[[int], float]]]] = {
-        ("training games, 80 hidden units", "Open Sage's td_train"): (
+    works: dict[tuple[str, str, int], tuple[Callable[[int], float], dict[str, Callable[[int], float]]]] = {
+        ("training games, 80 hidden units", "Open Sage's td_train", 3): (
             lambda seed: open_sage_training(TRAINED, seed),
             {"": _training},
         ),
-        ("0-ply games of best against itself", "GNU Backgammon's 0-ply rollout"): (
+        ("0-ply games of best against itself", "GNU Backgammon's 0-ply rollout", 11): (
             lambda seed: gnubg_rollout(800, seed),
             {", prune=true": lambda seed: _games(True, 6_000, seed), "": lambda seed: _games(False, 2_000, seed)},
         ),
-        ("2-ply decisions of best, 5 candidates", "GNU Backgammon at 2 plies"): (
+        ("2-ply decisions of best, 5 candidates", "GNU Backgammon at 2 plies", 3): (
             lambda seed: _two_plies(Gnubg(plies=2), 4, seed),
             {
                 ", prune=true": lambda seed: _two_plies(Lookahead(prune=True), 4, seed),
@@ -99,12 +99,13 @@ def peers() -> str:
         ),
     }
     lines = []
-    for (work, peer), (theirs, ours) in works.items():
-        speeds = np.array([[measure(seed) for measure in (theirs, *ours.values())] for seed in ROUNDS])
+    for (work, peer, rounds), (theirs, ours) in works.items():
+        speeds = np.array([[measure(seed) for measure in (theirs, *ours.values())] for seed in range(rounds)])
         lines += [
             {
                 "work": work + variant,
                 "peer": peer,
+                "rounds": rounds,
                 "the peer": f"{np.median(speeds[:, 0]):,.0f}",
                 "rlgames": f"{np.median(speeds[:, column]):,.0f}",
                 "ratio": spread(list(speeds[:, column] / speeds[:, 0]), ".1f"),
@@ -112,7 +113,7 @@ def peers() -> str:
             for column, variant in enumerate(ours, 1)
         ]
     return (
-        f"{table(lines)}\n\nMedians of {len(ROUNDS)} rounds, in which the programs take turns; the ratios' range is in "
+        f"{table(lines)}\n\nMedians of the rounds, in which the programs take turns; the ratios' range is in "
         f"brackets. Both trainers play {TRAINED:,} games from random weights. "
         "The 2-ply players get the same decisions, of four games a round. GNU Backgammon is Debian's build, cubeless, "
         "with its default pruning, move filter and cache; a build for one CPU may be faster."
@@ -193,7 +194,8 @@ def kernel() -> str:
     return (
         f"{table(lines)}\n\nThe shares are of {peak / 1e9:.0f} billion multiply-adds a second, the better of torch and "
         "numpy on 1,024 × 1,024 float32 matrices. The first share passes 100% because the evaluator skips most "
-        "weights. A leaf's time includes generating its move. Each rate is the best of three."
+        "weights. The second can too, on a CPU whose widest instructions those libraries do not use. "
+        "A leaf's time includes generating its move. Each rate is the best of three."
     )
 
 
