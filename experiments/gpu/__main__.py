@@ -28,7 +28,7 @@ from rlgames.reporting.terminal import percent, points
 from rlgames.settings import merged
 from rlgames.stats import Estimate
 
-ROUNDING = 1e-4  # of equity
+ROUNDING = 3e-4  # of equity. In 32 bits, `best` is up to about 1e-4 from its values in 64
 LEARNT = 0.3  # the win rate against pubeval that a short run must pass; an untrained network has about 0.03
 STRONG = 0.55  # ppg against pubeval
 _BUDGETS, _JUDGED_GAMES = (600_000, 750_000, 900_000, 1_200_000, 1_800_000), 40_000
