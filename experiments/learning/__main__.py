@@ -60,9 +60,9 @@ def td_gammon() -> str:
 
 def overrides() -> str:
     """Each optimiser and activation, given alone, after 20,000 games."""
-    lines = []
+    lines, last_match = [], ("eval.opponents=[pubeval]", "eval.every=20000", "eval.games=4000")
     for word in OVERRIDES:
-        line, words = {"override": word}, ("train", word, "games=20000", "threads=1", "eval.opponents=[pubeval]")
+        line, words = {"override": word}, ("train", word, "games=20000", "threads=1", *last_match)
         for seed in SEEDS:
             trained = run(f"learning/overrides/{word}-{seed}", *words, f"seed={seed}")
             line[f"seed {seed}"] = ppg(trained["evaluations"]["pubeval"]["ppg"])
