@@ -34,10 +34,15 @@ def checkpoints_of(run: Path) -> list[Path]:
     return sorted((run / _FOLDER).glob("games-*.safetensors"))
 
 
+def _shipped_names(game: str, kind: str) -> dict[str, Any]:
+    """One table of a built-in game's config. A user's game has none."""
+    return game_config(game).get(kind, {}) if game in game_names() else {}
+
+
 def shipped_files(game: str, kind: str) -> dict[str, Path]:
     """Its `networks` or `starts`, by the names that stand for them."""
-    names = game_config(game).get(kind, {}) if game in game_names() else {}
-    return {name: Path(str(files("rlgames._checkpoints") / file)) for name, file in names.items()}
+    folder = files("rlgames._checkpoints")
+    return {name: Path(str(folder / file)) for name, file in _shipped_names(game, kind).items()}
 
 
 def shipped_networks(game: str) -> dict[str, Path]:
@@ -53,7 +58,7 @@ def find_checkpoint(name: str, game: str = DEFAULT_GAME, for_money: bool = False
             raise InputError(
                 f"checkpoint {name} is ambiguous: write ./{name} for the one here, or {shipped[name]} for ours"
             )
-        return shipped[game_config(game).get("for_money", {}).get(name, name) if for_money else name]
+        return shipped[_shipped_names(game, "for_money").get(name, name) if for_money else name]
     if name in SHIPPED and not is_here:
         raise InputError(f"rlgames ships no network `{name}` for {game}. Train one, and give it as the checkpoint.")
     if path.is_dir():
@@ -68,7 +73,7 @@ def find_checkpoint(name: str, game: str = DEFAULT_GAME, for_money: bool = False
 
 def _name_that(fits: Callable[[str], bool], name: str, game: "Game") -> str:
     """`name`, unless it does not fit, and a network that it stood for in an earlier release does."""
-    earlier = game_config(game.name).get("earlier", {}).get(name) if name in shipped_networks(game.name) else None
+    earlier = _shipped_names(game.name, "earlier").get(name)
     return next(filter(fits, (name, *earlier)), name) if earlier else name
 
 
@@ -79,7 +84,8 @@ def kept_name(name: str, game: "Game", for_money: bool, weights: str | None) -> 
     """
 
     def has_weights(candidate: str) -> bool:
-        return digest_of(load_network(str(find_checkpoint(candidate, game.name, for_money)), game=game)) == weights
+        path = find_checkpoint(candidate, game.name, for_money)
+        return digest_of(load_network(str(path), game=game)) == weights
 
     return name if weights is None else _name_that(has_weights, name, game)
 
