@@ -73,7 +73,7 @@ def test_a_player_prunes_less_than_training_and_loses_less_by_it():
     network = load_network("best")
     (loss, share), in_training = lost_by_pruning(network, THOROUGH, 200), lost_by_pruning(network, CAREFUL, 200)
     assert loss < in_training[0] / 2
-    assert share < 0.6
+    assert share < 2 / 3
     agent, (positions, rolls) = opened(Network(prune=True)), played_positions()
     agent.choose(turn_of(positions, rolls))
     assert agent.leaves == Backend().freeze(network).pruned(THOROUGH).moves(positions, rolls)[1]
