@@ -47,8 +47,9 @@ def level() -> str:
     ]
     return (
         f"{table(lines)}\n\nEach row is one finished run, with seed 0, while nothing else ran. The intervals leave out "
-        f"the noise of training. The results are luck-adjusted:\n\n```sh\nrlgames {' '.join(_SPRINT)} minutes=MINUTES "
-        f"out=sprint\nrlgames evaluate player.checkpoint=sprint {' '.join(_MATCH)}\n```"
+        f"the noise of training. The results are luck-adjusted. The last row is from:\n\n"
+        f"```sh\nrlgames {' '.join(_SPRINT)} minutes={_MINUTES[-1]} out=sprint\n"
+        f"rlgames evaluate player.checkpoint=sprint {' '.join(_MATCH)}\n```"
     )
 
 
