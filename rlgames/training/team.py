@@ -1,10 +1,10 @@
 """How the games of a round are shared among threads, while one of them learns from the round before."""
 
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ import torch
 from rlgames.parallel import thread_count
 from rlgames.training.driver import Collected, Driver
 from rlgames.training.routes import obstacle_to_slots
-from rlgames.training.samples import Samples
 from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings
 
@@ -24,10 +23,28 @@ _EXPLORING_SHARES = 4  # in a round. Games that explore go turn by turn through 
 _FIRST_SHARE = 0.75
 
 
+class RoundInPlay:
+    """The shares of a round, in order. Threads may still be playing some of them."""
+
+    def __init__(self, shares: Sequence[Collected | Future[Collected]]) -> None:
+        self._shares = shares
+
+    @property
+    def has_ended(self) -> bool:
+        return all(share.done() for share in self._shares if isinstance(share, Future))
+
+    @cached_property
+    def collected(self) -> Collected:
+        """This waits for the round to end."""
+        parts = [share.result() if isinstance(share, Future) else share for share in self._shares]
+        self._shares = ()  # so that the samples are not held twice
+        return Collected.join(parts)
+
+
 class Lesson(NamedTuple):
     """A round to learn from."""
 
-    samples: Samples
+    played: RoundInPlay
     games: Round
     learn: Callable[[], None]
 
@@ -78,9 +95,12 @@ class Team(AbstractContextManager["Team"]):
             usual = max(usual, settings.td.games_per_round // _EXPLORING_SHARES)
         self._smallest_share = driver.algorithm.smallest_share or usual
         is_fused = self_play.arena.backend.route(driver.network).evaluator == "fused"
-        self._plays_quickly = is_fused and not is_slow and not obstacle_to_slots(settings)
+        is_plain_td = is_fused and not obstacle_to_slots(settings)
+        self._plays_quickly = is_plain_td and not is_slow
         # The learner's task holds several cores. Two threads that feed one device would only fight for the GIL.
         self._thread_count = 1 if self_play.is_on_device else thread_count(settings.threads) - driver.threads + 1
+        # Other algorithms are promised that `collect` has one round at a time. Slots are handed from round to round.
+        self._overlaps_rounds = is_plain_td and self._thread_count > 1 and not self_play.wants_one_share
         self.other_cpu_seconds = 0.0  # of other processes, until the trainer takes them over
         self.signals: list[int] = []  # by which other ranks have been asked to stop
 
@@ -89,13 +109,25 @@ class Team(AbstractContextManager["Team"]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._threads.shutdown()
+        self._threads.shutdown(cancel_futures=True)
 
-    def play(self, actor: Any, games: Round, lesson: Lesson | None = None) -> Collected | None:
-        """Play a round, which may have no games, and meanwhile learn."""
+    def play(self, actor: Any, games: Round, lesson: Lesson | None = None) -> RoundInPlay | None:
+        """Play a round, which may have no games, and meanwhile learn. It may return as soon as the learning is done."""
+        if lesson and self._overlaps_rounds:
+            return self._play_ahead(actor, games, lesson)
         parts = [part for _, part in sorted(self._work(actor, games, lesson).items())]
         self.other_cpu_seconds += sum(part.child_cpu_seconds for part in parts)
-        return Collected.join(parts) if parts else None
+        return RoundInPlay(parts) if parts else None
+
+    def _play_ahead(self, actor: Any, games: Round, lesson: Lesson) -> RoundInPlay | None:
+        """Threads that find no share left in the lesson's round begin this one, and the last of them learns."""
+        shares = self._shares(games, self._threads.count, is_learning=True)
+        early = 0 if lesson.played.has_ended else self._threads.count - 1
+        playing = [self._threads.submit(self._driver.collect, actor, share) for share in shares[:early]]
+        learning = self._threads.submit(lesson.learn)
+        playing += [self._threads.submit(self._driver.collect, actor, share) for share in shares[early:]]
+        learning.result()
+        return RoundInPlay(playing) if playing else None
 
     def _work(self, actor: Any, games: Round, lesson: Lesson | None) -> dict[int, Collected]:
         shares = self._shares(games, self._threads.count, is_learning=lesson is not None)

@@ -2,6 +2,7 @@
 
 While an algorithm learns from one round of games, the next is played with the weights from before it. That lag
 of one round is the same for any number of threads and on any device, and it keeps all cores busy.
+The loop pauses to report, to evaluate and to save. Only then do all threads wait for the round in play to end.
 An online algorithm learns as it plays, on one thread.
 """
 
@@ -34,7 +35,7 @@ from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings
 from rlgames.training.slots.slots import Slots
 from rlgames.training.state import STATE, RunState
-from rlgames.training.team import Lesson, Team
+from rlgames.training.team import Lesson, RoundInPlay, Team
 
 
 class Trainer:
@@ -52,7 +53,8 @@ class Trainer:
                 raise InputError(
                     f"{key}: its file has changed since the run began, and a run keeps what it learns from"
                 )
-        self._unreported: list[tuple[int, float]] = []  # the games and wall seconds of each round
+        self._in_play = RoundInPlay([state.pending]) if state.pending else None  # the next round to learn from
+        self._unreported: list[tuple[int, float]] = []  # the games and wall seconds from each pause to the next
         self._figures: dict[str, list[float]] = defaultdict(list)  # and what the algorithm logged in them
         self._examined = state.progress.games  # when the network was last examined for a collapse
         self._actor = self._driver.freeze()
@@ -113,13 +115,18 @@ class Trainer:
         def crossed(every: int) -> bool:
             return before // every < progress.games // every
 
+        def needs_pause() -> bool:
+            self._pass_on_signals(stop)
+            progress.wall_seconds = time.perf_counter() - origin
+            is_due = crossed(settings.log_every) or crossed(settings.checkpoint_every) or self._periodic.is_due
+            return is_due or self._budget.spent == 1 or stop.is_set()
+
         self._evaluate(report, stop)
         self._save(report)
         games = self._round_from(progress.games, "learn")
         while self._budget.spent < 1 and not stop.is_set():
             before = progress.games
-            self._play_and_learn(games := self._round_from(before, "learn"))
-            self._pass_on_signals(stop)
+            games = self._train_until(needs_pause)
             progress.wall_seconds = time.perf_counter() - origin
             is_at_point = bool(settings.eval.points) and self._periodic.is_health_due
             if crossed(settings.log_every) or is_at_point or self._budget.spent == 1:
@@ -149,36 +156,46 @@ class Trainer:
             slots = Slots(settings.td.games_at_once, {})
         return Round(self._self_play, numbers, spent, lam, rate, use, slots, is_last=numbers.stop == last_game)
 
+    def _train_until(self, needs_pause: Callable[[], bool]) -> Round:
+        """One round or more, of which it returns the last. No thread is at work afterwards."""
+        progress, team = self._progress, self._team
+        before, cpu, wall = progress.games, time.process_time(), time.perf_counter()
+        while True:
+            self._play_and_learn(games := self._round_from(progress.games, "learn"))
+            if needs_pause():
+                break
+        self._state.pending = self._in_play.collected if self._in_play else None
+        self._unreported.append((progress.games - before, time.perf_counter() - wall))
+        progress.cpu_seconds += time.process_time() - cpu + team.other_cpu_seconds
+        team.other_cpu_seconds = 0.0
+        return games
+
     def _play_and_learn(self, games: Round) -> None:
-        cpu, wall = time.process_time(), time.perf_counter()
         if self._driver.algorithm.online:
             collected = self._driver.collect(self._actor, self._round_from(games.numbers.start, "collect"))
-            self._learn(collected, games)
+            self._learn(RoundInPlay([collected]), games)
             self._progress.cpu_seconds += collected.child_cpu_seconds
         else:
             collected = self._learn_while_playing(games)
         self._state.recent, self._state.tally = collected.samples, self._state.tally.plus(collected.tally)
         for name, values in self._driver.figures().items():
             self._figures[name] += values
-        self._unreported.append((collected.games, time.perf_counter() - wall))
         self._progress.games += collected.games
         self._progress.cut_off += collected.cut_off
-        self._progress.cpu_seconds += time.process_time() - cpu
 
     def _learn_while_playing(self, games: Round) -> Collected:
         actor, team = self._actor, self._team
-        collected = self._state.pending or team.play(actor, self._round_from(games.numbers.start, "collect"))
-        assert collected
-        following = self._round_from(games.numbers.stop, "collect", collected.slots)
-        lesson = Lesson(collected.samples, games, partial(self._learn, collected, games))
-        self._state.pending = team.play(actor, following, lesson)
-        self._progress.cpu_seconds += team.other_cpu_seconds
-        team.other_cpu_seconds = 0.0
-        return collected
+        played = self._in_play or team.play(actor, self._round_from(games.numbers.start, "collect"))
+        assert played
+        slots = played.collected.slots if self._settings.td.games_at_once else None
+        following = self._round_from(games.numbers.stop, "collect", slots)
+        self._state.pending = None  # which frees its samples. The next pause sets it again
+        self._in_play = team.play(actor, following, Lesson(played, games, partial(self._learn, played, games)))
+        return played.collected
 
-    def _learn(self, collected: Collected, games: Round) -> None:
+    def _learn(self, played: RoundInPlay, games: Round) -> None:
         """The next round's actor is frozen here, while the other threads still have games to play."""
-        self._driver.learn(collected.samples, games)
+        self._driver.learn(played.collected.samples, games)
         self._actor = self._driver.freeze()
 
     def _learned(self, latest: Round) -> Learned:

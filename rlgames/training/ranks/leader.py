@@ -75,6 +75,7 @@ class RankTeam(Team):
     ) -> None:
         super().__init__(settings, self_play, driver)
         self._link, self._other_threads = link, other_threads
+        self._overlaps_rounds = False  # all ranks answer before the next round is sent out
         self._has_own_algorithm = is_own(settings.algorithm)
         self.ranks, self.shares_learning = link.ranks, shares_learning(settings, link.ranks)
 
@@ -94,7 +95,7 @@ class RankTeam(Team):
         order = Work(
             driver.network.state_dict(),
             driver.state_for_playing() if self._has_own_algorithm else None,
-            shared and (shared.samples, shared.games.plan),
+            shared and (shared.played.collected.samples, shared.games.plan),
             [share.plan for share in shares],
         )
         answers: list[Done]
