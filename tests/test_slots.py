@@ -303,6 +303,7 @@ def test_it_learns_on_the_device(rlgames, device):
             ("evaluator=torch", "model.encoding=mine.py:counts", "model.hidden=[128,64,64]", "model.body=mine.py:body"),
             "stays on the device",
         ),
+        (("evaluator=torch", "model.encoding=mine.py:counts", "td.luck=true"), "stays on the device"),
     ],
 )
 def test_a_run_says_which_path_it_takes(rlgames, words, note):
@@ -316,6 +317,7 @@ import rlgames
 from torch import nn
 
 def counts(boards):
+    assert (boards.clamp(min=0).sum(dim=1) == 15).all() and (boards.clamp(max=0).sum(dim=1) == -15).all()
     return boards.float() / 4
 
 def body(inputs, outputs):

@@ -31,6 +31,16 @@ def tensor_moves(game, device, positions, rolls, rows):
     return after[owners < len(positions)], owners[owners < len(positions)], used
 
 
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_rows_that_are_no_move_hold_valid_boards(variant):
+    game = load_game(variant)
+    positions = torch.tensor(np.tile(game.start, (21, 1)))
+    moves = tensor_play(game, positions.device).moves(positions, torch.arange(21), 2000)
+    assert (moves.owners == 21).any()
+    assert (moves.after.clamp(min=0).sum(dim=1) == game.checkers).all()
+    assert (moves.after.clamp(max=0).sum(dim=1) == -game.checkers).all()
+
+
 def in_order(after, owners):
     table = np.column_stack([owners.astype(">i4")[:, None].view(np.int8), after])
     return np.sort(np.ascontiguousarray(table).view("V32")[:, 0]).tobytes()

@@ -16,7 +16,7 @@ from rlgames.own_code import load
 class Moves(NamedTuple):
     """The moves of n positions, in a fixed number of rows. A position has all of its moves here, or none."""
 
-    after: Tensor  # [rows, size]. A row that is no move still holds a state that a network can take
+    after: Tensor  # [rows, size]. A row that is no move still holds a valid state, since a user's encoding sees it
     owners: Tensor  # [rows]: the position that each is a move of, or n if it is no move
     rows_used: Tensor  # one number. If it is all the rows, there were too few, and the last positions have no moves
 

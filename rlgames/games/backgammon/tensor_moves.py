@@ -67,7 +67,7 @@ class BackgammonPlay:
         def table(values: object) -> Tensor:
             return torch.as_tensor(np.asarray(values), device=device)
 
-        self._checkers = game.checkers
+        self._checkers, self._filler = game.checkers, table([game.start])
         self._rolls, self._dice = table(ROLL_OF_THROW), table(_dice_by_step())
         self._allowed = table(_allowed_sources().reshape(-1, _SOURCES))
         self._changes = table(_changes().reshape(-1, _TALLY))
@@ -85,8 +85,8 @@ class BackgammonPlay:
         return after[:, OFF] == self._checkers
 
     def moves(self, positions: Tensor, events: Tensor, rows: int) -> Moves:
-        """An empty board joins as the last position. It fills the spare rows, so if it has none, some were cut."""
-        boards = torch.nn.functional.pad(positions, (0, 0, 0, 1))
+        """The starting position joins last, with no roll. It fills the spare rows: if it has none, some were cut."""
+        boards = torch.cat([positions, self._filler])
         dice = self._dice[torch.nn.functional.pad(events, (0, 1), value=_NO_ROLL)].flatten(0, 1)  # [branches, step]
         tallies, branches, _ = self._whole_moves(boards, dice, rows)
 
@@ -147,7 +147,7 @@ class BackgammonPlay:
         return legal.scatter_(1, reached[:, None], (goes_on ^ is_repeat)[:, None])
 
     def _stepped(self, partials: _Partials, dice: Tensor, legal: Tensor, rows: int) -> _Partials:
-        """A row for each legal step. Spare rows repeat the last partial move, which is the empty board's."""
+        """A row for each legal step. Spare rows repeat the last partial move, which is the filler's."""
         steps = legal.flatten().nonzero_static(size=rows, fill_value=legal.numel() - _SOURCES)[:, 0]
         parents, sources = steps // _SOURCES, steps % _SOURCES
         branches = partials.branches.index_select(0, parents)
