@@ -10,6 +10,7 @@ from rlgames.games.backgammon import GAME
 from rlgames.games.backgammon.dice import ROLL_PROBABILITY
 from rlgames.games.options import Options
 from rlgames.training.algorithms.rivals import Rivals
+from rlgames.training.samples import joined
 from tests.support import equity, flipped, games_of, self_play
 
 GAMES, LAM = range(6), 0.5
@@ -36,6 +37,12 @@ def test_the_moves_that_were_played_get_their_returns_less_luck(novice, samples)
     plain = self_play(novice.evaluator, 0, GAMES, LAM, luck=True)
     assert np.array_equal(samples["afterstates"], plain.after)
     assert samples["targets"] == pytest.approx(plain.targets, abs=1e-6)
+
+
+def test_the_rivals_do_not_depend_on_how_a_round_is_divided(novice, samples):
+    parts = [Rivals().collect(novice, games_of(GAME, 0, numbers, LAM)) for numbers in (GAMES[:2], GAMES[2:])]
+    for name, column in joined(parts).items():
+        assert np.array_equal(column, samples[name]), name
 
 
 def test_a_rivals_target_differs_by_the_gap_of_the_one_roll_values(novice, samples):

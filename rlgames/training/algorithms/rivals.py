@@ -9,11 +9,15 @@ All else is as in `Td` with `td.luck`. This is close to Tesauro's comparison tra
 differential training (1997).
 """
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from rlgames.arrays import Flags, Ints, States
+from rlgames.compiled.streams import stream
+from rlgames.games.batch import bits_by_number
 from rlgames.games.turns import Columns
 from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
 from rlgames.search.lookahead import look_ahead
@@ -42,7 +46,7 @@ class Rivals(Td):
         luck, before_roll = judge_turns(judge, played)
         rows = np.flatnonzero(~played.is_last)
         targets = lambda_returns(played, games.lam, luck=luck)[rows]
-        rivals, has_rival = _pick_rivals(actor.evaluator, played, rows, games)
+        rivals, has_rival = _pick_rivals(actor.evaluator, played, rows, games.self_play.seed)
         gaps = np.zeros_like(targets)
         gaps[has_rival] = look_ahead(judge, rivals[has_rival], 1) - before_roll[rows[has_rival] + 1, ::-1]
         return {
@@ -70,16 +74,20 @@ class Rivals(Td):
         return super().max_loss + self.settings.td.rivals * 2 * _HUBER_DELTA * 4 * self.game.max_points
 
 
-def _pick_rivals(evaluator: Evaluator, played: Played, rows: Ints, games: Round) -> tuple[States, Flags]:
-    """For each of these turns, another move's afterstate, and whether that is a rival."""
+def _pick_rivals(evaluator: Evaluator, played: Played, rows: Ints, seed: int) -> tuple[States, Flags]:
+    """For each of these turns, another move's afterstate, and whether that is a rival.
+
+    A pick follows from the seed, the game and the turn, and so not from how threads have divided the round.
+    """
     assert played.outcomes is not None
-    options = evaluator.pruned(CAREFUL).options(played.states[rows], played.events[rows])
+    keys = bits_by_number(stream(seed, "rivals"), played.game[rows] * evaluator.game.max_turns + played.turn[rows])
+    options = replace(evaluator.pruned(CAREFUL).options(played.states[rows], played.events[rows]), keys=keys)
     several = np.flatnonzero(options.counts[options.owners] > 1)
     is_other = (options.afterstates[several] != played.afterstates[rows][options.owners[several]]).any(axis=1)
     others = several[is_other]
     equity, own = evaluator.game.outcomes.equity, played.outcomes[rows]
     behind = np.full(len(options.moves), np.inf)
     behind[others] = equity(own)[options.owners[others]] - equity(evaluator.outcomes(options.afterstates[others]))
-    scores = np.where(behind < _WIDEST_GAP, -behind / _TEMPERATURE, -np.inf) + games.rng.gumbel(size=len(behind))
-    picked = options.rows(options.best(scores))
+    scores = np.where(behind < _WIDEST_GAP, -behind / _TEMPERATURE, -np.inf)
+    picked = options.rows(options.sample(scores))
     return options.afterstates[picked], np.isfinite(scores[picked]) & (own.max(axis=1) < _DECIDED)
