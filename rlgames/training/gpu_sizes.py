@@ -20,14 +20,17 @@ _RATE_EXPONENT = 0.25  # the learning rate grows with this power of the batch
 def gpu_sizes(settings: TrainSettings) -> dict[str, Any]:
     """By dotted key. They depend on the settings alone, so a run learns the same on any card and number of ranks."""
     td, optim, sizes = settings.td, settings.optim, dict[str, Any]()
-    if "games_at_once" in td.given:
+    if "games_at_once" in td.given and td.games_at_once is None:
         return sizes
     fitting_round = _LARGEST_ROUND if settings.games is None else settings.games // _FEWEST_ROUNDS
+    if td.games_at_once is not None:
+        fitting_round = min(fitting_round, td.games_at_once)
     games = td.games_per_round
     if "games_per_round" not in td.given and fitting_round > games:
         games = sizes["td.games_per_round"] = min(fitting_round, _LARGEST_ROUND)
-    most = _MOST_AT_ONCE_WITH_LUCK if td.luck else _MOST_AT_ONCE
-    sizes["td.games_at_once"] = max(min(_ROUNDS_AT_ONCE * min(games, fitting_round), most), games)
+    if td.games_at_once is None:
+        most = _MOST_AT_ONCE_WITH_LUCK if td.luck else _MOST_AT_ONCE
+        sizes["td.games_at_once"] = max(min(_ROUNDS_AT_ONCE * min(games, fitting_round), most), games)
 
     # Only the usual optimiser, at its usual settings, is known to learn well from larger batches.
     is_usual = (optim.name, optim.batch_size) == (OptimSettings.name, OptimSettings.batch_size)
