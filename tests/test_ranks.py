@@ -10,9 +10,12 @@ import pytest
 import torch
 
 from rlgames.errors import InputError
-from rlgames.launch import current_launch
+from rlgames.launch import Launch, current_launch
 from rlgames.models.checkpoint import load_network
+from rlgames.training.ranks.follower import follow
+from rlgames.training.ranks.link import Link
 from rlgames.training.ranks.messages import decode, encode
+from rlgames.training.ranks.orders import Prepare
 from tests.ranks import ranks, said, statuses, torchrun, wait_for_saves
 from tests.support import ROOT, TINY, curves_in, result_of, weights_in
 
@@ -198,3 +201,14 @@ def test_a_launchers_impossible_numbers_are_refused(monkeypatch, rank, count):
         monkeypatch.setenv(name, value)
     with pytest.raises(InputError, match="WORLD_SIZE"):
         current_launch()
+
+
+def test_a_follower_whose_machine_has_too_few_gpus_says_so(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    link, answers = Link.__new__(Link), []
+    link.launch, link.is_broken = Launch(rank=3, ranks=4, local_rank=1, local_ranks=2), False
+    link.next_order, link.answer = iter([Prepare({}, True, {}), None]).__next__, answers.append
+    follow(link)
+    (answer,) = answers
+    assert isinstance(answer, InputError)
+    assert "each rank needs its own GPU, and this machine has 1 for 2 ranks" in str(answer)

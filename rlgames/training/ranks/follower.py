@@ -40,6 +40,8 @@ def follow(link: Link) -> None:
 
 class _Follower:
     def __init__(self, link: Link, order: Prepare, run: ExitStack) -> None:
+        if order.on_gpus:
+            link.require_gpus()
         device = f"cuda:{link.launch.local_rank}" if order.on_gpus else "cpu"
         link.use_device(device)
         settings = TrainSettings.from_dict(order.config | {"device": device, "eval": {"opponents": []}})

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.training.algorithms import algorithm_class
@@ -42,13 +40,8 @@ def _require_fit(link: Link, settings: TrainSettings, device: str) -> None:
         raise InputError(f"{name} is online: it learns as it plays, so ranks cannot share it. Run it in one process.")
     if device not in ("cpu", "cuda"):
         raise InputError(f"device: ranks run on cpu, or on cuda with a GPU each, and not on {device}")
-    if device == "cuda" and (gpus := torch.cuda.device_count()) < link.launch.local_ranks:
-        raise InputError(
-            f"device: each rank needs its own GPU, and this machine has {gpus} for {link.launch.local_ranks} ranks. "
-            "Start fewer ranks, or give device=cpu."
-        )
-    if device == "cuda" and not torch.distributed.is_nccl_available():
-        raise InputError("device: ranks on GPUs need NCCL, which this build of torch lacks. Give device=cpu.")
+    if device == "cuda":
+        link.require_gpus()
     if (settings.td.games_at_once or link.ranks) < link.ranks:
         raise InputError(f"td.games_at_once: must be at least the number of ranks, {link.ranks}")
     if settings.share_learning and (obstacle := _obstacle_to_sharing(settings)):

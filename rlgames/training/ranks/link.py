@@ -50,6 +50,16 @@ class Link:
         finally:
             self._watchdog.stop()
 
+    def require_gpus(self) -> None:
+        """On this rank's machine."""
+        if (gpus := torch.cuda.device_count()) < self.launch.local_ranks:
+            raise InputError(
+                f"device: each rank needs its own GPU, and this machine has {gpus} for {self.launch.local_ranks} "
+                "ranks. Start fewer ranks, or give device=cpu."
+            )
+        if not dist.is_nccl_available():
+            raise InputError("device: ranks on GPUs need NCCL, which this build of torch lacks. Give device=cpu.")
+
     def use_device(self, device: str) -> None:
         """For tensors from now on: the CPU, or this rank's own GPU. All ranks call it at the same point."""
         if device != "cpu" and self._gpu_group is None:
