@@ -14,6 +14,9 @@ else
   settings="experiment=champion games=10_000_000 td.games_per_round=2400 optim.batch_size=32768 out=$run"
 fi
 
+# After the signal, torchrun waits this many seconds for the run to end its round and save.
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=110
+
 # Rank 0 is on the first node, which is the only one that needs the folder.
 first=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" bash -c "exec torchrun --nnodes=$SLURM_NNODES --node-rank=\$SLURM_NODEID --nproc-per-node=$SLURM_CPUS_PER_TASK \
