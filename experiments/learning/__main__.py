@@ -79,4 +79,22 @@ def gpu_sizes() -> str:
     )
 
 
-main(__file__, lam, targets, td_gammon, overrides, gpu_sizes, coverage)
+def champion_gpu() -> str:
+    """`champion_gpu` on the CPU, with as many games as `champion` has, against the network that `champion` made."""
+    training = ("train", "experiment=champion_gpu", "games=1400000", "checkpoint_every=100000")
+    match = ("opponent=network", "opponent.checkpoint=best_1", "luck=true", "games=8000", "seed=3007")
+    trained = run("learning/champion_gpu", *training, resumable=True)
+    judged = run("learning/champion_gpu-judged", "evaluate", f"player.checkpoint={trained['checkpoint']}", *match)
+    line = {
+        "games": f"{trained['games']:,}",
+        "training CPU hours": f"{trained['cpu_seconds'] / 3600:.1f}",
+        "luck-adjusted ppg against best_1": ppg(judged["adjusted"]["ppg"]),
+    }
+    return (
+        f"{table([line])}\n\nIt is one run, with seed 0, and the interval leaves out the noise of training.\n\n"
+        f"```sh\nrlgames {' '.join(training)} out=large_batches\n"
+        f"rlgames evaluate player.checkpoint=large_batches {' '.join(match)}\n```"
+    )
+
+
+main(__file__, lam, targets, td_gammon, overrides, gpu_sizes, champion_gpu, coverage)
