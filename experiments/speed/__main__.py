@@ -203,7 +203,7 @@ def threads() -> str:
     """The gain from a second thread, beside that from a second process."""
     champion = ("train", "experiment=champion", "init=best_1", "games=1200", "eval.opponents=[]")
     works = {
-        "the default training": (7, ("train", "games=20000", "eval.opponents=[]")),
+        "the default training": (15, ("train", "games=20000", "eval.opponents=[]")),
         "experiment=champion": (3, champion),
         "best against pubeval": (3, ("evaluate", "games=8192")),
     }
