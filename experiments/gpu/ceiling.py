@@ -24,8 +24,8 @@ REPEATS = range(5)
 _ROUNDS, _COUNTED_ROUNDS = 100, 12
 _METHOD = f"""**These are ceilings, and no GPU's figures.** They say how fast training could be if the device's own
 work took no time. Each recipe has the sizes that `device=cuda` gives it. `champion` keeps its preset's small rounds.
-`champion_gpu` is the same model and targets with far fewer steps a game, and stands beside `champion` on the CPU. How
-well it learns has not been measured.
+`champion_gpu` is the same model and targets with far fewer steps a game, and stands beside `champion` on the CPU. It
+[learns less from each game](../learning/champion_gpu.md).
 
 The real trainer runs the device's code on the CPU, with tensors so small that little but the cost of calling torch is
 left: one game a round, two units a layer, two rows for a roll's moves, and games of a fixed length.
