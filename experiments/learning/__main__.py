@@ -83,15 +83,21 @@ def champion_gpu() -> str:
     """`champion_gpu` on the CPU, with as many games as `champion` has, against the network that `champion` made."""
     training = ("train", "experiment=champion_gpu", "games=1400000", "checkpoint_every=100000")
     match = ("opponent=network", "opponent.checkpoint=best_1", "luck=true", "games=8000", "seed=3007")
-    trained = run("learning/champion_gpu", *training, resumable=True)
-    judged = run("learning/champion_gpu-judged", "evaluate", f"player.checkpoint={trained['checkpoint']}", *match)
-    line = {
-        "games": f"{trained['games']:,}",
-        "training CPU hours": f"{trained['cpu_seconds'] / 3600:.1f}",
-        "luck-adjusted ppg against best_1": ppg(judged["adjusted"]["ppg"]),
-    }
+    variants = {"champion_gpu": (), "champion_gpu_2": ("optim.batch_size=49152", "optim.lr=0.007")}
+    lines = []
+    for name, words in variants.items():
+        trained = run(f"learning/{name}", *training, *words, resumable=True)
+        judged = run(f"learning/{name}-judged", "evaluate", f"player.checkpoint={trained['checkpoint']}", *match)
+        lines.append(
+            {
+                "overrides": " ".join(words) or "none",
+                "games": f"{trained['games']:,}",
+                "luck-adjusted ppg against best_1": ppg(judged["adjusted"]["ppg"]),
+            }
+        )
     return (
-        f"{table([line])}\n\nIt is one run, with seed 0, and the interval leaves out the noise of training.\n\n"
+        f"{table(lines)}\n\nEach row is one run, with seed 0, and takes about two CPU hours. The intervals leave out "
+        "the noise of training. The first row is from:\n\n"
         f"```sh\nrlgames {' '.join(training)} out=large_batches\n"
         f"rlgames evaluate player.checkpoint=large_batches {' '.join(match)}\n```"
     )
