@@ -1,0 +1,101 @@
+seed: 0
+threads: 1
+out: connect_four
+device: auto
+evaluator: auto
+trust: []
+game: connect_four
+algorithm: td
+options: {}
+games: 400
+minutes: null
+init: null
+grow: false
+extend: null
+tag: null
+checkpoint_every: 200
+log_every: 100
+share_learning: null
+model:
+  encoding: threats
+  body: mlp
+  head: softmax
+  hidden:
+  - 8
+  activation: squared_relu
+  pruner: 0
+  options: {}
+  policy: false
+  cube: 0
+td:
+  target: returns
+  lam: 0.8
+  schedule: linear
+  final_fraction: 0.5
+  luck: false
+  games_per_round: 20
+  epsilon: 0.03
+  temperature: 0.05
+  replay: 0
+  starts: null
+  opponent: null
+  symmetries: true
+  games_at_once: null
+  random_turns: 12
+  reuse: 1.0
+  starts_share: 1.0
+  rivals: 0.0
+alphazero:
+  simulations: 32
+  root: puct
+  exploration: 1.25
+  noise: 0.25
+  noise_concentration: 1.0
+  temperature: 1.0
+  temperature_turns: 12
+  solver: true
+  reuse: 2.0
+optim:
+  name: adam
+  lr: 0.003
+  schedule: linear
+  final_fraction: 0.01
+  betas:
+  - 0.5
+  - 0.99
+  weight_decay: 0.03
+  batch_size: 512
+  equity_weight: 1.0
+  options: {}
+  clip: 0.0
+  warm_up: 0.0
+eval:
+  opponents:
+  - best
+  every: 200
+  games: 20
+  stride: {}
+  max_games:
+    mcts: 100
+  players:
+    random:
+      name: random
+    mcts:
+      name: mcts
+      playout: auto
+      simulations: 1000
+      seconds: null
+      exploration: null
+      solver: true
+      checkpoint: null
+      batch: 16
+      memory_mb: 1024.0
+      tree_mb: 256.0
+    best:
+      name: network
+      checkpoint: best
+      prune: false
+  points: null
+  max_share: null
+  positions: null
+  exact: null

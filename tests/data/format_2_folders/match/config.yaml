@@ -1,0 +1,30 @@
+seed: 0
+threads: 1
+out: match
+device: auto
+evaluator: auto
+trust: []
+game: backgammon
+match_equities: null
+cube: true
+jacoby: false
+match_length: 5
+games: 10000
+matches: 600
+luck: false
+judge: best
+random_turns: 0
+cluster: null
+opponent:
+  name: network
+  checkpoint: novice
+  prune: false
+half_width: null
+player:
+  name: network
+  checkpoint: best
+  prune: false
+export: null
+better_by: null
+error_rate: 0.05
+exact: false

@@ -1,0 +1,30 @@
+seed: 0
+threads: 1
+out: sweep_of_matches/00_seed=0
+device: auto
+evaluator: auto
+trust: []
+game: backgammon
+match_equities: null
+cube: true
+jacoby: false
+match_length: 3
+games: 10000
+matches: 20
+luck: false
+judge: best
+random_turns: 0
+cluster: null
+opponent:
+  name: network
+  checkpoint: novice
+  prune: false
+half_width: null
+player:
+  name: network
+  checkpoint: best
+  prune: false
+export: null
+better_by: null
+error_rate: 0.05
+exact: false

@@ -1,0 +1,25 @@
+seed: 0
+threads: 1
+out: tournament
+device: auto
+evaluator: auto
+trust: []
+game: backgammon
+match_equities: null
+cube: false
+jacoby: false
+match_length: null
+games: 40
+matches: null
+luck: false
+judge: best
+random_turns: 0
+cluster: null
+players:
+- random
+- pubeval
+- novice
+- finished
+labelled: {}
+all_checkpoints: false
+anchor: null

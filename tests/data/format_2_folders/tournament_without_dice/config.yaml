@@ -1,0 +1,24 @@
+seed: 0
+threads: 1
+out: tournament_without_dice
+device: auto
+evaluator: auto
+trust: []
+game: connect_four
+match_equities: null
+cube: false
+jacoby: false
+match_length: null
+games: 40
+matches: null
+luck: false
+judge: best
+random_turns: 0
+cluster: null
+players:
+- random
+- best
+- connect_four
+labelled: {}
+all_checkpoints: false
+anchor: null
