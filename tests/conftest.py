@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from hypothesis import HealthCheck, settings
 
 from rlgames.cli.main import run
 from rlgames.errors import InputError
@@ -11,6 +12,9 @@ from tests.support import Outcome
 
 torch.set_num_threads(1)  # torch's threads spin while they wait for a core that another test holds
 os.environ["RLGAMES_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache/tables")  # and not the user's own
+# The same examples in every run. A first example may have to compile, and all of a test's share one scratch folder.
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):

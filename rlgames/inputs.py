@@ -1,0 +1,83 @@
+"""Reading the files that users and folders bring. Each kind has a limit, and a file past it is refused unread."""
+
+import json
+import re
+import stat
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rlgames.errors import InputError
+
+MEGABYTE = 2**20
+_MOST_YAML_VALUES = 100_000  # once its aliases are written out
+_ASCII_WORD = re.compile(rb"(?<!\S)[^\s\x00\x80-\xff]++(?:\s+|$)")
+
+
+class RefusedFile(InputError):
+    """A file is too large, or is not of the kind that it should be."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.cause = cause  # a clause that begins with "it"
+
+    def __str__(self) -> str:
+        return "cannot read {}: {}".format(*self.args)
+
+
+def require_within(path: Path, megabytes: float) -> None:
+    """A device or a pipe has no size, and may never end. A missing file is an `OSError`, here and below."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise RefusedFile(path, "it is a folder" if stat.S_ISDIR(status.st_mode) else "it is not a regular file")
+    if status.st_size > megabytes * MEGABYTE:
+        raise RefusedFile(path, f"it has over {megabytes:,g} MB")
+
+
+def read_bytes(path: Path, megabytes: float) -> bytes:
+    require_within(path, megabytes)
+    with path.open("rb") as file:
+        return file.read(path.stat().st_size)  # and no more, whatever a file of the system's would give
+
+
+def read_text(path: Path, megabytes: float) -> str:
+    """A file that a person or another program saved, in whichever encoding."""
+    import chardet  # slow to import
+
+    content = read_bytes(path, megabytes)
+    telling = _ASCII_WORD.sub(b"", content)  # pages of moves would drown the few accents in two names
+    encoding = chardet.detect(telling, max_bytes=len(telling) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    try:
+        return content.decode(str(encoding["encoding"]))
+    except (LookupError, UnicodeDecodeError):
+        raise RefusedFile(path, "it is not text") from None
+
+
+def read_json(path: Path, megabytes: float) -> Any:
+    """A file that rlgames wrote."""
+    content = read_bytes(path, megabytes)
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        raise RefusedFile(path, "it is not JSON") from None
+
+
+def read_yaml_text(path: Path, megabytes: float) -> str:
+    """Text that is plain YAML, and safe to load: a few nested aliases could stand for more values than memory holds."""
+    text = read_text(path, megabytes)
+    try:
+        nodes = [yaml.compose(text, yaml.SafeLoader)]
+        for node in nodes:  # which grows as it goes
+            if isinstance(node, yaml.SequenceNode):
+                nodes += node.value
+            elif isinstance(node, yaml.MappingNode):
+                nodes += [part for pair in node.value for part in pair]
+            if len(nodes) > _MOST_YAML_VALUES:
+                raise RefusedFile(path, f"it holds over {_MOST_YAML_VALUES:,} values, with its aliases written out")
+        yaml.safe_load(text)
+    except RefusedFile:
+        raise
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise RefusedFile(path, f"it is not plain YAML: {' '.join(str(error).split())}") from None
+    return text
