@@ -10,7 +10,8 @@ from rlgames.api.reviews import review, review_or_fail
 from rlgames.api.tournaments import resume_tournament, tournament
 from rlgames.api.training import resume, train
 from rlgames.evaluation.compare_settings import CompareSettings
-from rlgames.evaluation.settings import AnalyzeSettings, EvaluateSettings, GradeSettings, PlaySettings, ReviewSettings
+from rlgames.evaluation.review_settings import ReviewSettings
+from rlgames.evaluation.settings import AnalyzeSettings, EvaluateSettings, GradeSettings, PlaySettings
 from rlgames.evaluation.tournament_settings import TournamentSettings
 from rlgames.models.settings import ModelSettings
 from rlgames.training.settings import EvalSettings, OptimSettings, ReportSettings, TdSettings, TrainSettings

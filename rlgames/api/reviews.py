@@ -3,7 +3,7 @@ from rlgames.api.results import Reviewed
 from rlgames.errors import InputError
 from rlgames.evaluation.participants import Participant
 from rlgames.evaluation.review import judge_turns, review_of
-from rlgames.evaluation.settings import ReviewSettings
+from rlgames.evaluation.review_settings import ReviewSettings
 from rlgames.folders import write_atomically
 from rlgames.games import load_game
 from rlgames.games.backgammon import Backgammon

@@ -5,6 +5,6 @@ rlgames review match.mat player=network
 """
 
 from rlgames.cli.command import Command
-from rlgames.evaluation.settings import ReviewSettings
+from rlgames.evaluation.review_settings import ReviewSettings
 
 COMMAND = Command("review", __doc__, ReviewSettings, positional="files", function="review_or_fail")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from rlgames.games import DEFAULT_GAME
-from rlgames.players import Lookahead, Network, Perfect, Player, Pubeval
+from rlgames.players import Network, Perfect, Player, Pubeval
 from rlgames.players.catalogue import NetworkBased
 from rlgames.settings import Between, GameSettings, Seed, SettingError, flatten, game_defaults, setting
 
@@ -244,25 +244,6 @@ class AnalyzeSettings(SoloSettings):
             object.__setattr__(self, "dice", tuple(map(int, found.groups())))
         vars(self)["position"] = None if self.position == "" else _as_text(self.position)
         super().__post_init__()
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReviewSettings(JudgingSettings):
-    files: tuple[str, ...] = setting((), "match files, as .mat or .txt; words without key= go here")
-    player: Player = setting(Lookahead(prune=True), "the judge: lookahead, network or rollout. player.KEY sets it up")
-    jacoby: bool | None = setting(None, "whether money sessions had the Jacoby rule; null is what each file says")
-    max_megabytes: Annotated[float, Between(0.001, 1000)] = setting(1.0, "a larger file is refused")
-
-    def check(self) -> None:
-        if not self.files:
-            raise SettingError("files", "name at least one match file")
-        if not isinstance(self.player, NetworkBased):
-            raise SettingError(
-                "player", f"{self.player.name} gives moves no values. Choose lookahead, network or rollout."
-            )
-
-    def participants(self, game: "Game") -> list[Player]:
-        return [self.player, Judge(self.player.checkpoints[0])]
 
 
 def _as_text(position: Any) -> Any:
