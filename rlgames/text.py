@@ -1,0 +1,11 @@
+"""Users' text, made fit to show."""
+
+import re
+
+# Control characters, those that turn the direction of writing, and those that XML forbids.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    r"""The text with each control character written as its escape, such as `\x1b`. Line breaks stay."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
