@@ -122,3 +122,62 @@ def test_a_game_follows_a_constant_in_a_neighbouring_file():
     assert run("MOST = 3") == ["3", "3", "2"]
     assert run("MOST = 3\nOTHER = 1") == ["3", "3", "0"]
     assert run("MOST = 2") == ["2", "2", "2"]
+
+
+TWICE = """
+from rlgames.compiled.jit import kernel
+
+@kernel
+def twice(number):
+    return 2 * number
+"""
+
+
+def new_kernel():
+    """As a new process would have it, with nothing but the files in __pycache__."""
+    Path("twice.py").write_text(TWICE)
+    exec(compile(TWICE, Path("twice.py").resolve(), "exec"), names := {"__name__": __name__})
+    return names["twice"]
+
+
+def flipped(content, place):
+    return content[:place] + bytes([content[place] ^ 4]) + content[place + 1 :]
+
+
+DAMAGES = {
+    "emptied": lambda content: b"",
+    "truncated": lambda content: content[: len(content) // 2],
+    "zeroed": lambda content: bytes(len(content)),
+    "zeroed in part": lambda content: content[:200] + bytes(100) + content[300:],
+    "first bit": lambda content: flipped(content, 0),
+    "middle bit": lambda content: flipped(content, len(content) // 5),
+}
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_file_is_compiled_again_and_replaced(suffix, damage):
+    (first := new_kernel())(1)
+    (path,) = Path(first.stats.cache_path).glob(f"twice.*.{suffix}")
+    path.write_bytes(DAMAGES[damage](path.read_bytes()))
+    for compilations in (1, 0):
+        assert (twice := new_kernel())(21) == 42
+        assert len(twice.stats.cache_misses) == compilations
+
+
+def test_an_index_that_names_the_code_of_another_signature_is_not_followed():
+    (first := new_kernel())(1)
+    (index,) = Path(first.stats.cache_path).glob("twice.*.nbi")
+    for_integers = index.read_bytes()
+    index.unlink()
+    new_kernel()(0.5)
+    index.write_bytes(for_integers)
+    assert repr(new_kernel()(21)) == "42"
+
+
+def test_a_kernel_runs_although_its_file_cannot_be_replaced():
+    (first := new_kernel())(1)
+    (path,) = Path(first.stats.cache_path).glob("twice.*.nbc")
+    path.unlink()
+    path.mkdir()
+    assert new_kernel()(21) == 42

@@ -23,10 +23,10 @@ _PLAIN = (type(None), int, float, complex, str, bytes, range, slice, Enum, np.ge
 
 
 def fingerprint(function: FunctionType) -> str:
-    """It also covers this folder, which says how to compile, and whether bounds are checked."""
+    """It also covers jit.py, which says how to compile, and whether bounds are checked."""
     walk = _Walk()
     walk.add(bool(numba.config.BOUNDSCHECK))
-    walk.add(_folder_digests())
+    walk.add(_file_digest(str(Path(__file__).with_name("jit.py"))))
     walk.add(function)
     return walk.digest.hexdigest()[:12]
 
@@ -114,8 +114,3 @@ def _closed_over(function: FunctionType) -> Iterator[object]:
 def _file_digest(file: str) -> bytes | None:
     """For what code does not show, such as its decorators' options. A notebook's cell has no file."""
     return hashlib.sha256(Path(file).read_bytes()).digest() if Path(file).is_file() else None
-
-
-@cache
-def _folder_digests() -> list[bytes | None]:
-    return [_file_digest(str(path)) for path in sorted(Path(__file__).parent.glob("*.py"))]

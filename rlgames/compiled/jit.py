@@ -1,8 +1,6 @@
 """How functions are compiled and cached."""
 
-import sys
 from collections.abc import Callable
-from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
@@ -10,6 +8,7 @@ from numba import extending
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
+from rlgames.compiled.cache import cache_for
 from rlgames.compiled.clock import off_the_clock
 from rlgames.compiled.fingerprint import fingerprint
 
@@ -30,11 +29,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock:
             if not self._is_named:
-                _tagged(self.py_func)
-                try:
-                    self.enable_caching()
-                except RuntimeError:  # neither the package nor the user's cache folder can be written
-                    _say_uncached()
+                self._cache = cache_for(_tagged(self.py_func))
                 self._is_named = True
             return super().compile(signature)
 
@@ -43,11 +38,6 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
 def kernel(function: Function) -> Function:
     """Compile an entry point from Python. It is cached on disk and releases the GIL."""
     return cast(Function, _Kernel(function, {}, {"nopython": True, "nogil": True, "error_model": "numpy"}))
-
-
-@cache
-def _say_uncached() -> None:
-    print("rlgames: every run compiles anew, until NUMBA_CACHE_DIR names a writable folder.", file=sys.stderr)
 
 
 @off_the_clock()
