@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any, Literal
 
 from rlgames.arrays import Doubles
+from rlgames.evaluation.frontier import Leads, frontier
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.measures import Samples, is_match_play, points_a_game, strengths
 from rlgames.evaluation.participants import NetworkId, Participant
@@ -99,17 +100,23 @@ class CompareResult:
         return self.against_baseline or self.differences
 
     def row_records(self) -> list[dict[str, Any]]:
-        frontier = {row.label for row in self.frontier}
-        return [row.to_dict() | {"on_frontier": row.label in frontier} for row in self.rows]
+        on_frontier = {row.label for row in self.frontier}
+        return [row.to_dict() | {"on_frontier": row.label in on_frontier} for row in self.rows]
+
+    def clear_leads(self, method: str) -> Leads:
+        """(stronger, weaker), for the pairs that every difference by this method finds apart, corrected or not."""
+        found = [each for each in (*self.differences, *self.against_baseline) if each.method == method]
+        clear = [each for each in found if not each.within_noise and not each.contradicts_games]
+        doubted = {frozenset((each.a, each.b)) for each in found if each.within_noise or each.contradicts_games}
+        pairs = ((each.a, each.b) if each.sharpest.mean > 0 else (each.b, each.a) for each in clear)
+        return {pair for pair in pairs if frozenset(pair) not in doubted}
 
     @property
     def frontier(self) -> list[Row]:
-        """The rows whose mean strength beats that of every cheaper row, cheapest first."""
-        rows: list[Row] = []
-        for row in sorted(self.rows, key=lambda row: (row.cpu_seconds_a_game, -row.result.strength.mean)):
-            if not rows or row.result.strength.mean > rows[-1].result.strength.mean:
-                rows.append(row)
-        return rows
+        """The rows that beat every cheaper row beyond noise, by games, cheapest first."""
+        rows = {row.label: row for row in self.rows}
+        costs = {label: row.cpu_seconds_a_game for label, row in rows.items()}
+        return [rows[label] for label in frontier(costs, self.clear_leads("games"))]
 
 
 def tabulate(

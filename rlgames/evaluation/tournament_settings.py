@@ -28,10 +28,10 @@ class TournamentSettings(SeriesSettings):
     def check(self) -> None:
         super().check()
         labels = [*self.players, *self.labelled]
-        if twice := [label for label in labels if labels.count(label) > 1]:
-            raise SettingError("players", f"{twice[0]} is named twice")
         if not labels or len(labels) > _MOST_PLAYERS:
             raise SettingError("players", f"name from 2 to {_MOST_PLAYERS} checkpoints or players, not {len(labels)}")
+        if twice := [label for label in labels if labels.count(label) > 1]:
+            raise SettingError("players", f"{twice[0]} is named twice")
         if self.anchor not in (None, *labels) and not self.all_checkpoints:
             raise SettingError("anchor", f"{self.anchor} is not among the players. {suggest(str(self.anchor), labels)}")
 

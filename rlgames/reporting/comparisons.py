@@ -45,7 +45,7 @@ class ComparisonReport:
             "Brackets hold 95% intervals; ppg is points per game.",
             *stakes_notes(settings, arena, (row.result for row in result.rows)),
             *([width_note(widest_margin(result), settings.half_width, first.measure)] if settings.half_width else []),
-            f"A row is on the frontier if its mean {first.measure} beats that of every cheaper row, however slightly.",
+            f"A row is on the frontier if its {first.measure} by games beats that of every cheaper row, beyond noise.",
             *_baseline_notes(result, settings),
             *_player_notes(result.rows, self._is_grid),
             *network_notes(self._roles),
