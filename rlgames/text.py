@@ -9,3 +9,8 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 def printable(text: str) -> str:
     r"""The text with each control character written as its escape, such as `\x1b`. Line breaks stay."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    """As `printable`, for a label or a cell, in which a line break is escaped too."""
+    return printable(text).replace("\n", r"\n")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlgames.folders import write_atomically
 from rlgames.stats import Estimate
+from rlgames.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,8 +34,8 @@ def line_style(number: int) -> str:
 
 
 def plain(text: str) -> str:
-    """A user's text, which matplotlib must not take for mathematics."""
-    return text.replace("$", r"\$")
+    """A user's text, which matplotlib must not take for mathematics, and which must not break an SVG file."""
+    return printable(text).encode(errors="backslashreplace").decode().replace("$", r"\$")
 
 
 def new_figure(width: float, height: float, title: str) -> "Figure":

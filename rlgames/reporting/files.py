@@ -9,9 +9,20 @@ from typing import Any, TypeAlias
 
 from rlgames.folders import write_atomically
 from rlgames.settings import flatten
+from rlgames.text import printable
 
 Table: TypeAlias = Sequence[dict[str, str]]  # each line's cells by heading
 
+_MARKDOWN = re.compile(
+    r"""
+    [\\|*`<$~]
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore within a word is no emphasis
+    | \](?=[(\[:])                 # of a link
+    | &(?=\#?\w+;)                 # of an entity
+    | ^[#>] | ^[-+](?=\ )          # of a heading, a quotation or a list
+    """,
+    re.VERBOSE,
+)
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -33,7 +44,11 @@ def markdown(table: Table) -> str:
 
 def escaped(text: str) -> str:
     """For Markdown."""
-    return re.sub(r"([\\|*`<]|\](?=\())", r"\\\1", " ".join(text.split()))
+    return _MARKDOWN.sub(r"\\\g<0>", _in_one_line(text))
+
+
+def _in_one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
 
 
 def csv_text(records: Sequence[dict[str, Any]]) -> str:
@@ -59,7 +74,7 @@ def latex(table: Table) -> str:
 
 
 def _latex_cell(text: str) -> str:
-    text = " ".join(text.split())
+    text = _in_one_line(text)
     if re.fullmatch(r"[-+][\d.]+( \[[-+][\d.]+, [-+][\d.]+\])?", text):
         return "$" + text.replace(" [", r"\;[") + "$"
     return "".join(_LATEX.get(character, character) for character in text)
@@ -68,7 +83,7 @@ def _latex_cell(text: str) -> str:
 def write_tables(folder: Path, tables: Sequence[Table], notes: Sequence[str]) -> None:
     """As table.md and table.tex. In the second, the notes are comments."""
     write_atomically(folder / "table.md", "\n\n".join([*map(markdown, tables), *map(escaped, notes)]) + "\n")
-    comments = "\n".join(f"% {' '.join(note.split())}" for note in [r"Needs \usepackage{booktabs}.", *notes])
+    comments = "\n".join(f"% {_in_one_line(note)}" for note in [r"Needs \usepackage{booktabs}.", *notes])
     write_atomically(folder / "table.tex", "\n\n".join([comments, *map(latex, tables)]) + "\n")
 
 

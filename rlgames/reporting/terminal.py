@@ -23,6 +23,7 @@ from rich.text import Text
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.reporting.output import Output, is_closure
+from rlgames.text import one_line, printable
 
 if TYPE_CHECKING:
     from rlgames.stats import Estimate  # slow to import
@@ -55,17 +56,18 @@ class Terminal:
             self._console.width = _PLAIN_WIDTH
 
     def say(self, text: str = "") -> None:
-        self._console.print(text, soft_wrap=True)
+        self._console.print(printable(text), soft_wrap=True)
 
     def board(self, drawing: str) -> None:
         """Colour the pieces, which are the lone letters X and O."""
-        text = Text(f"\n{drawing}\n")
+        text = Text(f"\n{printable(drawing)}\n")
         for piece, style in _PIECES.items():
             text.highlight_regex(rf"(?<!\S){piece}(?![^\s:])", style)
         self._console.print(text, soft_wrap=True)
 
     def ask(self, prompt: str) -> str | None:
         """One line from the user, or None at the end of the input, or if nobody can read the prompt."""
+        prompt = printable(prompt)
         if not self._output.isatty():  # `input` would not notice that a pipe is closed
             print(prompt, end="", file=self._output, flush=True)
             prompt = ""
@@ -92,7 +94,7 @@ class Terminal:
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]], keys: int = 1) -> None:
         """A table that is too wide for the terminal is shown in parts, each with the first `keys` columns."""
-        lines = ([self._output.encodable(cell) for cell in line] for line in (headings, *rows))
+        lines = ([self._output.encodable(one_line(cell)) for cell in line] for line in (headings, *rows))
         every = list(zip(*lines, strict=True))
         parts = [every[:keys]]
         for column in every[keys:]:
@@ -118,13 +120,14 @@ class Terminal:
         """Show work that has reached the share `done`: as a bar in a terminal, and else as a line now and then."""
         first, started = done, time.monotonic()
         next_line = started + _FIRST_LINE_SECONDS
-        columns = (title, BarColumn(bar_width=20), TextColumn("{task.description}", markup=False))
+        columns = [TextColumn("{task.fields[title]}", markup=False), BarColumn(bar_width=20)]
+        columns.append(TextColumn("{task.description}", markup=False))
         # While a bar is shown, what others print goes through the console, to appear above the bar.
         shares_screen = sys.stderr is not None and sys.stderr.isatty()
         bar = Progress(
             *columns, console=self._console, transient=True, refresh_per_second=2, redirect_stderr=shares_screen
         )
-        task = bar.add_task("", total=1, completed=0)
+        task = bar.add_task("", total=1, completed=0, title=one_line(title))
 
         def advance(done: float, note: str = "", seconds_left: float | None = None) -> None:
             nonlocal next_line
@@ -132,7 +135,7 @@ class Terminal:
             if not first + _LEAST_PROGRESS < done < 1:
                 return
             left = (now - started) * (1 - done) / (done - first) if seconds_left is None else seconds_left
-            text = f"{done:.0%}, about {duration(left)} left. {note}".rstrip()
+            text = f"{done:.0%}, about {duration(left)} left. {one_line(note)}".rstrip()
             bar.update(task, completed=done, description=text)
             if not self._console.is_terminal and now >= next_line:
                 next_line = now + _LINE_SECONDS
