@@ -4,8 +4,9 @@ import json
 import os
 import platform
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
@@ -16,14 +17,19 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlgames.errors import InputError
+from rlgames.inputs import RefusedFile, read_json, read_yaml_text
 from rlgames.paths import user_path
 
 CONFIG = "config.yaml"
 RESULT = "result.json"
 SWEEP_JOBS = ".jobs"  # in the folder of a sweep
+SETTINGS_MEGABYTES = 1  # of a config, a preset or the like
 _VERSIONS = "versions.json"
 _MAX_TAG = 50  # characters, of up to four bytes each
 _LOCK = ".lock"
+_WRITTEN_IN_PLACE = ("checkpoints", "cpu_time", "chunks.jsonl")  # other files are replaced, or new
+_RESULT_MEGABYTES = 200
+_WAITS = (0.01, 0.03, 0.1, 0.3, 1, 1, 2, 2, 4, 4, 5, 5, 5)  # seconds between attempts: half a minute in all
 _START_FILES = (_VERSIONS, CONFIG)
 _PACKAGES = ("rlgames", "torch", "numpy", "numba", "llvmlite", "pytorch-optimizer", "safetensors", "tensorboard")
 
@@ -38,17 +44,49 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """Text is written as UTF-8. Bytes of a command line that the locale could not decode are written as they came."""
+    """Text is written as UTF-8. Bytes of a command line that the locale could not decode are written as they came.
+
+    A link at `path` is replaced, and what it leads to is left alone.
+    """
     partial = path.with_name(_partial(path.name))
+    is_whole = False
     try:
         with naming(path):
-            with partial.open("wb") as file:
+            remove(partial)  # a killed run's, or a link
+            with partial.open("xb") as file:
                 file.write(content.encode(errors="surrogateescape") if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+            is_whole = True
+            _once_free(lambda: partial.replace(path))
+    except BaseException as error:
+        if is_whole and isinstance(error, PermissionError):
+            cause = f"{error.strerror}. The new file is kept as {partial}, to be renamed to"
+            raise PermissionError(error.errno, cause, str(path)) from error
+        remove(partial)
+        raise
+
+
+def remove(path: Path) -> None:
+    """Delete a file, if it is there."""
+    _once_free(lambda: path.unlink(missing_ok=True))
+
+
+def _once_free(change: Callable[[], object]) -> None:
+    """Replace or delete a file. Windows refuses that while another program has it open, as a virus scanner may."""
+    for seconds in _WAITS:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(seconds)
+    change()
+
+
+def require_no_links(folder: Path, names: Iterable[str]) -> None:
+    """For the names in a folder that are written to in place. A link could lead to any of the user's files."""
+    for path in (folder / name for name in names):
+        if Path(os.path.realpath(path)) != folder.resolve() / path.name:  # also for a junction on Windows
+            raise InputError(f"{path} is a link, and rlgames writes through none. Put a copy in its place.")
 
 
 def _partial(name: str) -> str:
@@ -61,22 +99,37 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_config(folder: Path) -> dict[str, Any]:
     try:
-        config = yaml.safe_load((folder / CONFIG).read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not plain YAML"
+        config = yaml.safe_load(read_yaml_text(folder / CONFIG, SETTINGS_MEGABYTES))
+    except (OSError, RefusedFile) as error:
+        cause = error.strerror if isinstance(error, OSError) else error.cause
         raise InputError(f"{folder} is no run's folder, since its {CONFIG} cannot be read: {cause}") from None
     if not isinstance(config, dict):
         raise InputError(f"{folder / CONFIG} holds no settings")
     return config
 
 
+def read_result(folder: Path) -> dict[str, Any]:
+    """It is a `FileNotFoundError` if the run has written none."""
+    result = read_json(folder / RESULT, _RESULT_MEGABYTES)
+    if not isinstance(result, dict):
+        raise RefusedFile(folder / RESULT, "it holds no result")
+    return result
+
+
+def read_versions(folder: Path) -> list[dict[str, str]]:
+    """Each set of library versions that has worked on the run."""
+    versions = read_json(folder / _VERSIONS, SETTINGS_MEGABYTES)
+    if not isinstance(versions, list) or not all(isinstance(each, dict) for each in versions):
+        raise RefusedFile(folder / _VERSIONS, "it lists no versions")
+    return versions
+
+
 def is_finished(folder: Path) -> bool:
-    """Whether its run has a result. Only training also writes one when it is stopped, and says so in it."""
+    """Whether its run has a result. Training also writes one when it is stopped, and says so in it."""
     try:
-        result = json.loads((folder / RESULT).read_bytes())
-    except (FileNotFoundError, ValueError):
+        return bool(read_result(folder).get("finished", True))
+    except (FileNotFoundError, RefusedFile):
         return False
-    return isinstance(result, dict) and bool(result.get("finished", True))
 
 
 def holds_only_start(folder: Path) -> bool:
@@ -89,7 +142,7 @@ def clear_start(folder: Path) -> None:
     with _locked(folder):
         if holds_only_start(folder):
             for name in _START_FILES:
-                (folder / name).unlink(missing_ok=True)
+                remove(folder / name)
 
 
 def safe_name(text: str) -> str:
@@ -119,6 +172,7 @@ def new_run(command: str, out: str | None, config: Mapping[str, Any]) -> Iterato
 @contextmanager
 def resumed_run(folder: Path) -> Iterator[Path]:
     read_config(folder)
+    require_no_links(folder, _WRITTEN_IN_PLACE)
     with _locked(folder):
         yield folder
 
@@ -132,8 +186,8 @@ def record_start(folder: Path, config: Mapping[str, Any], has_work: bool = True)
     current = {"python": platform.python_version(), "platform": platform.platform()}
     current |= {package: version(package) for package in _PACKAGES}
     try:
-        known = list(json.loads(path.read_bytes())) if path.exists() else []
-    except (ValueError, TypeError):
+        known = read_versions(folder) if path.exists() else []
+    except RefusedFile:
         raise InputError(f"resume: {path} is damaged. Delete it to go on.") from None
     if current not in known:
         write_json(path, [*known, current])
@@ -167,6 +221,7 @@ def _require_empty(folder: Path) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
+    require_no_links(folder, [_LOCK])
     try:
         held = FileLock(folder / _LOCK).acquire(blocking=False)
     except Timeout:

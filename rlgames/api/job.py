@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from rlgames.cluster import Cluster
 from rlgames.errors import InputError
-from rlgames.evaluation.series import networks_of_series, starting_stakes
+from rlgames.evaluation.series import device_of_series, is_available, networks_of_series, starting_stakes
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
 from rlgames.first_release import networks_of_sweep
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
@@ -35,6 +35,7 @@ class Job:
     terminal: Terminal
     cluster: Cluster | None
     local_threads: int  # as many as the players' memory limits allow
+    earlier_device: str | None = None  # on which a resumed series began, if that is not its device now
     started: float = field(default_factory=time.perf_counter)
 
     @property
@@ -54,6 +55,7 @@ class Job:
             "threads": self.threads,
             "checkpoints": dict(self.arena.sources),
         }
+        context |= {"earlier_device": self.earlier_device} if self.earlier_device else {}
         write_json(self.folder / RESULT, {**context, **result})
 
 
@@ -79,8 +81,8 @@ def prepare_arena(
 ) -> Arena:
     game = load_game(settings.game)
     solving: dict[str, Any] = {"threads": settings.threads, "onlooker": terminal}
-    table = match_equities(settings.match_equities) if cube or settings.match_equities else None
-    if cube and table:
+    table = match_equities(settings.match_equities)
+    if cube:
         game.cube_rules("the cube")
         table.require_score(cube.most_away)
         for player in players if cube.most_away else ():
@@ -90,7 +92,7 @@ def prepare_arena(
     arena = Arena.prepare(
         game, players, device, settings.evaluator, settings.trust, solve=solve, for_money=for_money, recorded=recorded
     )
-    return arena.with_cube(table, for_money, partial(cube_table_of, **solving)) if cube and table else arena
+    return arena.with_cube(table, for_money, partial(cube_table_of, **solving)) if cube else arena
 
 
 def notices(arena: Arena, players: list[Player]) -> list[str]:
@@ -110,7 +112,11 @@ def start_job(
     """Load the players, and only then take a folder, so that a mistake leaves nothing behind."""
     address = settings.cluster if isinstance(settings, SeriesSettings) else None
     cube = CubePlay.at([starting_stakes(settings)]) if isinstance(settings, SeriesSettings) else cube
-    device = "cpu" if address and settings.device == "auto" else settings.device  # our GPU is not the workers'
+    device, began_on = settings.device, device_of_series(resumed) if resumed else None
+    if device == "auto" and address:
+        device = "cpu"  # our GPU is not the workers'
+    elif device == "auto" and began_on and is_available(began_on):
+        device = began_on
     players, terminal = settings.participants(load_game(settings.game)), Terminal(quiet)
     arena = prepare_arena(settings, players, device, terminal, cube, resumed)
     threads = arena.threads_for(players, thread_count(settings.threads))
@@ -118,7 +124,8 @@ def start_job(
         Cluster(address) if address else nullcontext() as cluster,
         resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder,
     ):
-        job = Job(arena, folder, terminal, cluster, threads)
+        left_device = began_on if began_on != arena.backend.device else None
+        job = Job(arena, folder, terminal, cluster, threads, left_device)
         evaluator = f" Evaluator: {arena.evaluator}." if arena.evaluator else ""
         place = f", on {address}" if address else ""
         job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}{place}.")

@@ -34,6 +34,10 @@ def begin(job: Job, command: str, settings: SeriesSettings, series: Series, resu
     if resumed and not (job.folder / RESULT).exists():
         record_start(job.folder, settings.to_dict())
         job.terminal.say(f"Resumed with {series.share_saved:.0%} of the games saved.")
+        if job.earlier_device:
+            job.terminal.say(
+                f"They were played on {job.earlier_device}, which is not here. CPU times will mix the two."
+            )
     if series.journal.unchecked:
         job.terminal.say(
             f"{series.journal.path} was begun without checksums, so {series.journal.unchecked:,} of its chunks "

@@ -6,19 +6,24 @@ out of order or altered shows itself. Lines of format 1 have none.
 
 import hashlib
 import json
+import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rlgames.errors import InputError
 from rlgames.evaluation.work import Entry
 from rlgames.folders import naming
+from rlgames.inputs import MEGABYTE, RefusedFile, require_within
 from rlgames.settings import changes_between
+from rlgames.upgrade import with_match_equities_named
 
 _FORMAT_VERSION = 2
 _UNCHECKED_FORMAT = 1
+_LINE_MEGABYTES = 100
 _SYNC_SECONDS = 10.0  # a killed process loses no line, and a power cut about this much work
 
 
@@ -50,7 +55,7 @@ class Journal:
         end = 0
         for line in self._lines():
             if line.number == 1:
-                _require_same(line.content, settings, fingerprints)
+                _require_same(with_match_equities_named(line.content), settings, fingerprints)
             else:
                 self.entries.append(self._entry(line, fault_in).without_turns())
                 self.unchecked += not line.is_checked
@@ -84,14 +89,12 @@ class Journal:
         check, end = "", 0
         needs_check = False
         unchecked: dict[str, int] = {}  # the numbers of lines, by their own digests
-        with self.path.open("rb") as file:
-            for number, raw in enumerate(file, 1):
-                if not raw.endswith(b"\n"):
-                    return
+        with closing(_raw_lines(self.path)) as raw_lines:
+            for number, raw in enumerate(raw_lines, 1):
                 follows_checked = needs_check
                 try:
                     content = {**json.loads(raw)}
-                except (ValueError, TypeError):
+                except (ValueError, TypeError, RecursionError):
                     raise self._damaged(number, "it is not a JSON object", follows_checked) from None
                 stated = content.pop("check", None)
                 text = _text(content)
@@ -109,7 +112,7 @@ class Journal:
         try:
             entry = Entry.from_dict(line.content)
             fault = fault_in(entry)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             fault = "it is not the record of a chunk"
         if fault:
             raise self._damaged(line.number, fault, line.is_checked)
@@ -123,6 +126,24 @@ class Journal:
         else:
             advice = "To play all games again, delete the file."
         return InputError(f"resume: {self.path} is damaged at line {number}: {cause}. {advice}")
+
+
+def header_of(path: Path) -> dict[str, Any]:
+    """A journal's first line. It is empty if that cannot be read: opening the journal then says what is wrong."""
+    with suppress(OSError, ValueError, TypeError, RecursionError), closing(_raw_lines(path)) as lines:
+        return {**json.loads(next(lines, b""))}
+    return {}
+
+
+def _raw_lines(path: Path) -> Generator[bytes, None, None]:
+    """All but a torn last line."""
+    require_within(path, math.inf)  # it grows with the games, and is read a line at a time
+    most = _LINE_MEGABYTES * MEGABYTE
+    with path.open("rb") as file:
+        while (line := file.readline(most)).endswith(b"\n"):
+            yield line
+    if len(line) == most:
+        raise RefusedFile(path, f"it has a line of over {_LINE_MEGABYTES} MB")
 
 
 def _require_same(header: dict[str, Any], settings: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """Matches on the same dice, saved chunk by chunk so that they can be stopped and resumed."""
 
 import heapq
-import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -12,15 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlgames.errors import InputError
 from rlgames.evaluation.decisions import Sampled
-from rlgames.evaluation.journal import Journal
+from rlgames.evaluation.journal import Journal, header_of
 from rlgames.evaluation.match import Match, Scores
 from rlgames.evaluation.settings import SeriesSettings, StakesSettings
 from rlgames.evaluation.stopping import is_time_to_look
 from rlgames.evaluation.summary import join
 from rlgames.evaluation.work import DECISIONS, Chunk, Entry, Work
-from rlgames.folders import RESULT
+from rlgames.folders import read_result
 from rlgames.games.stakes import Stakes
+from rlgames.models.backend import Backend
 from rlgames.own_code import code_digest
 from rlgames.parallel import ranges
 from rlgames.players.arena import Arena
@@ -77,7 +78,7 @@ class Series:
         # A rule looks between blocks of pairs, where all rows have played equally many.
         first, *others = work.matches.values()
         self._block = self._limit if rule is None else _BLOCK if others else first.chunk_pairs
-        fixed = settings.fixed() | {"device": arena.backend.device, "evaluator": arena.evaluator}
+        fixed = settings.fixed() | _route_to_keep(arena, folder)
         table = arena.match_equities.digest if arena.match_equities and settings.match_length else None
         plan = self._chunks()
         self.journal = Journal(
@@ -196,12 +197,31 @@ def networks_of_series(folder: Path) -> dict[str, str]:
     """
     weights: dict[str, str] = {}
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        sources = json.loads((folder / RESULT).read_bytes())["checkpoints"]
-        weights |= {name: source["weights"] for name, source in sources.items()}
-    with suppress(OSError, ValueError, AttributeError), (folder / JOURNAL).open("rb") as journal:
-        header = json.loads(journal.readline())
-        weights |= {key.removeprefix(_NETWORK): value for key, value in header.items() if key.startswith(_NETWORK)}
-    return weights
+        weights |= {name: source["weights"] for name, source in read_result(folder)["checkpoints"].items()}
+    header = header_of(folder / JOURNAL)
+    return weights | {key.removeprefix(_NETWORK): value for key, value in header.items() if key.startswith(_NETWORK)}
+
+
+def device_of_series(folder: Path) -> str | None:
+    """That on which its first games were played, if it has begun."""
+    device = header_of(folder / JOURNAL).get("device")
+    return device if isinstance(device, str) else None
+
+
+def _route_to_keep(arena: Arena, folder: Path) -> dict[str, Any]:
+    """The device and evaluator for a journal's first line. A series leaves its device only where that is gone."""
+    route, began_on = {"device": arena.backend.device, "evaluator": arena.evaluator}, device_of_series(folder)
+    if began_on is None or began_on == arena.backend.device or is_available(began_on):
+        return route
+    return {key: header_of(folder / JOURNAL).get(key) for key in route}
+
+
+def is_available(device: str) -> bool:
+    try:
+        Backend.choose(device, "auto")
+    except InputError:
+        return False
+    return True
 
 
 def network_fingerprints(sources: Mapping[str, Mapping[str, str]]) -> dict[str, str | None]:

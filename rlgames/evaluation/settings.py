@@ -5,12 +5,13 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
 from rlgames.games import DEFAULT_GAME
 from rlgames.players import Network, Perfect, Player, Pubeval
 from rlgames.players.catalogue import NetworkBased
 from rlgames.settings import Between, GameSettings, Seed, SettingError, flatten, game_defaults, setting
+from rlgames.upgrade import with_match_equities_named
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -42,7 +43,17 @@ def require_pairs(games: int, key: str = "games") -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class JudgingSettings(GameSettings, ABC):
-    match_equities: str | None = setting(None, "a match equity table, as GNU Backgammon's XML file; null computes one")
+    match_equities: str = setting(
+        "kazaross_xg2", "the match equity table: kazaross_xg2, computed, or a file in GNU Backgammon's XML format"
+    )
+
+    def __post_init__(self) -> None:
+        vars(self)["match_equities"] = self.match_equities or JudgingSettings.match_equities
+        super().__post_init__()
+
+    @classmethod
+    def from_stored(cls, config: Mapping[str, Any]) -> Self:
+        return cls.from_dict(with_match_equities_named(config))
 
     @abstractmethod
     def participants(self, game: "Game") -> list[Player]:
@@ -85,7 +96,7 @@ class SeriesSettings(StakesSettings):
         require_pairs(self.matches or 0, "matches")
         if not self.match_length:
             for key in ("matches", "match_equities"):
-                if getattr(self, key) is not None:
+                if getattr(self, key) != getattr(SeriesSettings, key):
                     raise SettingError(key, "is for match play, which match_length asks for")
         elif self.games != type(self).games or ("games" in self.given and "matches" not in self.given):
             raise SettingError("games", "match play is counted in matches. Give that key in its place.")
@@ -113,7 +124,8 @@ class SeriesSettings(StakesSettings):
         """What a resumed run must keep, by dotted key. Its device and evaluator count once `auto` is resolved."""
         kept = {key: value for key, value in flatten(self.to_dict()).items() if key not in _FREE_KEYS}
         newer = ("random_turns", "cube", "jacoby")  # the first release's journals have no such keys
-        return kept | {key: kept[key] or None for key in newer}
+        table = self.match_equities if self.match_length else None
+        return kept | {key: kept[key] or None for key in newer} | {"match_equities": table}
 
     def participants(self, game: "Game") -> list[Player]:
         if self.luck and not game.has_dice:

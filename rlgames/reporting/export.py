@@ -15,7 +15,7 @@ from rlgames.evaluation.match import Scores
 from rlgames.evaluation.series import starting_stakes
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.evaluation.work import Entry
-from rlgames.folders import naming
+from rlgames.folders import naming, remove
 from rlgames.games.backgammon.formats.jellyfish import session_lines
 from rlgames.games.records import Record
 from rlgames.paths import user_path
@@ -68,8 +68,9 @@ def export_games(settings: EvaluateSettings, folder: Path, entries: Iterable[Ent
 def _write(name: str, folder: Path, lines: Iterable[str]) -> Exported:
     """Write the file `name`, one game at a time. If it cannot be made, the games go to the run's folder."""
     wanted, partial = user_path(name), folder / _PARTIAL
+    remove(partial)  # a killed run's, or a link
     try:
-        with naming(partial), partial.open("w", encoding="ascii", newline="\n") as file:
+        with naming(partial), partial.open("x", encoding="ascii", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
         try:
             if _copy_as_new(partial, wanted):
@@ -80,7 +81,7 @@ def _write(name: str, folder: Path, lines: Iterable[str]) -> Exported:
         spares = (folder / ("games.mat" if number == 1 else f"games_{number}.mat") for number in count(1))
         return Exported(next(spare for spare in spares if _copy_as_new(partial, spare)), problem)
     finally:
-        partial.unlink(missing_ok=True)
+        remove(partial)
 
 
 def _records(entries: Iterable[Entry]) -> Iterator[list[Record]]:
@@ -98,7 +99,10 @@ def _records(entries: Iterable[Entry]) -> Iterator[list[Record]]:
 def _copy_as_new(source: Path, target: Path) -> bool:
     """Make `target`, unless something has that name. Returns whether it now holds what `source` does."""
     try:
-        with naming(target), TemporaryDirectory(prefix=".export-", dir=target.parent) as nearby:
+        with (
+            naming(target),
+            TemporaryDirectory(prefix=".export-", dir=target.parent, ignore_cleanup_errors=True) as nearby,
+        ):
             _copy_exclusively(source, whole := Path(nearby, target.name))
             try:
                 os.link(whole, target)  # unlike a rename, it fails if the name is taken

@@ -1,8 +1,9 @@
 """Match equity tables: the chance to win a match from each score, before a game begins."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from rlgames.arrays import Doubles
 from rlgames.errors import InputError
 from rlgames.games.stakes import LONGEST_MATCH, Stakes
+from rlgames.inputs import read_bytes
 from rlgames.paths import user_path
 from rlgames.search.janowski import no_double_worths
 
@@ -18,6 +20,7 @@ from rlgames.search.janowski import no_double_worths
 _OPENING_WINS = np.array([0.013, 0.269, 0.718])
 # How far the chance of winning has moved when the trailer first doubles, after one turn each: a standard deviation.
 _OPENING_SWING = 0.03
+_MOST_MEGABYTES = 1
 _ROUNDING = 0.011  # some tables are given in whole per cent
 _EVEN_GAME = np.array([[*_OPENING_WINS, *_OPENING_WINS[::-1]]]) / 2
 
@@ -49,8 +52,18 @@ class MatchEquities:
             raise InputError(f"at some score of a {away}-point match, {self.name} makes a win no better than a loss")
 
 
-def match_equities(path: str | None) -> MatchEquities:
-    return _computed() if path is None else _read(path)
+def match_equities(name: str | None) -> MatchEquities:
+    """The table `kazaross_xg2`, which None stands for too, or `computed`, or that in a file."""
+    if name is None or name == "kazaross_xg2":
+        return _kazaross_xg2()
+    return _computed() if name == "computed" else _read(name)
+
+
+@cache
+def _kazaross_xg2() -> MatchEquities:
+    """Neil Kazaross's table, which is the standard one. The file has its notice."""
+    table = _read(str(Path(__file__).with_name("kazaross_xg2.xml")))
+    return replace(table, name="the Kazaross XG2 match equity table")
 
 
 def _empty_table(longest: int) -> Doubles:
@@ -87,12 +100,21 @@ def _after_crawford(chances: Doubles, away: int) -> float:
 def _read(path: str) -> MatchEquities:
     """A table in GNU Backgammon's XML format, which lists its numbers."""
     try:
-        root = ElementTree.parse(user_path(path)).getroot()
-        before, after = (_numbers(root, f"{part}-crawford-table") for part in ("pre", "post"))
+        content = read_bytes(user_path(path), _MOST_MEGABYTES)
     except OSError as error:
-        raise InputError(f"match_equities: cannot read {path}: {error.strerror}") from None
+        advice = "Give kazaross_xg2, computed or a file"
+        raise InputError(f"match_equities: cannot read {path}: {error.strerror}. {advice}.") from None
+    try:
+        root = ElementTree.fromstring(content)
+        formula = next((kind for part in root if (kind := part.get("type", "explicit")) != "explicit"), None)
+        before, after = ([] if formula else _numbers(root, f"{part}-crawford-table") for part in ("pre", "post"))
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"match_equities: {path} is not a table in GNU Backgammon's format: {error}") from None
+    if formula:
+        raise InputError(
+            f"match_equities: {path} gives the parameters of GNU Backgammon's formula {formula!r}, which rlgames does "
+            "not compute. Give a table that lists its numbers, such as mec26.xml."
+        )
     longest = min(len(before), *map(len, before), len(after[0]), LONGEST_MATCH)
     table, trailers = _empty_table(longest), np.array(after[0][:longest])
     table[0, 1:, 1:] = [row[:longest] for row in before[:longest]]
