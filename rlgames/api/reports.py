@@ -9,6 +9,7 @@ from rlgames.evaluation.seeds import group_runs
 from rlgames.folders import new_run
 from rlgames.reporting.group_notes import notes_on
 from rlgames.reporting.groups import CURVES, GroupReport
+from rlgames.reporting.more_seeds import what_to_run
 from rlgames.reporting.terminal import Terminal
 from rlgames.training.finished_runs import read_run, training_folders, usual_opponent
 from rlgames.training.settings import ReportSettings
@@ -48,7 +49,7 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     left_out |= {str(run.folder): "a later folder has the same settings and seed" for run in repeated}
     baseline, terminal = find_baseline(groups, settings.baseline), Terminal(quiet)
     found = GroupReport(groups, baseline, settings.target, settings.against)
-    notes = notes_on(groups, baseline, settings.against, left_out)
+    notes = notes_on(groups, baseline, settings.against, left_out) + what_to_run(groups, baseline, settings)
     with new_run("report", settings.out, settings.to_dict()) as folder:
         found.write_and_show(terminal, folder, notes)
         terminal.say(f"Saved in {folder}")

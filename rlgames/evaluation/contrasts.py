@@ -1,15 +1,17 @@
 """What a report says of each group beyond its mean: how it differs from a baseline, and how soon it gets strong."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from rlgames.errors import InputError
-from rlgames.evaluation.seeds import Group, Run
-from rlgames.stats import Pooled, mean_estimate, pooled, runs_for_power, welch_difference
+from rlgames.evaluation.seeds import Group, Run, families, family_results
+from rlgames.stats import Estimate, Pooled, mean_estimate, pooled, runs_for_power, student_quantile, welch_difference
 
 MOST_SEEDS = 1000
+_WELCHS_FREEDOM = 1.5  # the least that each group needs for Welch's interval: more than two seeds have
 
 
 def find_baseline(groups: Sequence[Group], name: str | None) -> Group:
@@ -32,34 +34,57 @@ def _words(label: str) -> set[str]:
     return {form for word in label.split() for form in (word, word.removesuffix(".0"))}
 
 
+def rests_on_one_seed(group: Group, beside: Sequence[Group]) -> bool:
+    """Whether nothing shows how far the luck of its training could have moved it from these other groups."""
+    return len(families(group.runs, [run for other in beside for run in other.runs])) == 1
+
+
 def difference_columns(group: Group, baseline: Group) -> dict[str, Any]:
-    """Its last ppg less the baseline's. `seeds_needed` is for a difference within noise, from two seeds or more."""
+    """Its last ppg less the baseline's. If either rests on one seed, the interval and `within_noise` are NaN.
+
+    `seeds_needed` is for a difference within noise.
+    """
     if group is baseline:
         return {}
-    ours, theirs = _pooled(group), _pooled(baseline)
-    difference = welch_difference(ours, theirs, 2 * group.runs[0].max_points)
-    seeds, is_within_noise = (len(group.runs), len(baseline.runs)), difference.low <= 0 <= difference.high
-    columns = difference.columns("difference") | {"within_noise": is_within_noise, "baseline": baseline.label}
-    columns["has_one_seed"] = min(seeds) == 1  # the interval then holds only the matches' noise on that side
-    if is_within_noise and min(seeds) > 1:
+    samples = families(group.runs, baseline.runs), families(baseline.runs, group.runs)
+    (ours, theirs), seeds = map(_pooled, samples), [len(each) for each in samples]
+    columns: dict[str, Any] = {"baseline": baseline.label, "has_one_seed": min(seeds) == 1}
+    if min(seeds) == 1:
+        unknown = Estimate(ours.mean - theirs.mean, np.nan, np.nan)
+        return unknown.columns("difference") | {"within_noise": np.nan} | columns
+    difference = _difference(ours, theirs, 2 * group.runs[0].max_points)
+    if is_within_noise := difference.low <= 0 <= difference.high:
         needed = runs_for_power(difference.mean, ours.variance * seeds[0] + theirs.variance * seeds[1], MOST_SEEDS)
         columns["seeds_needed"] = np.inf if needed is None else max(needed, min(seeds) + 1)
-    return columns
+    return difference.columns("difference") | {"within_noise": is_within_noise} | columns
 
 
-def _pooled(group: Group) -> Pooled:
-    lasts = [run.matches[-1] for run in group.runs]
-    return pooled([match.ppg for match in lasts], [match.games for match in lasts])
+def _pooled(by_family: Sequence[Sequence[Run]]) -> Pooled:
+    return pooled(*family_results([[run.matches[-1] for run in family] for family in by_family], "ppg"))
+
+
+def _difference(ours: Pooled, theirs: Pooled, limit: float) -> Estimate:
+    """With Welch's interval, unless a group has only two seeds in effect.
+
+    Two often agree by chance, and Welch's rule then takes the other group's degrees of freedom, as if this group's
+    spread were known. So the interval keeps the smaller group's own.
+    """
+    freedom = min(ours.freedom, theirs.freedom)
+    if freedom >= _WELCHS_FREEDOM:
+        return welch_difference(ours, theirs, limit)
+    lead, margin = ours.mean - theirs.mean, student_quantile(freedom) * (ours.variance + theirs.variance) ** 0.5
+    return Estimate(lead, max(lead - margin, -limit), min(lead + margin, limit))
 
 
 def target_columns(runs: Sequence[Run], target: float) -> dict[str, Any]:
     """The games and CPU seconds until these runs reach a ppg. A mean over only those that do would flatter them."""
-    reached = [each for run in runs if (each := _reached(run, target)) is not None]
-    columns: dict[str, Any] = {"target": target, "seeds_at_target": len(reached)}
-    if len(reached) == len(runs):
-        for name, values in zip(("games_to_target", "cpu_seconds_to_target"), zip(*reached, strict=True), strict=True):
-            is_one_curve = len(set(reached)) == 1  # as with one seed, or in a stage that all the runs share
-            columns |= {name: values[0]} if is_one_curve else mean_estimate(values, 0, np.inf).columns(name)
+    reached = [[each for run in family if (each := _reached(run, target))] for family in families(runs)]
+    columns: dict[str, Any] = {"target": target, "seeds_at_target": sum(map(len, reached))}
+    if columns["seeds_at_target"] == len(runs):
+        for place, name in enumerate(("games_to_target", "cpu_seconds_to_target")):
+            values = [fmean(each[place] for each in family) for family in reached]
+            has_spread = len(set(values)) > 1  # not so with one seed, or at a match that all the runs share
+            columns |= mean_estimate(values, 0, np.inf).columns(name) if has_spread else {name: values[0]}
     return columns
 
 

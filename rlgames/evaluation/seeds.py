@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from rlgames.evaluation.history import History, Parent, PastMatch
-from rlgames.stats import pooled_estimate
+from rlgames.models.checkpoint import shipped_networks
+from rlgames.stats import Estimate, pooled_estimate
 
 _HIDDEN_IF_NULL = ("games", "minutes", "init_weights", "tag", "extended_after")
 _NO_PARENT = Parent(None, 0, 0.0)
@@ -36,6 +39,45 @@ class Run:
         """It is the same for runs that have inherited this match from one run."""
         return next((stage for stage in self.history.stages if match.step <= stage.games), id(self))
 
+    @property
+    def ancestors(self) -> tuple[object, ...]:
+        """The earlier trainings that it goes on from, oldest first. Each had a seed, whose luck this run inherits.
+
+        A shipped network is not among them: it is the same for everyone, like any other setting.
+        """
+        parent, init = self.history.parent, self.keys.get("init")
+        if parent is None or (init is not None and init in shipped_networks(self.keys["game"])):
+            return tuple(self.history.stages)
+        return parent.weights or init, *self.history.stages
+
+
+def families(runs: Sequence[Run], beside: Sequence[Run] = ()) -> list[list[Run]]:
+    """The runs as independent samples of training: those that go on from one earlier run are a single sample.
+
+    An ancestor that all of `runs` and `beside` have is given, and its luck is no part of a difference between them.
+    """
+    shared = 0
+    for generation in zip(*(run.ancestors for run in (*runs, *beside)), strict=False):
+        if len(set(generation)) > 1:
+            break
+        shared += 1
+    by_founder: dict[object, list[Run]] = defaultdict(list)
+    for run in runs:
+        by_founder[(*run.ancestors, id(run))[shared]].append(run)
+    return list(by_founder.values())
+
+
+def family_results(matches: Sequence[Sequence[PastMatch]], measure: str) -> tuple[list[Estimate], list[int]]:
+    """From each family's matches: its mean `ppg` or `win_rate` with the noise of those matches, and its games."""
+    estimates = []
+    for family in matches:
+        means, lows, highs = np.array([astuple(getattr(match, measure)) for match in family]).T
+        shares = np.array([match.games for match in family]) / sum(match.games for match in family)
+        mean = float(shares @ means)
+        below, above = (float(np.linalg.norm(shares * (ends - means))) for ends in (lows, highs))
+        estimates.append(Estimate(mean, mean - below, mean + above) if family[1:] else getattr(family[0], measure))
+    return estimates, [sum(match.games for match in family) for family in matches]
+
 
 @dataclass(frozen=True)
 class Group:
@@ -55,28 +97,34 @@ class Group:
 
     def points(self) -> list[dict[str, Any]]:
         """One for each place at which any run played a match, and then one for the runs' last matches."""
-        by_place: dict[tuple[int, int], dict[object, PastMatch]] = defaultdict(dict)
+        by_place: dict[tuple[int, int], dict[object, tuple[Run, PastMatch]]] = defaultdict(dict)
         for run in self.runs:
             for match in run.matches[:-1]:
-                by_place[run.place_of(match)][run.origin_of(match)] = match
-        earlier = [self._point(list(matches.values())) for matches in by_place.values()]
-        return [*sorted(earlier, key=lambda point: point["games"]), self._point([run.matches[-1] for run in self.runs])]
+                by_place[run.place_of(match)][run.origin_of(match)] = run, match
+        earlier = [self._point(list(played.values())) for played in by_place.values()]
+        last = self._point([(run, run.matches[-1]) for run in self.runs])
+        return [*sorted(earlier, key=lambda point: point["games"]), last]
 
     def seed_curves(self) -> list[list[dict[str, Any]]]:
         """Each run's own points, with its `seed` and `folder`."""
         runs = sorted(self.runs, key=lambda run: run.seed)
         names = [{"group": self.label, "seed": run.seed, "folder": str(run.folder)} for run in runs]
-        return [[name | self._point([each]) for each in run.matches] for name, run in zip(names, runs, strict=True)]
+        return [
+            [name | self._point([(run, match)]) for match in run.matches] for name, run in zip(names, runs, strict=True)
+        ]
 
-    def _point(self, matches: list[PastMatch]) -> dict[str, Any]:
+    def _point(self, played: list[tuple[Run, PastMatch]]) -> dict[str, Any]:
+        """The mean of one match from each of some runs."""
+        match_of = {id(run): match for run, match in played}
+        by_family = [[match_of[id(run)] for run in family] for family in families([run for run, _ in played])]
+        matches = list(match_of.values())
         sizes = [match.games for match in matches]
         point: dict[str, Any] = {"group": self.label, **self.settings, "seeds": len(matches)}
         point["games"] = fmean([match.step for match in matches], sizes)
         point["cpu_seconds"] = fmean([match.cpu_seconds for match in matches], sizes)
         most = self.runs[0].max_points
         for name, limits in (("win_rate", (0, 1)), ("ppg", (-most, most))):
-            estimate = pooled_estimate([getattr(match, name) for match in matches], sizes, *limits)
-            point |= estimate.columns(name)
+            point |= pooled_estimate(*family_results(by_family, name), *limits).columns(name)
         parent = self.runs[0].history.parent or _NO_PARENT  # the runs of a group have one parent, and one schedule
         for name in ("games", "cpu_seconds"):
             inherited = getattr(parent, name)

@@ -31,19 +31,26 @@ def course(point: dict[str, Any], name: str) -> str:
     return f"{start:g}" if start == end else f"{start:g} to {end:g}"
 
 
-def curves_figure(curves: Sequence[Curve], seed_curves: Sequence[Sequence[Curve]], opponent: str) -> "Figure":
-    """Each group has a curve, and one for each of its seeds."""
-    labels = [textwrap.fill(_legend(curve[-1]), _LABEL_WIDTH) for curve in curves]
+def curves_figure(
+    curves: Sequence[Curve], seed_curves: Sequence[Sequence[Curve]], have_bands: Sequence[bool], opponent: str
+) -> "Figure":
+    """Each group has a curve, and one for each of its seeds. `have_bands` says whose intervals are drawn."""
+    labels = [
+        textwrap.fill(_legend(curve[-1], has_band), _LABEL_WIDTH)
+        for curve, has_band in zip(curves, have_bands, strict=True)
+    ]
     columns = max(min(_LABEL_WIDTH // (10 + max(map(len, labels))), 4), 1)
     height = 3.8 + 0.25 * sum(label.count("\n") + 1 for label in labels) / columns
     has_seeds = any(len(seeds) > 1 for seeds in seed_curves)
-    figure = new_figure(
-        9, height, f"Against {opponent}, with 95% intervals{' and a thin line for each seed' * has_seeds}"
-    )
+    if has_seeds:
+        shows = f"with {'95% intervals and ' * any(have_bands)}a thin line for each seed"
+    else:
+        shows = "from one seed, with " + ("95% intervals for its matches alone" if any(have_bands) else "no intervals")
+    figure = new_figure(9, height, f"Against {opponent}, {shows}")
     panels, marks = figure.subplots(1, 2, sharey=True), []
     for axes, (across, name) in zip(panels, _AXES.items(), strict=True):
         for number, (curve, seeds) in enumerate(zip(curves, seed_curves, strict=True)):
-            marks.append(_draw(axes, curve, across, number))
+            marks.append(_draw(axes, curve, across, number, have_bands[number]))
             for seed in seeds if len(seeds) > 1 else ():
                 axes.plot(*_columns(seed, across)[:2], color=colour(number), linewidth=0.5, alpha=0.6)
         axes.set_xlabel(name)
@@ -56,18 +63,20 @@ def curves_figure(curves: Sequence[Curve], seed_curves: Sequence[Sequence[Curve]
         for point in curve
         if total(point, "games") >= _EARLY * total(curve[-1], "games")
     ]
-    shown = np.array([*later, *(curve[-1][key] for curve in curves for key in ("ppg_low", "ppg_high"))])
+    banded = [curve[-1] for curve, has_band in zip(curves, have_bands, strict=True) if has_band]
+    shown = np.array([*later, *(end[key] for end in banded for key in ("ppg_low", "ppg_high"))])
     margin = max(0.15 * np.ptp(shown), 0.1)
     panels[0].set(ylabel=PPG, ylim=(shown.min() - margin, shown.max() + margin))
     add_legend(figure, marks[: len(curves)], labels, "outside lower center", columns)
     return figure
 
 
-def _legend(end: dict[str, Any]) -> str:
-    """A group's name, with the course of each schedule whose start it names."""
+def _legend(end: dict[str, Any], has_band: bool) -> str:
+    """A group's name, with the course of each schedule whose start it names, and why it has no band."""
     named = [(key, name) for key, name in (("td.lam", "lam"), ("optim.lr", "lr")) if key in end]
     courses = [f"{key} {course(end, name)}" for key, name in named if end[f"{name}_start"] != end[f"{name}_end"]]
-    return f"{end['group']} ({', '.join(courses)})" if courses else str(end["group"])
+    remarks = courses + ["one seed" if end["seeds"] == 1 else "all from one earlier run"] * (not has_band)
+    return f"{end['group']} ({', '.join(remarks)})" if remarks else str(end["group"])
 
 
 def _columns(points: Curve, across: str) -> list[Doubles]:
@@ -75,13 +84,15 @@ def _columns(points: Curve, across: str) -> list[Doubles]:
     return list(np.array(rows).reshape(-1, 4).T)
 
 
-def _draw(axes: "Axes", curve: Curve, across: str, number: int) -> "Line2D":
+def _draw(axes: "Axes", curve: Curve, across: str, number: int, has_band: bool) -> "Line2D":
     """A line and a band through the matches of all seeds, and hollow marks for those that only some played."""
     style: dict[str, Any] = {"color": colour(number), "marker": marker(number), "markersize": 3.5}
     x, mean, low, high = _columns([point for point in curve if point["seeds"] == curve[-1]["seeds"]], across)
     (line,) = axes.plot(x, mean, linestyle=line_style(number), linewidth=1.8, zorder=3, **style)
-    axes.fill_between(x, low, high, color=colour(number), alpha=0.12, linewidth=0)
-    x, mean, low, high = _columns([point for point in curve if point["seeds"] < curve[-1]["seeds"]], across)
-    axes.plot(x, mean, linestyle="", markerfacecolor="none", **style)
-    axes.vlines(x, low, high, color=colour(number), alpha=0.3, linewidth=1)
+    others = [point for point in curve if point["seeds"] < curve[-1]["seeds"]]
+    axes.plot(*_columns(others, across)[:2], linestyle="", markerfacecolor="none", **style)
+    if has_band:
+        axes.fill_between(x, low, high, color=colour(number), alpha=0.12, linewidth=0)
+        x, _, low, high = _columns([point for point in others if point["seeds"] > 1], across)
+        axes.vlines(x, low, high, color=colour(number), alpha=0.3, linewidth=1)
     return line

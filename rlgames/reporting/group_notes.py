@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from rlgames.evaluation.contrasts import difference_columns
 from rlgames.evaluation.seeds import Group
 
 _KEPT_APART = {
@@ -15,23 +16,31 @@ _KEPT_APART = {
 
 
 def notes_on(groups: Sequence[Group], baseline: Group, opponent: str, left_out: Mapping[str, str]) -> list[str]:
-    notes = [
-        f"The last match of each run, against {_described(opponent, groups)}. "
-        "Brackets hold 95% intervals, for the noise of both the seeds and the matches."
-    ]
+    notes = [f"The last match of each run, against {_described(opponent, groups)}. {_on_brackets(groups)}"]
     if len(groups) > 1:
-        notes.append(
-            f"The baseline is {baseline.label}. Differences have Welch's interval, with no correction for their number."
-        )
-        notes.append(
-            "Seeds to settle it are those of each group that would show a true difference of that size 4 times in 5."
-        )
+        notes += _notes_on_differences(groups, baseline)
     notes.append("The way to a ppg is read from each seed's curve, once that is made to rise. target=PPG sets it.")
-    if any(len(group.runs) == 1 for group in groups):
-        notes.append("With one seed, the interval is its match's alone. It says nothing of what another seed would do.")
     notes += [note for key, note in _KEPT_APART.items() if key in groups[0].settings]
     notes += [note for group in groups for note in _notes_on_group(group)]
     return notes + [f"Left out {folder}: {cause}." for folder, cause in left_out.items()]
+
+
+def _on_brackets(groups: Sequence[Group]) -> str:
+    several = "Brackets hold 95% intervals, for the noise of both the seeds and the matches."
+    one = "With one seed, brackets hold the 95% interval of that network's match. Another seed may end far outside it."
+    counts = [len(group.runs) for group in groups]
+    return " ".join([several] * (max(counts) > 1) + [one] * (min(counts) == 1))
+
+
+def _notes_on_differences(groups: Sequence[Group], baseline: Group) -> Iterator[str]:
+    differences = [difference_columns(group, baseline) for group in groups if group is not baseline]
+    method = (
+        " Differences have Welch's interval, with no correction for their number."
+        " Where a group has two seeds, it has one degree of freedom."
+    )
+    yield f"The baseline is {baseline.label}.{method * any(not each['has_one_seed'] for each in differences)}"
+    if any("seeds_needed" in each for each in differences):
+        yield "Seeds to settle it are those of each group that would show a true difference of that size 4 times in 5."
 
 
 def _described(label: str, groups: Sequence[Group]) -> str:
@@ -58,8 +67,8 @@ def _notes_on_group(group: Group) -> Iterator[str]:
         )
     if len({run.origin_of(run.matches[0]) for run in group.runs}) < len(group.runs):
         yield (
-            f"For {group.label}, several runs extend the same one. Its matches count once, and the intervals leave out "
-            "how that first stage would vary with its seed."
+            f"For {group.label}, several runs extend the same one. Its matches count once. If all do, the group's "
+            "interval is for going on from that run, and otherwise such runs count as one seed."
         )
     if parent := group.runs[0].history.parent:
         if parent.games is None or parent.cpu_seconds is None:
@@ -71,6 +80,7 @@ def _notes_on_group(group: Group) -> Iterator[str]:
             )
     for run in group.runs:
         if run.history.collapse:
-            yield f"{run.folder} collapsed, and is counted: {run.history.collapse}"
+            finding = run.history.collapse.partition(". ")[0].rstrip(".")  # the rest is advice, from that run alone
+            yield f"{run.folder} collapsed, and is counted: {finding}."
         if run.cut_off:
             yield f"In {run.folder}, {run.cut_off:,} games of self-play were cut off at the turn limit."

@@ -1,10 +1,11 @@
 """Groups of training runs as tables and files."""
 
 from collections.abc import Callable, Sequence
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rlgames.evaluation.contrasts import MOST_SEEDS, difference_columns, target_columns
+from rlgames.evaluation.contrasts import MOST_SEEDS, difference_columns, rests_on_one_seed, target_columns
 from rlgames.evaluation.seeds import Group
 from rlgames.folders import write_atomically
 from rlgames.reporting.figures import save_figure
@@ -27,6 +28,8 @@ class GroupReport:
             [group.seed_curves() for group in groups],
         )
         self._opponent = opponent
+        # Bands that lie apart read as a verdict. A run that stands alone has that of its matches.
+        self._have_bands = [len(groups) == 1 or not rests_on_one_seed(group, groups) for group in groups]
         self.points = [point for curve in self._curves for point in curve]
         self.ends = [
             curve[-1] | difference_columns(group, baseline) | target_columns(group.runs, target)
@@ -37,7 +40,7 @@ class GroupReport:
         self.seeds = [last | target_columns([runs[last["folder"]]], target) for last in lasts]
 
     def figure(self) -> "Figure":
-        return curves_figure(self._curves, self._seed_curves, self._opponent)
+        return curves_figure(self._curves, self._seed_curves, self._have_bands, self._opponent)
 
     def write_and_show(self, terminal: Terminal, folder: Path, notes: list[str]) -> None:
         tables = [_table(self.ends, _result_cells), _table(self.ends, _training_cells)]
@@ -47,11 +50,16 @@ class GroupReport:
             tables.append(_table(self.seeds, _seed_cells))
         write_tables(folder, tables, notes)
         for name, records in {"table": self.ends, "curves": self.points, "seeds": self.seeds}.items():
-            write_atomically(folder / f"{name}.csv", csv_text(records))
+            write_atomically(folder / f"{name}.csv", csv_text([_without_nan(record) for record in records]))
         save_figure(self.figure(), folder / CURVES)
         for table in tables:
             terminal.lines(table, keys=1 + ("seed" in table[0]))
         terminal.say("\n".join(notes))
+
+
+def _without_nan(record: Record) -> Record:
+    """An empty cell stands for what is not known."""
+    return {key: "" if isinstance(value, float) and isnan(value) else value for key, value in record.items()}
 
 
 def _table(records: Sequence[Record], cells: Callable[[Record], dict[str, str]]) -> Table:
@@ -78,11 +86,15 @@ def _seed_cells(last: Record) -> dict[str, str]:
 
 
 def _difference_cells(end: Record) -> dict[str, str]:
-    verdict = "within noise" if end["within_noise"] else "better" if end["difference"] > 0 else "worse"
+    if end["has_one_seed"]:
+        difference, verdict = f"{end['difference']:+.3f}", "none: needs more seeds"
+    else:
+        difference = points(_estimate(end, "difference"))
+        verdict = "within noise" if end["within_noise"] else "better" if end["difference"] > 0 else "worse"
     needed = end.get("seeds_needed")
     return {
-        "ppg − the baseline's": points(_estimate(end, "difference")),
-        "verdict": verdict + (" (one seed)" if end["has_one_seed"] else ""),
+        "ppg − the baseline's": difference,
+        "verdict": verdict,
         "seeds to settle it": ""
         if needed is None
         else f"over {MOST_SEEDS:,}"
@@ -101,7 +113,7 @@ def _training_cells(end: Record) -> dict[str, str]:
             ends = (
                 f" [{end[f'{key}_low']:{style}}, {end[f'{key}_high']:{style}}]"
                 if f"{key}_low" in end
-                else " (one curve)"
+                else " (no interval)"
             )
             text = f"{end[key]:{style}}{ends}"
         cells[f"{heading} to {end['target']:+g} ppg"] = text
