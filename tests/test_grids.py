@@ -1,9 +1,11 @@
 """`compare` over a grid of settings, and the paired error of a rollout's loss."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from rlgames import api
@@ -15,9 +17,16 @@ from rlgames.players.arena import Arena
 from rlgames.reporting.comparison_figures import heat_maps
 from rlgames.search.analysis import Analysis
 from rlgames.search.rollout import Rollouts
-from tests.support import equity, result_of
+from tests.support import DATA, equity, result_of
 
 GRID = {"checkpoint": "novice", "truncate": [0, 1, 2], "candidates": [2, 3], "trials": [1, 2], "games": 8}
+
+
+def beats(result, a, b):
+    """By every difference by games that a result.json has for the two rows."""
+    differences = [each for each in result["differences"] + result["against_baseline"] if each["method"] == "games"]
+    lows = [each["ppg"]["low"] for each in differences if (each["a"], each["b"]) == (a, b)]
+    return min(lows + [-each["ppg"]["high"] for each in differences if (each["b"], each["a"]) == (a, b)]) > 0
 
 
 def test_a_grid_has_a_rollout_for_each_choice_and_look_ahead_only_if_asked():
@@ -45,6 +54,34 @@ def test_a_wrong_grid_is_refused(keys):
         api.CompareSettings(**keys)
 
 
+HUGE = {"truncate": list(range(50)), "candidates": list(range(2, 52)), "trials": list(range(1, 2001))}
+
+
+def test_a_grid_is_counted_before_any_row_is_made(monkeypatch):
+    monkeypatch.setattr(api.CompareSettings, "rows", lambda _: pytest.fail("the rows were made"))
+    with pytest.raises(InputError, match="trials: the grid has 10,000,000 rows, and may have 200"):
+        api.CompareSettings(**HUGE, checkpoint=["a", "b"])
+    with pytest.raises(InputError, match="checkpoint: the grid has 201 rows"):
+        api.CompareSettings(plies=[0], checkpoint=[f"net{number}" for number in range(201)])
+    with pytest.raises(InputError, match="players: there are 201"):
+        api.CompareSettings(players={f"row{number}": "random" for number in range(201)})
+
+
+def test_a_grid_may_reach_its_limit_and_a_repeated_value_is_one_row():
+    assert len(api.CompareSettings(plies=[0, 1], candidates=[2], trials=range(1, 199)).rows()) == 200
+    with pytest.raises(InputError, match="201 rows"):
+        api.CompareSettings(plies=[0, 1], candidates=[2], trials=range(1, 200))
+    assert len(api.CompareSettings(truncate=[1] * 2000, candidates=[2] * 2000, trials=[3] * 2000).rows()) == 1
+
+
+def test_a_huge_grid_in_a_folder_is_refused_on_resuming(rlgames):
+    config = Path(shutil.copytree(DATA / "format_2_folders/rollouts", "run"), "config.yaml")
+    config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | HUGE))
+    status, _, message = rlgames("compare", "resume=run")
+    assert status == 2
+    assert "trials: the grid has 5,000,0" in message
+
+
 @pytest.mark.slow
 def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames):
     words = [f"{key}={value}".replace(" ", "") for key, value in GRID.items()]
@@ -70,8 +107,8 @@ def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames):
         == -plain[result["baseline"], result["rows"][0]["label"], "games"]["mean"]
     )
     for row in result["rows"]:
-        cheaper = [each["ppg"]["mean"] for each in result["rows"] if each["cpu_seconds"] < row["cpu_seconds"]]
-        assert row["on_frontier"] == (row["ppg"]["mean"] > max(cheaper, default=-9))
+        cheaper = [each for each in result["rows"] if each is not row and each["cpu_seconds"] <= row["cpu_seconds"]]
+        assert row["on_frontier"] == all(beats(result, row["label"], each["label"]) for each in cheaper)
     assert {f"{name}.{kind}" for name in ("strength", "heat_map") for kind in ("png", "pdf", "svg")} <= {
         path.name for path in Path("run").iterdir()
     }
@@ -83,7 +120,8 @@ def test_a_heat_map_has_each_row_in_its_cell():
     result = api.compare(api.CompareSettings(**GRID, plies=[0], decision_games=0), quiet=True)
     ppg = result.table.dropna(subset="trials").set_index(["trials", "truncate", "candidates"])["ppg"]
     for axes, trials in zip(heat_maps(result, "pubeval").axes, (1, 2), strict=False):
-        np.testing.assert_allclose(axes.images[0].get_array(), ppg[trials].unstack())
+        shown = {text.get_position()[::-1]: text.get_text().split()[0] for text in axes.texts}
+        assert shown == {place: f"{mean:+.3f}" for place, mean in np.ndenumerate(ppg[trials].unstack())}
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from rlgames.errors import suggest
 from rlgames.evaluation.settings import MatchGames, MatchSettings, require_pairs
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _SAMPLED_SHARE = 4  # by default, decisions come from one game for every four that a row plays
 _FEW_ROWS = 4  # up to which every pair of rows is shown
 _MOST_ROWS = 200
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,14 +68,28 @@ class CompareSettings(MatchSettings):
         for key in ("truncate", "trials", *["candidates"] * (has_rollouts or any(self.plies))):
             if getattr(self, key) == ():
                 raise SettingError(key, "needs at least one number")
+        self._check_size()
         if not (rows := self.rows()):
             raise SettingError("plies" if self.players is None else "players", "there is nothing to compare")
-        if self.players is None and len(rows) > _MOST_ROWS:
-            raise SettingError("candidates", f"the grid has {len(rows):,} rows, and may have {_MOST_ROWS}")
         if self.baseline is not None and self.baseline not in (*rows, *map(str, range(1, len(rows) + 1))):
             raise SettingError(
                 "baseline", f"is neither a row's label nor from 1 to {len(rows)}. {suggest(self.baseline, rows)}"
             )
+
+    def _check_size(self) -> None:
+        """Count the rows without making them. The refusal names the longest list."""
+        if self.players is not None:
+            if len(self.players) > _MOST_ROWS:
+                raise SettingError("players", f"there are {len(self.players):,}, and there may be {_MOST_ROWS}")
+            return
+        plies, truncate, candidates, trials = self._axes()
+        searches = len([depth for depth in plies if depth]) + len(truncate) * len(trials)
+        count = len(self.checkpoints) * ((0 in plies) + searches * len(candidates))
+        if count > _MOST_ROWS:
+            lists = {"candidates": candidates, "plies": plies, "truncate": truncate, "trials": trials}
+            lengths = {key: len(values) for key, values in lists.items()} | {"checkpoint": len(self.checkpoints)}
+            longest = max(lengths, key=lengths.__getitem__)
+            raise SettingError(longest, f"the grid has {count:,} rows, and may have {_MOST_ROWS}")
 
     def fixed(self) -> dict[str, Any]:
         """The baseline and the correction change no game, unless their intervals decide when to stop."""
@@ -91,20 +107,24 @@ class CompareSettings(MatchSettings):
             return self._grid(self.checkpoint)
         return {f"{name} {label}": row for name in self.checkpoints for label, row in self._grid(name).items()}
 
+    def _axes(self) -> tuple[list[int], list[int | None], list[int], list[int]]:
+        """The grid's plies, truncations, candidates and trials, each value once. Without rollouts, no truncations."""
+        has_rollouts = self.truncate is not None or self.trials is not None
+        truncate = (self.truncate or (None,)) if has_rollouts else ()
+        return _once(self.plies), _once(truncate), _once(self.candidates), _once(self.trials or (Rollout.trials,))
+
     def _grid(self, checkpoint: str) -> dict[str, Player]:
         """It has one row for 0 plies, where candidates make no difference."""
+        depths, truncations, candidates, trial_counts = self._axes()
         rows: dict[str, Player] = {}
-        for plies in self.plies:
+        for plies in depths:
             if plies == 0:
                 rows["0-ply"] = Network(checkpoint)
             else:
-                rows |= {f"{plies}-ply top {top}": Lookahead(checkpoint, plies, top) for top in self.candidates}
-        if self.truncate is not None or self.trials is not None:
-            for depth, top, trials in product(
-                self.truncate or [None], self.candidates, self.trials or [Rollout.trials]
-            ):
-                label = f"{'full' if depth is None else f'{depth}-ply'} rollout top {top} x{trials}"
-                rows[label] = Rollout(checkpoint, top, trials, depth)
+                rows |= {f"{plies}-ply top {top}": Lookahead(checkpoint, plies, top) for top in candidates}
+        for depth, top, trials in product(truncations, candidates, trial_counts):
+            label = f"{'full' if depth is None else f'{depth}-ply'} rollout top {top} x{trials}"
+            rows[label] = Rollout(checkpoint, top, trials, depth)
         return rows
 
     @property
@@ -135,6 +155,10 @@ class CompareSettings(MatchSettings):
 
     def participants(self, game: "Game") -> list[Player]:
         return [*self.rows().values(), *super().participants(game), *(self.stand_ins(game) or ())]
+
+
+def _once(values: Sequence[Value]) -> list[Value]:
+    return list(dict.fromkeys(values))
 
 
 def _by_label(players: Any) -> Any:

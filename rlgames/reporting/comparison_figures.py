@@ -2,24 +2,28 @@
 
 from collections.abc import Sequence
 from itertools import product
+from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from rlgames.evaluation.differences import CompareResult, Row
+from rlgames.evaluation.frontier import Leads, frontier, tiers
 from rlgames.reporting.figures import PPG, add_legend, colour, error_bars, marker, new_figure, plain
 from rlgames.stats import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
 
 _GRID_KEYS = ("checkpoint", "plies", "truncate", "candidates", "trials")
+_RING: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 13, "markerfacecolor": "none"}
+_DARKEST = 0.8  # the share of its colour map that a heat map uses, so that black text can be read on all of it
 
 
 class _Measure(NamedTuple):
     name: str
     by_label: dict[str, Estimate]
+    leads: Leads
 
 
 def varying_settings(rows: Sequence[Row]) -> dict[str, list[str]]:
@@ -36,12 +40,12 @@ def varying_settings(rows: Sequence[Row]) -> dict[str, list[str]]:
 def _measures(result: CompareResult) -> list[_Measure]:
     first = result.rows[0].result
     name = "luck-adjusted " * bool(first.adjusted) + ("share of matches won" if first.matches else PPG)
-    measures = [_Measure(name, {row.label: row.result.strength for row in result.rows})]
+    measures = [_Measure(name, {row.label: row.result.strength for row in result.rows}, result.clear_leads("games"))]
     if sampled := [each for each in result.shown_differences if each.method == "decisions"]:
         base = sampled[0].b
         number = 1 + [row.label for row in result.rows].index(base)
-        leads = {base: Estimate(0, 0, 0)} | {each.a: each.ppg for each in sampled if each.b == base}
-        measures.append(_Measure(f"{PPG} more than row {number}, by decisions", leads))
+        gains = {base: Estimate(0, 0, 0)} | {each.a: each.ppg for each in sampled if each.b == base}
+        measures.append(_Measure(f"{PPG} more than row {number}, by decisions", gains, result.clear_leads("decisions")))
     return measures
 
 
@@ -72,20 +76,16 @@ def strength_figure(result: CompareResult, opponent: str, is_grid: bool) -> "Fig
     panels = figure.subplots(len(measures), sharex=True, squeeze=False)[:, 0]
     for axes, measure in zip(panels, measures, strict=True):
         _draw_rows(axes, rows, measure, styles)
-    costs, strengths = zip(*((_cost(row), row.result.strength.mean) for row in result.frontier), strict=True)
-    (frontier,) = panels[0].step(
-        [*costs, max(map(_cost, rows))], [*strengths, strengths[-1]], "k--", where="post", lw=1
-    )
-    are_timed = all(map(_cost, rows))  # a log axis has no place for 0
+    cheapest, dearest = min(map(_cost, rows)), max(map(_cost, rows))
+    are_timed = cheapest > 0  # a log axis has no place for 0
     panels[-1].set(xscale="log" if are_timed else "linear", xlabel="CPU time of the player (seconds per 100 games)")
     if are_timed:
-        panels[-1].xaxis.set_major_locator(
-            LogLocator(subs=(1, 2, 5) if max(map(_cost, rows)) < 100 * costs[0] else (1,))
-        )
+        panels[-1].xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if dearest < 100 * cheapest else (1,)))
         panels[-1].xaxis.set_major_formatter("{x:,g}")
-        panels[-1].xaxis.set_minor_formatter("{x:,g}" if max(map(_cost, rows)) < 3 * costs[0] else "")
+        panels[-1].xaxis.set_minor_formatter("{x:,g}" if dearest < 3 * cheapest else "")
     marks = [Line2D([], [], linestyle="", **style) for style in legend.values()]  # type: ignore[arg-type]
-    add_legend(figure, [*marks, frontier], [*legend, "frontier"], "outside right center")
+    marks.append(Line2D([], [], linestyle="--", linewidth=1, **_RING))
+    add_legend(figure, marks, [*legend, "frontier: beats every\ncheaper row,\nbeyond noise"], "outside right center")
     return figure
 
 
@@ -94,16 +94,28 @@ def _cost(row: Row) -> float:
 
 
 def _draw_rows(axes: "Axes", rows: Sequence[Row], measure: _Measure, styles: Sequence[dict[str, Any]]) -> None:
-    for number, (row, style) in enumerate(zip(rows, styles, strict=True), 1):
-        value = measure.by_label[row.label]
-        axes.errorbar(_cost(row), value.mean, error_bars([value]), linestyle="", elinewidth=0.6, **style)
-        axes.annotate(str(number), (_cost(row), value.mean), (4, 3), textcoords="offset points", fontsize=8)
+    """A mark for each row, with a bar if it has an interval, and a line through the frontier by this measure."""
+    costs = {row.label: _cost(row) for row in rows}
+    for number, ((label, cost), style) in enumerate(zip(costs.items(), styles, strict=True), 1):
+        value = measure.by_label[label]
+        bar = error_bars([value]) if isfinite(value.margin) else None
+        axes.errorbar(cost, value.mean, bar, linestyle="", elinewidth=0.6, **style)
+        axes.annotate(str(number), (cost, value.mean), (7, 4), textcoords="offset points", fontsize=8)
+    ringed = frontier(costs, measure.leads)
+    strengths = [measure.by_label[label].mean for label in ringed]
+    axes.plot([costs[label] for label in ringed], strengths, linestyle="--", linewidth=1, label="frontier", **_RING)
     axes.set_ylabel(measure.name.replace(" more", "\nmore"))
     axes.grid(alpha=0.3)
 
 
 def heat_maps(result: CompareResult, opponent: str) -> "Figure | None":
-    """Over the two settings with the most values, with a panel for each choice of the others. None if fewer vary."""
+    """Over the two settings with the most values, with a panel for each choice of the others. None if fewer vary.
+
+    A cell's colour is that of its tier, so rows that are within noise of each other have the same.
+    """
+    from matplotlib import colormaps
+    from matplotlib.colors import ListedColormap
+
     kinds = [type(row.player) for row in result.rows]
     rows = [row for row in result.rows if type(row.player) is max(kinds[::-1], key=kinds.count)]
     settings = varying_settings(rows)
@@ -116,30 +128,42 @@ def heat_maps(result: CompareResult, opponent: str) -> "Figure | None":
     }
     choices, measures = list(product(*(levels[key] for key in others))), _measures(result)
     width, height = 1.2 + 0.8 * len(levels[across]), 1.2 + 0.55 * len(levels[down])
-    figure = new_figure(
-        2 + width * len(choices), 0.5 + max(height, 3) * len(measures), f"Against {opponent}, with 95% intervals"
-    )
+    title = f"Against {opponent}, with 95% intervals.\nRows that are within noise share a colour"
+    figure = new_figure(max(2.4 + width * len(choices), 5.5), 0.7 + max(height, 3) * len(measures), title)
     for panels, measure in zip(figure.subplots(len(measures), len(choices), squeeze=False), measures, strict=True):
-        means = [measure.by_label[row.label].mean for row in rows]
+        ranked = tiers({row.label: measure.by_label[row.label].mean for row in rows}, measure.leads)
+        tier_of = {label: number for number, tier in enumerate(ranked) for label in tier}
+        shades = [_DARKEST * (number + 1) / (len(ranked) + 1) for number in range(len(ranked))]
+        colours = ListedColormap(colormaps["Blues"](shades))
         for axes, choice in zip(panels, choices, strict=True):
-            cells = [[measure.by_label[label_at[a, b, *choice]] for b in levels[across]] for a in levels[down]]
-            image = _draw_cells(axes, cells, min(means), max(means))
+            cells = [[label_at[a, b, *choice] for b in levels[across]] for a in levels[down]]
+            image = _draw_cells(axes, cells, measure, tier_of, colours)
             axes.set_xticks(range(len(levels[across])), list(map(plain, levels[across])))
             axes.set_yticks(range(len(levels[down])), list(map(plain, levels[down])))
             title = ", ".join(f"{key} {value}" for key, value in zip(others, choice, strict=True))
             axes.set(xlabel=_with_unit(across), ylabel=_with_unit(down), title=plain(title))
-        figure.colorbar(image, ax=list(panels), label=measure.name.replace(" more", "\nmore"))
+        key = figure.colorbar(image, ax=list(panels), label=measure.name.replace(" more", "\nmore"))
+        key.set_ticks(range(len(ranked)), labels=[_span(tier, measure) for tier in ranked])
     return figure
+
+
+def _span(tier: Sequence[str], measure: _Measure) -> str:
+    """The means of its weakest and its strongest row."""
+    return " to\n".join(dict.fromkeys(f"{measure.by_label[label].mean:+.3f}" for label in (tier[0], tier[-1])))
 
 
 def _with_unit(key: str) -> str:
     return {"truncate": "truncate (plies)", "candidates": "candidates (moves)"}.get(key, key)
 
 
-def _draw_cells(axes: "Axes", cells: list[list[Estimate]], low: float, high: float) -> Any:
-    means = np.array([[cell.mean for cell in line] for line in cells])
-    image = axes.imshow(means, cmap="cividis", vmin=low, vmax=max(high, low + 1e-3), aspect="auto")
-    for (y, x), mean in np.ndenumerate(means):
-        ink = "black" if mean > (low + high) / 2 else "white"
-        axes.text(x, y, f"{mean:+.3f}\n±{cells[y][x].margin:.3f}", ha="center", va="center", color=ink, fontsize=8)
-    return image
+def _draw_cells(
+    axes: "Axes", cells: list[list[str]], measure: _Measure, tier_of: dict[str, int], colours: "Colormap"
+) -> Any:
+    """`cells` holds the rows' labels. Returns the image."""
+    for y, line in enumerate(cells):
+        for x, label in enumerate(line):
+            value = measure.by_label[label]
+            margin = f"\n±{value.margin:.3f}" if isfinite(value.margin) else ""
+            axes.text(x, y, f"{value.mean:+.3f}{margin}", ha="center", va="center", fontsize=8)
+    numbers = [[tier_of[label] for label in line] for line in cells]
+    return axes.imshow(numbers, cmap=colours, vmin=-0.5, vmax=colours.N - 0.5, aspect="auto")
