@@ -23,6 +23,7 @@ from rlgames.search.tables import cube_table_of
 from tests.support import RULES, played_positions, position, rows, turn_of
 
 TABLE = match_equities(None)
+COMPUTED = match_equities("computed")
 KAZAROSS = "/usr/share/gnubg/met/Kazaross-XG2.xml"
 SOME_STAKES = [
     Stakes(),
@@ -93,21 +94,35 @@ def test_the_money_formula_is_gnu_backgammons():
     )
 
 
-@pytest.mark.gnubg
 def test_the_match_formula_is_gnu_backgammons_unless_a_redouble_is_free():
     wanted = [row for row in rows("cube_decisions") if row["away"] and row["stage"] == "contact"]
     wanted = [row for row in wanted if row["away"][0] > 2 * row["cube"]]
-    found = [by_formula(row, match_equities(KAZAROSS)) for row in wanted]
+    found = [by_formula(row, TABLE) for row in wanted]
     assert len(wanted) > 40
     np.testing.assert_allclose(found, [row["by_formula"] for row in wanted], atol=1e-3)
 
 
+def test_the_default_table_is_kazaross_xg2_and_the_computed_one_is_near_it():
+    assert TABLE is match_equities("kazaross_xg2")
+    assert TABLE.chance(Stakes(away=1, opponent_away=2, crawford=True)) == 0.67736
+    assert TABLE.chance(Stakes(away=2, opponent_away=1)) == 0.48803
+    assert 0.01 < abs(COMPUTED.table - TABLE.table).max() < 0.02
+
+
+def test_the_computed_table_is_the_one_that_stored_matches_began_with():
+    assert COMPUTED.digest == "865eccb8fb549dd6"
+
+
 @pytest.mark.gnubg
-def test_our_match_equities_are_near_the_rolled_out_ones():
-    theirs = match_equities(KAZAROSS)
-    assert theirs.chance(Stakes(away=1, opponent_away=2, crawford=True)) == 0.67736
-    assert theirs.chance(Stakes(away=2, opponent_away=1)) == 0.48803
-    assert abs(TABLE.table - theirs.table).max() < 0.02
+def test_the_default_table_is_the_one_that_gnu_backgammon_ships():
+    assert TABLE.digest == match_equities(KAZAROSS).digest
+
+
+@pytest.mark.gnubg
+@pytest.mark.parametrize("name", ["zadeh", "mec"])
+def test_a_table_that_is_a_formula_is_refused_as_one(name):
+    with pytest.raises(InputError, match=f"formula '{name}'"):
+        match_equities(str(Path(KAZAROSS).with_stem(name)))
 
 
 @pytest.mark.gnubg
@@ -124,10 +139,11 @@ def test_the_trailer_doubles_at_once_after_the_crawford_game(plies, away):
     assert at_stakes(Lookahead(plies=plies)).doubles(offer_of(GAME.start, Stakes(away=away, opponent_away=1))).all()
 
 
-def test_every_point_counts_in_our_match_equities():
-    np.testing.assert_allclose(TABLE.table + TABLE.table.transpose(0, 2, 1), 1)
-    assert (np.diff(TABLE.table[0, :, 1:], axis=0) < 0).all()
-    assert (np.diff(TABLE.table[1, :, 1]) < 0).all()
+@pytest.mark.parametrize("table", [TABLE.table, COMPUTED.table], ids=["kazaross_xg2", "computed"])
+def test_every_point_counts_in_the_shipped_match_equities(table):
+    np.testing.assert_allclose(table + table.transpose(0, 2, 1), 1, atol=1e-5)
+    assert (np.diff(table[0, :, 1:], axis=0) < 0).all()
+    assert (np.diff(table[1, :, 1]) < 0).all()
 
 
 def table_text(before, after):
@@ -157,7 +173,9 @@ def table_text(before, after):
 def test_a_table_that_cannot_serve_is_refused(rlgames, text, cause):
     Path("table.xml").write_text(text)
     status, _, error = rlgames("evaluate", "match_length=3", "matches=2", "match_equities=table.xml")
-    assert (status, cause in error, Path("runs").exists()) == (2, True, False)
+    assert status == 2
+    assert cause in error
+    assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize(

@@ -231,6 +231,7 @@ class Gnubg(_Engine):
     """GNU Backgammon, with its default move filters and match equity table."""
 
     name = "gnubg"
+    code_keys = ("program",)
 
     plies: Annotated[int, Between(0, 7)] = 0
     program: str = "gnubg"

@@ -13,9 +13,10 @@ import numpy as np
 from rlgames.arrays import Doubles, Flags, Floats, States
 from rlgames.games.batch import batch
 from rlgames.games.options import Options
-from rlgames.games.stakes import CENTRED, CUBE_LIMIT, MINE, Offer, StakesRows, may_double, taken, turned
+from rlgames.games.stakes import CENTRED, CUBE_LIMIT, Offer, Stakes, StakesRows, may_double, taken, turned
 from rlgames.models.evaluator import CubeColumn, Evaluator, Utility, points_utility
-from rlgames.search.janowski import no_double_worths, payoffs
+from rlgames.search.cube_bounds import within_bounds
+from rlgames.search.janowski import own_columns, payoffs, worths_by_column
 from rlgames.search.match_equities import MatchEquities
 
 _TIE_BREAK = 1e-6  # of the cubeless equity, between moves that the stakes make equal
@@ -55,7 +56,10 @@ class CubeValues(NamedTuple):
 
 @dataclass(frozen=True)
 class CubeModel:
-    """It uses Janowski's formula. For money, a solved game's table replaces that, and a learnt cube corrects it."""
+    """It uses Janowski's formula. For money, a solved game's table replaces that, and a learnt cube corrects it.
+
+    Every estimate is kept within the bounds of cube_bounds.py.
+    """
 
     evaluator: Evaluator
     match_equities: MatchEquities
@@ -80,21 +84,62 @@ class CubeModel:
 
     def no_double(self, after: States, outcomes: Floats | Doubles, has_money: bool) -> Callable[[StakesRows], Doubles]:
         """The first of `values`, as a function of the stakes."""
-        evaluator, rows = self.evaluator, np.arange(len(after))
-        chances = np.ascontiguousarray(outcomes[:, ::-1], np.float64)
-        efficiencies = evaluator.game.cube_rules("the cube").efficiency(batch(evaluator.game).positions_after(after))
+        evaluator, table, chances = self.evaluator, self.match_equities.table, _for_next_player(outcomes)
+        efficiencies = self._efficiencies(after)
         solved = evaluator.cube_equities(after) if has_money else None
         learnt = evaluator.cube_corrections(after, outcomes) if has_money and evaluator.cube_corrections else None
 
         def at(stakes: StakesRows) -> Doubles:
-            worths = no_double_worths(self.match_equities.table, stakes, chances, efficiencies)
-            if solved is None and learnt is None:
+            is_money = stakes["away"] == 0
+            estimates = worths_by_column(table, stakes, chances, efficiencies)
+            if learnt is not None:
+                estimates += (is_money * stakes["cube"])[:, None] * learnt
+            worths: Doubles = within_bounds(table, stakes, chances, efficiencies == 0, estimates)
+            if solved is None:
                 return worths
-            is_known = (stakes["away"] == 0) & (stakes["cube"] < CUBE_LIMIT) & ~stakes["crawford"]
-            own = stakes["cube"] * (learnt if solved is None else solved)[rows, _columns(stakes)]  # type: ignore[index]
-            return np.where(is_known, own + worths * (solved is None), worths)
+            is_solved = is_money & (stakes["cube"] < CUBE_LIMIT) & ~stakes["crawford"]
+            return np.where(is_solved, stakes["cube"] * own_columns(solved, stakes), worths)
 
         return at
+
+    def by_formula(self, after: States, outcomes: Floats | Doubles) -> Doubles:
+        """[n, CubeColumn]: the next player's money equities with no double, to which a learnt cube is added."""
+        stakes, chances = Stakes().rows(len(after)), _for_next_player(outcomes)
+        equities: Doubles = worths_by_column(self.match_equities.table, stakes, chances, self._efficiencies(after))
+        return equities
+
+    def _efficiencies(self, after: States) -> Doubles:
+        game = self.evaluator.game
+        return game.cube_rules("the cube").efficiency(batch(game).positions_after(after))
+
+    def bounded(self, found: Doubles, stakes: StakesRows) -> Doubles:
+        """The worths [n] of a search, within the bounds that its own outcomes give.
+
+        `found` has the outcomes and then the worth, for the side on roll. That side may have doubled in the search.
+        """
+        chances = found[:, :-1].clip(min=0)  # subtracting luck from a few trials can overshoot
+        chances /= chances.sum(axis=1, keepdims=True)
+        estimates = found[:, -1:].repeat(len(CubeColumn), axis=1)
+        last_rolls = np.zeros(len(found), bool)  # a search plays those out
+        worths: Doubles = within_bounds(self.match_equities.table, stakes, chances, last_rolls, estimates)
+        return worths
+
+    def of_searches(self, offer: Offer, search: Callable[[Offer], Doubles]) -> CubeValues:
+        """As `of_offer`. A take can change the best moves, so it has a search of its own.
+
+        `search` gives, for the side on roll if it does not double now, the outcomes and then the worth.
+        """
+        stakes, count, asked = offer.stakes, len(offer.keys), np.flatnonzero(may_double(offer.stakes))
+        both = offer.only(np.append(np.arange(count), asked))._replace(stakes=np.append(stakes, taken(stakes[asked])))
+        found = search(both)
+        worths, double_take = self.bounded(found, both.stakes), np.zeros(count)
+        no_double, double_take[asked] = worths[:count], worths[count:]
+        # For money, a take doubles what the position is worth once the cube is given away, and giving it away gains
+        # nothing but the gammons that the Jacoby rule held back. Two searches can disagree on that.
+        gammons = found[:count, :-1].clip(min=0) @ (self.evaluator.game.outcomes.points - 1).clip(min=0)
+        most = 2 * (no_double + stakes["cube"] * gammons * (stakes["jacoby"] & (stakes["owner"] == CENTRED)))
+        is_in_proportion = (stakes["away"] == 0) & (2 * stakes["cube"] < CUBE_LIMIT)
+        return self.values_from(no_double, np.where(is_in_proportion, double_take.clip(max=most), double_take), stakes)
 
     def values_from(self, no_double: Doubles, double_take: Doubles, stakes: StakesRows) -> CubeValues:
         return CubeValues(no_double, np.where(may_double(stakes), double_take, np.nan), self.payoffs(stakes, 1))
@@ -135,7 +180,5 @@ def ranked_by(equities: Doubles, cubeless: Doubles) -> Doubles:
     return equities + _TIE_BREAK * cubeless
 
 
-def _columns(stakes: StakesRows) -> np.ndarray:
-    centred = np.where(stakes["jacoby"], CubeColumn.CENTRED_JACOBY, CubeColumn.CENTRED)
-    owned = np.where(stakes["owner"] == MINE, CubeColumn.OWNED, CubeColumn.OPPONENT_OWNS)
-    return np.where(stakes["owner"] == CENTRED, centred, owned)
+def _for_next_player(outcomes: Floats | Doubles) -> Doubles:
+    return np.ascontiguousarray(outcomes[:, ::-1], np.float64)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rlgames.arrays import Doubles, Floats, Ints, States
-from rlgames.games.stakes import Offer, Stakes, StakesRows, may_double, taken
+from rlgames.games.stakes import Offer, Stakes, StakesRows
 from rlgames.models.evaluator import Utility
 from rlgames.search.cube import CubeModel, CubeValues
 from rlgames.search.lookahead import Level, look_ahead, mean_over_rolls
@@ -60,17 +60,15 @@ def moves_ahead(model: CubeModel, after: States, stakes: StakesRows, plies: int)
 
 
 def offer_ahead(model: CubeModel, offer: Offer, plies: int) -> CubeValues:
-    """As `CubeModel.of_offer`, `plies` turns ahead. A take can change the best moves, so it has a search of its own."""
+    """As `CubeModel.of_offer`, `plies` turns ahead."""
 
-    def no_double(states: States, stakes: StakesRows) -> Doubles:
-        worths = np.empty(len(stakes))
-        for rows, shared in _groups(stakes):
-            worths[rows] = mean_over_rolls(model.evaluator, states[rows], plies, _CubeLevel(model, [shared]))[:, -1]
-        return worths
+    def search(asked: Offer) -> Doubles:
+        found = np.empty((len(asked.keys), model.evaluator.game.outcomes.count + 1))
+        for rows, shared in _groups(asked.stakes):
+            found[rows] = mean_over_rolls(model.evaluator, asked.states[rows], plies, _CubeLevel(model, [shared]))
+        return found
 
-    asked, double_take = may_double(offer.stakes), np.zeros(len(offer.stakes))
-    double_take[asked] = no_double(offer.states[asked], taken(offer.stakes[asked]))
-    return model.values_from(no_double(offer.states, offer.stakes), double_take, offer.stakes)
+    return model.of_searches(offer, search)
 
 
 def _groups(stakes: StakesRows) -> Iterator[tuple[Ints, Stakes]]:

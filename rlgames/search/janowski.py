@@ -12,16 +12,29 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rlgames.arrays import Doubles
+from rlgames.arrays import Doubles, Floats
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.stakes import CENTRED, CUBE_LIMIT, MINE, THEIRS, StakesRows
+from rlgames.games.stakes import CENTRED, CUBE_LIMIT, MINE, StakesRows
+from rlgames.models.evaluator import CubeColumn
 
 Point: TypeAlias = tuple[float, float]  # a chance of winning the game, and the worth there
 Shares: TypeAlias = tuple[float, float]  # of a side's wins: the gammons that are no backgammons, and the backgammons
+Columns: TypeAlias = tuple[float, float, float, float]  # a worth for each `CubeColumn`
+
+_OWNED, _CENTRED, _JACOBY, _OPPONENT_OWNS = map(int, CubeColumn)
+_COLUMNS = len(CubeColumn)
 
 
 @inline
-def _payoff(table: Doubles, stakes: Any, points: int) -> float:
+def column_of(stakes: Any) -> int:
+    """The `CubeColumn` of one row of stakes."""
+    if stakes.owner == CENTRED:
+        return _JACOBY if stakes.jacoby else _CENTRED
+    return _OWNED if stakes.owner == MINE else _OPPONENT_OWNS
+
+
+@inline
+def payoff(table: Doubles, stakes: Any, points: int) -> float:
     """The worth of a game that ends with these points. `table` is that of `MatchEquities`."""
     if stakes.away == 0:
         return float(points)
@@ -31,10 +44,10 @@ def _payoff(table: Doubles, stakes: Any, points: int) -> float:
 
 
 @inline
-def _mean_payoff(table: Doubles, stakes: Any, points: int, shares: Shares) -> float:
+def mean_payoff(table: Doubles, stakes: Any, points: int, shares: Shares) -> float:
     """Of a win, or of a loss, where a single game gives `points`."""
-    single = _payoff(table, stakes, points)
-    gammon, backgammon = _payoff(table, stakes, 2 * points), _payoff(table, stakes, 3 * points)
+    single = payoff(table, stakes, points)
+    gammon, backgammon = payoff(table, stakes, 2 * points), payoff(table, stakes, 3 * points)
     return single + shares[0] * (gammon - single) + shares[1] * (backgammon - single)
 
 
@@ -45,7 +58,14 @@ def _shares(backgammons: float, gammons: float, singles: float) -> Shares:
 
 
 @inline
-def _is_of_use(stakes: Any, away: int, cube: int) -> bool:
+def chance_and_shares(outcomes: Doubles) -> tuple[float, Shares, Shares]:
+    """The chance to win, and the shares of the wins and of the losses."""
+    won, lost = _shares(outcomes[0], outcomes[1], outcomes[2]), _shares(outcomes[5], outcomes[4], outcomes[3])
+    return outcomes[0] + outcomes[1] + outcomes[2], won, lost
+
+
+@inline
+def is_of_use(stakes: Any, away: int, cube: int) -> bool:
     """Whether a side that owned this cube could gain by turning it."""
     return cube < CUBE_LIMIT and not stakes.crawford and (away == 0 or away > cube)
 
@@ -66,54 +86,79 @@ def _point_of(worth: float, left: Point, right: Point) -> Point:
 def _cash_points(table: Doubles, stakes: Any, won: Shares, lost: Shares) -> tuple[Point, Point]:
     """The opponent's and the player's, at the present cube. A side with no use for the cube has its certain win."""
     cube = stakes.cube
-    while _is_of_use(stakes, stakes.away, cube) or _is_of_use(stakes, stakes.opponent_away, cube):
+    while is_of_use(stakes, stakes.away, cube) or is_of_use(stakes, stakes.opponent_away, cube):
         cube *= 2
-    loss, win = (0.0, _mean_payoff(table, stakes, -cube, lost)), (1.0, _mean_payoff(table, stakes, cube, won))
+    loss, win = (0.0, mean_payoff(table, stakes, -cube, lost)), (1.0, mean_payoff(table, stakes, cube, won))
     theirs, mine = loss, win
     while cube > stakes.cube:
         cube //= 2
         theirs, mine = (
-            _point_of(_payoff(table, stakes, -cube), loss, mine),
-            _point_of(_payoff(table, stakes, cube), theirs, win),
+            _point_of(payoff(table, stakes, -cube), loss, mine),
+            _point_of(payoff(table, stakes, cube), theirs, win),
         )
-        loss, win = (0.0, _mean_payoff(table, stakes, -cube, lost)), (1.0, _mean_payoff(table, stakes, cube, won))
-        theirs = theirs if _is_of_use(stakes, stakes.opponent_away, cube) else loss
-        mine = mine if _is_of_use(stakes, stakes.away, cube) else win
+        loss, win = (0.0, mean_payoff(table, stakes, -cube, lost)), (1.0, mean_payoff(table, stakes, cube, won))
+        theirs = theirs if is_of_use(stakes, stakes.opponent_away, cube) else loss
+        mine = mine if is_of_use(stakes, stakes.away, cube) else win
     return theirs, mine
 
 
-@helper
-def _no_double(table: Doubles, stakes: Any, outcomes: Doubles, efficiency: float) -> float:
-    chance = outcomes[0] + outcomes[1] + outcomes[2]
-    won, lost = _shares(outcomes[0], outcomes[1], outcomes[2]), _shares(outcomes[5], outcomes[4], outcomes[3])
-    theirs, mine = _cash_points(table, stakes, won, lost)
-    if stakes.jacoby and stakes.owner == CENTRED:
-        won = lost = (0.0, 0.0)
-    loss = (0.0, _mean_payoff(table, stakes, -stakes.cube, lost))
-    win = (1.0, _mean_payoff(table, stakes, stakes.cube, won))
-    theirs, mine = loss if stakes.owner == MINE else theirs, win if stakes.owner == THEIRS else mine
+@inline
+def _live(chance: float, loss: Point, theirs: Point, mine: Point, win: Point) -> float:
+    """The worth with a fully live cube, on the line through four points."""
     if chance < theirs[0]:
-        live = _worth_at(chance, loss, theirs)
-    elif chance <= mine[0]:
-        live = _worth_at(chance, theirs, mine)
-    else:
-        live = _worth_at(chance, mine, win)
-    blend = efficiency * live + (1 - efficiency) * _worth_at(chance, loss, win)
-    if (
-        0 < stakes.away <= stakes.cube
-        and stakes.owner != MINE
-        and _is_of_use(stakes, stakes.opponent_away, stakes.cube)
-    ):
-        return min(blend, max(live, theirs[1]))  # the opponent risks nothing, and so can double on the next turn
-    return blend
+        return _worth_at(chance, loss, theirs)
+    if chance <= mine[0]:
+        return _worth_at(chance, theirs, mine)
+    return _worth_at(chance, mine, win)
+
+
+@helper
+def _no_double(table: Doubles, stakes: Any, outcomes: Doubles, efficiency: float) -> Columns:
+    cube, (chance, won, lost) = stakes.cube, chance_and_shares(outcomes)
+    theirs, mine = _cash_points(table, stakes, won, lost)
+    loss, win = (0.0, mean_payoff(table, stakes, -cube, lost)), (1.0, mean_payoff(table, stakes, cube, won))
+    single_loss, single_win = (0.0, payoff(table, stakes, -cube)), (1.0, payoff(table, stakes, cube))
+    # An opponent who risks nothing by doubling can do so on the next turn.
+    is_their_double_free = 0 < stakes.away <= cube and is_of_use(stakes, stakes.opponent_away, cube)
+
+    def blend(loss: Point, theirs: Point, mine: Point, win: Point, is_doubled_at_once: bool) -> float:
+        live = _live(chance, loss, theirs, mine, win)
+        worth = efficiency * live + (1 - efficiency) * _worth_at(chance, loss, win)
+        return min(worth, max(live, theirs[1])) if is_doubled_at_once else worth
+
+    return (
+        blend(loss, loss, mine, win, False),
+        blend(loss, theirs, mine, win, is_their_double_free),
+        blend(single_loss, theirs, mine, single_win, is_their_double_free),
+        blend(loss, theirs, win, win, is_their_double_free),
+    )
 
 
 @kernel
-def no_double_worths(table: Doubles, stakes: StakesRows, outcomes: Doubles, efficiencies: Doubles) -> Doubles:
-    """[n], for the side on roll if it does not double now, from its cubeless outcomes [n, 6]."""
-    worths = np.empty(len(stakes))
+def worths_by_column(table: Doubles, stakes: StakesRows, outcomes: Doubles, efficiencies: Doubles) -> Doubles:
+    """[n, CubeColumn], for the side on roll if it does not double now, from its cubeless outcomes [n, 6].
+
+    They are at the stakes' cube and score, wherever the stakes have that cube.
+    """
+    worths = np.empty((len(stakes), _COLUMNS))
     for i in range(len(stakes)):
-        worths[i] = _no_double(table, stakes[i], outcomes[i], efficiencies[i])
+        for column, worth in enumerate(_no_double(table, stakes[i], outcomes[i], efficiencies[i])):
+            worths[i, column] = worth
+    return worths
+
+
+@kernel
+def own_columns(worths: Floats | Doubles, stakes: StakesRows) -> Doubles:
+    """[n]: from each row of `worths` [n, CubeColumn], the one for its stakes."""
+    found = np.empty(len(stakes))
+    for i in range(len(stakes)):
+        found[i] = worths[i, column_of(stakes[i])]
+    return found
+
+
+def no_double_worths(table: Doubles, stakes: StakesRows, outcomes: Doubles, efficiencies: Doubles) -> Doubles:
+    """[n]: as `worths_by_column`, for the cube where the stakes have it."""
+    worths: Doubles = own_columns(worths_by_column(table, stakes, outcomes, efficiencies), stakes)
     return worths
 
 
@@ -122,5 +167,5 @@ def payoffs(table: Doubles, stakes: StakesRows, results: Any) -> Doubles:
     """[n]: the worth of ending each game with a result [n], at its cube."""
     worths = np.empty(len(stakes))
     for i in range(len(stakes)):
-        worths[i] = _payoff(table, stakes[i], results[i] * stakes[i].cube)
+        worths[i] = payoff(table, stakes[i], results[i] * stakes[i].cube)
     return worths

@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 
-from rlgames.arrays import Doubles, Flags, Ints, States
+from rlgames.arrays import Doubles, Flags, Floats, Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import below, random_bits
 from rlgames.games.batch import batch, bits_by_key
 from rlgames.games.contract import ONGOING, Game
-from rlgames.games.stakes import Offer, may_double, taken, turned
+from rlgames.games.stakes import Offer, taken, turned
 from rlgames.games.turns import Deal, Turn, play_turns
 from rlgames.models.evaluator import Evaluator
 from rlgames.parallel import ranges
@@ -112,23 +112,29 @@ class Rollouts:
 
         deal = Deal(rules.positions_after(after), keys, keys)
         ends = play_turns(game, deal, play_best, self.truncate, events, passes if at else None)
-        found = np.column_stack([values, at.model.of_moves(latest, values, at.stakes)]) if at else values
+        found: Floats | Doubles = values
+        if at:
+            # The next player may double where a trial stops, unless that is still before a first roll with no double.
+            decision = at.model.values(latest, values, turned(at.stakes))
+            worths = np.where(may_open | (ends.turns > 0), decision.best, decision.no_double)
+            found = np.column_stack([values, -worths])
         found = np.where(ends.turns[:, None] % 2, for_opponent(found, ways), found)
         return found - luck, int(((ends.results == ONGOING) & (ends.turns == game.max_turns)).sum())
 
     def of_offer(self, model: CubeModel, offer: Offer) -> CubeValues:
         """As `CubeModel.of_offer`. The trials with and without the double share their dice."""
-        count, asked = len(offer.keys), np.flatnonzero(may_double(offer.stakes))
-        rows, stakes = np.append(np.arange(count), asked), turned(np.append(offer.stakes, taken(offer.stakes[asked])))
-        after, worths = batch(self.evaluator.game).afterstates_of(offer.states)[rows], np.zeros(len(rows))
-        for trials in ranges(self.trials, max(_SIDE_BY_SIDE // len(rows), 1)):
-            each = np.arange(len(rows)).repeat(len(trials))
-            numbers, at = np.tile(trials, len(rows)), AtStakes(model, stakes[each])
-            found = self.play(after[each], offer.keys[rows][each], numbers, at, may_open=False)[0]
-            worths -= found[:, -1].reshape(len(rows), -1).sum(axis=1) / self.trials
-        double_take = np.zeros(count)
-        double_take[asked] = worths[count:]
-        return model.values_from(worths[:count], double_take, offer.stakes)
+
+        def search(asked: Offer) -> Doubles:
+            game, count = self.evaluator.game, len(asked.keys)
+            after, at = batch(game).afterstates_of(asked.states), AtStakes(model, turned(asked.stakes))
+            totals = np.zeros((count, game.outcomes.count + 1))
+            for trials in ranges(self.trials, max(_SIDE_BY_SIDE // count, 1)):
+                rows = np.arange(count).repeat(len(trials))
+                found, _ = self.play(after[rows], asked.keys[rows], np.tile(trials, count), at.only(rows), False)
+                totals += found.reshape(count, len(trials), -1).sum(axis=1)
+            return for_opponent(totals / self.trials, game.outcomes.count).astype(np.float64)
+
+        return model.of_searches(offer, search)
 
     def _rounds(self, candidates: int) -> Iterator[range]:
         """Trials that no drop can come between are played side by side, which spreads the cost of each turn."""
@@ -180,8 +186,9 @@ class Rollouts:
         done, totals = played[owners, places], sums[owners, places]
         analysis.effort[listed] = done
         analysis.outcomes[listed] = totals[:, : scale.count] / done[:, None]
-        if analysis.worths is not None:
-            analysis.worths[listed] = totals[:, scale.count] / done
+        if at is not None and analysis.worths is not None:
+            replies = for_opponent(totals[:, : scale.count + 1] / done[:, None], scale.count).astype(np.float64)
+            analysis.worths[listed] = -at.model.bounded(replies, turned(at.stakes[listed]))
         analysis.errors[listed] = _standard_error(equity(totals), products[owners, places, places], done)
         if not choice_only:
             # Means over m and n trials, of which the fewer are common, have 1 / max(m, n) of one trial's covariance.

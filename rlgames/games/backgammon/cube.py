@@ -14,14 +14,20 @@ _RACE, _RACE_A_PIP, _LEAST, _MOST = 0.55, 0.00125, 0.6, 0.7
 
 
 @inline
+def _are_off_with_any_roll(checkers: int, pips: int) -> bool:
+    return checkers <= 2 and pips <= 3
+
+
+@inline
 def _in_race(position: Boards) -> float:
-    pips = opposing_pips = opposing = 0
+    pips = checkers = opposing_pips = opposing = 0
     for point in range(1, BAR + 1):
         pips += point * max(position[point], 0)
+        checkers += max(position[point], 0)
         opposing_pips += (BAR - point) * max(-position[point], 0)
         opposing += max(-position[point], 0)
-    if opposing <= 2 and opposing_pips <= 3:  # any roll bears them off, so this turn is the last with a choice
-        return 0.0
+    if _are_off_with_any_roll(checkers, pips) or _are_off_with_any_roll(opposing, opposing_pips):
+        return 0.0  # this roll decides the game
     return min(max(_RACE + _RACE_A_PIP * pips, _LEAST), _MOST)
 
 

@@ -3,6 +3,8 @@
 Games are played without the cube. Each afterstate gets a target for each state of the cube: the mean, over the
 opponent's rolls, of the equity after that roll's best move and the right cube action. That is a return with the luck
 taken out. As in TD(λ), a share λ of the next afterstate's error is then passed back to it.
+
+The equities are those that a player uses, within the bounds of the rules. The head learns the target less the formula.
 """
 
 import numpy as np
@@ -39,7 +41,6 @@ class Cube(Algorithm):
     def collect(self, actor: FrozenNetwork, games: Round) -> Columns:
         played, model = games.play(actor), CubeModel(actor.evaluator.pruned(CAREFUL), match_equities(None))
         assert played.outcomes is not None
-        assert actor.evaluator.cube_corrections
         rows = np.flatnonzero(~played.done)
         after, outcomes = played.afterstates[rows], played.outcomes[rows]
         equities = _no_double(model, played.afterstates, played.outcomes)
@@ -49,7 +50,7 @@ class Cube(Algorithm):
         for turn in range(played.turn.max() - 1, -1, -1):
             now = np.flatnonzero((played.turn == turn) & is_followed)
             errors[now] += games.lam * _passed_back(equities[now + 1], errors[now + 1])
-        targets = actor.evaluator.cube_corrections(after, outcomes) + errors[rows]
+        targets = (equities + errors)[rows] - model.by_formula(after, outcomes)
         return {"afterstates": after, "outcomes": outcomes, "targets": targets.astype(np.float32)}
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
