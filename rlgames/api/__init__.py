@@ -6,7 +6,7 @@ from rlgames.api.playing import play
 from rlgames.api.positions import analyze, grade
 from rlgames.api.ranks import across_ranks
 from rlgames.api.reports import report
-from rlgames.api.reviews import review, review_or_fail
+from rlgames.api.reviews import resume_review, resume_review_or_fail, review, review_or_fail
 from rlgames.api.tournaments import resume_tournament, tournament
 from rlgames.api.training import resume, train
 from rlgames.evaluation.compare_settings import CompareSettings
@@ -40,6 +40,8 @@ __all__ = [
     "resume",
     "resume_comparison",
     "resume_match",
+    "resume_review",
+    "resume_review_or_fail",
     "resume_tournament",
     "review",
     "review_or_fail",

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rlgames.errors import InputError
 from rlgames.evaluation.differences import CompareResult
 from rlgames.evaluation.grading import GradeResult
-from rlgames.evaluation.review import MatchReview
+from rlgames.evaluation.review import MatchReview, PlayerTotal, player_totals
 from rlgames.evaluation.stopping import Verdict
 from rlgames.evaluation.summary import MatchResult
 from rlgames.evaluation.tournament import TournamentResult
 from rlgames.reporting.comparison_figures import strength_figure
 from rlgames.reporting.comparisons import STRENGTH
 from rlgames.reporting.figures import bar_figure, save_figure
-from rlgames.reporting.reviews import PAGE
+from rlgames.reporting.reviews import MOST_SHOWN, PAGE
 from rlgames.reporting.run_figure import run_figure
 from rlgames.reporting.tournaments import RATINGS, ratings_figure
 from rlgames.stats import Estimate
@@ -95,7 +95,8 @@ class Evaluated(MatchResult, Shown):
         rates = {"wins": self.win_rate, "draws": self.draw_rate, "gammons won": self.gammon_rate}
         rates["gammons lost"] = self.gammon_loss_rate
         shown = {name: rate for name, rate in rates.items() if rate.mean or name == "wins"}
-        title = f"{self.games:,} games: {self.ppg.mean:+.3f} ± {self.ppg.margin:.3f} points per game"
+        margin = f" ± {self.ppg.margin:.3f}" if self.ppg.is_bounded else ""
+        title = f"{self.games:,} games: {self.ppg.mean:+.3f}{margin} points per game"
         if rate := self.match_win_rate:
             title = f"{self.matches:,} matches: {rate.mean:.1%} ± {rate.margin:.1%} won"
         if not self.games:
@@ -204,15 +205,22 @@ class Reviewed(Shown):
     folder: str = field(compare=False)
 
     @property
+    def players(self) -> list[PlayerTotal]:
+        """Each player's totals over all the matches."""
+        return player_totals(self.matches)
+
+    @property
     def page(self) -> Path:
+        """The index, or the match's own page if there is only one."""
         return Path(self.folder, PAGE)
 
     def plot(self) -> "Figure":
-        records = list(self._records())
-        names, rates = (
-            [f"{each['name']}, {Path(each['file']).name}" for each in records],
-            [each["error_rate"] for each in records],
-        )
+        """The error rates of the players with the most matches."""
+        shown = [each for each in self.players if each.moves or each.cube_decisions][:MOST_SHOWN]
+        if not shown:
+            raise InputError("the matches hold no decision, so there is nothing to draw")
+        names = [f"{each.name} ({each.moves + each.cube_decisions:,} decisions)" for each in shown]
+        rates = [each.error_rate for each in shown]
         return bar_figure("Error rates", "equity lost (thousandths a decision)", names, rates)
 
     def _records(self) -> Iterable[Mapping[str, Any]]:

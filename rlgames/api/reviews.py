@@ -1,65 +1,161 @@
-from rlgames.api.job import CubePlay, start_job
+"""`review`: read every file once to see what there is, and then judge one match at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rlgames.api.job import CubePlay, Job, start_job, stored_settings
 from rlgames.api.results import Reviewed
+from rlgames.api.review_folder import ReviewFolder
 from rlgames.errors import InputError
+from rlgames.evaluation.journal import require_unchanged
 from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.review import judge_turns, review_of
+from rlgames.evaluation.review import judge_turns, judged_match, player_totals
 from rlgames.evaluation.review_settings import ReviewSettings
-from rlgames.folders import write_atomically
 from rlgames.games import load_game
 from rlgames.games.backgammon import Backgammon
-from rlgames.games.backgammon.formats.replay import read_match_file
+from rlgames.games.backgammon.formats.match_files import MatchFile, match_files, read_transcript
+from rlgames.games.backgammon.formats.replay import replay
+from rlgames.games.backgammon.formats.transcript import NotAMatch
 from rlgames.games.records import PlayedMatch
+from rlgames.games.stakes import Stakes
 from rlgames.paths import user_path
-from rlgames.reporting.reviews import PAGE, match_record, review_page, show_review
+from rlgames.reporting.review_pages import LeftOut
+from rlgames.reporting.reviews import PAGE, RATES, show_in_brief, show_in_full, show_totals
+from rlgames.reporting.terminal import Terminal, resume_command
 from rlgames.search.match_equities import match_equities
+from rlgames.text import one_line
+
+_MOST_IN_FULL = 5  # with more matches than this, the terminal gets a line for each
+
+
+class _Readable(NamedTuple):
+    file: MatchFile
+    turns: int
+    same_as: str | None  # the first file with the same match
+
+
+@dataclass
+class _Survey:
+    """What the files hold, without their moves."""
+
+    readable: list[_Readable] = field(default_factory=list)
+    stakes: set[Stakes] = field(default_factory=set)  # at the start of each game
+    left_out: LeftOut = field(default_factory=lambda: LeftOut({}, {}))
 
 
 def review(settings: ReviewSettings, *, quiet: bool = False) -> Reviewed:
     """Judge people's matches. Files that cannot be read are listed in the result, and it is an error if none can."""
-    matches, failures = _read(settings)
-    if not matches:
-        raise InputError(failure_text(failures))
-    stakes = CubePlay.at(game.stakes for match in matches.values() for game in match.games)
-    with start_job("review", settings, f"Reviewing with {settings.player.label}", quiet, cube=stakes) as job:
-        arena, reviews = job.arena, []
-        for file, match in matches.items():
-            parts = judge_turns(arena, settings.player, match, settings.seed, job.threads)
-            turns = sum(len(game.turns) for game in match.games)
-            reviews.append(
-                review_of(file, match, job.terminal.track("Judging", parts, turns, lambda part: part.turns), arena)
-            )
-            show_review(job.terminal, reviews[-1])
-        assert arena.match_equities
-        judge = Participant.of(settings.player, arena)
-        method = f"The judge is {judge.label}, with the network {judge.network} and {arena.match_equities.name}."
-        write_atomically(job.folder / PAGE, review_page(reviews, failures, method))
-        errors = [{"file": file, "error": cause} for file, cause in failures.items()]
-        job.save({"player": settings.player.to_dict(), "matches": list(map(match_record, reviews)), "errors": errors})
-        job.terminal.say(f"\n{method}\nAn error rate is in thousandths of equity lost, for each of so many decisions.")
-        job.terminal.say(f"Open {job.folder / PAGE} to see each mistake on its board.")
-    return Reviewed(reviews, failures, folder=str(job.folder))
+    return _review(settings, None, quiet)
+
+
+def resume_review(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> Reviewed:
+    """Go on with a review, and judge only the matches that are new or changed. `changes` may set `threads`."""
+    stored, settings = stored_settings(ReviewSettings, user_path(folder), changes)
+    require_unchanged(stored.fixed(), settings.fixed())
+    return _review(settings, user_path(folder), quiet)
 
 
 def review_or_fail(settings: ReviewSettings) -> None:
     """The command: it reviews what it can, and then reports the other files as an error."""
-    if failures := review(settings).failures:
-        raise InputError(failure_text(failures))
+    _require_none(review(settings).failures)
 
 
-def failure_text(failures: dict[str, str]) -> str:
-    return "\n".join(f"{file}: {cause}" for file, cause in failures.items())
+def resume_review_or_fail(folder: str | Path, changes: Mapping[str, Any] | None = None) -> None:
+    _require_none(resume_review(folder, changes).failures)
 
 
-def _read(settings: ReviewSettings) -> tuple[dict[str, PlayedMatch], dict[str, str]]:
-    game, table = load_game(settings.game), match_equities(settings.match_equities)
+def _require_none(failures: Mapping[str, str]) -> None:
+    if failures:
+        raise InputError("\n".join(one_line(f"{file}: {cause}") for file, cause in failures.items()))
+
+
+def _review(settings: ReviewSettings, resumed: Path | None, quiet: bool) -> Reviewed:
+    game = load_game(settings.game)
     if not isinstance(game, Backgammon):
         raise InputError(f"game: review reads matches of backgammon and its variants, and not of {game.name}")
-    matches, failures = {}, {}
-    for file in settings.files:
+    survey = _survey(settings, game, Terminal(quiet))
+    title = f"Reviewing with {settings.player.label}"
+    with start_job("review", settings, title, quiet, resumed, CubePlay.at(survey.stakes)) as job:
+        assert job.arena.match_equities
+        judge = Participant.of(settings.player, job.arena)
+        method = f"The judge is {judge.label}, with the network {judge.network} and {job.arena.match_equities.name}."
+        folder = ReviewFolder(job, settings.player.to_dict(), method, len(survey.readable), survey.left_out)
+        if len(survey.readable) > 1:
+            again = resume_command("review", job.folder, [*settings.trust, settings.game, *job.arena.code])
+            job.terminal.say(f"There are {len(survey.readable):,} matches. If it is stopped, go on with: {again}")
+        to_do = [each for each in survey.readable if not (resumed and _was_done(each, folder, settings, game))]
+        if resumed:
+            job.terminal.say(f"Resumed with {len(folder.reviews):,} of them done.")
         try:
-            match = read_match_file(user_path(file), game, settings.jacoby, settings.max_megabytes)
-            table.require_score(match.length)
-            matches[file] = match
-        except InputError as error:
-            failures[file] = str(error)
-    return matches, failures
+            _judge_all(to_do, job, folder, settings, game, is_brief=len(survey.readable) > _MOST_IN_FULL)
+        finally:
+            places = {each.file.name: place for place, each in enumerate(survey.readable)}
+            folder.reviews.sort(key=lambda each: places[each.file])
+            folder.save()
+        if len(folder.reviews) > 1:
+            show_totals(job.terminal, player_totals(folder.reviews))
+        if passed_over := survey.left_out.passed_over:
+            job.terminal.say(f"Files that hold no match were passed over: {len(passed_over):,}. {PAGE} lists them.")
+        job.terminal.say(f"\n{method}\n{RATES}\nOpen {job.folder / PAGE} to see each mistake on its board.")
+    return Reviewed(folder.reviews, survey.left_out.failures, folder=str(job.folder))
+
+
+def _read(file: MatchFile, settings: ReviewSettings, game: Backgammon, same_as: str | None = None) -> PlayedMatch:
+    match = replay(read_transcript(file, settings.max_megabytes), game, settings.jacoby)
+    if same_as:
+        match.notes.append(f"This is the same match as {same_as}, and only that file counts in the totals.")
+    return match
+
+
+def _survey(settings: ReviewSettings, game: Backgammon, terminal: Terminal) -> _Survey:
+    """It is an error if no file can be read."""
+    files, table = match_files(settings.files), match_equities(settings.match_equities)
+    survey, first_files = _Survey(), dict[str, str]()
+    with terminal.progress("Reading") as advance:
+        for done, file in enumerate(files):
+            advance(done / len(files))
+            try:
+                match = _read(file, settings, game)
+                table.require_score(match.length)
+            except InputError as error:
+                is_aside = file.is_from_folder and isinstance(error, NotAMatch)
+                (survey.left_out.passed_over if is_aside else survey.left_out.failures)[file.name] = str(error)
+                continue
+            first = first_files.setdefault(match.identity, file.name)
+            turns = sum(len(each.turns) for each in match.games)
+            survey.readable.append(_Readable(file, turns, None if first == file.name else first))
+            survey.stakes |= {each.stakes for each in match.games}
+    if not survey.readable:
+        _require_none(survey.left_out.failures)
+        raise InputError(f"files: there is no match file (.mat, .txt, .sgf or .xg) in {', '.join(settings.files)}")
+    return survey
+
+
+def _was_done(readable: _Readable, folder: ReviewFolder, settings: ReviewSettings, game: Backgammon) -> bool:
+    return folder.keep_earlier(readable.file.name, _read(readable.file, settings, game, readable.same_as))
+
+
+def _judge_all(
+    files: list[_Readable], job: Job, folder: ReviewFolder, settings: ReviewSettings, game: Backgammon, is_brief: bool
+) -> None:
+    total, done = sum(each.turns for each in files), 0
+    with job.terminal.progress("Judging") as advance:
+        for file, _, same_as in files:
+            try:
+                played = _read(file, settings, game, same_as)
+            except InputError as error:
+                folder.give_up(file.name, str(error))
+                continue
+            parts = []
+            for part in judge_turns(job.arena, settings.player, played, settings.seed, job.threads):
+                parts.append(part)
+                done += part.turns
+                advance(done / max(total, 1))
+            match = judged_match(played, parts, job.arena)
+            kept = folder.add(file.name, match, same_as)
+            if is_brief:
+                show_in_brief(job.terminal, kept)
+            else:
+                show_in_full(job.terminal, kept, match)

@@ -2,10 +2,10 @@
 
 Losses are equities: a single win at the present cube is +1, and a single loss −1. An error rate is 1,000 times the
 loss for each decision that counts, as in GNU Backgammon: a move that was not forced, an answer to a double, and a
-double that was made or was close.
+double that was made or was close. PR is 500 times the same mean.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -29,6 +29,7 @@ from rlgames.search.luck import judge_rolls
 MISTAKE = 0.03  # the least loss that is shown
 _CLOSE = 0.16  # a double that is this near to right counts as a decision
 _ALTERNATIVES = 5
+_ERROR_RATE, _PR = 1000, 500  # for each unit of equity lost in a decision
 
 
 class Alternative(NamedTuple):
@@ -66,11 +67,26 @@ class PlayerReview:
 
     name: str
     error_rate: float
+    pr: float
     move_error_rate: float
     cube_error_rate: float
     moves: int  # that were not forced
     cube_decisions: int
     luck: float  # what all this player's rolls were worth: in the chance to win the match, or for money in points
+
+
+@dataclass(frozen=True)
+class PlayerTotal:
+    """Over all the matches of one name, in which every decision weighs the same."""
+
+    name: str
+    matches: int
+    error_rate: float
+    pr: float
+    move_error_rate: float
+    cube_error_rate: float
+    moves: int
+    cube_decisions: int
 
 
 class Moment(NamedTuple):
@@ -92,17 +108,43 @@ class Findings:
 
 
 @dataclass(frozen=True)
+class JudgedMatch:
+    """With the boards, for the match's page."""
+
+    played: PlayedMatch
+    players: list[PlayerReview]
+    mistakes: list[Judged]  # in the order of play
+    moments: list[Moment]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    player: str
+    game: int  # from 1
+    line: int  # in a format without lines, the number of the move in its game
+    kind: str  # move, double or take
+    dice: str | None
+    played: str
+    best: str
+    loss: float
+    position: str  # an XGID
+
+
+@dataclass(frozen=True)
 class MatchReview:
+    """What is kept of a match once its page is written."""
+
     file: str
+    page: str  # within the review's folder
     games: int
     rolls: int
     score: tuple[int, int]
-    players: list[PlayerReview]
     length: int  # 0 for money
     notes: list[str]
     comments: list[str]
-    mistakes: list[Judged]  # in the order of play
-    moments: list[Moment]
+    same_as: str | None  # an earlier file that holds the same match, and so counts in its place
+    players: list[PlayerReview]
+    mistakes: list[Mistake]  # in the order of play
 
 
 def judge_turns(arena: Arena, judge: Player, match: PlayedMatch, seed: int, threads: int) -> Iterator[Findings]:
@@ -119,7 +161,7 @@ def judge_turns(arena: Arena, judge: Player, match: PlayedMatch, seed: int, thre
     return map_chunks(work, ranges(len(turns), judge.chunk_size), threads)
 
 
-def review_of(file: str, match: PlayedMatch, parts: Sequence[Findings], arena: Arena) -> MatchReview:
+def judged_match(match: PlayedMatch, parts: Sequence[Findings], arena: Arena) -> JudgedMatch:
     decisions = [each for part in parts for each in part.decisions]
     decisions.sort(key=lambda each: (each.game, each.turn.number, each.kind == "move", each.kind == "take"))
 
@@ -128,16 +170,35 @@ def review_of(file: str, match: PlayedMatch, parts: Sequence[Findings], arena: A
             [each.loss for each in decisions if each.side == side and (each.kind == "move") == is_move]
             for is_move in (True, False)
         )
-        rates = (1000 * sum(losses) / max(len(losses), 1) for losses in (moves + cubes, moves, cubes))
         luck = sum(part.luck[side] for part in parts) / (2 if match.length else 1)
-        return PlayerReview(match.names[side], next(rates), next(rates), next(rates), len(moves), len(cubes), luck)
+        return PlayerReview(match.names[side], *_rates(sum(moves), sum(cubes), len(moves), len(cubes)), luck)
 
     moments = sorted([*(each for part in parts for each in part.moments), *_results(match, arena)])
-    mistakes = [each for each in decisions if each.loss >= MISTAKE]
-    counts = (len(match.games), match.rolls, match.score)
-    return MatchReview(
-        file, *counts, [player(0), player(1)], match.length, match.notes, match.comments, mistakes, moments
-    )
+    return JudgedMatch(match, [player(0), player(1)], [each for each in decisions if each.loss >= MISTAKE], moments)
+
+
+def player_totals(matches: Iterable[MatchReview]) -> list[PlayerTotal]:
+    """One for each name, from the most matches down. A match that two files hold counts once."""
+    by_name: dict[str, list[tuple[str, PlayerReview]]] = {}
+    for match in matches:
+        for player in () if match.same_as else match.players:
+            by_name.setdefault(player.name, []).append((match.file, player))
+
+    def total(name: str, files: Sequence[str], own: Sequence[PlayerReview]) -> PlayerTotal:
+        move_loss = sum(each.move_error_rate * each.moves for each in own) / _ERROR_RATE
+        cube_loss = sum(each.cube_error_rate * each.cube_decisions for each in own) / _ERROR_RATE
+        counts = sum(each.moves for each in own), sum(each.cube_decisions for each in own)
+        return PlayerTotal(name, len(set(files)), *_rates(move_loss, cube_loss, *counts))
+
+    totals = [total(name, *zip(*found, strict=True)) for name, found in by_name.items()]
+    return sorted(totals, key=lambda each: -each.matches)
+
+
+def _rates(move_loss: float, cube_loss: float, moves: int, cubes: int) -> tuple[float, float, float, float, int, int]:
+    """The error rate, PR, and the error rates for moves and for the cube, followed by the two counts."""
+    mean = (move_loss + cube_loss) / max(moves + cubes, 1)
+    move_rate, cube_rate = _ERROR_RATE * move_loss / max(moves, 1), _ERROR_RATE * cube_loss / max(cubes, 1)
+    return _ERROR_RATE * mean, _PR * mean, move_rate, cube_rate, moves, cubes
 
 
 def _results(match: PlayedMatch, arena: Arena) -> Iterator[Moment]:
@@ -152,9 +213,9 @@ def _results(match: PlayedMatch, arena: Arena) -> Iterator[Moment]:
 
 
 def _cubes(agent: NetworkAgent, chunk: Sequence[tuple[int, PlayedTurn]], keys: Ints) -> Iterator[Judged]:
+    may_double = [row for row, (_, turn) in enumerate(chunk) if not turn.is_opening and turn.stakes.may_double]
     for is_doubled in (False, True):  # a double that was made is searched, however wrong it looks
-        rows = [i for i, (_, t) in enumerate(chunk) if t.is_doubled == is_doubled and t.number and t.stakes.may_double]
-        if not rows:
+        if not (rows := [row for row in may_double if chunk[row][1].is_doubled == is_doubled]):
             continue
         turns = [chunk[row][1] for row in rows]
         offer = Offer(np.array([turn.state for turn in turns]), rows_of([turn.stakes for turn in turns]), keys[rows])
@@ -203,7 +264,7 @@ def _add_luck_and_chances(
     """Both come from the judge's network alone."""
     model = arena.cube_model(evaluator := arena.evaluators[judge.checkpoints[0]].pruned(QUICK))
     for is_opening in (True, False):
-        if rolled := [turn for _, turn in chunk if turn.event is not None and (turn.number == 0) == is_opening]:
+        if rolled := [turn for _, turn in chunk if turn.event is not None and turn.is_opening == is_opening]:
             states, events = np.array([turn.state for turn in rolled]), np.array([turn.event for turn in rolled])
             at = AtStakes(model, rows_of([turn.stakes_of_move for turn in rolled]))
             for turn, luck in zip(rolled, judge_rolls(evaluator, states, events, is_opening, at)[1], strict=True):

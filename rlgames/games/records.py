@@ -1,5 +1,6 @@
 """Games as they were played, with their cube actions."""
 
+import hashlib
 from typing import NamedTuple
 
 from rlgames.arrays import States
@@ -18,11 +19,12 @@ class Record(NamedTuple):
 class PlayedTurn(NamedTuple):
     """One turn of a match that was read from a file. All is seen by the side on roll."""
 
-    line: int  # in the file
+    line: int  # in the file. In a format without lines, the number of the move in its game
     number: int  # among the turns of its game, from 0
     side: int
     state: States
     stakes: Stakes  # before any double
+    is_opening: bool = False  # the game's first turn, unless its board was set up
     is_doubled: bool = False
     is_taken: bool | None = None  # None if there is no double, or no answer
     stakes_of_move: Stakes | None = None  # None if there is no roll
@@ -45,3 +47,15 @@ class PlayedMatch(NamedTuple):
     score: tuple[int, int]
     comments: list[str]
     notes: list[str]  # sentences on what was out of the ordinary
+    has_lines: bool = True
+
+    @property
+    def identity(self) -> str:
+        """A digest of who played what. It is the same in every format, and whichever player the file names first."""
+        plays = [
+            (self.names[turn.side], turn.is_taken, None if turn.after is None else (turn.event, turn.after.tobytes()))
+            for game in self.games
+            for turn in game.turns
+            if turn.is_doubled or turn.after is not None
+        ]
+        return hashlib.sha256(ascii((sorted(self.names), len(self.games), plays)).encode()).hexdigest()
