@@ -13,6 +13,7 @@ train:
     opponents: [random, mcts]
     every: 5_000
     games: 1_000
+    random_turns: null
     stride: {}
     max_games: {mcts: 100}
     players:

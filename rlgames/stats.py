@@ -1,12 +1,12 @@
 """95% intervals from independent samples, such as pairs of games."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 __all__ = ["Estimate"]
@@ -18,11 +18,22 @@ _LEAST_FREEDOM = 0.1  # at which the quantile is already beyond any limits
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean with its 95% interval."""
+    """A mean with its 95% interval. An end that the data cannot bound is infinite."""
 
     mean: float
     low: float
     high: float
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """From a result.json, where an infinite end is null."""
+        low, high = stored["low"], stored["high"]
+        return cls(stored["mean"], -math.inf if low is None else low, math.inf if high is None else high)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether both ends are finite."""
+        return math.isfinite(self.margin)
 
     @property
     def margin(self) -> float:
@@ -34,24 +45,41 @@ class Estimate:
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
+def with_null_ends(content: Any) -> Any:
+    """Nested results as JSON can hold them: with None for each infinite end of an interval."""
+    if isinstance(content, Mapping):
+        is_open = {key: key in ("low", "high") and content[key] in (-math.inf, math.inf) for key in content}
+        return {key: None if is_open[key] else with_null_ends(value) for key, value in content.items()}
+    return [with_null_ends(each) for each in content] if isinstance(content, list | tuple) else content
+
+
 def student_quantile(freedom: float, level: float = LEVEL) -> float:
     """How many standard errors an interval reaches to each side."""
     return float(stdtrit(freedom, (1 + level) / 2))
 
 
-def mean_estimate(samples: ArrayLike, low: float, high: float, spread: float = 0.0, level: float = LEVEL) -> Estimate:
+def sample_variance(values: NDArray[np.float64], spread: float, count: int) -> float:
+    """The variance of values that are worth `count` samples, with one more that lies `spread` from their mean."""
+    return (float(np.square(values - values.mean()).sum()) * (count / len(values)) + spread**2) / max(count - 1, 1)
+
+
+def mean_estimate(
+    samples: ArrayLike, low: float, high: float, spread: float = 0.0, level: float = LEVEL, count: int | None = None
+) -> Estimate:
     """Student's interval for a mean that is known to lie from `low` to `high`.
 
     A few samples of a coarse quantity are often all equal. `spread` is the deviation of one imagined sample that is
     added to the variance, so that such an interval is not a point. Skewed samples also stretch the interval on the
     side of their long tail, by the Cornish-Fisher term. Both effects fade faster than the interval shrinks.
+
+    If some samples only repeat others, `count` says how many are evidence.
     """
     values = np.asarray(samples, np.float64)
-    count, mean = len(values), float(values.mean())
+    count, mean = count or len(values), float(values.mean())
     centre = min(max(mean, low), high)
     if count < 2:
         return Estimate(centre, low, high)
-    variance = (float(np.square(values - mean).sum()) + spread**2) / (count - 1)
+    variance = sample_variance(values, spread, count)
     quantile = student_quantile(count - 1, level)
     margin = quantile * math.sqrt(variance / count)
     lean = float(((values - mean) ** 3).mean()) * (2 * quantile**2 + 1) / (6 * count * variance) if variance else 0.0
@@ -59,17 +87,19 @@ def mean_estimate(samples: ArrayLike, low: float, high: float, spread: float = 0
     return Estimate(centre, max(min(below, centre), low), min(max(above, centre), high))
 
 
-def rate_estimate(samples: ArrayLike, level: float = LEVEL) -> Estimate:
+def rate_estimate(samples: ArrayLike, level: float = LEVEL, count: int | None = None) -> Estimate:
     """Wilson's interval for the mean of shares from 0 to 1, at the effective sample size that their variance gives.
 
-    That size is the number of samples when they are all 0 or 1, and more when they lie in between.
+    That size is the number of samples when they are all 0 or 1, and more when they lie in between. `count` is as in
+    `mean_estimate`.
     """
     values = np.asarray(samples, np.float64)
-    count, mean = len(values), float(values.mean())
+    count, mean = count or len(values), float(values.mean())
     if count < 2:
         return Estimate(mean, 0.0, 1.0)
     coin = mean * (1 - mean)
-    variance = (float(np.square(values - mean).sum()) + coin) / (count + 1)  # with one imagined sample, as above
+    scatter = float(np.square(values - mean).sum()) * (count / len(values))
+    variance = (scatter + coin) / (count + 1)  # with one imagined sample, as above
     size = count * coin / variance if coin else count
     pull = student_quantile(count - 1, level) ** 2 / size
     centre = (mean + pull / 2) / (1 + pull)

@@ -140,16 +140,11 @@ def test_without_dice_a_rollout_is_one_game():
     assert not any("standard_error" in figures for _, figures in ranking)
 
 
-def test_a_match_that_repeats_one_pair_says_so_and_random_turns_vary_it(rlgames):
-    name = untrained("connect_four")
-    match = ("evaluate", "game=connect_four", f"player.checkpoint={name}", "games=200")
-    same = ("opponent=lookahead", f"opponent.checkpoint={name}", "opponent.plies=1")
-    assert "repeat one pair of games" in rlgames(*match, *same, "out=same").out
-    assert "repeat one pair" not in rlgames(*match, *same, "random_turns=4", "out=varied").out + rlgames(*match).out
-    assert result_of("same")["win_rate"]["mean"] in (0, 0.5, 1)
-    assert result_of("varied")["win_rate"]["mean"] not in (0, 0.5, 1)
-    assert rlgames(*match, "opponent=network", f"opponent.checkpoint={name}", "random_turns=5", "out=twin").status == 0
-    assert result_of("twin")["ppg"]["mean"] == 0  # the games of a pair share their opening
+def test_a_short_game_of_ones_own_gets_a_short_opening(rlgames):
+    players = (f"player.checkpoint={untrained('nim.py:GAME')}", "opponent=network", "opponent.checkpoint=untrained")
+    assert rlgames("evaluate", "game=nim.py:GAME", *players, "games=200", "out=run").status == 0
+    result = result_of("run")
+    assert (result["random_turns"], result["different_games"]) == (2, 10)  # from 4 to 8 sticks are left, for each side
 
 
 def test_a_game_with_only_the_first_fields_trains_with_no_config(rlgames):

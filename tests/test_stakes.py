@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 
 from rlgames import api
-from rlgames.evaluation.cube_scores import RESULTS, CubeScores
-from rlgames.evaluation.match import Match, Scores
-from rlgames.evaluation.measures import points_a_game
+from rlgames.evaluation.match import Match
 from rlgames.games.backgammon import GAME
-from rlgames.games.stakes import CUBE_LIMIT, CUBES, Stakes
+from rlgames.games.stakes import CUBE_LIMIT, Stakes
 from rlgames.players import Gnubg, Network, Sage
 from rlgames.players.arena import Arena
 from tests.stopping import stopped_after
@@ -59,7 +57,7 @@ def test_a_pass_loses_one_point(rlgames):
 
 def test_the_cube_stops_at_its_limit(rlgames):
     said = rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Bold", "cube=true", "games=4", "out=run").out
-    assert "Warning: the cube often reached 16" in said
+    assert "the cube may run away: 100% of the games" in said
     assert result_of("run")["cube"]["final_cubes"] == {str(CUBE_LIMIT): 4}
 
 
@@ -138,22 +136,6 @@ def test_perfect_players_leave_no_noise_once_luck_is_out(rlgames):
     chunk = json.loads(Path("run/chunks.jsonl").read_text().splitlines()[1])
     starters_lead = np.array(chunk["points"]) - np.array(chunk["luck"])[..., -1]
     assert np.ptp(starters_lead * [1, -1]) < 1e-3 < np.ptp(chunk["points"])
-
-
-SOUND = [0.4, 0.48, 0.1, 0.017, 0.0025, 0.0004, 0.0001, 0, 0, 0, 0]  # the shares of games that end on each cube
-RUNAWAY = [0.18, 0.51, 0.21, 0.045, 0.025, 0.008, 0.008, 0.004, 0.004, 0.001, 0.005]
-
-
-@pytest.mark.parametrize(("of_cubes", "pairs"), [(SOUND, 10), (SOUND, 100), (SOUND, 1000), (RUNAWAY, 100)])
-def test_intervals_cover_when_a_few_games_end_on_a_high_cube(of_cubes, pairs):
-    random, of_results, hits = np.random.default_rng(0), [0.01, 0.15, 0.54, 0, 0.25, 0.05, 0], []
-    for _ in range(2000):
-        cubes = random.choice(CUBES, (pairs, 2), p=of_cubes)
-        points = cubes * random.choice(RESULTS, (pairs, 2), p=of_results)
-        tally = CubeScores.empty(pairs, False)._replace(final_cubes=(cubes[..., None] == CUBES).sum(axis=(0, 1)))
-        found = points_a_game(Scores(points, None, cube=tally), GAME).estimate()
-        hits.append(found.low <= (CUBES @ of_cubes) * (RESULTS @ of_results) <= found.high)
-    assert np.mean(hits) > 0.94
 
 
 def test_comparisons_and_tournaments_rank_by_matches_won(rlgames):

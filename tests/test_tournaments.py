@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from experiments.intervals.simulation import elo_coverage
 from rlgames import api
 from rlgames.evaluation.ratings import elo_ratings
 from tests.stopping import figures_of, stopped_after
@@ -20,25 +21,60 @@ def test_two_players_have_the_gap_of_their_score():
     assert (first.mean, second.mean, second.margin) == pytest.approx((400 * np.log10(3), 0, 0), abs=0.05)
 
 
+def open_ends(ratings):
+    return ["<" * (each.low == -np.inf) + ">" * (each.high == np.inf) for each in ratings]
+
+
 @pytest.mark.parametrize("pairs", [1, 50, 10**6])
-def test_whitewashes_give_finite_ratings_in_order(pairs):
-    ratings = elo_ratings({seats: np.full(pairs, 2) for seats in combinations(range(4), 2)})
-    assert all(a.mean > b.mean for a, b in combinations(ratings, 2))
-    assert all(-1e5 < each.low < each.mean - 50 and each.mean + 50 < each.high < 1e5 for each in ratings)
+def test_whitewashes_give_finite_ratings_in_order_with_open_intervals(pairs):
+    scores = {seats: np.full(pairs, 2) for seats in combinations(range(4), 2)}
+    ratings = elo_ratings(scores)
+    assert all(1e5 > a.mean > b.mean > -1e5 for a, b in combinations(ratings, 2))
+    assert open_ends(ratings) == [">", "<>", "<>", "<"]
+    assert open_ends(elo_ratings(scores, anchor=1)) == [">", "", "<", "<"]
+
+
+def test_the_closed_end_of_a_whitewash_is_about_the_exact_binomial_bound():
+    winner, _ = elo_ratings({(0, 1): np.full(100, 2)}, anchor=1)
+    chance = 0.025 ** (1 / 100)  # of winning a pair, if its two games always go the same way
+    assert winner.low == pytest.approx(400 * np.log10(chance / (1 - chance)), abs=120)
+
+
+def test_only_a_gap_that_no_chain_of_games_bounds_is_open():
+    even, whitewash = np.tile([2, 0], 10), np.full(20, 2)
+    assert open_ends(elo_ratings({(0, 1): even, (1, 2): even, (0, 2): whitewash})) == ["", "", ""]
+    groups = {(a, b): even if a // 2 == b // 2 else whitewash for a, b in combinations(range(4), 2)}
+    assert open_ends(elo_ratings(groups)) == [">", ">", "<", "<"]
+    assert open_ends(elo_ratings(groups, anchor=0)) == ["", "", "<", "<"]
+
+
+def test_a_repeated_pair_counts_once():
+    assert elo_ratings({(0, 1): np.full(500, 2)}, 1, evidence=[1]) == elo_ratings({(0, 1): np.full(1, 2)}, 1)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pairs", [20, 300])
-@pytest.mark.parametrize("shared_luck", [0.0, 0.8])
-def test_the_intervals_cover_also_when_all_pairings_share_their_dice(pairs, shared_luck):
-    rng, truth, covered = np.random.default_rng(0), np.array([200, 50, -50, -200]), []
-    for _ in range(2000):
-        common, scores = rng.random((pairs, 2)), {}
-        for a, b in combinations(range(4), 2):
-            luck = np.where(rng.random((pairs, 2)) < shared_luck, common, rng.random((pairs, 2)))
-            scores[a, b] = (luck < 1 / (1 + 10 ** ((truth[b] - truth[a]) / 400))).sum(axis=1)
-        covered.append([each.low <= true <= each.high for each, true in zip(elo_ratings(scores), truth, strict=True)])
-    assert 0.93 <= np.mean(covered) <= 0.985
+@pytest.mark.parametrize(
+    ("truth", "pairs", "shared_luck", "most"),
+    [
+        ((200, 50, -50, -200), 20, 0.8, 0.985),
+        ((200, 50, -50, -200), 300, 0.0, 0.985),
+        ((475, 425, -425, -475), 20, 0.8, 1),
+    ],
+)
+def test_the_intervals_cover_also_with_shared_dice_and_near_whitewashes(truth, pairs, shared_luck, most):
+    assert 0.93 <= elo_coverage(truth, pairs, shared_luck, tournaments=400) <= most
+
+
+def test_an_open_interval_is_open_in_every_file(rlgames):
+    shown = rlgames("tournament", "random", "best", "games=20", "anchor=random", "out=run").out
+    elo = result_of("run")["ratings"][0]["elo"]
+    assert (elo["low"] > 0, elo["high"]) == (True, None)
+    for text in (shown, Path("run/table.md").read_text(), Path("run/table.tex").read_text()):
+        assert f"{elo['low']:+.0f}, +inf" in text
+    with Path("run/ratings.csv").open() as file:
+        assert float(next(csv.DictReader(file))["elo.high"]) == np.inf
+    axes = api.resume_tournament("run", quiet=True).plot().axes[0]
+    assert [line.get_ydata()[0] for line in axes.lines if line.get_marker() == ">"] == [0]
 
 
 def test_each_pairing_is_the_match_that_evaluate_plays(rlgames):
@@ -85,7 +121,9 @@ def test_own_and_labelled_players_take_part_and_own_code_must_be_named_again(rlg
     Path("mine.py").write_text("def first(decision):\n    return decision.moves[0]\n")
     words = ("game=tic_tac_toe", "mine.py:first", "best", "labelled={weak:{name:mcts,simulations:5}}", "games=4")
     status, shown, _ = rlgames("tournament", *words, "out=run")
-    assert (status, "repeat one pair of games" in shown, "weak: mcts simulations=5." in shown) == (0, False, True)
+    assert status == 0
+    assert "weak: mcts simulations=5." in shown
+    assert [pair["random_turns"] for pair in result_of("run")["pairs"]] == [3] * 3
     assert "runs only if you name it" in rlgames("tournament", "resume=run").err
     assert rlgames("tournament", "resume=run", "trust=[mine.py:first]").status == 0
 

@@ -4,13 +4,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rlgames.evaluation.measures import raw_spread
+from rlgames.evaluation.measures import Samples, raw_spread
 from rlgames.evaluation.stopping import SequentialTest, is_time_to_look, width_progress
 from rlgames.stats import Estimate, mean_estimate
 
 POINTS = np.array([3, 2, 1, -1, -2, -3])
 _KINDS = np.array([0.02, 0.26, 0.72])  # of a side's wins: backgammons, gammons and single games
 SPREAD = raw_spread(3)
+
+
+def _samples(points: np.ndarray) -> Samples:
+    return Samples(points, -3, 3, SPREAD, len(points))
 
 
 def _stopped(lead: float, block: int, progress: Callable[[np.ndarray], float], rng: np.random.Generator) -> np.ndarray:
@@ -39,11 +43,8 @@ def by_test(lead: float, test: SequentialTest, block: int, count: int) -> Iterat
     """The games, the verdict, the interval that is reported, and an ordinary one."""
     rng = np.random.default_rng(0)
     for _ in range(count):
-        points = _stopped(lead, block, lambda x: test.progress(x, SPREAD), rng)
-        reported, ordinary = (
-            mean_estimate(points, -3, 3, SPREAD, level) for level in (test.level(len(points), SPREAD), 0.95)
-        )
-        yield 2 * len(points), test.result(points, SPREAD).verdict, reported, ordinary
+        leads = _samples(_stopped(lead, block, lambda x: test.progress(_samples(x)), rng))
+        yield 2 * leads.evidence, test.result(leads).verdict, leads.estimate(test.level(leads)), leads.estimate()
 
 
 def coverage(estimates: list[Estimate], truth: float) -> float:

@@ -1,4 +1,3 @@
-import json
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict
@@ -11,12 +10,12 @@ from rlgames.api.series import begin, resumed_settings
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.exact import exact_match
 from rlgames.evaluation.journal import require_unchanged
-from rlgames.evaluation.series import JOURNAL, code_fingerprints, network_fingerprints, starting_stakes
+from rlgames.evaluation.series import JOURNAL, Series, code_fingerprints, network_fingerprints, starting_stakes
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.evaluation.single_match import SingleMatch
 from rlgames.evaluation.stopping import Verdict
 from rlgames.evaluation.summary import MatchResult
-from rlgames.folders import RESULT
+from rlgames.folders import RESULT, read_result
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.paths import user_path
@@ -47,20 +46,18 @@ def resume_match(folder: str | Path, changes: Mapping[str, Any] | None = None, *
 def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> Evaluated:
     player, opponent = settings.player, settings.opponent
     with start_job("evaluate", settings, f"{player.label} against {opponent.label}", quiet, resumed) as job:
-        if (job.folder / RESULT).exists():
-            return _finished_match(job, settings)
+        was_finished = (job.folder / RESULT).exists()
+        if was_finished and (stored := _finished_match(job, settings)):
+            return stored
         if settings.exact:
             return _exact_match(job, settings)
         match = SingleMatch(settings, job.arena, job.folder)
         begin(job, "evaluate", settings, series := match.series, resumed)
-        with (
-            job.terminal.progress("Playing", series.share_saved) as advance,
-            closing(job.map_chunks(series.work, series.chunks_left())) as entries,
-        ):
-            for forecast in series.record(entries):
-                advance(forecast.share_of_games)
+        if not (was_finished and series.journal.entries):
+            _play(job, series)
         (result, verdict), exported = match.result(), None
-        if settings.export is not None:
+        earlier_export = read_result(job.folder).get("export_diverted_to") if was_finished else None
+        if settings.export is not None and not was_finished:
             job.terminal.say(f"Writing the games to {settings.export}.")
             exported = export_games(settings, job.folder, series.journal.read())
         job.save(
@@ -68,7 +65,7 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
                 "wall_seconds": series.wall_seconds,
                 "player": player.to_dict(),
                 "opponent": opponent.to_dict(),
-                "export_diverted_to": str(exported.path) if exported and exported.problem else None,
+                "export_diverted_to": str(exported.path) if exported and exported.problem else earlier_export,
                 "test": verdict and asdict(verdict),
                 "is_narrow_enough": settings.half_width and result.strength.margin <= settings.half_width,
                 **asdict(result),
@@ -84,6 +81,15 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
     return Evaluated(**vars(result), folder=str(job.folder), test=verdict)
 
 
+def _play(job: Job, series: Series) -> None:
+    with (
+        job.terminal.progress("Playing", series.share_saved) as advance,
+        closing(job.map_chunks(series.work, series.chunks_left())) as entries,
+    ):
+        for forecast in series.record(entries):
+            advance(forecast.share_of_games)
+
+
 def _exact_match(job: Job, settings: EvaluateSettings) -> Evaluated:
     with job.terminal.progress("Computing") as advance:
         result = exact_match(
@@ -95,20 +101,24 @@ def _exact_match(job: Job, settings: EvaluateSettings) -> Evaluated:
     return Evaluated(**vars(result), folder=str(job.folder))
 
 
-def _finished_match(job: Job, settings: EvaluateSettings) -> Evaluated:
-    """The stored result, if it is that of these networks and this code. No game is played."""
+def _finished_match(job: Job, settings: EvaluateSettings) -> Evaluated | None:
+    """The stored result, which must be that of these networks and this code. None if its intervals are outdated."""
     if (job.folder / JOURNAL).exists():  # the first release kept none
         SingleMatch(settings, job.arena, job.folder)
     path = job.folder / RESULT
     try:
-        stored = json.loads(path.read_bytes())
+        stored = {"random_turns": settings.random_turns or 0} | read_result(job.folder)
         result, networks = MatchResult.from_dict(stored), network_fingerprints(stored["checkpoints"])
         verdict = Verdict(**stored["test"]) if stored.get("test") else None
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise InputError(f"resume: {path} is damaged. Delete it to go on.") from None
     require_unchanged(networks, network_fingerprints(job.arena.sources))
     if code := stored.get("code"):  # an exact match has no journal
         require_unchanged(code, {key: value for key, value in code_fingerprints(job.arena).items() if key in code})
+    is_money_play = settings.cube and not settings.match_length
+    if "different_games" not in stored and not settings.exact and (is_money_play or not job.arena.game.has_dice):
+        job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
+        return None
     job.terminal.say("The match has finished. This is its stored result.")
     show_match(job.terminal, result, verdict, settings, job.arena)
     if export := stored.get("export_diverted_to") or settings.export:

@@ -1,5 +1,6 @@
 """Several players against one opponent on the same dice."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from rlgames.evaluation.compare_settings import CompareSettings
@@ -7,8 +8,8 @@ from rlgames.evaluation.decisions import DecisionSampler
 from rlgames.evaluation.differences import CompareResult, Sample, tabulate
 from rlgames.evaluation.match import Match
 from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.series import Sampling, Series, match_of
-from rlgames.evaluation.stopping import width_progress
+from rlgames.evaluation.series import Sampling, Series, matches_of
+from rlgames.evaluation.stopping import is_futile, width_progress
 from rlgames.evaluation.work import Work
 from rlgames.players.arena import Arena
 
@@ -16,10 +17,9 @@ from rlgames.players.arena import Arena
 class Comparison:
     def __init__(self, settings: CompareSettings, arena: Arena, folder: Path) -> None:
         self._settings, self._arena, self._rows, sampler = settings, arena, settings.rows(), None
-        turns = settings.random_turns
-        matches = {label: match_of(settings, arena, player, settings.opponent) for label, player in self._rows.items()}
+        matches = matches_of(settings, arena, {row: (player, settings.opponent) for row, player in self._rows.items()})
         if stand_ins := settings.stand_ins(arena.game):
-            match = Match(arena, *stand_ins, settings.seed, "decisions", random_turns=turns)
+            match = Match(arena, *stand_ins, settings.seed, "decisions", random_turns=settings.random_turns or 0)
             sampler = DecisionSampler(match, tuple(self._rows.values()), settings.decision_trials)
         sampling = Sampling(settings.sampled_games, is_fixed=settings.decision_games is not None)
         rule = self._width_progress if settings.half_width else None
@@ -27,7 +27,8 @@ class Comparison:
 
     def _width_progress(self) -> float:
         assert self._settings.half_width
-        return width_progress(widest_margin(self.result()), self._settings.half_width)
+        futile = [row for row in self._rows if is_futile(self.series.scores(row))]
+        return width_progress(widest_margin(self.result(), futile), self._settings.half_width)
 
     def result(self) -> CompareResult:
         scores = {row: self.series.scores(row) for row in self._rows}
@@ -43,7 +44,9 @@ class Comparison:
         return tabulate(self._rows, scores, gains, self._arena.game, networks, sample, baseline, is_corrected)
 
 
-def widest_margin(result: CompareResult) -> float:
-    """Among the rows' strengths and the differences by games that are shown."""
-    differences = [each.sharpest for each in result.shown_differences if each.method == "games"]
-    return max(each.margin for each in [*(row.result.strength for row in result.rows), *differences])
+def widest_margin(result: CompareResult, left_out: Collection[str] = ()) -> float:
+    """Among the strengths and the shown differences by games, of all rows but those `left_out`. It is 0 for none."""
+    strengths = [row.result.strength for row in result.rows if row.label not in left_out]
+    by_games = (each for each in result.shown_differences if each.method == "games")
+    differences = [each.sharpest for each in by_games if each.a not in left_out and each.b not in left_out]
+    return max((each.margin for each in [*strengths, *differences]), default=0.0)

@@ -10,13 +10,6 @@ from rlgames.games.records import Record
 from rlgames.games.stakes import CUBES
 
 RESULTS = np.arange(3, -4, -1)  # of one game, for each unit of the cube. 0 is a game that was cut off
-HIGH_CUBE, _SOUND_SHARE = 16, 0.01  # sound players end about a fifth of this share of games on such a cube, or higher
-
-
-def runs_away(final_cubes: Mapping[Any, int]) -> bool:
-    """Whether the players redouble so often that games at the cube's limit may decide their mean. It is by cube."""
-    high = sum(games for cube, games in final_cubes.items() if int(cube) >= HIGH_CUBE)
-    return high > _SOUND_SHARE * sum(final_cubes.values())
 
 
 class CubeScores(NamedTuple):
@@ -48,6 +41,11 @@ class CubeScores(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in self._asdict().items()}
+
+    @property
+    def games_by_cube(self) -> dict[int, int]:
+        """How many games ended on each cube that any did."""
+        return {cube: games for cube, games in zip(CUBES, self.final_cubes.tolist(), strict=True) if games}
 
     @property
     def is_match_play(self) -> bool:

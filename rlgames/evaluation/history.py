@@ -1,9 +1,11 @@
 """What a run records about itself besides its counters: where it came from, and each match with its opponent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rlgames.evaluation.openings import uses_chance
+from rlgames.players.player import Player
 from rlgames.stats import Estimate
 
 
@@ -38,12 +40,18 @@ class PastMatch:
     win_rate: Estimate
     ppg: Estimate
     point: int | None = None  # its number among `eval.points`
+    different_games: int | None = None  # without dice
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "PastMatch":
         wins, ppg = (Estimate(**values[name]) for name in ("win_rate", "ppg"))
         place = (values["opponent"], values["step"], values["cpu_seconds"], values["games"])
-        return cls(*place, wins, ppg, values.get("point"))
+        return cls(*place, wins, ppg, values.get("point"), values.get("different_games"))
+
+    def as_one_pair(self, max_points: int) -> "PastMatch":
+        """This match with the intervals of a single pair of games, which span all that is possible."""
+        wins, ppg = Estimate(self.win_rate.mean, 0.0, 1.0), Estimate(self.ppg.mean, -max_points, max_points)
+        return replace(self, win_rate=wins, ppg=ppg, different_games=2)
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,17 @@ class History:
 
     def against(self, label: str) -> list[PastMatch]:
         return [match for match in self.matches if match.opponent == label]
+
+    def count_repeats_once(self, opponents: Mapping[str, Player], max_points: int) -> None:
+        """Correct the matches of a game without dice that were stored with no count of their different games.
+
+        They had no random openings. So they repeated one pair if their opponent is not known to use chance, and each
+        has a share of wins that one pair can give.
+        """
+        for label, opponent in opponents.items():
+            uncounted = [match for match in self.against(label) if match.different_games is None]
+            if not uses_chance(opponent) and all(match.win_rate.mean in (0, 0.5, 1) for match in uncounted):
+                self.matches[:] = [each.as_one_pair(max_points) if each in uncounted else each for each in self.matches]
 
 
 def with_version(versions: str | None, digest: str | None) -> str | None:

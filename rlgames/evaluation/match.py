@@ -14,6 +14,7 @@ from rlgames.arrays import Doubles, Ints
 from rlgames.compiled.streams import stream
 from rlgames.errors import RunError
 from rlgames.evaluation.cube_scores import RESULTS, CubeScores
+from rlgames.evaluation.repeats import Fingerprints, count_different
 from rlgames.evaluation.seat import Cost, Seat
 from rlgames.evaluation.two_seats import PLAYER, Cubes, Endings, SideMoved, play_games
 from rlgames.games.batch import bits_by_key, bits_by_number
@@ -41,6 +42,27 @@ class Scores(NamedTuple):
     turns: list[list[tuple[int, int]]] | None = None  # of each game, if they are recorded: the chance event and move
     cut_off: int = 0  # games that reached the turn limit
     cube: CubeScores | None = None
+    fingerprints: Ints | None = None  # [pairs, 2], without dice: equal for games, or matches, that repeat each other
+    random_turns: int = 0  # that opened each game
+
+    @property
+    def different_games(self) -> int | None:
+        """None with dice, where every game is a new throw."""
+        return None if self.fingerprints is None else count_different(self.fingerprints)
+
+    @property
+    def evidence(self) -> int:
+        """The number of pairs that an interval may rest on."""
+        return (self.different_games or self.points.size) // 2
+
+
+class _Played(NamedTuple):
+    """What n games have left."""
+
+    endings: Endings
+    luck: Doubles
+    turns: list[list[tuple[int, int]]] | None  # if they are recorded
+    fingerprints: Ints | None  # without dice
 
 
 @dataclass(frozen=True)
@@ -77,13 +99,16 @@ class Match:
         with Seat(self.player, self.arena) as player, Seat(self.opponent, self.arena) as opponent:
             seats, starters = (player, opponent), numbers % 2
             if self.stakes is None:
-                endings, luck, turns = self._play_games(seats, deal, starters, None, watch)
-                scores = Scores(endings.points, (Cost(), Cost()), luck, turns, endings.cut_off)
+                played = self._play_games(seats, deal, starters, None, watch)
+                points, cut_off = played.endings
+                scores = Scores(points, (Cost(), Cost()), played.luck, played.turns, cut_off, None, played.fingerprints)
             else:
                 scores = self._play_at_stakes(seats, deal, starters, self.stakes.rows(len(numbers)))
             costs = (player.cost, opponent.cost)
         judged = None if self.judge is None or scores.luck is None else scores.luck.reshape(len(pairs), 2, -1)
-        return scores._replace(points=scores.points.reshape(-1, 2), costs=costs, luck=judged)
+        prints = None if scores.fingerprints is None else scores.fingerprints.reshape(-1, 2)
+        by_pair = scores._replace(points=scores.points.reshape(-1, 2), luck=judged, fingerprints=prints)
+        return by_pair._replace(costs=costs, random_turns=self.random_turns)
 
     def _play_games(
         self,
@@ -92,11 +117,11 @@ class Match:
         starters: Ints,
         cubes: Cubes | None,
         watch: Callable[[SideMoved], None] | None = None,
-    ) -> tuple[Endings, Doubles, list[list[tuple[int, int]]] | None]:
-        """With each game's luck, and its turns if those are recorded."""
+    ) -> _Played:
         ways = self.arena.game.outcomes.count
         luck = np.zeros((len(starters), ways + (cubes is not None)))
         turns: list[list[tuple[int, int]]] | None = [[] for _ in starters] if self.record else None
+        prints = None if self.arena.game.has_dice else Fingerprints(starters, self.random_turns)
 
         def note(played: SideMoved) -> None:
             # A game that is cut off keeps its luck, which averages to 0 only over all games.
@@ -108,22 +133,28 @@ class Match:
             if turns:
                 for slot, chance, move in zip(played.turn.slots, played.turn.chances, played.moves, strict=True):
                     turns[slot].append((int(chance), int(move)))
+            if prints:
+                prints.note(played)
             if watch:
                 watch(played)
 
-        return play_games(self.arena.game, seats, deal, starters, note, self.random_turns, cubes), luck, turns
+        endings = play_games(self.arena.game, seats, deal, starters, note, self.random_turns, cubes)
+        return _Played(endings, luck, turns, prints.finished(endings.points) if prints else None)
 
     def _play_at_stakes(self, seats: tuple[Seat, Seat], first: Deal, starters: Ints, stakes: StakesRows) -> Scores:
         """The first games of all matches, then the second games of those that go on, and so on."""
         live, tally = np.arange(len(starters)), CubeScores.empty(len(starters) // 2, self.record)
         points, luck = np.zeros(len(live), np.int64), np.zeros((len(live), self.arena.game.outcomes.count + 1))
         deal, openers, cut_off = first, starters, 0
+        prints = None if self.arena.game.has_dice else np.zeros(len(live), np.int64)
         for number in range(1, _MOST_GAMES):
-            endings, gains, turns = self._play_games(seats, deal, openers, cubes := Cubes(stakes))
+            endings, gains, turns, latest = self._play_games(seats, deal, openers, cubes := Cubes(stakes))
             results, final_cubes = counted(endings.points, cubes.stakes), cubes.stakes["cube"]
             won, cut_off = results * final_cubes, cut_off + endings.cut_off
             points[live] += won
             luck[live] += gains
+            if prints is not None:
+                prints[live] = bits_by_key(prints[live] ^ latest, number)
             tally.results[live // 2, live % 2] += results[:, None] == RESULTS
             tally.final_cubes[:] += (final_cubes[:, None] == CUBES).sum(axis=0)
             tally.doubles[:] += cubes.offered
@@ -136,7 +167,7 @@ class Match:
             tally.match_results[live // 2, live % 2] = (stakes["away"] == 0) * 1 - (stakes["opponent_away"] == 0)
             goes_on = (stakes["away"] > 0) & (stakes["opponent_away"] > 0)
             if not len(live := live[goes_on]):
-                return Scores(points, (Cost(), Cost()), luck, None, cut_off, tally)
+                return Scores(points, (Cost(), Cost()), luck, None, cut_off, tally, prints)
             stakes, deal = stakes[goes_on], _later_games(first, live, number)
             openers = (starters[live] + deal.dice) % 2  # by lot, and the other way round in the pair's other match
         raise RunError(f"a match has not ended after {_MOST_GAMES:,} games, since they all reach the turn limit")

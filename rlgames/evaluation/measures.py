@@ -1,13 +1,15 @@
 """One number for each pair of games or matches, whose mean is a figure of a result."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rlgames.arrays import Doubles, Flags, Ints
-from rlgames.evaluation.cube_scores import RESULTS, runs_away
+from rlgames.evaluation.cube_scores import RESULTS
 from rlgames.evaluation.match import Scores
+from rlgames.evaluation.runaway import FinalCubes
 from rlgames.games.contract import Game
-from rlgames.games.stakes import CUBE_LIMIT, CUBES
+from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.stats import LEVEL, Estimate, mean_estimate
 
 ADJUSTED_SPREAD = 0.3  # see `mean_estimate`
@@ -21,14 +23,23 @@ class Samples(NamedTuple):
     low: float
     high: float
     spread: float
+    evidence: int  # how many pairs they are worth: fewer than there are, where games repeat
+    has_interval: bool = True  # or else a few games on a high cube, seen or not, may decide their mean
 
     def estimate(self, level: float = LEVEL) -> Estimate:
-        return mean_estimate(self.values, self.low, self.high, self.spread, level)
+        found = mean_estimate(self.values, self.low, self.high, self.spread, level, self.evidence)
+        return found if self.has_interval else Estimate(found.mean, -math.inf, math.inf)
 
     def minus(self, other: "Samples") -> "Samples":
         """Pair by pair."""
-        spread = max(self.spread, other.spread)
-        return Samples(self.values - other.values, self.low - other.high, self.high - other.low, spread)
+        return Samples(
+            self.values - other.values,
+            self.low - other.high,
+            self.high - other.low,
+            max(self.spread, other.spread),
+            min(self.evidence, other.evidence),
+            self.has_interval and other.has_interval,
+        )
 
 
 def raw_spread(max_points: int) -> float:
@@ -37,6 +48,11 @@ def raw_spread(max_points: int) -> float:
 
 def is_match_play(scores: Scores) -> bool:
     return scores.cube is not None and scores.cube.is_match_play
+
+
+def money_cubes(scores: Scores) -> FinalCubes | None:
+    """None except in money play. In a match, the score limits the cube."""
+    return FinalCubes(scores.cube.games_by_cube) if scores.cube and not scores.cube.is_match_play else None
 
 
 def games_with(scores: Scores, counts: Callable[[Ints], Flags]) -> Ints:
@@ -68,18 +84,20 @@ def points_a_game(scores: Scores, game: Game, adjusted: bool = False) -> Samples
         )
         points = points - luck
     spread, limit = ADJUSTED_SPREAD if adjusted else raw_spread(game.max_points), game.max_points
+    has_interval = True
     if scores.cube:
         spread, limit = spread * _CUBE_SPREAD, limit * CUBE_LIMIT
-        if not scores.cube.is_match_play and runs_away(dict(zip(CUBES, scores.cube.final_cubes.tolist(), strict=True))):
-            spread = limit / 2  # of a pair with the largest game that there can be
-    return Samples(for_each_game(points, scores), -limit, limit, spread)
+    if cubes := money_cubes(scores):
+        has_interval = cubes.allow_interval
+        spread = limit / 2 if cubes.have_sampled_limit else spread  # of a pair with the largest game that there can be
+    return Samples(for_each_game(points, scores), -limit, limit, spread, scores.evidence, has_interval)
 
 
 def match_wins(scores: Scores, adjusted: bool = False) -> Samples:
     """The share of a pair's matches that the player won."""
     assert scores.cube
     worths = scores.cube.match_results - (scores.luck[..., -1] if adjusted and scores.luck is not None else 0)
-    return Samples((1 + worths.mean(axis=1)) / 2, 0, 1, ADJUSTED_SPREAD / 2 if adjusted else 0.5)
+    return Samples((1 + worths.mean(axis=1)) / 2, 0, 1, ADJUSTED_SPREAD / 2 if adjusted else 0.5, scores.evidence)
 
 
 def strengths(scores: Scores, game: Game, adjusted: bool) -> Samples:
@@ -87,7 +105,8 @@ def strengths(scores: Scores, game: Game, adjusted: bool) -> Samples:
     return match_wins(scores, adjusted) if is_match_play(scores) else points_a_game(scores, game, adjusted)
 
 
-def sharpest_leads(scores: Scores, game: Game) -> tuple[Doubles, float]:
-    """[pairs]: by how much that figure is above level play, without luck if that was judged; and their spread."""
+def sharpest_leads(scores: Scores, game: Game) -> Samples:
+    """By how much that figure is above level play, without luck if that was judged."""
     samples = strengths(scores, game, adjusted=scores.luck is not None)
-    return samples.values - (samples.low + samples.high) / 2, samples.spread
+    level = (samples.low + samples.high) / 2
+    return samples._replace(values=samples.values - level, low=samples.low - level, high=samples.high - level)

@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import astuple
 from itertools import islice
@@ -15,6 +15,7 @@ from rlgames.errors import InputError
 from rlgames.evaluation.decisions import Sampled
 from rlgames.evaluation.journal import Journal, header_of
 from rlgames.evaluation.match import Match, Scores
+from rlgames.evaluation.openings import opening_turns
 from rlgames.evaluation.settings import SeriesSettings, StakesSettings
 from rlgames.evaluation.stopping import is_time_to_look
 from rlgames.evaluation.summary import join
@@ -48,10 +49,13 @@ class Sampling(NamedTuple):
 _NO_SAMPLING = Sampling()
 
 
-def match_of(settings: SeriesSettings, arena: Arena, player: Player, opponent: Player, record: bool = False) -> Match:
-    """Every such match of one command has the same dice."""
-    rules = (settings.luck_judge, record, settings.random_turns, starting_stakes(settings))
-    return Match(arena, player, opponent, settings.seed, "evaluate", *rules)
+def matches_of(
+    settings: SeriesSettings, arena: Arena, pairings: Mapping[str, tuple[Player, Player]], record: bool = False
+) -> dict[str, Match]:
+    """A match for each row's player and opponent. All have the same dice and the same openings."""
+    random_turns = opening_turns(arena.game, settings.random_turns, pairings.values())
+    rules = (settings.luck_judge, record, random_turns, starting_stakes(settings))
+    return {row: Match(arena, *players, settings.seed, "evaluate", *rules) for row, players in pairings.items()}
 
 
 def starting_stakes(settings: StakesSettings) -> Stakes | None:
@@ -78,7 +82,8 @@ class Series:
         # A rule looks between blocks of pairs, where all rows have played equally many.
         first, *others = work.matches.values()
         self._block = self._limit if rule is None else _BLOCK if others else first.chunk_pairs
-        fixed = settings.fixed() | _route_to_keep(arena, folder)
+        self.random_turns = first.random_turns
+        fixed = settings.fixed() | {"random_turns": self.random_turns or None} | _route_to_keep(arena, folder)
         table = arena.match_equities.digest if arena.match_equities and settings.match_length else None
         plan = self._chunks()
         self.journal = Journal(
@@ -87,6 +92,21 @@ class Series:
             network_fingerprints(arena.sources) | code_fingerprints(arena) | {"match equities": table},
             lambda entry: self._fault_in(entry, next(plan, None)),
         )
+        self.to_replay = {  # by their places in the journal: chunks that were saved before games had fingerprints
+            place: chunk
+            for place, (entry, chunk) in enumerate(zip(self.journal.entries, self._chunks(), strict=False))
+            if not arena.game.has_dice and isinstance(entry.found, Scores) and entry.found.fingerprints is None
+        }
+
+    def add_fingerprints(self, replayed: Iterable[Entry]) -> None:
+        """Tell the repeats in the chunks `to_replay`, from what `work` made of them again. Their results are kept."""
+        for place, again in zip(self.to_replay, replayed, strict=True):
+            entry = self.journal.entries[place]
+            assert isinstance(entry.found, Scores)
+            assert isinstance(again.found, Scores)
+            found = entry.found._replace(fingerprints=again.found.fingerprints)
+            self.journal.entries[place] = entry._replace(found=found)
+        self.to_replay = {}
 
     def chunks_left(self) -> Iterator[Chunk]:
         if (self._look(self._totals("pairs")) or 0) >= 1:
@@ -132,8 +152,9 @@ class Series:
         return sum(self._totals("wall_seconds").values())
 
     def scores(self, row: str) -> Scores:
-        entries = self.journal.entries
-        return join(entry.found for entry in entries if entry.row == row and isinstance(entry.found, Scores))
+        assert not self.to_replay
+        found = (entry.found for entry in self.journal.entries if entry.row == row)
+        return join(each for each in found if isinstance(each, Scores))._replace(random_turns=self.random_turns)
 
     def sampled(self) -> Sampled:
         parts = (entry.found for entry in self.journal.entries if isinstance(entry.found, Sampled))
@@ -186,6 +207,7 @@ class Series:
             and is_cubeless == (found.cube is None)
             and (not is_cubeless or bool(np.isin(found.points, [0, *self._game.outcomes.points]).all()))
             and (found.luck is None if match.judge is None else _fits(found.luck, luck_shape))
+            and (found.fingerprints is None or _fits(found.fingerprints, (entry.pairs, 2)))
             and all(np.isfinite(astuple(cost)).all() for cost in found.costs)
         )
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rlgames.games.contract import Game
 
 MatchGames: TypeAlias = Annotated[int, Between(2, 10**8)]
+RandomTurns: TypeAlias = Annotated[int, Between(0, 1000)]
 MAX_EXPORTED, _MAX_EXPORTED_MATCHES = 100_000, 1000
 _LONGEST_MATCH = 25
 _PLAYER = "player.KEY sets it up"
@@ -87,8 +88,14 @@ class SeriesSettings(StakesSettings):
     matches: MatchGames | None = setting(None, "with match_length, in place of games; an even number. null is 1,000")
     luck: bool = setting(False, "also give luck-adjusted figures")
     judge: str = setting(NetworkBased.checkpoint, "the checkpoint that judges luck, or perfect in a solved game")
-    random_turns: Annotated[int, Between(0, 1000)] = setting(0, "random moves that open each pair, to vary its games")
+    random_turns: RandomTurns | None = setting(
+        None, "random moves that open each pair; null is a few, if neither dice nor a player would vary the games"
+    )
     cluster: str | None = setting(None, "the address of a Dask scheduler, to play on its workers")
+
+    @classmethod
+    def from_stored(cls, config: Mapping[str, Any]) -> Self:
+        return super().from_stored({"random_turns": 0, **config})
 
     def check(self) -> None:
         super().check()
@@ -183,7 +190,7 @@ class EvaluateSettings(MatchSettings):
 
     def check(self) -> None:
         for key in _FOR_PLAYED_GAMES if self.exact else ():
-            if getattr(self, key) != getattr(EvaluateSettings, key):
+            if (getattr(self, key) or None) != (getattr(EvaluateSettings, key) or None):
                 raise SettingError(key, "is for a match that is played, and exact=true plays no games")
         super().check()
         if self.better_by is not None and self.half_width is not None:

@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 from scipy.special import ndtr
 
-from rlgames.arrays import Doubles
-from rlgames.stats import LEVEL
+from rlgames.evaluation.match import Scores
+from rlgames.evaluation.measures import Samples, money_cubes
+from rlgames.evaluation.repeats import are_exhausted
+from rlgames.stats import LEVEL, sample_variance
 
 FEWEST_PAIRS = 50  # before a rule may stop. A variance from fewer is too often far too small
 _GROWTH = 1.02  # of the pairs, between two looks
@@ -20,6 +21,13 @@ def is_time_to_look(before: int, pairs: int) -> bool:
     return pairs >= FEWEST_PAIRS and (
         before < FEWEST_PAIRS or int(math.log(before, _GROWTH)) < int(math.log(pairs, _GROWTH))
     )
+
+
+def is_futile(scores: Scores) -> bool:
+    """Whether more games are of little use, since they repeat or the cube runs away. A rule then gives up."""
+    if (cubes := money_cubes(scores)) and cubes.run_away:
+        return True
+    return scores.fingerprints is not None and are_exhausted(scores.fingerprints)
 
 
 def width_progress(margin: float, wanted: float) -> float:
@@ -41,23 +49,26 @@ class SequentialTest:
     better_by: float
     error_rate: float  # of either verdict, at those two leads
 
-    def result(self, points: Doubles, spread: float) -> Verdict:
-        """From each pair's points per game. `spread` is as in `mean_estimate`."""
-        variance = (float(np.square(points - points.mean()).sum()) + spread**2) / max(len(points) - 1, 1)
-        ratio = len(points) * self.better_by * (float(points.mean()) - self.better_by / 2) / variance
-        if len(points) < FEWEST_PAIRS or abs(ratio) < self._bound:
+    def result(self, leads: Samples) -> Verdict:
+        """The verdict on these pairs. There is none while their variance cannot be trusted."""
+        variance = sample_variance(leads.values, leads.spread, leads.evidence)
+        ratio = leads.evidence * self.better_by * (float(leads.values.mean()) - self.better_by / 2) / variance
+        if leads.evidence < FEWEST_PAIRS or not leads.has_interval or abs(ratio) < self._bound:
             return Verdict("undecided", ratio, self._bound)
         return Verdict("better" if ratio > 0 else "not better", ratio, self._bound)
 
-    def progress(self, points: Doubles, spread: float) -> float:
-        return abs(self.result(points, spread).log_likelihood_ratio) / self._bound
+    def progress(self, leads: Samples) -> float:
+        """The share of the way to a verdict, which is at least 1 once there is one."""
+        share = abs(self.result(leads).log_likelihood_ratio) / self._bound
+        return min(share, leads.evidence / FEWEST_PAIRS) if leads.has_interval else 0.0
 
-    def level(self, pairs: int, spread: float) -> float:
+    def level(self, leads: Samples) -> float:
         """At which an ordinary interval is as wide as Robbins' confidence sequence, which holds at any stopping time.
 
         The test stops when the mean is far out, so an interval at 95% would miss too often. The sequence is set, before
         any game, to be narrowest at about the test's usual length.
         """
+        pairs, spread = leads.evidence, leads.spread
         prior = max(self._bound * (spread / self.better_by) ** 2 / 2, FEWEST_PAIRS) / _NARROWEST_AT
         reach = math.sqrt((1 + prior / pairs) * math.log((1 + pairs / prior) / (1 - LEVEL) ** 2))
         return min(float(2 * ndtr(reach) - 1), 1 - 1e-12)

@@ -19,7 +19,6 @@ from rlgames.evaluation.measures import (
 )
 from rlgames.evaluation.seat import Cost
 from rlgames.games.contract import Game
-from rlgames.games.stakes import CUBES
 from rlgames.stats import LEVEL, Estimate, mean_estimate, rate_estimate
 
 
@@ -67,6 +66,8 @@ class MatchResult:
     cube: CubeUse | None = None
     matches: int | None = None  # in match play
     match_win_rate: Estimate | None = None
+    different_games: int | None = None  # without dice. The intervals count only these
+    random_turns: int = 0  # that opened each game
 
     @property
     def sharpest_ppg(self) -> Estimate:
@@ -86,15 +87,16 @@ class MatchResult:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         """From its fields in a result.json, which may hold other keys too, and lack those that have a default."""
+        readers: dict[type, Callable[[Any], Any]] = {Estimate: Estimate.from_dict, Sides: lambda sides: Sides(**sides)}
         figures = {
-            name: kind(**stored[name]) if kind in (Estimate, Sides) else stored[name]
+            name: readers[kind](stored[name]) if kind in readers else stored[name]
             for name, kind in get_type_hints(MatchResult).items()
             if name in stored
         }
         if rate := figures.get("match_win_rate"):
-            figures["match_win_rate"] = Estimate(**rate)
+            figures["match_win_rate"] = Estimate.from_dict(rate)
         if adjusted := figures.get("adjusted"):
-            figures["adjusted"] = Adjusted(**{name: each and Estimate(**each) for name, each in adjusted.items()})
+            figures["adjusted"] = Adjusted(**{key: each and Estimate.from_dict(each) for key, each in adjusted.items()})
         if cube := figures.get("cube"):
             figures["cube"] = CubeUse(Sides(**cube["doubles"]), Sides(**cube["passes"]), cube["final_cubes"])
         return cls(**figures)
@@ -108,7 +110,9 @@ def join(chunks: Iterable[Scores]) -> Scores:
     luck = np.concatenate(lucks) if lucks else None
     cubes = [part.cube for part in parts if part.cube]
     cube = CubeScores.joined(cubes) if cubes else None
-    return Scores(points, (player, opponent), luck, cut_off=sum(part.cut_off for part in parts), cube=cube)
+    prints = [part.fingerprints for part in parts if part.fingerprints is not None]
+    cut_off, fingerprints = sum(part.cut_off for part in parts), np.concatenate(prints) if prints else None
+    return Scores(points, (player, opponent), luck, None, cut_off, cube, fingerprints, parts[0].random_turns)
 
 
 def _adjusted(scores: Scores, game: Game, level: float) -> Adjusted | None:
@@ -124,16 +128,18 @@ def _adjusted(scores: Scores, game: Game, level: float) -> Adjusted | None:
 
 
 def _cube_use(cube: CubeScores) -> CubeUse:
-    final_cubes = {str(value): count for value, count in zip(CUBES, cube.final_cubes.tolist(), strict=True) if count}
+    final_cubes = {str(value): games for value, games in cube.games_by_cube.items()}
     return CubeUse(Sides(*cube.doubles.tolist()), Sides(*cube.passes.tolist()), final_cubes)
 
 
 def summarise(scores: Scores, game: Game, level: float = LEVEL) -> MatchResult:
-    (player, opponent), has_matches = scores.costs, is_match_play(scores)
+    (player, opponent), has_matches, evidence = scores.costs, is_match_play(scores), scores.evidence
 
     def rate(counts: Callable[[Ints], Flags]) -> Estimate:
         shares = for_each_game(games_with(scores, counts), scores)
-        return mean_estimate(shares, 0, 1, 0.5, level) if has_matches else rate_estimate(shares, level)
+        return (
+            mean_estimate(shares, 0, 1, 0.5, level, evidence) if has_matches else rate_estimate(shares, level, evidence)
+        )
 
     return MatchResult(
         games=int(scores.cube.results.sum()) if scores.cube else scores.points.size,
@@ -153,5 +159,7 @@ def summarise(scores: Scores, game: Game, level: float = LEVEL) -> MatchResult:
         cut_off=scores.cut_off,
         cube=_cube_use(scores.cube) if scores.cube else None,
         matches=scores.points.size if has_matches else None,
-        match_win_rate=rate_estimate(match_wins(scores).values, level) if has_matches else None,
+        match_win_rate=rate_estimate(match_wins(scores).values, level, evidence) if has_matches else None,
+        different_games=scores.different_games,
+        random_turns=scores.random_turns,
     )

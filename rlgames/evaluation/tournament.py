@@ -12,7 +12,7 @@ from rlgames.arrays import Ints
 from rlgames.evaluation.match import Scores
 from rlgames.evaluation.participants import NetworkId, Participant
 from rlgames.evaluation.ratings import elo_ratings
-from rlgames.evaluation.series import Series, match_of
+from rlgames.evaluation.series import Series, matches_of
 from rlgames.evaluation.summary import MatchResult, summarise
 from rlgames.evaluation.tournament_settings import TournamentSettings, is_name
 from rlgames.evaluation.work import Work
@@ -72,13 +72,14 @@ class Tournament:
         self._arena, self._entrants, self._anchor = arena, settings.entrants(), settings.anchor
         players = list(self._entrants.values())
         self._rows = {(a, b): f"{a + 1} against {b + 1}" for a, b in combinations(range(len(players)), 2)}
-        matches = {row: match_of(settings, arena, players[a], players[b]) for (a, b), row in self._rows.items()}
+        matches = matches_of(settings, arena, {row: (players[a], players[b]) for (a, b), row in self._rows.items()})
         self.series = Series(Work(matches), settings, arena, folder)
 
     def result(self) -> TournamentResult:
         labels, played = list(self._entrants), {seats: self.series.scores(row) for seats, row in self._rows.items()}
         scores = {seats: (1 + _winners(each)).sum(axis=1) / 2 for seats, each in played.items()}
-        elos = elo_ratings(scores, None if self._anchor is None else labels.index(self._anchor))
+        anchor = None if self._anchor is None else labels.index(self._anchor)
+        elos = elo_ratings(scores, anchor, [each.evidence for each in played.values()])
         shares = np.zeros(len(labels))
         for (a, b), score in scores.items():
             shares[[a, b]] += np.array([score.mean(), 2 - score.mean()]) / (2 * len(labels) - 2)

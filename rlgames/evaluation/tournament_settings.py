@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 from rlgames.errors import suggest
 from rlgames.evaluation.settings import MatchGames, SeriesSettings
 from rlgames.own_code import is_own, trusted_name
+from rlgames.paths import user_path
 from rlgames.players import Network, Player
 from rlgames.players.player import PLAYERS
 from rlgames.settings import SettingError, setting
@@ -47,11 +48,17 @@ class TournamentSettings(SeriesSettings):
             raise SettingError("players", f"a tournament needs at least two.{advice}")
         return [*self.entrants().values(), *super().participants(game)]
 
+    def code_names(self) -> list[tuple[str, str]]:
+        return [*super().code_names(), *(("players", word) for word in self.players if is_name(word))]
+
     def with_trusted_code(self, trusted: Collection[str]) -> Self:
         words = tuple(trusted_name(word, trusted) if is_name(word) else word for word in self.players)
         return replace(super().with_trusted_code(trusted), players=words)
 
 
 def is_name(word: str) -> bool:
-    """Whether it names a player, and not a checkpoint. A checkpoint's own name, such as a.safetensors, has no colon."""
-    return word in PLAYERS or (is_own(word) and ":" in word)
+    """Whether it names a player, and not a checkpoint. A checkpoint's own name, such as a.safetensors, has no colon.
+
+    A word that is also a path is never code, since a shell may have put it there from a folder's name.
+    """
+    return word in PLAYERS or (is_own(word) and ":" in word and not user_path(word).exists())

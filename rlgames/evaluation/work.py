@@ -34,6 +34,7 @@ class Entry(NamedTuple):
         if isinstance(self.found, Scores):
             found["costs"] = [asdict(cost) for cost in self.found.costs]
             found["cube"] = self.found.cube and self.found.cube.to_dict()
+            del found["random_turns"]  # the journal's first line has it
         return {
             "row": self.row,
             "pairs": self.pairs,
@@ -43,7 +44,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """The first format has neither turns nor counts of cut-off games."""
+        """Earlier releases stored no fingerprints, and the first neither turns nor counts of cut-off games."""
         found: Scores | Sampled
         if stored["row"] is DECISIONS:
             found = Sampled(np.array(stored["gains"], float), stored.get("cut_off", 0), stored.get("trials_cut_off", 0))
@@ -52,7 +53,9 @@ class Entry(NamedTuple):
             luck = None if stored["luck"] is None else np.array(stored["luck"], float)
             points = np.array(stored["points"])
             cube = CubeScores.from_dict(stored["cube"]) if stored.get("cube") else None
-            found = Scores(points, (player, opponent), luck, stored.get("turns"), stored.get("cut_off", 0), cube)
+            prints = np.array(stored["fingerprints"], np.int64) if stored.get("fingerprints") else None
+            turns, cut_off = stored.get("turns"), stored.get("cut_off", 0)
+            found = Scores(points, (player, opponent), luck, turns, cut_off, cube, prints)
         return cls(stored["row"], stored["pairs"], float(stored["seconds"]), found, float(stored["wall_seconds"]))
 
     def without_turns(self) -> Self:

@@ -44,12 +44,12 @@ class ComparisonReport:
             f"Against {settings.opponent.label}, {count_text(settings, first)} a row. "
             "Brackets hold 95% intervals; ppg is points per game.",
             *stakes_notes(settings, arena, (row.result for row in result.rows)),
-            *([width_note(widest_margin(result), settings.half_width, first.measure)] if settings.half_width else []),
+            *([width_note(widest_margin(result), settings, first)] if settings.half_width else []),
             f"A row is on the frontier if its {first.measure} by games beats that of every cheaper row, beyond noise.",
             *_baseline_notes(result, settings),
             *_player_notes(result.rows, self._is_grid),
             *network_notes(self._roles),
-            *variety_notes(settings.rows().values(), settings.opponent, settings, arena),
+            *variety_notes([row.result for row in result.rows]),
         ]
         cut_off = sum(row.result.cut_off for row in result.rows)
         if sample := next((each.sample for each in result.differences if each.sample), None):
@@ -146,6 +146,7 @@ def _strength_table(rows: Sequence[Row], frontier: Collection[str], names: dict[
                 "wins": percent(result.win_rate),
                 "draws": percent(result.draw_rate) if has_draws else "",
                 "luck-adjusted wins": percent(result.adjusted.win_rate) if result.adjusted else "",
+                "different games": _count(result.different_games or 0),
             }
         )
 
@@ -173,6 +174,8 @@ def _cells(difference: Difference, measure: str) -> dict[str, str]:
     if difference.adjusted:
         cells[f"{measure}luck-adjusted"] = points(difference.adjusted)
     verdict = "within noise" if difference.within_noise else "better" if difference.sharpest.mean > 0 else "worse"
+    if not difference.sharpest.is_bounded:
+        verdict = "none"
     if difference.contradicts_games:
         verdict = "unreliable: the games disagree"
     return cells | {f"verdict by {difference.method}": verdict}

@@ -1,20 +1,23 @@
 """The result of a match as a table, and the notes that say what was measured."""
 
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rlgames.evaluation.cube_scores import HIGH_CUBE, runs_away
 from rlgames.evaluation.exact import TOLERANCE
 from rlgames.evaluation.participants import Participant
+from rlgames.evaluation.runaway import HIGH_CUBE, FinalCubes
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
 from rlgames.evaluation.stopping import Verdict
 from rlgames.evaluation.summary import MatchResult
 from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.models.checkpoint import PERFECT
-from rlgames.players import Network, Player
+from rlgames.players import Network
 from rlgames.players.arena import Arena
 from rlgames.reporting.terminal import Terminal, percent, points
 from rlgames.stats import Estimate
+
+_MOSTLY_REPEATS = 0.5  # the share of different games below which a longer opening is advised
 
 
 def show_match(
@@ -48,6 +51,7 @@ def show_match(
         counts |= {"passes, player": cube.passes.player, "passes, opponent": cube.passes.opponent}
         counts |= {"highest cube": max(map(int, cube.final_cubes))}
     counts |= {
+        "different games": result.different_games or 0,
         "games cut off": result.cut_off,
         "simulations cut off, player": result.simulations_cut_off.player,
         "simulations cut off, opponent": result.simulations_cut_off.opponent,
@@ -56,17 +60,16 @@ def show_match(
     headings = ("exact result", "mean [bounds]") if settings.exact else (size_text(result), "mean [95% interval]")
     terminal.table(headings, rows)
     roles = {"player": Participant.of(settings.player, arena), **shared_roles(settings, arena)}
-    variety = variety_notes([settings.player], settings.opponent, settings, arena)
-    for note in [*stakes_notes(settings, arena, [result]), *network_notes(roles), *([] if settings.exact else variety)]:
+    for note in [*stakes_notes(settings, arena, [result]), *network_notes(roles), *variety_notes([result])]:
         terminal.say(note)
     if settings.exact and (endless := result.win_rate.high - result.win_rate.low) > 2 * TOLERANCE:
         terminal.say(f"Warning: {endless:.3%} of these players' games may never end, which widens the bounds.")
     if result.cut_off:
         terminal.say(turn_limit_note(arena))
     if settings.half_width:
-        terminal.say(width_note(result.strength.margin, settings.half_width, result.measure))
+        terminal.say(width_note(result.strength.margin, settings, result))
     if verdict:
-        terminal.say(_verdict_note(verdict, settings, result.measure))
+        terminal.say(_verdict_note(verdict, settings, result))
 
 
 def size_text(result: MatchResult) -> str:
@@ -93,26 +96,55 @@ def stakes_notes(settings: SeriesSettings, arena: Arena, results: Iterable[Match
         return []
     jacoby = "with" if settings.jacoby else "without"
     notes = [f"Money play with the cube, {jacoby} the Jacoby rule, and with no beavers. Points count the cube."]
-    if any(result.cube and runs_away(result.cube.final_cubes) for result in results):
-        notes.append(
-            f"Warning: the cube often reached {HIGH_CUBE} or more, so a few games near its limit of {CUBE_LIMIT:,} may "
-            "decide ppg. The intervals allow for that, and are wide. Match play compares such players better."
-        )
+    unbounded = [cubes for cubes in map(_money_cubes, results) if cubes and not cubes.allow_interval]
+    if unbounded:
+        notes.append(_no_interval_note(max(unbounded, key=lambda cubes: cubes.high_share)))
     return notes
 
 
-def width_note(margin: float, wanted: float, measure: str) -> str:
-    if margin <= wanted:
-        return f"Every interval of {measure} that decides the stop is within ±{wanted:g}, as asked."
-    return f"The limit of games came first: {measure} is known to ±{margin:.3g}, and not to ±{wanted:g}."
+def _money_cubes(result: MatchResult) -> FinalCubes | None:
+    if result.cube is None or result.matches:
+        return None
+    return FinalCubes({int(cube): games for cube, games in result.cube.final_cubes.items()})
 
 
-def _verdict_note(verdict: Verdict, settings: EvaluateSettings, measure: str) -> str:
-    lead = f"{settings.better_by:+g} {measure}"
+def _no_interval_note(cubes: FinalCubes) -> str:
+    if cubes.games_needed:
+        return (
+            "Where ppg has no interval, the games are too few to show that the cube stays low. Play about "
+            f"{cubes.games_needed:,} games or more, or matches, as with match_length=7."
+        )
+    return (
+        f"Where ppg has no interval, the cube may run away: {cubes.high_share:.0%} of the games ended on {HIGH_CUBE} "
+        f"or more, so a few near its limit of {CUBE_LIMIT:,}, seen or not, can decide the mean. "
+        "Play matches, as with match_length=7, or leave the cube out."
+    )
+
+
+def width_note(margin: float, settings: MatchSettings, result: MatchResult) -> str:
+    """Whether `half_width` was reached. `result` is that of any row."""
+    assert settings.half_width
+    measure, wanted = result.measure, f"±{settings.half_width:g}"
+    if margin <= settings.half_width:
+        return f"Every interval of {measure} that decides the stop is within {wanted}, as asked."
+    if math.isinf(margin):
+        return f"{_early_end(settings, result)}: {measure} is not known to {wanted}."
+    return f"{_early_end(settings, result)}: {measure} is known to ±{margin:.3g}, and not to {wanted}."
+
+
+def _early_end(settings: SeriesSettings, result: MatchResult) -> str:
+    """Why a rule ended without its answer."""
+    if (result.matches or result.games) == settings.count:
+        return "The limit of games came first"
+    return f"Play ended because the {'cube runs away' if result.different_games is None else 'games repeat'}"
+
+
+def _verdict_note(verdict: Verdict, settings: EvaluateSettings, result: MatchResult) -> str:
+    lead = f"{settings.better_by:+g} {result.measure}"
     finding = {
         "better": f"the player is better. The games favour a lead of {lead} over none",
         "not better": f"the player is not better by {lead}. The games favour no lead over that one",
-        "undecided": "undecided. The limit of games came first",
+        "undecided": f"undecided. {_early_end(settings, result)}",
     }[verdict.verdict]
     return (
         f"Sequential test: {finding}.\n"
@@ -144,16 +176,16 @@ def network_notes(roles: Mapping[str, Participant]) -> list[str]:
     return [f"The {role}'s network is {network}." for role, network in networks.items()]
 
 
-def variety_notes(players: Iterable[Player], opponent: Player, settings: SeriesSettings, arena: Arena) -> list[str]:
-    """What makes the games differ, where that is not plain."""
-    if settings.random_turns:
-        return [f"Each pair of games opens with the same {settings.random_turns:,} random moves."]
-    if arena.game.has_dice or opponent.is_random or all(player.is_random for player in players):
-        return []
-    return [
-        "Warning: without dice, two players that choose by a network alone repeat one pair of games. Its intervals "
-        "say nothing about other positions. Give random_turns=4, for example, to vary the openings."
-    ]
+def variety_notes(results: Sequence[MatchResult]) -> list[str]:
+    """What makes the games differ where that is not plain, and how repeats are counted."""
+    notes, turns = [], results[0].random_turns
+    if turns:
+        notes.append(f"Each pair of games opens with the same {turns:,} random move{'s' * (turns > 1)}.")
+    shares = [each.different_games / (each.matches or each.games) for each in results if each.different_games]
+    if min(shares, default=1) < 1:
+        advice = " A larger random_turns gives more different games." * (min(shares) < _MOSTLY_REPEATS)
+        notes.append(f"Some games were repeats. Means count every game, and intervals only the different ones.{advice}")
+    return notes
 
 
 def turn_limit_note(arena: Arena) -> str:

@@ -1,11 +1,13 @@
 """Text, tables and progress. Output that is not a terminal gets plain lines."""
 
 import io
+import math
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -127,6 +129,8 @@ class Terminal:
         bar = Progress(
             *columns, console=self._console, transient=True, refresh_per_second=2, redirect_stderr=shares_screen
         )
+        # A bar swaps sys.stdout, so the bars of two threads would leave it swapped.
+        has_bar = self._console.is_terminal and threading.current_thread() is threading.main_thread()
         task = bar.add_task("", total=1, completed=0, title=one_line(title))
 
         def advance(done: float, note: str = "", seconds_left: float | None = None) -> None:
@@ -137,11 +141,11 @@ class Terminal:
             left = (now - started) * (1 - done) / (done - first) if seconds_left is None else seconds_left
             text = f"{done:.0%}, about {duration(left)} left. {one_line(note)}".rstrip()
             bar.update(task, completed=done, description=text)
-            if not self._console.is_terminal and now >= next_line:
+            if not has_bar and now >= next_line:
                 next_line = now + _LINE_SECONDS
                 self.say(f"{title}: {text}")
 
-        with bar if self._console.is_terminal and not self._console.quiet else nullcontext():
+        with bar if has_bar and not self._console.quiet else nullcontext():
             yield advance
 
     def track(self, title: str, chunks: Iterable[Chunk], total: int, size: Callable[[Chunk], int]) -> list[Chunk]:
@@ -164,6 +168,9 @@ def percent(estimate: "Estimate") -> str:
 
 
 def points(estimate: "Estimate", digits: int = 3) -> str:
+    """With its interval, if that has an end."""
+    if estimate.low == -math.inf and estimate.high == math.inf:
+        return f"{estimate.mean:+.{digits}f} [no interval]"
     return f"{estimate.mean:+.{digits}f} [{estimate.low:+.{digits}f}, {estimate.high:+.{digits}f}]"
 
 

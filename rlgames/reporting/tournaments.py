@@ -1,16 +1,17 @@
 """A tournament as tables, files and a figure."""
 
+import math
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.summary import MatchResult
 from rlgames.evaluation.tournament import TournamentResult
 from rlgames.evaluation.tournament_settings import TournamentSettings
 from rlgames.folders import write_atomically
 from rlgames.players import Network
 from rlgames.players.arena import Arena
-from rlgames.reporting.figures import bar_figure, save_figure
+from rlgames.reporting.figures import bar_figure, colour, save_figure
 from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
 from rlgames.reporting.matches import (
     count_text,
@@ -21,12 +22,14 @@ from rlgames.reporting.matches import (
     variety_notes,
 )
 from rlgames.reporting.terminal import Terminal, percent, points
+from rlgames.stats import Estimate
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RATINGS = "ratings.png"
 _SHOWN_PAIRS = 15
+_ARROW_ROOM = 0.15  # beyond the outermost finite figure, as a share of their range
 
 
 def report_tournament(
@@ -46,8 +49,18 @@ def report_tournament(
 
 
 def ratings_figure(result: TournamentResult) -> "Figure":
+    """An open interval runs to the edge, and ends in an arrow."""
     labels, elos = zip(*((rating.label, rating.elo) for rating in result.ratings), strict=True)
-    return bar_figure("Ratings", "rating (Elo points), with 95% interval", labels, elos)
+    finite = [value for elo in elos for value in astuple(elo) if math.isfinite(value)]
+    room = _ARROW_ROOM * (max(finite) - min(finite))
+    left, right = min(finite) - room, max(finite) + room
+    drawn = [Estimate(elo.mean, max(elo.low, left), min(elo.high, right)) for elo in elos]
+    figure = bar_figure("Ratings", "rating (Elo points), with 95% interval", labels, drawn)
+    for place, elo in enumerate(elos):
+        for end, edge, arrow in ((elo.low, left, "<"), (elo.high, right, ">")):
+            if math.isinf(end):
+                figure.axes[0].plot(edge, place, marker=arrow, color=colour(0))
+    return figure
 
 
 def _ratings_table(result: TournamentResult) -> Table:
@@ -92,6 +105,7 @@ def _pairs_table(result: TournamentResult) -> Table:
             "draws": percent(pair.result.draw_rate) if has_draws else "",
             "ppg": points(pair.result.ppg),
             "luck-adjusted ppg": points(pair.result.adjusted.ppg) if pair.result.adjusted else "",
+            "different games": f"{pair.result.different_games:,}" if pair.result.different_games else "",
             "games cut off": f"{pair.result.cut_off:,}" if pair.result.cut_off else "",
         }
         for pair in result.pairs
@@ -114,21 +128,18 @@ def _notes(result: TournamentResult, settings: TournamentSettings, arena: Arena)
             "The cross table is luck-adjusted.",
             *network_notes({"judge": Participant.of(Network(settings.judge), arena)}),
         ]
-    if any(_is_whitewash(pair.result) for pair in result.pairs):
+    if not all(rating.elo.is_bounded for rating in result.ratings):
+        has_use_for_anchor = settings.anchor is None and len(result.ratings) > 2
         notes.append(
-            "A pairing was a whitewash. One imagined draw keeps its gap finite, and the true gap may be far larger."
+            "Some players won every game against all those below them. Nothing bounds such a gap, so intervals are "
+            "open, and one imagined draw keeps the ratings finite."
+            + " Resume with anchor=PLAYER to bound those on that player's side of the gap."
+            * has_use_for_anchor
         )
     notes += [
         f"{label}: {player.label}."
         for label, player in settings.labelled.items()
         if not isinstance(player, Network) and label != player.label
     ]
-    first, *others = sorted(settings.entrants().values(), key=lambda player: player.is_random)
-    notes += variety_notes(others, first, settings, arena)
+    notes += variety_notes([pair.result for pair in result.pairs])
     return notes + [turn_limit_note(arena)] * any(pair.result.cut_off for pair in result.pairs)
-
-
-def _is_whitewash(result: MatchResult) -> bool:
-    if result.match_win_rate:
-        return result.match_win_rate.mean in (0, 1)
-    return result.win_rate.mean == 1 or result.win_rate.mean + result.draw_rate.mean == 0

@@ -10,11 +10,13 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rlgames.cpu_time import Stopwatch
 from rlgames.errors import InputError
 from rlgames.evaluation.exact import compile_flow
 from rlgames.evaluation.grading import answer, mark
 from rlgames.evaluation.history import PastGrade, PastMatch, PastTruth, with_version
 from rlgames.evaluation.match import Match
+from rlgames.evaluation.openings import opening_turns
 from rlgames.evaluation.problems import Problem, read_problems
 from rlgames.evaluation.summary import join, summarise
 from rlgames.games.contract import Game
@@ -58,13 +60,15 @@ class PeriodicEvaluation:
         self._settings, self._seed, history = settings.eval, settings.seed, state.history
         self._arena, self._threads, self._state, self._budget = arena, threads, state, budget
         self._history, self._progress = history, state.progress
+        if not arena.game.has_dice:
+            history.count_repeats_once(settings.eval.players, arena.game.max_points)
         self._wants_truth = wants_truth(settings, arena.game)
         self._problems, self._problems_digest = graded_positions(settings, arena.game)
         if self._problems and history.grades and history.grades[-1].positions != self._problems_digest:
             raise InputError("eval.positions: the run's curve has other positions. Give those, or null.")
         self._opponents = {label: self._description(label) for label in settings.eval.players}
         self.edited_code: list[str] = []  # of opponents, since they were last played
-        for label in history.opponents.keys() & self._opponents.keys():
+        for label in sorted(history.opponents.keys() & self._opponents.keys()):
             before, now = history.opponents[label], self._opponents[label]
             if changes := _changes(before, now):
                 raise InputError(
@@ -130,9 +134,10 @@ class PeriodicEvaluation:
         return not points or self._budget.can_afford(sum(point.wall_seconds for point in points[1:]) / _EXACT_PART)
 
     def _truth(self, learner: Evaluator | PolicyNetwork) -> PastTruth:
-        progress, cpu, wall = self._progress, time.process_time(), time.perf_counter()
-        truth = truth_of(replace(self._arena, learner=learner), _InTraining(), self._threads)
-        progress.eval_cpu_seconds += time.process_time() - cpu
+        progress, wall = self._progress, time.perf_counter()
+        with Stopwatch() as cpu:
+            truth = truth_of(replace(self._arena, learner=learner), _InTraining(), self._threads)
+        progress.eval_cpu_seconds += cpu.seconds
         place = (progress.games, progress.cpu_seconds, self._budget.place()["point"])
         point = PastTruth(*place, **truth._asdict(), wall_seconds=time.perf_counter() - wall)
         self._history.exact.append(point)
@@ -148,9 +153,8 @@ class PeriodicEvaluation:
         history.opponents[label] = self._opponents[label]
         history.matches[:] = [each for each in history.matches if (each.opponent, each.step) != (label, progress.games)]
         point = self._budget.place()["point"] if self._settings.points else None
-        history.matches.append(
-            PastMatch(label, progress.games, progress.cpu_seconds, result.games, result.win_rate, result.ppg, point)
-        )
+        figures = (result.games, result.win_rate, result.ppg, point, result.different_games)
+        history.matches.append(PastMatch(label, progress.games, progress.cpu_seconds, *figures))
         return Evaluated(progress.games, label, result, progress.cpu_seconds)
 
     def _grade(self, learner: Evaluator | PolicyNetwork) -> PastGrade:
@@ -162,16 +166,21 @@ class PeriodicEvaluation:
         return grade
 
     def _description(self, label: str) -> dict[str, Any]:
-        """An opponent's settings and, if it is in play, digests of its weights and its own code."""
+        """An opponent's settings, any random opening and, if it is in play, digests of its weights and own code."""
         player, digests = self._settings.players[label], {}
         if label in self._settings.opponents:
             digests["weights"] = "+".join(self._arena.sources[name]["weights"] for name in player.checkpoints)
             digests[_CODE] = code_digest(player.own_code) or ""
-        return player.to_dict() | {key: digest for key, digest in digests.items() if digest}
+        extras = digests | {"random_turns": self._opening(label)}
+        return player.to_dict() | {key: value for key, value in extras.items() if value}
+
+    def _opening(self, label: str) -> int:
+        pairing = (_InTraining(), self._settings.players[label])
+        return opening_turns(self._arena.game, self._settings.random_turns, [pairing])
 
     def _match(self, label: str, learner: Evaluator | PolicyNetwork, purpose: str) -> Match:
-        arena = replace(self._arena, learner=learner)
-        return Match(arena, _InTraining(), self._settings.players[label], self._seed, purpose)
+        arena, opponent = replace(self._arena, learner=learner), self._settings.players[label]
+        return Match(arena, _InTraining(), opponent, self._seed, purpose, random_turns=self._opening(label))
 
 
 def graded_positions(settings: TrainSettings, game: Game) -> tuple[list[Problem], str]:

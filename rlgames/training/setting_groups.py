@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from rlgames.errors import suggest
-from rlgames.evaluation.settings import MatchGames, require_pairs
+from rlgames.evaluation.settings import MatchGames, RandomTurns, require_pairs
 from rlgames.own_code import is_own
 from rlgames.players import Player
 from rlgames.settings import Between, Fraction, Games, Keywords, OrOwn, SettingError, Settings, setting
@@ -128,6 +128,9 @@ class EvalSettings(Settings):
     )
     positions: str | None = setting(None, "a file for `grade`, to grade the network on at each point")
     exact: bool | None = setting(None, "log the exact loss against `perfect`; null does so where that is quick")
+    random_turns: RandomTurns | None = setting(
+        0, "random moves that open each pair of a match; null is a few, if neither dice nor the opponent vary the games"
+    )
 
     def check(self) -> None:
         require_pairs(self.games)

@@ -1,0 +1,102 @@
+"""Do the intervals cover where that is hard: with a runaway cube, with repeated games, and near a whitewash?"""
+
+import json
+import statistics
+
+from experiments.intervals.simulation import elo_coverage, share_missing, short_estimates
+from experiments.study import RUNS, main, run, table
+from rlgames.evaluation.match import Scores
+from rlgames.evaluation.measures import money_cubes, points_a_game
+from rlgames.evaluation.summary import join
+from rlgames.evaluation.work import Entry
+from rlgames.games import load_game
+from rlgames.games.stakes import CUBE_LIMIT
+
+SERIES = 1000
+
+
+def _long_series(name: str, *words: str) -> Scores:
+    run(f"intervals/{name}", "evaluate", *words, resumable=True)
+    lines = (RUNS / "intervals" / name / "chunks.jsonl").read_bytes().splitlines()[1:]
+    return join(Entry.from_dict(json.loads(line)).found for line in lines)
+
+
+def _networks(player: str, opponent: str) -> tuple[str, ...]:
+    return f"player.checkpoint={player}", "opponent=network", f"opponent.checkpoint={opponent}"
+
+
+def cube() -> str:
+    """How often ppg gets an interval in money play, and how often that misses."""
+    game, lines = load_game("backgammon"), []
+    checkpoints = {name: name for name in ("best_1", "best_1_formula", "novice")}
+    for games in (2000, 20_000):
+        words = (f"games={games}", "model.hidden=[32]", "eval.opponents=[]")
+        checkpoints[f"{games:,} games"] = run(f"intervals/trained-{games}", "train", *words)["checkpoint"]
+    pairings = [("best_1", "best_1_formula"), ("best_1", "novice"), ("best_1", "20,000 games")]
+    pairings += [("novice", "20,000 games"), ("novice", "2,000 games")]
+    for adjusted, length in ((False, 20_000), (True, 4000)):  # judging luck is slow
+        for number, (player, opponent) in enumerate(pairings[:2] if adjusted else pairings):
+            words = (*_networks(checkpoints[player], checkpoints[opponent]), *["luck=true", "judge=novice"] * adjusted)
+            scores = _long_series(f"money-{length}-{number}", *words, "cube=true", f"games={length}")
+            cubes, truth = money_cubes(scores), points_a_game(scores, game, adjusted).values.mean()
+            line = {
+                "player": player,
+                "opponent": opponent,
+                "long series": f"{length:,}" + ", luck-adjusted" * adjusted,
+                "cube of 8 or more": f"{cubes.high_share:.1%}",
+                "at the limit": cubes.games_by_cube.get(CUBE_LIMIT, 0),
+            }
+            for games in (20, 60, 200, 1000, 10_000):
+                found = short_estimates(scores, game, games, SERIES, adjusted)
+                given = statistics.fmean(each.is_bounded for each in found)
+                line[f"{games:,} games"] = f"{given:.0%} / {share_missing(found, truth):.1%}"
+            lines.append(line)
+    return (
+        f"Each cell draws {SERIES:,} series from the pairs of a long one, whose mean is the truth. It has the share "
+        "that get an interval, and the share of all that get one which misses. That should be at most 5%, and is "
+        "known to about ±1.4 points. Games that are too rare for the long series to hold are not in the truth. An "
+        f"opponent that is named by its games is a network of 32 units after so many of training.\n\n{table(lines)}"
+    )
+
+
+def repeats() -> str:
+    """How often the interval of ppg holds the mean over all openings, in games without dice."""
+    lines = []
+    cases = {
+        ("tic_tac_toe", "random", 0): ("opponent=random",),
+        **{("tic_tac_toe", "a weak network", turns): () for turns in (1, 2, 3)},
+        **{("connect_four", "a weak network", turns): () for turns in (2, 6)},
+    }
+    for (name, opponent, turns), words in cases.items():
+        weak = run(f"intervals/{name}", "train", f"game={name}", "games=1000", "eval.opponents=[]", "eval.exact=false")
+        players = words or _networks("best", weak["checkpoint"])
+        scores = _long_series(f"{name}-{turns}", f"game={name}", *players, f"random_turns={turns}", "games=40000")
+        line = {"game": name, "best against": opponent, "random_turns": turns}
+        line["different games"] = f"{scores.different_games:,}"
+        for games in (40, 400, 4000):
+            found = short_estimates(scores, load_game(name), games, SERIES)
+            margin = statistics.median(each.margin for each in found)
+            line[f"{games:,} games"] = f"{1 - share_missing(found, scores.points.mean()):.1%}, ±{margin:.3f}"
+        lines.append(line)
+    return (
+        f"Each cell draws {SERIES:,} series from the pairs of one of 40,000 games, whose mean is the truth. It has the "
+        "share of intervals that hold it, and their median width. Where games repeat, the intervals stop shrinking "
+        f"and so err on the safe side.\n\n{table(lines)}"
+    )
+
+
+def elo() -> str:
+    """How often an Elo interval holds the true rating, in simulated tournaments."""
+    fields = [(200, 50, -50, -200), (880, 0), (1300, 0), (900, 850, 0, -50), (300, 200, 100, 0, -100, -900)]
+    lines = [
+        {"true ratings": ", ".join(map(str, truth))}
+        | {f"{2 * pairs} games": f"{elo_coverage(truth, pairs, 0.5, SERIES):.1%}" for pairs in (5, 20, 200)}
+        for truth in fields
+    ]
+    return (
+        f"Each cell has {SERIES:,} tournaments with so many games a pairing. In half of the games, all pairings share "
+        f"their luck. Wide gaps often give a whitewash, and so an open interval.\n\n{table(lines)}"
+    )
+
+
+main(__file__, cube, repeats, elo)
