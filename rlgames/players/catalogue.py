@@ -71,10 +71,6 @@ class NetworkBased(Player):
     checkpoint: str = "best"
 
     @property
-    def is_random(self) -> bool:
-        return False
-
-    @property
     def checkpoints(self) -> tuple[str, ...]:
         return (self.checkpoint,)
 
@@ -190,10 +186,6 @@ class Perfect(Player):
     @property
     def checkpoints(self) -> tuple[str, ...]:
         return (PERFECT,)
-
-    @property
-    def is_random(self) -> bool:
-        return False
 
     @property
     def stand_in(self) -> Player:

@@ -42,11 +42,6 @@ class Player(Settings, ABC):
         return True
 
     @property
-    def is_random(self) -> bool:
-        """Whether it may answer one position in several ways."""
-        return True
-
-    @property
     def samples(self) -> bool:
         """Whether it is known to choose with the help of random numbers, in a game with dice too."""
         return False
