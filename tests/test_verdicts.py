@@ -109,6 +109,12 @@ def test_two_seeds_that_agree_do_not_borrow_the_certainty_of_ten():
     assert not difference_columns(group_of(0.3, 0.3), group_of(-2, -2))["within_noise"]
 
 
+def test_three_seeds_that_agree_are_taken_to_scatter_like_the_other_ten():
+    late_starters = group_of(*[0.3] * 5, *[-0.4] * 5)
+    assert difference_columns(group_of(0.3, 0.3, 0.3), late_starters)["within_noise"]
+    assert not difference_columns(group_of(0.9, 0.9, 0.9), late_starters)["within_noise"]
+
+
 def test_seeds_that_reach_a_target_at_the_same_match_get_no_interval_of_no_width():
     runs = [run_of(0), run_of(0)]
     runs[1].matches[0] = PastMatch("x", 0, 0.5, 1000, *[Estimate(-2, -3, -1)] * 2)

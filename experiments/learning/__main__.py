@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from experiments.learning.coverage import coverage
+from experiments.learning.verdicts import verdicts
 from experiments.study import RUNS, SEEDS, command, compile_training, main, ppg, run, table, three_seeds
 from rlgames.training.gpu_sizes import gpu_sizes as sizes_for_gpu
 from rlgames.training.settings import TrainSettings
@@ -103,4 +104,4 @@ def champion_gpu() -> str:
     )
 
 
-main(__file__, lam, targets, td_gammon, overrides, gpu_sizes, champion_gpu, coverage)
+main(__file__, lam, targets, td_gammon, overrides, gpu_sizes, champion_gpu, coverage, verdicts)

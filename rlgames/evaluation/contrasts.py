@@ -63,12 +63,21 @@ def _pooled(by_family: Sequence[Sequence[Run]]) -> Pooled:
     return pooled(*family_results([[run.matches[-1] for run in family] for family in by_family], "ppg"))
 
 
-def _difference(ours: Pooled, theirs: Pooled, limit: float) -> Estimate:
-    """With Welch's interval, unless a group has only two seeds in effect.
+def _with_spread_of(group: Pooled, other: Pooled) -> Pooled:
+    """Beside a group with at least twice its seeds, a group is taken to scatter no less than that one.
 
-    Two often agree by chance, and Welch's rule then takes the other group's degrees of freedom, as if this group's
-    spread were known. So the interval keeps the smaller group's own.
+    Some seeds of a setting start late, and a few can easily miss those. Welch's interval would take them at their word.
     """
+    ratio = round((other.freedom + 1) / (group.freedom + 1), 6)  # of their seeds in effect
+    return group._replace(variance=max(group.variance, ratio * other.variance)) if ratio >= 2 else group
+
+
+def _difference(ours: Pooled, theirs: Pooled, limit: float) -> Estimate:
+    """With Welch's interval, which is widened where few seeds may agree by chance.
+
+    If a group has only two in effect, the interval keeps that group's one degree of freedom.
+    """
+    ours, theirs = _with_spread_of(ours, theirs), _with_spread_of(theirs, ours)
     freedom = min(ours.freedom, theirs.freedom)
     if freedom >= _WELCHS_FREEDOM:
         return welch_difference(ours, theirs, limit)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rlgames.evaluation.contrasts import difference_columns
-from rlgames.evaluation.seeds import Group
+from rlgames.evaluation.seeds import Group, families
 
 _KEPT_APART = {
     "init_weights": "Runs that started from different weights are kept apart: init_weights is a digest of those.",
@@ -34,11 +34,12 @@ def _on_brackets(groups: Sequence[Group]) -> str:
 
 def _notes_on_differences(groups: Sequence[Group], baseline: Group) -> Iterator[str]:
     differences = [difference_columns(group, baseline) for group in groups if group is not baseline]
-    method = (
-        " Differences have Welch's interval, with no correction for their number."
-        " Where a group has two seeds, it has one degree of freedom."
-    )
-    yield f"The baseline is {baseline.label}.{method * any(not each['has_one_seed'] for each in differences)}"
+    method = " Differences have Welch's interval, with no correction for their number."
+    judged = [each for each in differences if not each["has_one_seed"]]
+    yield f"The baseline is {baseline.label}.{method * bool(judged)}"
+    seeds = [len(families(group.runs)) for group in groups]
+    if judged and (min(seeds) <= 2 or max(seeds) >= 2 * min(seeds)):
+        yield "It is widened where a group has two seeds, or half the other's or fewer, as so few may agree by chance."
     if any("seeds_needed" in each for each in differences):
         yield "Seeds to settle it are those of each group that would show a true difference of that size 4 times in 5."
 

@@ -51,7 +51,7 @@ def _can_be_repeated(run: Run) -> bool:
     """Whether its config, as a preset, gives more runs of its group, and starts no code that the folder names."""
     config = read_config(run.folder)
     stored = TrainSettings.from_stored(config)
-    if stored.named_code or stored.extend or "," in str(run.folder):  # a sweep would split the path at a comma
+    if stored.named_code or "," in str(run.folder):  # a sweep would split the path at a comma
         return False
     try:
         is_same = TrainSettings.from_dict(config).learning() == stored.learning()
