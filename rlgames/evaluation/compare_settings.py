@@ -86,8 +86,8 @@ class CompareSettings(MatchSettings):
         searches = len([depth for depth in plies if depth]) + len(truncate) * len(trials)
         count = len(self.checkpoints) * ((0 in plies) + searches * len(candidates))
         if count > _MOST_ROWS:
-            lists = {"candidates": candidates, "plies": plies, "truncate": truncate, "trials": trials}
-            lengths = {key: len(values) for key, values in lists.items()} | {"checkpoint": len(self.checkpoints)}
+            lengths = {"candidates": len(candidates), "plies": len(plies), "truncate": len(truncate)}
+            lengths |= {"trials": len(trials), "checkpoint": len(self.checkpoints)}
             longest = max(lengths, key=lengths.__getitem__)
             raise SettingError(longest, f"the grid has {count:,} rows, and may have {_MOST_ROWS}")
 

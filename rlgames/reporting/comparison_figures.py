@@ -71,7 +71,7 @@ def strength_figure(result: CompareResult, opponent: str, is_grid: bool) -> "Fig
     figure = new_figure(
         9,
         max(1 + 3.6 * len(measures), 1 + 0.24 * len(legend)),
-        f"The rows against {opponent}, by number, with 95% intervals",
+        f"The rows against {opponent}, by number, {_on_intervals(rows)}",
     )
     panels = figure.subplots(len(measures), sharex=True, squeeze=False)[:, 0]
     for axes, measure in zip(panels, measures, strict=True):
@@ -89,6 +89,10 @@ def strength_figure(result: CompareResult, opponent: str, is_grid: bool) -> "Fig
     return figure
 
 
+def _on_intervals(rows: Sequence[Row]) -> str:
+    return "with 95% intervals" if any(isfinite(row.result.strength.margin) for row in rows) else "with no intervals"
+
+
 def _cost(row: Row) -> float:
     return 100 * row.cpu_seconds_a_game
 
@@ -100,7 +104,7 @@ def _draw_rows(axes: "Axes", rows: Sequence[Row], measure: _Measure, styles: Seq
         value = measure.by_label[label]
         bar = error_bars([value]) if isfinite(value.margin) else None
         axes.errorbar(cost, value.mean, bar, linestyle="", elinewidth=0.6, **style)
-        axes.annotate(str(number), (cost, value.mean), (7, 4), textcoords="offset points", fontsize=8)
+        axes.annotate(str(number), (cost, value.mean), (7, -10), textcoords="offset points", fontsize=8)
     ringed = frontier(costs, measure.leads)
     strengths = [measure.by_label[label].mean for label in ringed]
     axes.plot([costs[label] for label in ringed], strengths, linestyle="--", linewidth=1, label="frontier", **_RING)
@@ -128,8 +132,8 @@ def heat_maps(result: CompareResult, opponent: str) -> "Figure | None":
     }
     choices, measures = list(product(*(levels[key] for key in others))), _measures(result)
     width, height = 1.2 + 0.8 * len(levels[across]), 1.2 + 0.55 * len(levels[down])
-    title = f"Against {opponent}, with 95% intervals.\nRows that are within noise share a colour"
-    figure = new_figure(max(2.4 + width * len(choices), 5.5), 0.7 + max(height, 3) * len(measures), title)
+    title = f"Against {opponent}, {_on_intervals(rows)}.\nThe colour changes only across a gap that is beyond noise"
+    figure = new_figure(max(2.4 + width * len(choices), 6), 0.7 + max(height, 3) * len(measures), title)
     for panels, measure in zip(figure.subplots(len(measures), len(choices), squeeze=False), measures, strict=True):
         ranked = tiers({row.label: measure.by_label[row.label].mean for row in rows}, measure.leads)
         tier_of = {label: number for number, tier in enumerate(ranked) for label in tier}
