@@ -155,6 +155,10 @@ def test_any_usual_encoding_is_read(text, encoding):
     assert facts(read_file("match.txt")) == facts(read(MATCH))
 
 
+def test_an_accent_is_the_same_however_it_is_stored():
+    assert read(MATCH.replace("Ann", "Zoe\u0308")).names[0] == "Zoë"
+
+
 def test_names_that_touch_are_parted_as_in_the_first_game():
     text = MATCH.replace("Bjørn Dahl", "7up").replace("Ann : 0" + " " * 25, "Ann : 0")
     match = read(text.replace("Ann : 07up : 2", "Ann : 17up : 2"))
@@ -245,6 +249,11 @@ def test_money_play_has_the_jacoby_rule_unless_the_file_or_the_user_says_otherwi
     assert (match.length, match.games[0].turns[0].stakes) == (stakes.away, stakes)
     assert match.score == (points, 0)
     assert note in match.notes[-1] if note else match.notes == []
+
+
+def test_galaxys_money_game_is_known_after_another_program_has_saved_it():
+    match = read("(;GM[6]MI[length:16]PC[BackgammonGalaxy]RU[Crawford]RE[W+1R];W[31hefe])")
+    assert (match.length, match.games[0].stakes) == (0, Stakes(jacoby=True))
 
 
 def test_nobody_may_double_a_cube_at_the_files_limit():
@@ -357,7 +366,11 @@ def test_one_match_reads_alike_in_every_format():
     swapped = re.sub(r"(?<=\[\d\d)[a-z]+", lambda found: found[0].translate(MIRROR), swapped)
     assert facts(read_file("match.xg")) == facts(read(SGF)) == facts(match)
     assert read_file("match.xg").identity == read(SGF).identity == read(swapped).identity == match.identity
-    for other in (MATCH.replace("Ann", "Bea"), MATCH.replace("42: 8/4 6/4", "42: 8/2")):
+    for other in (
+        MATCH.replace("Ann", "Bea"),
+        MATCH.replace("5 point", "7 point"),
+        MATCH.replace("42: 8/4 6/4", "42: 8/2"),
+    ):
         assert read(other).identity != match.identity
 
 

@@ -51,11 +51,12 @@ class PlayedMatch(NamedTuple):
 
     @property
     def identity(self) -> str:
-        """A digest of who played what. It is the same in every format, and whichever player the file names first."""
+        """A digest of who played what, and won. It is the same in every format, and with either player named first."""
         plays = [
             (self.names[turn.side], turn.is_taken, None if turn.after is None else (turn.event, turn.after.tobytes()))
             for game in self.games
             for turn in game.turns
             if turn.is_doubled or turn.after is not None
         ]
-        return hashlib.sha256(ascii((sorted(self.names), len(self.games), plays)).encode()).hexdigest()
+        winners = [self.names[game.points < 0] if game.points else None for game in self.games]
+        return hashlib.sha256(ascii((sorted(self.names), self.length, winners, plays)).encode()).hexdigest()

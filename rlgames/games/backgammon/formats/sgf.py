@@ -66,6 +66,7 @@ def read_sgf(text: str) -> Transcript:
         game.is_crawford = "crawfordgame" in _rules(root) if match.tags else None
         _add_actions(game, list(sgf_grammar.main_sequence_iter(tree)))
         match.games.append(game)
+    match.tags["site"] = _value(first, "PC")
     return match
 
 
@@ -91,8 +92,8 @@ def _tags(root: _Node) -> dict[str, str]:
     """The rules. GNU Backgammon lists those that are on, and so may list none."""
     if "RU" not in root and not _value(root, "AP").startswith("GNU Backgammon"):
         return {}
-    rules = _rules(root)
-    tags = {rule: "on" if rule in rules else "off" for rule in ("crawford", "jacoby")}
+    rules, rule = _rules(root), "crawford" if _numbers(root).get("length") else "jacoby"
+    tags = {rule: "on" if rule in rules else "off"}
     return tags | {"variation": min(rules & _VARIATIONS, default="backgammon"), "cubelimit": "1" * ("nocube" in rules)}
 
 

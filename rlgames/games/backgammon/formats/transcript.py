@@ -1,5 +1,6 @@
 """What a match file says, in whichever format, before any move is replayed."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -44,6 +45,10 @@ class GameTranscript:
     actions: list[Action] = field(default_factory=list)
     has_lines: bool = True
     is_crawford: bool | None = None  # if the file says
+
+    def __post_init__(self) -> None:
+        """An accent may be stored apart from its letter, which would make one player two."""
+        self.names = unicodedata.normalize("NFC", self.names[0]), unicodedata.normalize("NFC", self.names[1])
 
     def place(self, action: Action | None = None) -> str:
         """Where the game, or one of its actions, is in the file: `line 12`, or `game 2, move 7`."""

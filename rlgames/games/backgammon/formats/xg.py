@@ -123,7 +123,8 @@ def _text(units: str) -> str:
 
 
 def _match(header: Any) -> Transcript:
-    tags = {rule: "on" if getattr(header, rule) else "off" for rule in ("crawford", "jacoby")}
+    rule = "jacoby" if header.match_length == _MONEY else "crawford"
+    tags = {rule: "on" if getattr(header, rule) else "off", "site": _text(header.location or header.s_location)}
     tags["variation"] = _VARIATIONS.get(header.variation, f"number {header.variation}")
     if header.version >= _FIRST_WITH_CUBE_LIMIT and 0 <= header.cube_limit <= _MOST_POWER:
         tags["cubelimit"] = str(2**header.cube_limit)
