@@ -55,6 +55,11 @@ def encoding(states):
     return torch.cat([steps.flatten(1), states[:, WAITING:]], dim=1)
 
 
+def tensor_rules(states):
+    """For an ONNX file: `result` in torch, and the most points that each side can still win."""
+    return torch.where(states[:, THEIRS] >= GOAL, 1, ONGOING), torch.ones_like(states[:, :2])
+
+
 def move_name(state, move):
     return {PASS: "wait", BUST: "bust"}.get(move, f"{'hold' if move > HOLD else 'roll on'} with a {move % HOLD}")
 
@@ -72,6 +77,7 @@ PIG = Game(
     apply=apply,
     result=result,
     encoding=encoding,
+    tensor_rules=tensor_rules,
     draw=lambda state: f"To move: {state[MINE]}. The other: {state[THEIRS]}. This turn: {state[TOTAL]}.",
     move_name=move_name,
 )

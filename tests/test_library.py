@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -12,10 +15,14 @@ import rlgames as library
 from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.batch import batch
+from rlgames.games.contract import ONGOING
 from rlgames.games.options import Options
+from rlgames.models.checkpoint import load_network
 from tests import own
-from tests.support import ROOT, flipped, played_positions, result_of, rows
+from tests.support import ROOT, flipped, played_positions, result_of, rows, weights_in
+from tests.toy_games import NIM
 
+NIM_WITH_ACTIONS = replace(NIM, actions=(1, 2, 3))
 START = Position.parse("4HPwATDgc/ABMA")
 
 
@@ -148,18 +155,108 @@ def test_impossible_grids_are_refused(state):
         library.load("net").equity([state])
 
 
+PIG = f"{ROOT}/examples/pig.py:PIG"
+MODELS = {
+    "best": ("backgammon", None),
+    "sigmoid": ("backgammon", {"head": "sigmoid", "encoding": own.counts}),
+    "connect_four": ("connect_four", None),
+    "resnet": ("connect_four", {"policy": True, "body": "resnet", "hidden": [4]}),
+    "tic_tac_toe": ("tic_tac_toe", {"policy": True}),
+    "pig": (PIG, {}),
+}
+
+
+def loaded(game, model):
+    if model is not None:
+        library.save(library.new_model(game=game, seed=0, **model), "net")
+    return library.load("best" if model is None else "net", game=game, trust=[own.counts])
+
+
+def assert_plays_as(network, outcomes_and_policy):
+    played = library.self_play(network, 20, epsilon=0.3)
+    for some in (played.afterstates, played.afterstates[:1]):
+        np.testing.assert_allclose(outcomes_and_policy(some)[0], network.after_outcomes(some), atol=2e-5)
+    if network.module.actions:
+        policy, positions = outcomes_and_policy(played.afterstates)[1], batch(network.game).positions_after
+        expected = network.policy(positions(played.afterstates[~played.done]))
+        np.testing.assert_allclose(policy[~played.done], expected, atol=2e-5)
+        assert not policy[played.done].any()
+
+
+@pytest.mark.parametrize(
+    ("game", "model"), [*MODELS.values(), (NIM_WITH_ACTIONS, {"policy": True})], ids=[*MODELS, "nim"]
+)
+def test_the_module_plays_as_its_network_does(game, model):
+    module = (network := loaded(game, model)).module.requires_grad_(False)
+    assert_plays_as(network, module.outcomes_and_policy if module.actions else lambda after: [module(after)])
+    after = library.self_play(network, 2).afterstates
+    np.testing.assert_allclose(module(after), network.after_outcomes(after), atol=2e-5)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["best", {"head": "sigmoid", "encoding": own.counts}, {"game": "connect_four"}])
-def test_onnxruntime_gives_the_same_outcomes(model):
-    if model != "best":
-        library.save(library.new_model(seed=0, **model), "net")
-    network = library.load("best" if model == "best" else "net", trust=[own.counts])
-    library.export_onnx(network, "net.onnx")
-    played, session = library.self_play(network, 20, epsilon=0.3), onnxruntime.InferenceSession("net.onnx")
-    boards = played.afterstates if network.game is GAME else played.afterstates[~played.done]
-    for some in (boards, boards[:1]):
-        (outcomes,) = session.run(["outcomes"], {"afterstates": some})
-        np.testing.assert_allclose(outcomes, network.after_outcomes(some), atol=2e-5)
+@pytest.mark.parametrize("model", MODELS)
+def test_an_onnx_file_plays_as_its_network_does_and_holds_no_paths(model):
+    library.export_onnx(network := loaded(*MODELS[model]), "net.onnx")
+    session = onnxruntime.InferenceSession("net.onnx")
+    assert [output.name for output in session.get_outputs()] == ["outcomes", "policy"][
+        : 1 + bool(network.module.actions)
+    ]
+    assert_plays_as(network, lambda after: session.run(None, {"afterstates": after}))
+    for text in (str(ROOT), sys.prefix, "stack_trace", ".py"):
+        assert text.encode() not in without_weights("net.onnx")
+
+
+def without_weights(file):
+    """Whose bytes could spell anything."""
+    model = onnx.load(file)
+    for weights in model.graph.initializer:
+        weights.raw_data = b""
+    return model.SerializeToString()
+
+
+def never_over(after):
+    return torch.full((len(after),), ONGOING), torch.ones(len(after), 2)
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"), [(None, "needs the game's `tensor_rules`"), (never_over, "differs from its rules on")]
+)
+def test_a_file_that_would_play_otherwise_is_not_written(rules, cause):
+    with pytest.raises(InputError, match=cause):
+        library.export_onnx(library.new_model(game=replace(NIM, tensor_rules=rules)), "net.onnx")
+    assert not Path("net.onnx").exists()
+
+
+@pytest.mark.parametrize(("game", "most"), [("backgammon", 0.0005), ("connect_four", 0.0005)])
+def test_the_module_keeps_its_strength_in_bfloat16(game, most):
+    """`most` is the equity that a move may lose on average. Backgammon's stored weights lose 0.004."""
+    network = library.load("best", game=game)
+    played = library.self_play(network, 40, epsilon=0.1)
+    options = Options.of(network.game, played.states, played.events)
+    equities = network.after_equity(options.afterstates)
+    with torch.no_grad():
+        rounded = network.game.outcomes.equity(network.module.bfloat16()(options.afterstates).float().numpy())
+    losses = equities[options.rows(options.best(equities))] - equities[options.rows(options.best(rounded))]
+    assert losses.mean() < most
+
+
+def test_a_loaded_module_is_centred_and_is_saved_with_the_stored_weights_until_they_change():
+    module = library.load("best").module
+    assert module.body.layers[-1].weight.mean(dim=0).abs().max() < 1e-5
+    library.save(module, "same")
+    assert weights_in("same") == weights_in("best")
+    module.body.layers[-1].bias.data[0] += 1
+    library.save(module, "changed")
+    torch.testing.assert_close(load_network("changed").state_dict(), module.state_dict(), atol=0, rtol=0)
+
+
+def squashed(inputs, outputs):
+    return torch.nn.Sequential(torch.nn.Linear(inputs, outputs), torch.nn.ReLU(inplace=True))
+
+
+def test_a_body_that_does_not_end_in_its_last_linear_layer_is_left_alone():
+    library.save(module := library.new_model(body=squashed, seed=0), "net")
+    torch.testing.assert_close(library.load("net", trust=[squashed]).module.state_dict(), module.state_dict())
 
 
 @pytest.mark.slow

@@ -1,8 +1,8 @@
 """Networks as Python objects: load, make, save and export them, and let them play."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,18 @@ from rlgames.arrays import Ints
 from rlgames.errors import InputError
 from rlgames.folders import write_atomically
 from rlgames.games import DEFAULT_GAME, load_game
-from rlgames.games.batch import batch, sample_afterstates
+from rlgames.games.batch import batch
 from rlgames.games.checks import checked_positions
 from rlgames.games.contract import Game
 from rlgames.games.options import Options
 from rlgames.models.backend import Backend
-from rlgames.models.checkpoint import load_network, save_network
+from rlgames.models.centring import as_stored, centre
+from rlgames.models.checkpoint import find_checkpoint, load_network, save_network, unfinished_notice
 from rlgames.models.evaluator import Evaluator
 from rlgames.models.network import ValueNetwork
+from rlgames.models.onnx_file import onnx_bytes
 from rlgames.models.policy import PolicyNetwork
+from rlgames.models.stored import turn_at_generators
 from rlgames.parallel import map_chunks, ranges, thread_count
 from rlgames.paths import user_path
 from rlgames.players.arena import Arena
@@ -39,7 +42,7 @@ class LoadedNetwork(FrozenNetwork):
     """A value network whose values follow its `module`, also when that is trained further."""
 
     def __init__(self, module: ValueNetwork, backend: Backend) -> None:
-        self.module, self._backend = module.to(backend.device), backend
+        self.module, self._backend = centre(module).to(backend.device), backend
         self._freeze()
 
     @property
@@ -51,7 +54,7 @@ class LoadedNetwork(FrozenNetwork):
 
     def _freeze(self) -> None:
         self._frozen_from = [tensor.clone() for tensor in self.module.state_dict().values()]
-        self._evaluator = self._backend.freeze(self.module)
+        self._evaluator = self._backend.freeze(as_stored(self.module))
 
 
 class LoadedPolicy:
@@ -70,6 +73,8 @@ def load(
     """A file, a run's folder or a shipped name. With no `game`, it is the built-in one that the checkpoint names."""
     settings = RunSettings(trust=trust, device=device)
     network = load_network(str(checkpoint), settings.trust, None if game is None else load_game(game))
+    if notice := unfinished_notice(str(checkpoint), find_checkpoint(str(checkpoint), network.game.name)):
+        warnings.warn(notice, stacklevel=2)
     backend = Backend.choose(settings.device, "auto")
     if isinstance(network, PolicyNetwork):
         return LoadedPolicy(network.frozen(backend.device))
@@ -83,7 +88,10 @@ def new_model(*, game: str | Game = DEFAULT_GAME, seed: int | None = None, **mod
     name = rules.name if rules.origin and not rules.origin.is_own else _ANY_OWN_GAME
     algorithm = "alphazero" if model.get("policy") else "td"
     settings = TrainSettings.from_dict({"game": name, "algorithm": algorithm, "model": model, "seed": seed or 0})
-    return ValueNetwork(settings.model, int(torch.randint(2**62, ())) if seed is None else settings.seed, rules)
+    if seed is not None:
+        return ValueNetwork(settings.model, settings.seed, rules)
+    with turn_at_generators():
+        return ValueNetwork(settings.model, int(torch.randint(2**62, ())), rules)
 
 
 def save(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
@@ -99,22 +107,8 @@ def save(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
 
 
 def export_onnx(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
-    """Write the module, encoding included, with the input `afterstates` [n, size] and the output `outcomes`."""
-    network = _value_network(module).frozen("cpu").requires_grad_(False)
-    if not (find_spec("onnx") and find_spec("onnxscript")):
-        raise InputError("export_onnx needs ONNX. Install rlgames with its extra [onnx].")
-    example = torch.from_numpy(sample_afterstates(network.game)[:3].copy())
-    program = torch.onnx.export(
-        network,
-        (example,),
-        dynamo=True,
-        dynamic_shapes=({0: torch.export.Dim("n")},),
-        verbose=False,
-        input_names=["afterstates"],
-        output_names=["outcomes"],
-    )
-    assert program
-    write_atomically(user_path(path), program.model_proto.SerializeToString())
+    """Write the module, encoding and rules included: `afterstates` [n, size] in, `outcomes` and any `policy` out."""
+    write_atomically(user_path(path), onnx_bytes(_value_network(module)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,4 +154,4 @@ def _value_network(given: object) -> ValueNetwork:
             f"this needs a network from rlgames.load or rlgames.new_model, and not a {type(given).__name__}. "
             "For layers of your own, give new_model a `body`."
         )
-    return module
+    return as_stored(module)

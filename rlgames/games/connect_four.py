@@ -121,7 +121,11 @@ def _parse(text: str) -> Situation:
     return read_moves(GAME, text)
 
 
-_GRID = Grid(np.arange(_ROWS)[::-1, None] + _STRIDE * np.arange(_COLUMNS), lambda _: ".", footer="1234567")
+def _dot(_: int) -> str:
+    return "."
+
+
+_GRID = Grid(np.arange(_ROWS)[::-1, None] + _STRIDE * np.arange(_COLUMNS), _dot, footer="1234567")
 _add_plane = _GRID.lister()
 
 
@@ -140,6 +144,16 @@ def _planes(movers: Any, taken: Any) -> tuple[Any, Any, Any, Any, Any, Any]:
 
 def _encoding(after: "Tensor") -> "Tensor":
     return _GRID.planes(*_planes(after[:, MOVER], after[:, ALL]))
+
+
+def _tensor_rules(after: "Tensor") -> tuple["Tensor", "Tensor"]:
+    stones: Any = after[:, MOVER]
+    fours: Any = _fours(stones, 1) | _fours(stones, _STRIDE - 1) | _fours(stones, _STRIDE) | _fours(stones, _STRIDE + 1)
+    return _GRID.results_and_limits(fours != 0, after)
+
+
+def _tensor_actions(after: "Tensor") -> "Tensor":
+    return _GRID.planes(after[:, ALL])[:, :_COLUMNS] == 0  # the top row
 
 
 @inline
@@ -168,6 +182,8 @@ GAME: Game = Game(
     grid=(_ROWS, _COLUMNS),
     symmetries=[_GRID.symmetry(np.fliplr)],
     are_possible=_are_possible,
+    tensor_rules=_tensor_rules,
+    tensor_actions=_tensor_actions,
     draw=_GRID.draw,
     parse=_parse,
     side=side,

@@ -1,5 +1,6 @@
 """All that matches, searches and learning know about a game."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -94,7 +95,9 @@ class Game:
     grid: tuple[int, int] | None = None  # rows and columns, if its encodings give whole planes of that shape in turn
     symmetries: Sequence[Callable[[States], States]] = ()  # each gives states that are worth the same
     are_possible: Callable[[States], Flags] | None = None  # whether each row can be a position of this game
-    tensor_rules: str | None = None  # a twin of `result` and `most_points` on tensors: see `ValueNetwork.forward`
+    # Twins in torch, on afterstates, for a network's ONNX file. The first gives `result` [n] and `most_points` [n, 2].
+    tensor_rules: Callable[..., Any] | str | None = None
+    tensor_actions: Callable[..., Any] | str | None = None  # whether the next player may take each action [n, actions]
     tensor_play: str | None = None  # a twin of its turns, which keeps self-play on a GPU: see `TensorPlay`
 
     # Plain Python, for people:
@@ -159,9 +162,21 @@ class Game:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A game travels as the name of its code, or as its file, since another process compiles its own kernels."""
-        if self.origin is None:
-            raise InputError(f"the game {self.name} was not loaded by name, and so cannot go to another process")
-        return _arrived, (self.origin,)
+        if self.origin is not None:
+            return _arrived, (self.origin,)
+        if (name := _name_at_top_level(self)) is None:
+            raise InputError(f"the game {self.name} must be at the top level of a module to go to another process")
+        return Portable.find, (Portable.of(name),)
+
+
+def _name_at_top_level(game: Game) -> str | None:
+    """As MODULE:NAME. The module of its rules comes first, and __main__, which another process may lack, last."""
+    modules = sorted(sys.modules.copy().items(), key=lambda item: (item[0] != game.moves.__module__, "__" in item[0]))
+    for name, module in modules:
+        for key, value in dict(getattr(module, "__dict__", {})).items():
+            if value is game:
+                return f"{name}:{key}"
+    return None
 
 
 def _arrived(origin: Origin) -> Game:

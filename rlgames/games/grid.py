@@ -13,6 +13,7 @@ import numpy as np
 from rlgames.arrays import Flags, Ints
 from rlgames.compiled.bits import lowest_bit
 from rlgames.compiled.jit import inline
+from rlgames.games.contract import ONGOING
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -67,6 +68,11 @@ class Grid:
     def stones(self, states: "Tensor") -> "Tensor":
         """An encoding: a plane of the mover's stones, and one of the opponent's."""
         return self.planes(states[:, MOVER], states[:, MOVER] ^ states[:, ALL])
+
+    def results_and_limits(self, has_won: "Tensor", after: "Tensor") -> tuple["Tensor", "Tensor"]:
+        """For `tensor_rules`, given whether each afterstate's mover has won. A full grid is otherwise a draw."""
+        goes_on = ~has_won & (after[:, ALL] != int((1 << self.bits).sum()))
+        return has_won.long() + ONGOING * goes_on.long(), after.new_ones(after.shape)
 
     def lister(self) -> Callable[[int, int, Ints, int], int]:
         """For `active_inputs`: a compiled twin of `planes`, for one plane."""

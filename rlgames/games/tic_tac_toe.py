@@ -7,6 +7,7 @@
 
 from functools import partial
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from rlgames.compiled.bits import bit_count
 from rlgames.compiled.jit import inline
 from rlgames.games.contract import ONGOING, Game, Numbering
 from rlgames.games.grid import ALL, EMPTY, MOVER, Grid, flip, place, side
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _ROWS = ((1, 2, 3), (4, 5, 6), (7, 8, 9))
 _LINES = np.array([sum(1 << cell for cell in line) for line in (*_ROWS, *np.transpose(_ROWS), (1, 5, 9), (3, 5, 7))])
@@ -74,6 +78,15 @@ def _are_possible(states: Ints) -> Flags:
     return are_sound
 
 
+def _tensor_rules(after: "Tensor") -> tuple["Tensor", "Tensor"]:
+    lines = after.new_tensor(_LINES.tolist())
+    return _GRID.results_and_limits((after[:, MOVER, None] & lines == lines).any(dim=1), after)
+
+
+def _tensor_actions(after: "Tensor") -> "Tensor":
+    return _GRID.planes(after[:, ALL]) == 0
+
+
 def _rearranged(quarter_turns: int, is_mirrored: bool, cells: Ints) -> Ints:
     return np.rot90(cells.T if is_mirrored else cells, quarter_turns)
 
@@ -96,6 +109,8 @@ GAME = Game(
     grid=(3, 3),
     symmetries=_SYMMETRIES,
     are_possible=_are_possible,
+    tensor_rules=_tensor_rules,
+    tensor_actions=_tensor_actions,
     draw=_GRID.draw,
     side=side,
     cells=_GRID.cells,

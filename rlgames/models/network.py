@@ -1,6 +1,8 @@
 """The value network: an encoding, a body and a head, and perhaps a pruner and a cube head beside them."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,12 +11,13 @@ from rlgames.arrays import States
 from rlgames.errors import InputError
 from rlgames.games import DEFAULT_GAME, load_game
 from rlgames.games.contract import ONGOING, Game
+from rlgames.games.tensor_rules import compiled_legal_actions, compiled_results_and_limits
 from rlgames.models.bodies import Mlp, ResNet
 from rlgames.models.cube_head import CubeHead
 from rlgames.models.encodings import encoding_code
 from rlgames.models.heads import head_for
 from rlgames.models.settings import ModelSettings
-from rlgames.models.stored import StoredNetwork, seeded
+from rlgames.models.stored import StoredNetwork
 from rlgames.own_code import is_own, load, user_code_errors, with_options
 
 
@@ -42,14 +45,15 @@ class ValueNetwork(StoredNetwork):
         super().__init__(game or load_game(DEFAULT_GAME), settings)
         self.register_buffer("points", torch.tensor(self.game.outcomes.points), persistent=False)
         self.head = head_for(settings.head, self.game)
-        self.rules = load(self.game.tensor_rules) if self.game.tensor_rules else None
+        self.rules = _twin(self.game, "tensor_rules", compiled_results_and_limits)
+        self.legal_actions = _twin(self.game, "tensor_actions", compiled_legal_actions)
         self.fast_first_layer: Callable[[nn.Module, Tensor], Tensor] | None = None  # for learning on the CPU
         if settings.policy and self.game.actions is None:
             raise InputError(f"model.policy needs the game's `actions`, and {self.game.name} gives none")
         if settings.policy and self.game.has_dice:
             raise InputError(f"model.policy is for games without dice, and {self.game.name} has them")
         self.actions = len(self.game.actions or ()) if settings.policy else 0
-        with seeded(seed):
+        with self.seeded(seed):
             with torch.device("cpu"):  # also when only the shapes of the body are wanted
                 self.encoding, sample = _encoding(settings.encoding, self.game)
             self.body = _body(settings, self.game, sample, self.head.size + self.actions)
@@ -60,11 +64,19 @@ class ValueNetwork(StoredNetwork):
                 self.cube = CubeHead(sample[0].numel(), self.game.outcomes.count, settings.cube)
 
     def forward(self, after: Tensor) -> Tensor:
-        """If the game has `tensor_rules`, these are an evaluator's outcomes, and otherwise the `estimates`."""
+        """The outcomes as an evaluator gives them: the `estimates`, within the rules."""
         after = torch.as_tensor(after, device=self.points.device)
-        if self.rules is None:
-            return self.estimates(after)
         return self.within_rules(self.estimates(after), *self.rules(after))
+
+    def outcomes_and_policy(self, after: Tensor) -> tuple[Tensor, Tensor]:
+        """Also the probability [n, actions] of each reply: 0 if it is illegal, or the game is over."""
+        if not self.actions:
+            raise InputError("this network has no policy. One from algorithm=alphazero does")
+        after = torch.as_tensor(after, device=self.points.device)
+        (estimates, odds), (results, limits) = self.estimates_and_policy(after), self.rules(after)
+        are_legal = self.legal_actions(after) & (results[:, None] == ONGOING)
+        policy = odds.masked_fill(~are_legal, torch.finfo(odds.dtype).min).softmax(dim=1) * are_legal
+        return self.within_rules(estimates, results, limits), policy
 
     def estimates(self, after: Tensor) -> Tensor:
         """The outcomes as the weights alone give them."""
@@ -112,7 +124,7 @@ class ValueNetwork(StoredNetwork):
 
     def answers(self, after: States) -> Tensor:
         was_training = self.training
-        with torch.no_grad(), seeded(0):
+        with torch.no_grad(), self.seeded(0):
             estimates = self.eval().estimates(torch.tensor(after, device=self.points.device))
         self.train(was_training)
         return estimates.float().cpu()
@@ -132,8 +144,17 @@ class ValueNetwork(StoredNetwork):
 
     def _scores(self, body: nn.Module, after: Tensor) -> Tensor:
         # The states share memory with games in play, and a user's encoding might write to them.
-        scores: Tensor = body(self.encoding(after.clone() if self.own_code else after))
+        inputs = self.encoding(after.clone() if self.own_code else after)
+        if self.points.dtype != torch.float32 and inputs.is_floating_point():  # as after `module.bfloat16()`
+            inputs = inputs.to(self.points.dtype)
+        scores: Tensor = body(inputs)
         return scores
+
+
+def _twin(game: Game, field: str, compiled: Callable[..., Any]) -> Callable[..., Any]:
+    """The game's own version of some rules in torch, or else its compiled ones."""
+    code = getattr(game, field)
+    return load(code) if isinstance(code, str) else code or partial(compiled, game)
 
 
 def _tried(module: nn.Module, inputs: Tensor) -> Tensor:

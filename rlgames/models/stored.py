@@ -1,12 +1,17 @@
 """What all networks that a checkpoint can hold have in common."""
 
 import copy
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import random
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any, Self, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
@@ -15,6 +20,9 @@ from rlgames.models.settings import ModelSettings
 from rlgames.own_code import code_digest
 
 Module = TypeVar("Module", bound=nn.Module)
+
+_FIRST_TURN = threading.Lock()
+_turn = ContextVar("turn", default=_FIRST_TURN)  # at the global random generators
 
 
 class StoredNetwork(nn.Module):
@@ -33,6 +41,10 @@ class StoredNetwork(nn.Module):
     def answers(self, after: States) -> Tensor:
         """Numbers on the CPU that show what the network makes of some afterstates, and so of its code."""
         raise NotImplementedError
+
+    def seeded(self, seed: int) -> AbstractContextManager[object]:
+        """For making or trying its layers. Built-in ones leave the global generators to other threads."""
+        return seeded(seed) if self.own_code else _FirstWeights(seed)
 
     def is_finite(self) -> bool:
         """A buffer, such as an attention mask, may hold infinities."""
@@ -55,12 +67,43 @@ def copy_of(module: Module) -> Module:
     return copy.deepcopy(module, {id(tensor): tensor.detach().clone() for tensor in held})
 
 
+class _FirstWeights(TorchFunctionMode):
+    """Gives the functions of `torch.nn.init` a generator of their own, in this thread."""
+
+    def __init__(self, seed: int) -> None:
+        self._generator = torch.Generator().manual_seed(seed)
+
+    def __torch_function__(self, call: Callable[..., Any], _: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        keywords = dict(keywords or {})
+        if "generator" in keywords:
+            keywords["generator"] = self._generator
+        return call(*arguments, **keywords)
+
+
+@contextmanager
+def turn_at_generators() -> Iterator[None]:
+    """All threads share the global random generators, so they take turns. The tasks that one starts share its turn."""
+    with _turn.get():
+        token = _turn.set(threading.Lock())
+        try:
+            yield
+        finally:
+            _turn.reset(token)
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed torch's random numbers on the CPU, and put the caller's back afterwards."""
-    with torch.random.fork_rng(devices=[]):
+    """For a user's code: seed the global generators of torch's CPU, numpy and Python, and put them back afterwards."""
+    with turn_at_generators(), torch.random.fork_rng(devices=[]):
+        numpys, pythons = np.random.get_state(legacy=False), random.getstate()
         torch.default_generator.manual_seed(seed)
-        yield
+        np.random.seed(seed % 2**32)
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpys)
+            random.setstate(pythons)
 
 
 @contextmanager
