@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
+from rlgames.cpu_time import as_task
 from rlgames.launch import current_launch
 from rlgames.own_code import exit_as_error
 from rlgames.signals import HANG_UP, stop_signals
@@ -49,7 +50,7 @@ def map_chunks(
     flags = (abandoned, stop or abandoned)
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "flags", flags))
     try:
-        for future in ahead((pool.submit(work, chunk) for chunk in chunks), lambda: threads):
+        for future in ahead((pool.submit(as_task(work), chunk) for chunk in chunks), lambda: threads):
             while not wait([future], _POLL_SECONDS).done:
                 pass  # on Windows, Ctrl-C cannot end a wait that has no limit
             with exit_as_error():

@@ -9,8 +9,9 @@ from rlgames import api
 from rlgames.evaluation.history import History, PastMatch
 from rlgames.folders import read_config
 from rlgames.models.backend import Backend
+from rlgames.settings import merged
 from rlgames.stats import Estimate
-from rlgames.training.collapse import fall
+from rlgames.training.collapse import advice, fall
 from tests.support import ROOT, TINY, result_of, weights_in
 
 KEYS = ("lr", "batch_size", "weight_decay", "clip")
@@ -76,6 +77,15 @@ def test_a_network_that_values_all_positions_alike_is_named_with_the_setting_to_
     assert "same chance of winning. Try optim.lr=0.005 in place of 0.05, or optim.weight_decay=0.03" in " ".join(
         shown.split()
     )
+
+
+@pytest.mark.parametrize(
+    "given", [{}, {"td": {"lam": 0.71}}, {"optim": {"lr": 0.006}}, {"optim": {"batch_size": 3000}}]
+)
+def test_a_collapse_is_not_blamed_on_a_setting_for_being_another_than_the_default(given):
+    assert advice(api.TrainSettings.from_dict(given)).startswith("One run cannot show why.")
+    with_suspect = merged(given, {"optim.weight_decay": 10})
+    assert advice(api.TrainSettings.from_dict(with_suspect)) == "Try optim.weight_decay=0.03 in place of 10.0."
 
 
 @pytest.mark.parametrize(

@@ -196,8 +196,9 @@ def test_a_diverging_run_stops_and_keeps_a_good_checkpoint(rlgames, optimiser):
     status, _, message = rlgames("train", *TINY, *words)
     assert status == 1
     assert "diverged" in message
-    assert "last good checkpoint is run/checkpoints/" in message
-    assert max(weights.abs().max() for weights in load_network("run").parameters()) < 10
+    *earlier, last = sorted(Path("run/checkpoints").iterdir())
+    assert (f"last good checkpoint is {last}" in message) == bool(earlier), message  # game 0's has learnt nothing
+    assert max(weights.abs().max() for weights in load_network(str(last)).parameters()) < 10
     assert not Path("run/result.json").exists()
 
 

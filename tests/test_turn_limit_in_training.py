@@ -1,5 +1,7 @@
 """No game of self-play, and no rollout, goes on for ever."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,12 @@ from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.players import Rollout
+from rlgames.players.arena import Arena
 from rlgames.search.trained import FrozenNetwork
+from rlgames.training import periodic
+from rlgames.training.collapse import trial_games
+from rlgames.training.driver import new_network
+from rlgames.training.settings import TrainSettings
 from tests.support import TINY, fail_write, games_of, opened, result_of, self_play, turn_of, weights_in
 
 
@@ -25,6 +32,25 @@ def test_an_untrained_network_whose_games_never_end_is_cut_off_and_told(rlgames)
     cut_off = result_of("run")["cut_off"]
     assert (status, cut_off > 10) == (0, True)
     assert f"{cut_off} games of self-play reached the limit of 2,000 turns" in shown
+
+
+def test_a_network_that_stalls_is_examined_on_one_game_and_a_sound_one_on_twenty():
+    stalling = TrainSettings.from_dict({"model": {"hidden": [80], "activation": "sigmoid"}, "seed": 45})
+    arena = Arena(GAME, Backend())
+    for network, games in ((new_network(stalling, arena), 1), (load_network("novice"), 20)):
+        assert trial_games(arena, arena.freeze(network)).is_last.sum() == games
+
+
+@pytest.mark.parametrize(
+    ("slow", "named"),
+    [("health_of", "the checks of the network's health"), ("summarise", "the matches against random")],
+)
+def test_a_run_names_the_part_of_its_evaluation_that_is_slow(rlgames, monkeypatch, slow, named):
+    clock, work, delays = time.perf_counter, getattr(periodic, slow), []
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(delays))
+    monkeypatch.setattr(periodic, slow, lambda *given, **keys: delays.append(1000) or work(*given, **keys))
+    shown = rlgames("train", "model.hidden=[8]", "games=20", "threads=1", "eval.opponents=[random]").out
+    assert f"Its slowest part is {named}." in shown
 
 
 @pytest.mark.parametrize("evaluator", ["fused", "torch"])

@@ -1,4 +1,5 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -8,19 +9,21 @@ from rlgames.api.extension import extended_settings, given_in
 from rlgames.api.job import stored_settings
 from rlgames.api.ranks import current_link, is_across_ranks
 from rlgames.api.results import Trained
-from rlgames.errors import InputError, RunError
-from rlgames.first_release import networks_of_sweep
-from rlgames.folders import RESULT, new_run, read_config, record_start, resumed_run, write_json
+from rlgames.cpu_time import own_account
+from rlgames.errors import RunError
+from rlgames.folders import RESULT, new_run, read_config, record_start, remove, resumed_run, write_json
 from rlgames.games import DEFAULT_GAME, load_game
 from rlgames.launch import folder_before_restart, note_folder
-from rlgames.models.checkpoint import kept_name, load_network, name_with_layers
+from rlgames.models.checkpoint import find_checkpoint, load_network, unfinished_notice
 from rlgames.own_code import exit_as_error
 from rlgames.parallel import deferred_signals
 from rlgames.paths import user_path
 from rlgames.reporting.terminal import Terminal
 from rlgames.reporting.training import TrainingDisplay, going_on, show_ending
 from rlgames.settings import flatten
+from rlgames.sweep_record import networks_of_sweep
 from rlgames.training.gpu_sizes import gpu_notices, with_gpu_sizes
+from rlgames.training.init_checkpoint import init_checkpoint, init_of_sweep
 from rlgames.training.settings import REPLACED, TrainSettings, require_same_learning, without_replaced
 
 if TYPE_CHECKING:  # these import torch
@@ -30,7 +33,17 @@ if TYPE_CHECKING:  # these import torch
     from rlgames.training.team import Team
 
 
+@contextmanager
+def _by_itself() -> Iterator[None]:
+    """Keep a run's CPU time and rounding apart from any other's. A new thread has torch's latest count of threads."""
+    from rlgames.models.stored import torch_threads
+
+    with own_account(), torch_threads(1):
+        yield
+
+
 @exit_as_error()
+@_by_itself()
 def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     """Train a network. Ctrl-C or SIGTERM saves the run, and then takes its usual course."""
     from rlgames.training.state import RunState
@@ -38,15 +51,15 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     if settings.extend is not None:
         settings = extended_settings(given_in(settings))
     if settings.init is not None and settings.model.given <= {"cube"}:
-        earlier = load_network(_init_in_sweep(settings.init, settings), settings.trusted, load_game(settings.game))
+        earlier = load_network(init_of_sweep(settings), settings.trusted, load_game(settings.game))
         cube = settings.model.cube if settings.model.given else earlier.settings.cube or settings.model.cube
         settings = replace(settings, model=replace(earlier.settings, cube=cube))
     wanted, is_launched = settings.to_dict(), is_across_ranks()
     if is_launched and (earlier_folder := folder_before_restart(wanted)):
         return resume(earlier_folder, {"trust": settings.named_code}, quiet=quiet)
     terminal = Terminal(quiet)
-    if settings.init is not None:
-        _check_init(settings.init, settings, terminal)
+    if settings.init is not None and settings.extend is None:
+        _say_what_init_is(settings, terminal)
     run = _prepared(settings, terminal, resumed=None)
     state = RunState.fresh(run.settings, run.self_play.arena)
     with new_run("train", settings.out, run.settings.to_dict()) as folder:
@@ -56,6 +69,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
 
 
 @exit_as_error()
+@_by_itself()
 def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> Trained:
     """Go on with a run. `changes`, such as `{"threads": 1}`, may touch anything but its learning settings."""
     from rlgames.training.state import RunState
@@ -71,19 +85,14 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
         return _run(run, folder, RunState.open(folder, run.settings, run.self_play.arena), terminal)
 
 
-def _init_in_sweep(init: str, settings: TrainSettings) -> str:
-    """Today's name for the network that `init` stood for when the run's sweep began."""
-    return kept_name(init, load_game(settings.game), False, networks_of_sweep(settings.out).get(init))
-
-
-def _check_init(init: str, settings: TrainSettings, terminal: Terminal) -> None:
-    """A shipped name may have stood for another network when the sweep began, or when the command was written."""
-    used = name_with_layers(init, load_game(settings.game), settings.model.hidden)
-    kept = _init_in_sweep(init, settings)
-    if kept not in (init, used):
-        raise InputError(f"init: this sweep began when {init} stood for {kept}. Give init={kept}, and a new `out`.")
-    if used != init:
+def _say_what_init_is(settings: TrainSettings, terminal: Terminal) -> None:
+    init, used = str(settings.init), init_checkpoint(settings)
+    if init_of_sweep(settings) != init:
+        terminal.say(f"init={init} stands for {used} here, as it did when the sweep began.")
+    elif used != init:
         terminal.say(f"init={init} stands for {used} here, as in an earlier release, since model.hidden is that one's.")
+    if notice := unfinished_notice(init, find_checkpoint(used, load_game(settings.game).name)):
+        terminal.say(notice)
 
 
 class _Prepared(NamedTuple):
@@ -96,14 +105,13 @@ def _prepared(settings: TrainSettings, terminal: Terminal, resumed: Path | None)
     """Load, compile and try out all that the run needs, on every rank. The settings get what the device calls for."""
     from rlgames.training.periodic import graded_positions
     from rlgames.training.preparation import prepare, with_route
-    from rlgames.training.ranks.leader import RankTeam, ready_followers
     from rlgames.training.recorded import networks_of_run
     from rlgames.training.routes import takes_gpu_sizes
     from rlgames.training.state import RunState
     from rlgames.training.team import Team
 
     earlier = resumed or (settings.extend and user_path(settings.extend))
-    recorded = networks_of_run(earlier) if earlier else networks_of_sweep(settings.out)
+    recorded = networks_of_run(earlier) if earlier else networks_of_sweep(settings.out, load_game(settings.game).name)
     self_play, link = prepare(settings, terminal, recorded), current_link()
     graded_positions(settings, self_play.arena.game)  # a mistake in the file leaves no folder behind
     if resumed is None and takes_gpu_sizes(settings, self_play.arena):
@@ -116,12 +124,14 @@ def _prepared(settings: TrainSettings, terminal: Terminal, resumed: Path | None)
     if link is None:
         RunState.rehearse(settings, self_play)
         return _Prepared(settings, self_play, partial(Team, settings, self_play))
+    from rlgames.training.ranks.leader import RankTeam, ready_followers  # some builds of torch cannot import it
+
     threads = ready_followers(link, settings, self_play, partial(RunState.rehearse, settings, self_play))
     return _Prepared(settings, self_play, partial(RankTeam, settings, self_play, link=link, other_threads=threads))
 
 
 def _run(run: _Prepared, folder: Path, state: "RunState", terminal: Terminal) -> Trained:
-    from rlgames.training.ranks.link import LostRankError
+    from rlgames.training.team import LostRankError
     from rlgames.training.trainer import Trainer
 
     settings, self_play, team_for = run
@@ -131,7 +141,7 @@ def _run(run: _Prepared, folder: Path, state: "RunState", terminal: Terminal) ->
     trainer = Trainer(settings, self_play, folder, state, team_for(state.driver))
     record_start(folder, settings.to_dict(), has_work=not trainer.is_finished)
     while True:  # again only if the program's own handler lets a signal pass, as submitit's does with SIGTERM
-        (folder / RESULT).unlink(missing_ok=True)
+        remove(folder / RESULT)
         with deferred_signals() as stop:
             with TrainingDisplay(terminal, settings, folder) as display:
                 try:

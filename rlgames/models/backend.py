@@ -1,5 +1,6 @@
 """Where networks run. Torch is imported only when that needs it."""
 
+import threading
 import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from rlgames.models.stored import StoredNetwork
 
 _AGREEMENT = 1e-3  # in a probability
+_CATCHING = threading.Lock()  # two threads that catch warnings at once would leave them caught for good
 
 
 class Route(NamedTuple):
@@ -89,9 +91,13 @@ class Backend:
             evaluator.cube_corrections = FrozenCubeHead(network.encoding, network.cube)
         return evaluator
 
+    def is_fused_on_trust(self, network: "StoredNetwork") -> bool:
+        """Whether it is a user's model, which was found fit for the fused evaluator on some boards."""
+        return bool(network.settings.own_code) and self.route(network).evaluator == "fused"
+
     def require_agreement(self, network: "StoredNetwork", after: States) -> None:
-        """A user's model was found fit for the fused evaluator on some boards. This holds it to that on others."""
-        if network.settings.own_code and self.route(network).evaluator == "fused":
+        """Hold a model that is fused on trust to the values that torch gives it on these boards."""
+        if self.is_fused_on_trust(network):
             values = cast("ValueNetwork", network)
             fused, plain = (each.freeze(values).outcomes(after) for each in (self, Backend(self.device, "torch")))
             if (difference := abs(fused - plain).max()) > _AGREEMENT:
@@ -113,7 +119,7 @@ def _automatic() -> tuple[str, str]:
     import torch
 
     try:
-        with warnings.catch_warnings(record=True) as complaints:  # a driver's failure is only a warning to torch
+        with _CATCHING, warnings.catch_warnings(record=True) as complaints:  # a driver's failure is only a warning
             warnings.simplefilter("always")
             is_visible = torch.cuda.is_available()
         if is_visible:

@@ -16,11 +16,17 @@ from rlgames.reporting.terminal import (
     shell_words,
 )
 from rlgames.reporting.training_log import TrainingLog
-from rlgames.training.reports import Collapsed, Evaluated, Learned, Report, Started, TrainResult
+from rlgames.training.reports import Collapsed, Evaluated, Examined, Learned, Report, Started, TrainResult
 from rlgames.training.schedules import learning_rate_at
 from rlgames.training.settings import TdSettings, TrainSettings
 
 _LONG_SECONDS = 10
+_SLOW_PARTS: dict[type, str] = {
+    Evaluated: "the matches against {label}. For fewer games, give eval.max_games.{label} or eval.stride.{label}.",
+    Examined: "the checks of the network's health. For fewer, lower eval.points.",
+    PastGrade: "the grading of eval.positions. Give fewer positions, or lower eval.points.",
+    PastTruth: "the exact curves. To do without them, give eval.exact=false.",
+}
 
 
 class TrainingDisplay(ExitStack):
@@ -38,7 +44,7 @@ class TrainingDisplay(ExitStack):
             case Learned():
                 loss = f", loss {report.figures['loss']:.3f}" if "loss" in report.figures else ""
                 self._advance(report.spent, f"{report.games:,} games, {report.games_per_second:,.0f}/s{loss}")
-                self._warn_of_slow_matches(report)
+                self._warn_of_slow_evaluation(report)
             case PastGrade(step=games, accuracy=accuracy, mean_loss=mean_loss):
                 mark = f"mean loss {loss_text(mean_loss)}" if mean_loss else f"keeps the result {percent(accuracy)}"
                 self._terminal.say(f"{games:>11,} games, on the graded positions: {mark}")
@@ -54,13 +60,14 @@ class TrainingDisplay(ExitStack):
             case Collapsed(games, message):
                 self._terminal.say(f"Warning: after {games:,} games the run has collapsed: {message}")
 
-    def _warn_of_slow_matches(self, report: Learned) -> None:
+    def _warn_of_slow_evaluation(self, report: Learned) -> None:
         wanted, seconds = self._settings.eval.max_share, report.eval_wall_seconds
-        if wanted and seconds > max(2 * wanted * report.wall_seconds, _LONG_SECONDS) and not self._has_warned:
+        is_slow = wanted and seconds > max(2 * wanted * report.wall_seconds, _LONG_SECONDS)
+        if is_slow and report.slowest and not self._has_warned:
             self._has_warned = True
             self._terminal.say(
-                f"Matches have taken {seconds / report.wall_seconds:.0%} of the time so far. For a slow opponent, "
-                "give eval.max_games.LABEL or eval.stride.LABEL."
+                f"Evaluation has taken {seconds / report.wall_seconds:.0%} of the time so far. Its slowest part is "
+                + _SLOW_PARTS[report.slowest.kind].format(label=report.slowest.opponent)
             )
 
     def end(self, result: TrainResult) -> None:

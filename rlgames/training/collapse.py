@@ -1,4 +1,4 @@
-"""Tell when a run has collapsed although all its numbers are finite, and which setting is likely to blame."""
+"""Tell when a run has collapsed although all its numbers are finite, and what to try then."""
 
 from dataclasses import replace
 
@@ -14,32 +14,37 @@ from rlgames.training.settings import OptimSettings, TdSettings, TrainSettings
 _GAMES_TO_LEARN = 10_000  # after which any sound recipe has left its untrained self far behind
 _CLEAR_CHANGE = 0.5  # ppg, beyond the intervals of two matches
 _FLAT = 0.1  # a deviation of the chance of winning over the boards of its games. A sound network's is near 0.27
-_EXAMINED_GAMES = 20
-_SUSPECTS = (
-    "optim.lr",
-    "optim.clip",
-    "optim.weight_decay",
-    "optim.batch_size",
-    "optim.betas",
-    "optim.equity_weight",
-    "td.games_per_round",
-    "td.lam",
-)
+_TRIALS = (range(1), range(1, 4), range(4, 20))  # the numbers of the trial games, batch by batch
+_STALLING_TURNS = 500  # in the average game
+_SUSPECTS = ("optim.lr", "optim.weight_decay")  # which wreck a network when they are much too high
+_FAR = 3  # times the tuned value
 
 
 def trial_games(arena: Arena, evaluator: Evaluator) -> Played:
-    """Some games to examine a network on. Without dice they would all be one game, so half their moves are random."""
-    self_play = SelfPlay(arena, 0, epsilon=0.0 if arena.game.has_dice else 0.5)
-    return self_play.play(FrozenNetwork(evaluator), range(_EXAMINED_GAMES))[0]
+    """Twenty games to examine a network on, or fewer if it stalls, since each can then cost forty usual ones.
+
+    Without dice they would all be one game, so half their moves are random.
+    """
+    self_play, batches = SelfPlay(arena, 0, epsilon=0.0 if arena.game.has_dice else 0.5), []
+    for numbers in _TRIALS:
+        batches.append(self_play.play(FrozenNetwork(evaluator), numbers)[0])
+        if sum(len(played.turn) for played in batches) > _STALLING_TURNS * numbers.stop:
+            break
+    return Played.join(batches)
 
 
-def flatness(arena: Arena, played: Played, history: History, games: int) -> str | None:
-    """Whether, after this many games of training, the network of some trial games tells no positions apart."""
-    assert played.outcomes is not None
-    chances = arena.game.outcomes.win_chance(played.outcomes[~played.done])
+def should_have_learnt(history: History, games: int) -> bool:
+    """Whether a sound run would tell positions apart after this many games, and those behind its `init`."""
     if parent := history.parent:
         games += _GAMES_TO_LEARN if parent.games is None else parent.games
-    if games >= _GAMES_TO_LEARN and len(chances) and chances.std() < _FLAT:
+    return games >= _GAMES_TO_LEARN
+
+
+def flatness(arena: Arena, played: Played) -> str | None:
+    """The finding, if the network of some trial games tells no positions apart."""
+    assert played.outcomes is not None
+    chances = arena.game.outcomes.win_chance(played.outcomes[~played.done])
+    if len(chances) and chances.std() < _FLAT:
         return "it gives every position nearly the same chance of winning"
     return None
 
@@ -56,10 +61,10 @@ def fall(history: History) -> str | None:
 
 
 def advice(settings: TrainSettings) -> str:
-    """The settings that are not the tuned ones, likeliest first."""
+    """What to try. One run cannot show the cause, so it names only a setting that is high enough to be suspect."""
     tuned = replace(settings, td=TdSettings(), optim=OptimSettings(name=settings.optim.name))
     given, usual = flatten(settings.to_dict()), flatten(tuned.to_dict())
-    changed = [f"{key}={usual[key]} in place of {given[key]}" for key in _SUSPECTS if given[key] != usual[key]]
-    if settings.td.target == "traces" or not changed:
-        return f"Try another optim.lr than {settings.optim.lr:g}, first a lower one."
-    return f"Try {', or '.join(text.replace(', ', ',') for text in changed)}."
+    suspects = [key for key in _SUSPECTS if 0 < _FAR * usual[key] <= given[key]]
+    if settings.td.target == "traces" or not suspects:
+        return "One run cannot show why. Look at its health curves, and try other seeds to see whether it recurs."
+    return f"Try {', or '.join(f'{key}={usual[key]} in place of {given[key]}' for key in suspects)}."

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from rlgames.compiled.streams import stream
+from rlgames.cpu_time import with_helpers
 from rlgames.errors import InputError, RunError
 from rlgames.games.turns import Columns
 from rlgames.models.device_memory import memory_advice
@@ -70,7 +71,7 @@ class Driver:
         self._own_code = " or ".join(settings.own_code)
         self._actor: Any = None  # the latest
         self._logged: deque[tuple[str, Any]] = deque()
-        with self._errors(InputError), seeded(stream(settings.seed, "start")):
+        with self._errors(InputError), self._seeded(stream(settings.seed, "start")):
             self.algorithm = algorithm = algorithm_class(settings)(**settings.options)
             self._given = {
                 **{"game": arena.game, "model": settings.model, "device": device, "settings": settings},
@@ -176,7 +177,13 @@ class Driver:
     @contextmanager
     def _learning(self, games: Round) -> Iterator[None]:
         self.learner.set_rate(games.rate)
-        with self._errors(RunError), torch_threads(self.threads), without_denormals(), seeded(games.key):
+        with (
+            self._errors(RunError),
+            self._seeded(games.key),
+            torch_threads(self.threads),
+            with_helpers(self.threads - 1),
+            without_denormals(),
+        ):
             try:
                 self.network.train()
                 self.learner.set_mode("train")
@@ -184,6 +191,10 @@ class Driver:
                 self.learner.set_mode("eval")
             except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
                 raise NotFiniteError("the gradients are not finite numbers") from None
+
+    def _seeded(self, seed: int) -> Any:
+        """Built-in code takes nothing from the global generators, and so need not wait for its turn at them."""
+        return seeded(seed) if self._own_code else nullcontext()
 
     def _errors(self, kind: type[InputError | RunError]) -> Any:
         """With a user's code in play, a failure gets their line."""

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from rlgames.models.device_memory import memory_advice
 from rlgames.models.evaluator import Evaluator
 from rlgames.models.network import ValueNetwork
-from rlgames.models.stored import seeded, torch_threads
+from rlgames.models.stored import torch_threads
 from rlgames.players.arena import Arena
 from rlgames.training.collapse import trial_games
 from rlgames.training.learner import norm_of
@@ -45,7 +45,7 @@ def _dead_units(network: ValueNetwork, after: Tensor) -> dict[str, float]:
         with (
             torch.no_grad(),
             torch_threads(1),
-            seeded(0),
+            network.seeded(0),
             memory_advice("in a check of health", "Use a smaller model."),
         ):
             network.eval().estimates(after)

@@ -1,10 +1,11 @@
 """The optimiser, and its steps on minibatches."""
 
 import inspect
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
@@ -14,6 +15,22 @@ from rlgames.errors import InputError
 from rlgames.own_code import is_own, load, user_code_errors
 from rlgames.training.samples import Samples, as_tensors, rows_of, shuffled
 from rlgames.training.settings import OptimSettings
+
+_DISTRIBUTED_NAMES = ("ReduceOp", "all_gather", "all_reduce", "get_rank", "get_world_size", "is_initialized")
+_IMPORTING = threading.Lock()
+
+
+def _soap() -> Any:
+    """Its package imports names for other optimisers that a torch without `distributed` lacks. They are lent to it."""
+    with _IMPORTING:
+        lacking = [name for name in _DISTRIBUTED_NAMES if not hasattr(torch.distributed, name)]
+        vars(torch.distributed).update(dict.fromkeys(lacking))
+        try:
+            from pytorch_optimizer import SOAP
+        finally:
+            for name in lacking:
+                delattr(torch.distributed, name)
+    return SOAP
 
 
 def _optimiser(weights: list[nn.Parameter], settings: OptimSettings) -> torch.optim.Optimizer:
@@ -25,9 +42,7 @@ def _optimiser(weights: list[nn.Parameter], settings: OptimSettings) -> torch.op
         with user_code_errors(f"the optimiser {settings.name}", InputError):
             return kind(weights, lr=rate, **settings.options)  # type: ignore[call-arg]
     if settings.name == "soap":
-        from pytorch_optimizer import SOAP
-
-        soap: torch.optim.Optimizer = SOAP(weights, rate, (momentum, memory), weight_decay=decay)
+        soap: torch.optim.Optimizer = _soap()(weights, rate, (momentum, memory), weight_decay=decay)
         return soap
     if settings.name == "adam":
         return torch.optim.AdamW(weights, rate, (momentum, memory), weight_decay=decay)

@@ -1,7 +1,7 @@
 """What training tells its listeners."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from rlgames.evaluation.history import History, Parent, PastGrade, PastMatch, PastTruth, Stage
 from rlgames.evaluation.summary import MatchResult
@@ -23,6 +23,17 @@ class Started:
     self_play: str = "host"  # or "device", if self-play stays there
 
 
+class Measure(NamedTuple):
+    """One part of a run's evaluation."""
+
+    kind: type  # of the report that it gives
+    opponent: str | None  # of a match
+
+    @classmethod
+    def of(cls, report: "Report") -> "Measure":
+        return cls(type(report), report.opponent if isinstance(report, Evaluated) else None)
+
+
 @dataclass(frozen=True)
 class Learned:
     """The rounds since the last such report."""
@@ -36,6 +47,7 @@ class Learned:
     cpu_seconds: float  # since the run began
     wall_seconds: float
     eval_wall_seconds: float  # which are part of those
+    slowest: Measure | None = None  # that which has taken the most of them
 
 
 @dataclass(frozen=True)

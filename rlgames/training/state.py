@@ -19,7 +19,6 @@ from rlgames.models.checkpoint import (
     code_records,
     digest_of,
     load_weights,
-    name_with_layers,
     read_checkpoint,
     save_network,
 )
@@ -32,6 +31,7 @@ from rlgames.settings import changes_between
 from rlgames.training.driver import Collected, Driver, new_network
 from rlgames.training.first_release import first_release_history
 from rlgames.training.growth import grow
+from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.packing import pack_optimiser, restore_optimiser
 from rlgames.training.samples import Samples, as_arrays
 from rlgames.training.selfplay import Round, SelfPlay
@@ -101,8 +101,7 @@ class RunState:
             return cls._extended(user_path(settings.extend), settings, arena)
         network, parent = new_network(settings, arena), None
         if settings.init is not None:
-            init = name_with_layers(settings.init, arena.game, settings.model.hidden)
-            earlier, records = read_checkpoint(init, settings.trusted, arena.game)
+            earlier, records = read_checkpoint(init_checkpoint(settings), settings.trusted, arena.game)
             _take_weights(network, earlier, settings, arena)
             parent = Parent.of_checkpoint(digest_of(earlier), records)
         return cls(Driver(settings, arena, network), history=History(parent))

@@ -6,21 +6,29 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
+from rlgames.cpu_time import as_task
+from rlgames.errors import RunError
 from rlgames.parallel import thread_count
 from rlgames.training.driver import Collected, Driver
 from rlgames.training.routes import obstacle_to_slots
 from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings
 
+Result = TypeVar("Result")
+
 # Games in the smallest share. Fewer would leave threads less idle, but each share has a cost of its own.
 _SMALLEST_SHARE, _SMALLEST_SLOW_SHARE = 12, 2
 _EXPLORING_SHARES = 4  # in a round. Games that explore go turn by turn through Python, at a cost for each share
 # Of a round, for the one thread that plays while the other learns, where learning takes about as long as playing.
 _FIRST_SHARE = 0.75
+
+
+class LostRankError(RunError):
+    """Another process of the team is gone."""
 
 
 class RoundInPlay:
@@ -65,6 +73,10 @@ class Threads(ThreadPoolExecutor):
         )
         self._driver, self.count = driver, count
 
+    def start(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Hand a thread some work, whose CPU time is the run's."""
+        return self.submit(as_task(work), *arguments)
+
     def play(
         self, actor: Any, shares: list[Round], claim: Callable[[], int], first: Callable[[], None] | None = None
     ) -> dict[int, Collected]:
@@ -75,7 +87,7 @@ class Threads(ThreadPoolExecutor):
             while (number := claim()) < len(shares):
                 collected[number] = self._driver.collect(actor, shares[number])
 
-        tasks = [self.submit(task) for task in filter(None, [first, *[play_shares] * self.count])]
+        tasks = [self.start(task) for task in filter(None, [first, *[play_shares] * self.count])]
         wait(tasks)
         for task in tasks:
             task.result()
@@ -123,9 +135,9 @@ class Team(AbstractContextManager["Team"]):
         """Threads that find no share left in the lesson's round begin this one, and the last of them learns."""
         shares = self._shares(games, self._threads.count, is_learning=True)
         early = 0 if lesson.played.has_ended else self._threads.count - 1
-        playing = [self._threads.submit(self._driver.collect, actor, share) for share in shares[:early]]
-        learning = self._threads.submit(lesson.learn)
-        playing += [self._threads.submit(self._driver.collect, actor, share) for share in shares[early:]]
+        playing = [self._threads.start(self._driver.collect, actor, share) for share in shares[:early]]
+        learning = self._threads.start(lesson.learn)
+        playing += [self._threads.start(self._driver.collect, actor, share) for share in shares[early:]]
         learning.result()
         return RoundInPlay(playing) if playing else None
 

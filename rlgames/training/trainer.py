@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+from rlgames.cpu_time import Stopwatch
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.history import with_version
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
@@ -24,11 +25,11 @@ from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, thread_count
 from rlgames.training.budget import Budget
-from rlgames.training.collapse import advice, fall, flatness, trial_games
+from rlgames.training.collapse import advice, fall, flatness, should_have_learnt, trial_games
 from rlgames.training.driver import Collected
 from rlgames.training.periodic import PeriodicEvaluation
 from rlgames.training.preparation import input_digests
-from rlgames.training.reports import Collapsed, Learned, Report, Started, TrainResult
+from rlgames.training.reports import Collapsed, Learned, Measure, Report, Started, TrainResult
 from rlgames.training.routes import path_note
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.selfplay import Round, SelfPlay
@@ -56,6 +57,7 @@ class Trainer:
         self._in_play = RoundInPlay([state.pending]) if state.pending else None  # the next round to learn from
         self._unreported: list[tuple[int, float]] = []  # the games and wall seconds from each pause to the next
         self._figures: dict[str, list[float]] = defaultdict(list)  # and what the algorithm logged in them
+        self._eval_seconds: dict[Measure, float] = defaultdict(float)  # of wall time, since this start
         self._examined = state.progress.games  # when the network was last examined for a collapse
         self._actor = self._driver.freeze()
         self._periodic.warm_up()
@@ -82,7 +84,8 @@ class Trainer:
                 self._loop(report, stop)
             self._save(report)
         except NotFiniteError as error:
-            kept = "".join(f" The last good checkpoint is {path}." for path in checkpoints_of(self._folder)[-1:])
+            learnt = [path for path in checkpoints_of(self._folder) if path != checkpoint_path(self._folder, 0)]
+            kept = f" The last good checkpoint is {learnt[-1]}." if learnt else ""
             raise RunError(
                 f"training diverged after {self._progress.games:,} games: {error}. Try a lower optim.lr.{kept}"
             ) from None
@@ -159,14 +162,15 @@ class Trainer:
     def _train_until(self, needs_pause: Callable[[], bool]) -> Round:
         """One round or more, of which it returns the last. No thread is at work afterwards."""
         progress, team = self._progress, self._team
-        before, cpu, wall = progress.games, time.process_time(), time.perf_counter()
-        while True:
-            self._play_and_learn(games := self._round_from(progress.games, "learn"))
-            if needs_pause():
-                break
-        self._state.pending = self._in_play.collected if self._in_play else None
+        before, wall = progress.games, time.perf_counter()
+        with Stopwatch() as cpu:
+            while True:
+                self._play_and_learn(games := self._round_from(progress.games, "learn"))
+                if needs_pause():
+                    break
+            self._state.pending = self._in_play.collected if self._in_play else None
         self._unreported.append((progress.games - before, time.perf_counter() - wall))
-        progress.cpu_seconds += time.process_time() - cpu + team.other_cpu_seconds
+        progress.cpu_seconds += cpu.seconds + team.other_cpu_seconds
         team.other_cpu_seconds = 0.0
         return games
 
@@ -213,11 +217,15 @@ class Trainer:
             cpu_seconds=self._progress.cpu_seconds,
             wall_seconds=self._progress.wall_seconds,
             eval_wall_seconds=self._progress.eval_wall_seconds,
+            slowest=max(self._eval_seconds, key=self._eval_seconds.__getitem__, default=None),
         )
 
     def _evaluate(self, report: Callable[[Report], None], stop: threading.Event) -> None:
+        started = time.perf_counter()
         for measured in self._periodic.measure(stop):
+            self._eval_seconds[Measure.of(measured)] += time.perf_counter() - started
             report(measured)
+            started = time.perf_counter()
 
     def _save(self, report: Callable[[Report], None]) -> None:
         self._driver.check(self._state.recent)
@@ -229,10 +237,13 @@ class Trainer:
         """Note whether the run has collapsed, and say so when that is news."""
         history, self._examined = self._state.history, self._progress.games
         found, before = fall(history), history.collapse
-        if isinstance(evaluator := self._arena.freeze(self._driver.network), Evaluator):
+        network, backend = self._driver.network, self._arena.backend
+        may_be_flat = found is None and should_have_learnt(history, self._progress.games)
+        needs_games = may_be_flat or backend.is_fused_on_trust(network)
+        if needs_games and isinstance(evaluator := self._arena.freeze(network), Evaluator):
             played = trial_games(self._arena, evaluator)
-            self._arena.backend.require_agreement(self._driver.network, played.afterstates)
-            found = found or flatness(self._arena, played, history, self._progress.games)
+            backend.require_agreement(network, played.afterstates)
+            found = flatness(self._arena, played) if may_be_flat else found
         history.collapse = None if found is None else f"{found}. {advice(self._settings)}"
         if history.collapse and not before and self._budget.spent < 1:
             report(Collapsed(self._progress.games, history.collapse))
