@@ -1,5 +1,7 @@
 """One run across processes."""
 
+import json
+import pickle
 import signal
 import time
 from pathlib import Path
@@ -9,13 +11,17 @@ import psutil
 import pytest
 import torch
 
-from rlgames.errors import InputError
+from rlgames.cli.ranks import named_code
+from rlgames.errors import InputError, RunError
+from rlgames.games.backgammon import GAME
 from rlgames.launch import Launch, current_launch
 from rlgames.models.checkpoint import load_network
-from rlgames.training.ranks.follower import follow
+from rlgames.models.evaluator import NotFiniteError
+from rlgames.training.ranks.follower import follow, settings_of
 from rlgames.training.ranks.link import Link
-from rlgames.training.ranks.messages import decode, encode
-from rlgames.training.ranks.orders import Prepare
+from rlgames.training.ranks.messages import MOST_BLOCK_BYTES, MOST_TEXT_BYTES, Message, decode, encode
+from rlgames.training.ranks.orders import Prepare, require_possible
+from rlgames.training.slots.slots import Slots
 from tests.ranks import ranks, said, statuses, torchrun, wait_for_saves
 from tests.support import ROOT, TINY, curves_in, result_of, weights_in
 
@@ -103,6 +109,7 @@ def test_an_unforeseen_error_on_a_follower_is_shown_and_ends_the_leader():
 FAILING = """
 import sys
 from rlgames.cli.main import main
+from rlgames.models.evaluator import NotFiniteError
 from rlgames.training.ranks.follower import _Follower
 
 def fail(*_):
@@ -177,22 +184,155 @@ def test_a_program_shares_its_runs_with_across_ranks():
 
 
 TWO_RUNS = """
+import torch
+import rlgames
 from rlgames import api
+
+class Mine(rlgames.Td):
+    pass
 
 def work():
     small = {"games": 40, "threads": 1, "model": {"hidden": [8]}, "eval": {"opponents": []}, "device": "cpu"}
+    small["algorithm"] = Mine
     return [api.train(api.TrainSettings(seed=seed, out=f"run{seed}", **small), quiet=True).ranks for seed in (0, 1)]
 
-print(api.across_ranks(work))
+def refuse(*_, **__):
+    raise SystemExit("an object collective would unpickle")
+
+torch.distributed.distributed_c10d._tensor_to_object = refuse
+print(api.across_ranks(work, trust=[Mine]))
 """
 
 
 def test_a_message_keeps_tensors_of_every_shape_and_type():
     tensors = [torch.tensor(2.5), torch.zeros(0, 6), torch.tensor([True, False, True]), torch.arange(6).view(2, 3).T]
     tensors += [torch.ones(3, dtype=torch.bfloat16), torch.arange(9.0)[::2], torch.arange(2)[::2]]
-    arrived = decode(*encode({"tensors": tensors, "array": np.arange(3), "numbers": range(4)}, "cpu"))
+    arrived = decode(encode({"tensors": tensors, "array": np.arange(3), "numbers": range(4)}, "cpu"))
     torch.testing.assert_close(arrived["tensors"], tensors)
     assert (arrived["array"].tolist(), arrived["numbers"]) == ([0, 1, 2], range(4))
+
+
+def test_a_message_keeps_the_kind_of_an_error():
+    for error in (InputError("a"), RunError("b"), NotFiniteError("c")):
+        assert repr(decode(encode(error, "cpu"))) == repr(error)
+
+
+class Touch:
+    def __reduce__(self):
+        return Path.touch, (Path("touched"),)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pickle.dumps(Touch()),
+        b"[" * 100_000,
+        *(
+            json.dumps(described).encode()
+            for described in (
+                [],
+                ["pathlib.Path", "touched"],
+                ["Ready", 1],
+                ["tensor", "torch.load", True],
+                ["tensor", "torch.float32", True, 2**40],
+                ["tensor", "torch.float32", True, "many", 2**40],
+                ["list", *[["tensor", "torch.uint8", True, 8]] * 2],
+            )
+        ),
+    ],
+    ids=lambda text: repr(text[:40]),
+)
+def test_a_message_that_is_not_ours_runs_nothing_and_is_refused(text):
+    with pytest.raises(RunError, match="cannot be read"):
+        decode(Message(torch.tensor(list(text), dtype=torch.uint8), torch.zeros(8, dtype=torch.uint8)))
+    assert not Path("touched").exists()
+
+
+@pytest.mark.parametrize("sizes", [(MOST_TEXT_BYTES + 1, 0), (1, MOST_BLOCK_BYTES + 1), (1, -1)])
+def test_no_room_is_made_for_a_message_past_the_limits(sizes):
+    with pytest.raises(RunError, match="the limits are 256 MB and 16,384 MB"):
+        Message.room_for(torch.tensor(sizes), "cpu")
+
+
+def test_impossible_boards_from_another_rank_never_reach_compiled_code():
+    boards = np.stack([GAME.start, GAME.start * 20])
+    require_possible(GAME, {"afterstates": boards[:1]}, Slots(2, {"positions": torch.from_numpy(boards[:1])}))
+    for samples, slots in (({"afterstates": boards}, None), ({}, Slots(2, {"positions": torch.from_numpy(boards)}))):
+        with pytest.raises(RunError, match="no possible state"):
+            require_possible(GAME, samples, slots)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"game": "theirs.py:Code"},
+        {"algorithm": "theirs.py:Code", "trust": ["theirs.py:Code"]},
+        {"model": {"body": "theirs.py:Code"}},
+        {"model": {"encoding": "theirs:Code"}},
+        {"optim": {"name": "theirs.Code"}},
+        {"td": {"opponent": {"name": "own", "code": "theirs.py:Code"}}},
+        {"td": {"opponent": {"name": "gnubg", "program": "./theirs"}}},
+    ],
+)
+def test_an_order_cannot_name_code_for_a_follower_to_run(config, monkeypatch):
+    Path("theirs.py").write_text("open('touched', 'w').close()")
+    monkeypatch.syspath_prepend(".")
+    with pytest.raises(InputError, match="each rank must name the run's code"):
+        settings_of(Prepare(config, False, {}), "cpu", ["mine.py:Other"])
+    assert not Path("touched").exists()
+
+
+def test_a_follower_runs_its_own_file_and_trusts_nothing_on_the_leaders_word():
+    order = Prepare({"algorithm": "theirs.py:Code", "trust": ["theirs.py:Body"]}, False, {})
+    assert set(settings_of(order, "cpu", ["mine.py:Code"]).trusted) == {"mine.py:Code"}
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ("td.lam=0.7 td.starts=starts.txt optim.name=adam options.code=a.py:A", ""),
+        ("algorithm=a.py:A,b:B model.body=c.C -m", "a.py:A b:B c.C"),
+        ("resume=run trust=[a.py:A,b.py:B]", "a.py:A b.py:B"),
+        ("td.opponent=a.py:A", "a.py:A"),
+        ("td.opponent={name:gnubg,program:bin/gnubg}", "bin/gnubg"),
+        ("experiment=champion,mine.yaml -m", "preset.py:Body"),
+        ("--config-dir configs +body=mine", "group.py:Body"),
+        ("experiment=missing.yaml algorithm=a.py:A", "a.py:A"),
+    ],
+)
+def test_a_follower_trusts_the_code_that_its_own_command_line_names(words, names):
+    Path("mine.yaml").write_text("model: {body: 'preset.py:Body'}")
+    Path("configs/body").mkdir(parents=True)
+    Path("configs/body/mine.yaml").write_text("# @package _global_\nmodel: {body: 'group.py:Body'}")
+    assert named_code(words.split()) == set(names.split())
+
+
+WITHOUT_DISTRIBUTED = """
+import sys
+from importlib.machinery import ExtensionFileLoader
+
+def without_distributed(loader, spec, create=ExtensionFileLoader.create_module):
+    module = create(loader, spec)
+    if spec.name == "torch._C":
+        del module._c10d_init, module._rpc_init, module._dist_autograd_init
+    return module
+
+ExtensionFileLoader.create_module = without_distributed
+import torch
+from rlgames.cli.main import main
+
+assert not torch.distributed.is_available()
+sys.exit(main())
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("count", "status"), [(1, 0), (2, 2)])
+def test_a_torch_without_distributed_trains_alone_and_refuses_ranks(count, status):
+    Path("lacking.py").write_text(WITHOUT_DISTRIBUTED)
+    with ranks(count, *SMALL, "optim.name=soap", program=(Path("lacking.py").resolve(), "train")) as processes:
+        assert statuses(processes) == [status] * count, said("rank0")
+    assert ("this build of torch lacks" in said("rank0")[1]) == bool(status)
 
 
 @pytest.mark.parametrize(("rank", "count"), [("2", "2"), ("x", "2"), ("-1", "2")])

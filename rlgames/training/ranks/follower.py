@@ -1,23 +1,26 @@
 """A rank other than 0. It opens no run's folder, and keeps nothing from one round to the next that a run needs."""
 
 import time
+from collections.abc import Collection
 from contextlib import ExitStack
 
 from rlgames.errors import InputError, RunError
+from rlgames.own_code import is_own
 from rlgames.parallel import noted_signals, thread_count
 from rlgames.training.driver import Driver, new_network
 from rlgames.training.preparation import prepare
 from rlgames.training.ranks.link import Link
-from rlgames.training.ranks.orders import Done, Prepare, Ready, Work, digests_of
+from rlgames.training.ranks.orders import Done, Prepare, Ready, Work, digests_of, require_possible
 from rlgames.training.selfplay import Round
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import RunState
 from rlgames.training.team import Threads, own_claim
 
 
-def follow(link: Link) -> None:
+def follow(link: Link, trusted: Collection[str] = ()) -> None:
     """Carry out orders until the leader has no more. A signal to stop is passed on to the leader, which saves.
 
+    It runs only the code and programs that are `trusted`, whatever an order names.
     An error that cannot be sent as an answer ends this process, and the leader then notices that it is gone.
     """
     with link.in_lockstep(), noted_signals() as signals, ExitStack() as run:
@@ -26,7 +29,7 @@ def follow(link: Link) -> None:
             try:
                 if isinstance(order, Prepare):
                     run.close()
-                    follower = _Follower(link, order, run)
+                    follower = _Follower(link, order, trusted, run)
                     answer = follower.ready
                 else:
                     answer = follower.work(order)._replace(signals=signals[:])
@@ -38,13 +41,25 @@ def follow(link: Link) -> None:
             link.answer(answer)
 
 
+def settings_of(order: Prepare, device: str, trusted: Collection[str]) -> TrainSettings:
+    """The leader's, but for the device, the matches, and this rank's own names for any code."""
+    ours = {"device": device, "eval": {"opponents": []}, "trust": [name for name in trusted if is_own(name)]}
+    settings = TrainSettings.from_dict(order.config | ours)
+    try:
+        return settings.with_trusted_code(trusted)
+    except InputError as error:
+        raise InputError(
+            f"each rank must name the run's code, on its command line or in across_ranks: {error}"
+        ) from None
+
+
 class _Follower:
-    def __init__(self, link: Link, order: Prepare, run: ExitStack) -> None:
+    def __init__(self, link: Link, order: Prepare, trusted: Collection[str], run: ExitStack) -> None:
         if order.on_gpus:
             link.require_gpus()
         device = f"cuda:{link.launch.local_rank}" if order.on_gpus else "cpu"
         link.use_device(device)
-        settings = TrainSettings.from_dict(order.config | {"device": device, "eval": {"opponents": []}})
+        settings = settings_of(order, device, trusted)
         self._link, self._self_play = link, prepare(settings, recorded=order.networks)
         RunState.rehearse(settings, self._self_play)
         arena, threads = self._self_play.arena, thread_count(settings.threads)
@@ -54,6 +69,7 @@ class _Follower:
 
     def work(self, order: Work) -> Done:
         driver, link, started = self._driver, self._link, time.process_time()
+        game = self._self_play.arena.game
         driver.network.load_state_dict(order.weights)
         if order.state:
             driver.restore_state(*order.state)
@@ -61,8 +77,11 @@ class _Follower:
         if order.lesson:
             samples, plan = order.lesson
             with link.in_lockstep(), driver.learner.shared(link):
+                require_possible(game, samples)
                 driver.learn(samples, Round(self._self_play, *plan))
         shares = [Round(self._self_play, *plan) for plan in order.shares]
+        for share in shares:
+            require_possible(game, {}, share.slots)
         claim = own_claim(link.rank) if self._self_play.wants_one_share else link.claim
         collected = self._threads.play(actor, shares, claim)
         driver.forget_figures()  # the curves have those of the leader's share

@@ -5,10 +5,12 @@ from typing import Any
 
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
+from rlgames.signals import stop_signals
 from rlgames.training.algorithms import algorithm_class
+from rlgames.training.algorithms.td import Td
 from rlgames.training.driver import Collected, Driver
 from rlgames.training.ranks.link import Link
-from rlgames.training.ranks.orders import Done, Prepare, Work, digests_of
+from rlgames.training.ranks.orders import Done, Prepare, Work, digests_of, require_possible
 from rlgames.training.selfplay import Round, SelfPlay
 from rlgames.training.settings import TrainSettings
 from rlgames.training.team import Lesson, Team, own_claim
@@ -70,6 +72,7 @@ class RankTeam(Team):
         self._link, self._other_threads = link, other_threads
         self._overlaps_rounds = False  # all ranks answer before the next round is sent out
         self._has_own_algorithm = is_own(settings.algorithm)
+        self._knows_samples = not self._has_own_algorithm or isinstance(driver.algorithm, Td)
         self.ranks, self.shares_learning = link.ranks, shares_learning(settings, link.ranks)
 
     def _work(self, actor: Any, games: Round, lesson: Lesson | None) -> dict[int, Collected]:
@@ -94,7 +97,9 @@ class RankTeam(Team):
         answers: list[Done]
         collected, answers = link.ask(order, own_part)
         for done in answers:
+            for part in done.collected.values() if self._knows_samples else ():
+                require_possible(self._self_play.arena.game, part.samples, part.slots)
             collected |= done.collected
             self.other_cpu_seconds += done.cpu_seconds
-            self.signals += done.signals
+            self.signals += [number for number in done.signals if number in stop_signals()]
         return collected

@@ -1,4 +1,7 @@
-"""The connection between the ranks. Headers go through gloo, and so do tensors unless they are on GPUs."""
+"""The connection between the ranks. Text goes through gloo, and so do tensors unless they are on GPUs.
+
+It uses only collectives on tensors, since those on objects unpickle what they receive.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,16 +15,13 @@ from torch import Tensor
 from rlgames.errors import InputError, RunError
 from rlgames.launch import Launch
 from rlgames.training.ranks.meeting import Watchdog, meet
-from rlgames.training.ranks.messages import decode, encode, new_block
+from rlgames.training.ranks.messages import Message, decode, encode
+from rlgames.training.team import LostRankError
 
 Own = TypeVar("Own")
 
 _NO_TIMEOUT = timedelta(days=365)  # followers wait out matches of any length. The watchdog notices a lost rank
 _CLAIMS = "claims"
-
-
-class LostRankError(RunError):
-    pass
 
 
 class Link:
@@ -76,7 +76,7 @@ class Link:
         try:
             own = meanwhile()
         finally:
-            answers = [] if self.is_broken else self._gather(None)
+            answers = [] if self.is_broken else self._gather()
         for rank, answer in enumerate(answers, 1):
             if isinstance(answer, InputError | RunError):
                 raise type(answer)(f"{answer} (on rank {rank})")
@@ -86,7 +86,12 @@ class Link:
         return self._broadcast(None)
 
     def answer(self, value: Any) -> None:
-        self._gather(value)
+        message = encode(value, self._device)
+        with self._talking():
+            dist.send(message.sizes, 0)
+            dist.send(message.text, 0)
+            if len(message.block):
+                dist.send(message.block, 0, self._group)
 
     def claim(self) -> int:
         """A number that no other thread of any rank gets. They count from 0 after each order."""
@@ -116,31 +121,29 @@ class Link:
         return None if self._device == "cpu" else self._gpu_group
 
     def _broadcast(self, value: Any) -> Any:
-        header, block = encode(value, self._device)
-        headers = [header]
+        """The leader's value, on every rank."""
+        message = encode(value, self._device)
         with self._talking():
-            dist.broadcast_object_list(headers, 0)
-        if self.rank:
-            block = new_block(headers[0].size, self._device)
-        if len(block):
-            self.copy_from_leader(block)
-        return decode(headers[0], block) if self.rank else value
-
-    def _gather(self, value: Any) -> list[Any]:
-        """The followers' values on the leader, and nothing elsewhere."""
-        header, block = encode(value, self._device)
-        headers = [header] * self.ranks
-        with self._talking():
-            dist.gather_object(header, None if self.rank else headers, 0)
+            dist.broadcast(sizes := message.sizes, 0)
             if self.rank:
-                if len(block):
-                    dist.send(block, 0, self._group)
-                return []
-            blocks = [new_block(each.size, self._device) for each in headers]
+                message = Message.room_for(sizes, self._device)
+            dist.broadcast(message.text, 0)
+            if len(message.block):
+                self.copy_from_leader(message.block)
+            return decode(message) if self.rank else value
+
+    def _gather(self) -> list[Any]:
+        """The followers' answers."""
+        answers = []
+        with self._talking():
             for rank in range(1, self.ranks):
-                if len(blocks[rank]):
-                    dist.recv(blocks[rank], rank, self._group)
-        return [decode(*message) for message in zip(headers[1:], blocks[1:], strict=True)]
+                dist.recv(sizes := torch.zeros(2, dtype=torch.int64), rank)
+                message = Message.room_for(sizes, self._device)
+                dist.recv(message.text, rank)
+                if len(message.block):
+                    dist.recv(message.block, rank, self._group)
+                answers.append(decode(message))
+        return answers
 
     @contextmanager
     def _talking(self) -> Iterator[None]:
@@ -149,6 +152,8 @@ class Link:
         try:
             with self.in_lockstep():
                 yield
+        except RunError:
+            raise
         except RuntimeError as error:
             raise LostRankError(
                 f"rank {self.rank} has lost another rank, which was killed, or has failed, or cannot be reached."
