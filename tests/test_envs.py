@@ -1,6 +1,12 @@
 """The vector environment, and its PettingZoo and Gymnasium faces."""
 
+import copy
+import os
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,13 +15,13 @@ from gymnasium.vector import SyncVectorEnv
 from pettingzoo.test import api_test, seed_test
 from scipy import stats
 
-from rlgames import VectorEnv
+from rlgames import VectorEnv, new_model, save
 from rlgames.envs import aec_env, gym_env
 from rlgames.errors import InputError
 from rlgames.games import game_names
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.players import Mcts
+from rlgames.players import Lookahead, Mcts, Network
 from tests.support import ROOT, flipped, rows
 from tests.toy_games import COUNTDOWN, NIM
 
@@ -184,3 +190,86 @@ def test_scores_that_do_not_fit_the_options_are_refused(scores):
     for choose in (options.best, options.sample):
         with pytest.raises(InputError, match="must be 9 numbers"):
             choose(scores)
+
+
+def go_on(env, steps=30):
+    """Some steps in any of the environments, and all that they showed."""
+    seen = []
+    for number in range(steps):
+        if isinstance(env, VectorEnv):
+            seen.append([*step_at_random(env), env.states, env.events])
+        elif hasattr(env, "last"):
+            observation, reward, *ends, info = env.last()
+            seen.append([observation, reward])
+            env.reset() if any(ends) else env.step(info["actions"][number % len(info["actions"])])
+        else:
+            actions = np.flatnonzero(env.action_masks())
+            seen.append(env.step(actions[number % len(actions)]) if len(actions) else env.reset())
+    return seen
+
+
+COUNTING_PLAYER = """
+class Counting:
+    turns = 0
+
+    def __call__(self, decision):
+        self.turns += 1
+        return decision.moves[self.turns % len(decision.moves)]
+"""
+IN_A_NEW_PROCESS = """
+import pickle, sys
+envs = pickle.load(sys.stdin.buffer)
+from tests.test_envs import go_on
+pickle.dump([go_on(env) for env in envs], sys.stdout.buffer)
+"""
+
+
+def in_mid_game(env):
+    env.reset(seed=3)
+    go_on(env, 3)
+    return env
+
+
+def of_every_kind():
+    Path("counting.py").write_text(COUNTING_PLAYER)
+    save(new_model(game="connect_four", encoding="stones", hidden=[4], seed=0), "net")
+    pig = GAMES[-1]
+    return [
+        *(VectorEnv(game, size=5) for game in ("backgammon", pig, NIM)),
+        *(aec_env(game) for game in ("hypergammon_2", "connect_four", pig, NIM)),
+        gym_env(pig),
+        gym_env("backgammon", "pubeval"),
+        gym_env("backgammon", Lookahead(checkpoint="novice", plies=1)),
+        gym_env("connect_four", Mcts(50)),
+        gym_env("connect_four", Mcts(20, checkpoint="best")),
+        gym_env("connect_four", Network("net")),
+        gym_env("connect_four", "counting.py:Counting"),
+        gym_env("tic_tac_toe", "perfect"),
+    ]
+
+
+@pytest.mark.slow
+def test_a_copy_made_in_mid_game_goes_on_identically_here_and_in_a_new_process():
+    envs = list(map(in_mid_game, of_every_kind()))
+    copies, pickled = copy.deepcopy(envs), pickle.dumps(envs)
+    expected = [go_on(env) for env in envs]
+    np.testing.assert_equal([go_on(env) for env in copies], expected)
+    Path("counting.py").unlink()
+    command = [sys.executable, "-c", IN_A_NEW_PROCESS]
+    answer = subprocess.check_output(command, input=pickled, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    np.testing.assert_equal(pickle.loads(answer), expected)
+
+
+@pytest.mark.gnubg
+def test_a_copy_starts_an_engine_of_its_own():
+    with in_mid_game(gym_env("backgammon", "gnubg")) as env, pickle.loads(pickle.dumps(env)) as other:
+        expected = go_on(env, 5)
+        env.close()
+        np.testing.assert_equal(go_on(other, 5), expected)
+
+
+def test_a_game_that_no_module_holds_is_copied_but_not_pickled():
+    env = in_mid_game(VectorEnv(replace(NIM, max_turns=3), size=2))
+    np.testing.assert_equal(go_on(copy.deepcopy(env)), go_on(env))
+    with pytest.raises(InputError, match="must be at the top level of a module"):
+        pickle.dumps(env)

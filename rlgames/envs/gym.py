@@ -1,7 +1,6 @@
 """A game against a fixed player, as a Gymnasium environment."""
 
 import warnings
-from contextlib import ExitStack
 from typing import Any
 
 import gymnasium
@@ -10,11 +9,14 @@ import numpy as np
 from rlgames.arrays import Flags, Floats
 from rlgames.envs.numbered import RENDER_MODES, NumberedGame
 from rlgames.envs.vector import Step
-from rlgames.evaluation.seat import Seat
+from rlgames.errors import RunError
 from rlgames.games.contract import Game
 from rlgames.games.turns import Turn
+from rlgames.own_code import Portable
 from rlgames.players import Player
+from rlgames.players.agent import Agent
 from rlgames.players.arena import Arena
+from rlgames.players.engine import EngineAgent
 from rlgames.settings import RunSettings
 
 
@@ -30,9 +32,16 @@ class GymEnv(gymnasium.Env[Any, int]):
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1}
         self.action_space, self.observation_space = self._game.action_space(), self._game.observation_space()
         self._opponent = Player.from_value(opponent)
-        self._arena = Arena.prepare(self._game.game, [self._opponent], trusted=RunSettings(trust=trust).trust)
-        self._open, self._is_agents_turn = ExitStack(), True
-        self._seat: Seat | None = None
+        trusted = RunSettings(trust=trust).trust
+        self._arena = Arena.prepare(self._game.game, [self._opponent], trusted=trusted)
+        self._own_code = [Portable.of(name) for name in (*self._opponent.own_code, *trusted)]
+        self._is_agents_turn = True
+        self._agent: Agent | None = None  # of the opponent, with what it remembers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A user's files are loaded before what they define. Another program remembers nothing, and is started anew."""
+        state = vars(self) | ({"_agent": None} if isinstance(self._agent, EngineAgent) else {})
+        return _with_code, (type(self), self._own_code), state
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Floats, dict[str, Any]]:
         super().reset(seed=seed)
@@ -67,17 +76,26 @@ class GymEnv(gymnasium.Env[Any, int]):
         return self._game.render()
 
     def close(self) -> None:
-        self._open.close()
-        self._seat = None
+        if self._agent is not None:
+            self._agent.close()
+        self._agent = None
 
     def _reply(self) -> Step:
-        if self._seat is None:
-            self._seat = self._open.enter_context(Seat(self._opponent, self._arena))
+        if self._agent is None:
+            self._agent = self._opponent.open(self._arena)
         options = self._game.options
         assert options.keys is not None
-        (move,), _ = self._seat.play(Turn(options.states, options.events, options.keys, np.arange(1)))
+        (move,) = self._agent.choose(Turn(options.states.copy(), options.events, options.keys, np.arange(1)))
+        if move not in options.moves:
+            raise RunError(f"the player {self._opponent.label} made an illegal move")
         self._is_agents_turn = True
         return self._game.play(options.moves.tolist().index(move))
 
     def _info(self) -> dict[str, Any]:
         return self._game.details() | {"action_mask": self._game.mask()}
+
+
+def _with_code(kind: type[GymEnv], code: list[Portable]) -> GymEnv:
+    for each in code:
+        each.find()
+    return kind.__new__(kind)

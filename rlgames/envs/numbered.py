@@ -29,6 +29,14 @@ class NumberedGame:
         self.action_count = self.game.max_moves if self.game.actions is None else len(self.game.actions)
         self.start(0)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The encoding comes from the game, and so only its weights travel, if it has any."""
+        return vars(self) | {"_encoding": self._encoding.state_dict()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _encoding=new_encoding("default", state["game"]).eval())
+        self._encoding.load_state_dict(state["_encoding"])
+
     def action_space(self) -> "spaces.Discrete[Any]":
         return spaces.Discrete(self.action_count)
 

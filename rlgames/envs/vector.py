@@ -10,7 +10,7 @@ from rlgames.arrays import Flags, Ints, States
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.games import DEFAULT_GAME, load_game
-from rlgames.games.batch import batch, bits_by_key, bits_by_number
+from rlgames.games.batch import Batch, batch, bits_by_key, bits_by_number
 from rlgames.games.checks import checked_positions
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.events import dice_of, has_rolls
@@ -40,7 +40,7 @@ class VectorEnv:
 
     def __init__(self, game: str | Game = DEFAULT_GAME, size: int = 1024, seed: int = 0) -> None:
         self.game, self._shape = load_game(game), _Shape(size, seed)
-        self._rules, self._games_begun = batch(self.game), 0
+        self._games_begun = 0
         self.reset()
 
     @property
@@ -105,6 +105,11 @@ class VectorEnv:
         truncated = ~done & (self._turns >= self.game.max_turns)
         self._begin(np.flatnonzero(done | truncated))
         return Step(np.where(done, results, 0), done, truncated, after)
+
+    @property
+    def _rules(self) -> Batch:
+        """They are not kept, since compiled code cannot be pickled."""
+        return batch(self.game)
 
     def _legal(self) -> Options:
         if self._options is None:
