@@ -7,25 +7,30 @@ Only a name that the user gives is imported. One that is read from a checkpoint 
 import hashlib
 import re
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module, util
+from importlib.machinery import SourceFileLoader
 from inspect import ismodule
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from rlgames.errors import InputError, RunError, suggest
+from rlgames.inputs import read_bytes
 from rlgames.paths import user_path
 from rlgames.signals import is_from_signal
 
-_NAME = re.compile(r"(.+\.py):(\w+)|(\w+(?:\.\w+)*)[:.](?!py$)(\w+)")
+_NAME = re.compile(r"(.+\.py):(\w+)|(\w+(?:\.\w+)*)[:.](?!py$)(\w+)", re.IGNORECASE)
+_MOST_MEGABYTES = 100
 _FILE_MODULE = "rlgames_own_"
 _TORCH_OPTIMISERS = "torch.optim"  # part of torch, so naming one imports nothing
 _NOT_USERS = ("rlgames", "torch")
 _LIBRARIES = (Path(sys.prefix, "lib"), Path(sys.base_prefix, "lib"), Path(__file__).parent)
+_IMPORTING = threading.RLock()  # so that no thread finds a module that another is still running
 _sources: dict[str, tuple[Path, bytes]] = {}  # of each module that came from a file, as it was when it was loaded
 _installed: set[str] = set()  # the folders and files of the packages that a user has named
 
@@ -70,9 +75,8 @@ def load(name: str) -> Callable[..., Any]:
 def _module_of(name: str) -> ModuleType:
     source = _split(name)[0]
     with user_code_errors(name, InputError):
-        if source.endswith(".py"):
-            path = user_path(source).resolve()
-            return _import_file(path, path.read_bytes())
+        if path := file_of(name):
+            return _import_file(path.resolve(), read_bytes(path, _MOST_MEGABYTES))
         if (package := source.partition(".")[0]) not in (*_NOT_USERS, "__main__") and (spec := util.find_spec(package)):
             _installed.update(spec.submodule_search_locations or filter(None, [spec.origin]))
         return import_module(source)
@@ -187,16 +191,17 @@ def _is_within(path: Path, places: Iterable[str | Path]) -> bool:
 def _import_file(path: Path, source: bytes) -> ModuleType:
     """Once for each content of the file, so that an edit in a running notebook is seen."""
     name = _FILE_MODULE + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
-    if name not in sys.modules:
-        spec = util.spec_from_file_location(name, path)
-        assert spec
-        module = sys.modules[name] = util.module_from_spec(spec)
-        _sources[name] = path, source
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))  # for the files beside it
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    with _IMPORTING:
+        if name not in sys.modules:
+            spec = util.spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
+            assert spec
+            module = sys.modules[name] = util.module_from_spec(spec)
+            _sources[name] = path, source
+            if str(path.parent) not in sys.path:
+                sys.path.append(str(path.parent))  # for the files beside it
+            try:
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+        return sys.modules[name]

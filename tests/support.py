@@ -44,6 +44,18 @@ class Outcome(NamedTuple):
     err: str
 
 
+def succeeds(outcome):
+    """What the command showed."""
+    assert outcome.status == 0, outcome.err
+    return outcome.out
+
+
+def refused(outcome):
+    """The message of a command that was given wrong input."""
+    assert outcome.status == 2, outcome
+    return outcome.err
+
+
 def rows(name):
     return [json.loads(line) for line in (DATA / f"{name}.jsonl").read_text().splitlines()]
 

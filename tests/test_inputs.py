@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rlgames.inputs import MEGABYTE, RefusedFile, read_bytes, read_json, read_text, read_yaml_text
+from tests.support import succeeds
 
 MOVES = "  1) 31: 8/5 6/5                 52: 13/8 13/11\r\n" * 300
 NAMES = {
@@ -87,3 +88,14 @@ def test_yaml_that_stands_for_too_much_is_refused(content, cause):
 def test_yaml_may_use_aliases():
     Path("file").write_text(text := "a: &a {x: 1}\nb: *a\n")
     assert read_yaml_text(Path("file"), 1) == text
+
+
+@pytest.mark.parametrize("name", ["mine.YAML", "mine.Yml"])
+def test_a_preset_may_have_capitals_in_its_suffix(rlgames, name):
+    Path(name).write_text("games: 1234\n")
+    assert "games: 1234" in succeeds(rlgames("train", f"experiment={name}", "--cfg", "job"))
+
+
+def test_own_code_may_have_capitals_in_its_suffix(rlgames):
+    Path("MINE.PY").write_text("def first(decision):\n    return decision.moves[0]\n")
+    succeeds(rlgames("analyze", "player=MINE.PY:first", "dice=31"))

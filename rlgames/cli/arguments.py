@@ -146,13 +146,13 @@ def _fixed(override: str, groups: Collection[str], multirun: bool) -> str:
         return f"{key}=[{','.join(quote(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"
     if is_list:
         return f"{key}={value}"
-    if last in _TEXT_KEYS or (last in _CODE_KEYS and ".py:" in value):
+    if last in _TEXT_KEYS or (last in _CODE_KEYS and ".py:" in value.lower()):
         return f"{key}={','.join(choice if choice == 'null' else quote(choice) for choice in choices)}"
     return f"{key}={value}"
 
 
 def _group_choice(group: str, choice: str) -> str:
-    if group == "experiment" and choice.endswith((".yaml", ".yml")):
+    if group == "experiment" and choice.lower().endswith((".yaml", ".yml")):
         return register_experiment(choice)
     if group != "experiment" and is_own(choice):
         return register_own_player(choice, group)

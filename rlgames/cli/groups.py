@@ -1,6 +1,5 @@
 """The configs that Hydra composes, apart from the presets under configs/."""
 
-import json
 import os
 import re
 import zlib
@@ -12,6 +11,8 @@ from omegaconf import OmegaConf
 
 from rlgames.cli.given import blank_config
 from rlgames.errors import InputError
+from rlgames.folders import SETTINGS_MEGABYTES
+from rlgames.inputs import RefusedFile, read_yaml_text
 from rlgames.paths import user_path
 from rlgames.players import Own
 from rlgames.players.player import PLAYERS
@@ -57,14 +58,15 @@ def register_experiment(file: str) -> str:
     """Make a user's YAML file a preset, and return its name."""
     path = user_path(file)
     try:
-        content = path.read_bytes()
-        if not isinstance(yaml.safe_load(content), dict):
+        text = read_yaml_text(path, SETTINGS_MEGABYTES)
+        if not isinstance(yaml.safe_load(text), dict):
             raise InputError(f"experiment: {file} must hold keys and values")
-        text = content.decode(json.detect_encoding(content))
         preset = merged({}, cast(dict[str, Any], OmegaConf.to_container(OmegaConf.create(text))))
     except OSError as error:
         raise InputError(f"experiment: cannot read {file}: {error.strerror}") from None
-    except yaml.YAMLError as error:
+    except RefusedFile as error:
+        raise InputError(f"experiment: cannot read {file}: {error.cause}") from None
+    except yaml.YAMLError as error:  # OmegaConf's loader also refuses a key that is given twice
         raise InputError(f"experiment: {file} is not plain YAML: {' '.join(str(error).split())}") from None
     for given, other in OTHER_BUDGET.items():
         if preset.get(given) is not None and other not in preset:

@@ -21,6 +21,7 @@ from rlgames.players.arena import Arena
 from rlgames.search.cube import CubeValues
 
 _EQUITIES = ("no_double", "double_take")
+_LARGEST_EQUITY = 1000
 
 
 class CubeProblem(NamedTuple):
@@ -42,6 +43,8 @@ def cube_problem(game: Game, row: Any) -> CubeProblem:
         raise InputError(
             "in a file of cube decisions, each row needs a position and the numbers no_double and double_take"
         )
+    if any(abs(row[key]) > _LARGEST_EQUITY for key in _EQUITIES):
+        raise InputError(f"no_double and double_take must be within ±{_LARGEST_EQUITY:,}, with a pass worth 1")
     state = read_situation(game, str(row["position"])).state
     stakes, ignored = game.cube_rules("a cube decision").read(row["position"])
     if "cube" in row:

@@ -1,6 +1,5 @@
 """Positions from text."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -9,9 +8,11 @@ from rlgames.errors import InputError
 from rlgames.games.batch import is_over, successors
 from rlgames.games.contract import Game, Situation
 from rlgames.games.stakes import StakesInText
+from rlgames.inputs import RefusedFile, read_text
 from rlgames.own_code import user_code_errors
 from rlgames.paths import user_path
 
+_FILE_MEGABYTES = 1000
 _NO_EVENTS = "The moves played name no chance events, so event 0 is taken wherever none is given."
 
 Row = TypeVar("Row")
@@ -54,13 +55,11 @@ def read_moves(game: Game, text: str) -> Situation:
 def read_rows(key: str, path: str | Path, read: Callable[[str], Row]) -> list[Row]:
     """What `read` makes of each line of a file of positions that is not blank. An error names its line."""
     try:
-        content = user_path(path).read_bytes()
-        text = content.decode(json.detect_encoding(content))
+        text = read_text(user_path(path), _FILE_MEGABYTES)
     except OSError as error:
         raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
-        raise InputError(f"{path}, line {line}: it is not UTF-8 text") from None
+    except RefusedFile as error:
+        raise InputError(f"{key}: cannot read {path}: {error.cause}") from None
     rows = []
     for number, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         try:

@@ -10,11 +10,13 @@ from safetensors import SafetensorError, safe_open
 
 from rlgames.errors import InputError
 from rlgames.folders import write_atomically
+from rlgames.inputs import require_within
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 FORMAT_VERSION = 1
+_CHECKPOINT_MEGABYTES, _STATE_MEGABYTES = 5000, 50_000  # the largest built-in model has 4,000, and its optimiser more
 _CHECKSUM = "checksum"  # the first release's files have none
 
 
@@ -52,6 +54,7 @@ def write_tensors(path: Path, kind: str, tensors: Mapping[str, "Tensor"], record
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
     """The tensors and records that `write_tensors` stored."""
     try:
+        require_within(path, _CHECKPOINT_MEGABYTES if kind == "checkpoint" else _STATE_MEGABYTES)
         with safe_open(path, "pt") as file:
             metadata = dict(file.metadata() or {})
             if metadata.get("format") != f"rlgames.{kind}":
@@ -66,5 +69,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, "Tensor"], dict[str, 
         return tensors, {name: json.loads(text) for name, text in metadata.items() if name != "format"}
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error}") from None
-    except (SafetensorError, json.JSONDecodeError, TypeError, RecursionError) as error:
+    except InputError:
+        raise
+    except (SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is truncated, damaged or not a safetensors file: {error}") from None

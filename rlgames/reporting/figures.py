@@ -1,6 +1,7 @@
 """What all figures share: colours, legends beside the data, and their files."""
 
 import io
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS, _LINES = "os^DvP<X>h", ("-", "--", ":", "-.")
 _FOR_PAPERS = {"pdf.fonttype": 42, "svg.fonttype": "none"}  # journals refuse Type 3 fonts
+_SAVING = threading.RLock()  # all threads share matplotlib's settings
 PPG = "points per game"
 
 
@@ -80,7 +82,7 @@ def save_figure(figure: "Figure", path: Path) -> bytes:
     import matplotlib
 
     contents = {}
-    with matplotlib.rc_context(_FOR_PAPERS):  # type: ignore[arg-type]
+    with _SAVING, matplotlib.rc_context(_FOR_PAPERS):  # type: ignore[arg-type]
         for kind in ("png", "pdf", "svg"):
             figure.savefig(picture := io.BytesIO(), format=kind, dpi=150)
             figure.set_layout_engine("none")  # once is enough, and it is slow

@@ -8,7 +8,7 @@ import pytest
 from rlgames import api
 from rlgames.folders import read_config
 from rlgames.settings import flatten
-from tests.support import ROOT, curves_in, result_of, weights_in
+from tests.support import ROOT, curves_in, result_of, succeeds, weights_in
 
 STORED = ROOT / "tests/data/format_2_folders"
 OWN_CODE = "trust=[mine.py:QLearning]"
@@ -18,11 +18,6 @@ OWN_CODE = "trust=[mine.py:QLearning]"
 def _copies(_in_a_scratch_folder):
     shutil.copytree(STORED, ".", dirs_exist_ok=True)
     shutil.copy("mine.py.txt", "mine.py")
-
-
-def succeeds(outcome):
-    assert outcome.status == 0, outcome.err
-    return outcome.out
 
 
 def changed_settings(folder):

@@ -9,10 +9,10 @@ from rlgames.errors import InputError
 
 _DIGIT = "[A-Za-z0-9+/]"  # of base 64
 _WORD = re.compile(rf"{_DIGIT}+")
-_XGID = r"[-A-Za-z]{26}:\d+:-?[01]:-?1:(?:[0-6]{2}|[DBR])(?::\d+){0,5}"
+_XGID = r"[-A-Za-z]{26}:\d{1,9}:-?[01]:-?1:(?:[0-6]{2}|[DBR])(?::\d{1,9}){0,5}"
 _BARE = re.compile(rf"({_DIGIT}{{14}})(?::({_DIGIT}{{12}}))?|(?i:XGID=)?({_XGID})")
 _LOOSE_XGID = re.compile(rf"(?:(?i:XGID) *= *|(?<![-A-Za-z]))({_XGID})(?!:?\w)")
-_BROKEN_XGID = re.compile(r"XGID *=|[-a-z]{20,}:\d", re.IGNORECASE)
+_BROKEN_XGID = re.compile(r"XGID *=|[-a-z]{20}:\d", re.IGNORECASE)
 _LABELLED = re.compile(rf"(position|gnubg|match)[- ]?ID *[:=] *({_DIGIT}+)", re.IGNORECASE)
 _JOINED = re.compile(rf"(?<!{_DIGIT})({_DIGIT}{{14}}):({_DIGIT}+)")
 _POSITION_LENGTH, _MATCH_LENGTH = 14, 12
