@@ -178,6 +178,27 @@ class Settings:
         """Plain values that `from_dict`, JSON and YAML accept."""
         return {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
 
+    def code_names(self) -> list[tuple[str, str]]:
+        """Each dotted key that can name something to run, with its value."""
+        found = []
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if each.name in self.code_keys and value is not None:
+                found.append((each.name, value))
+            for key, group in flatten({each.name: value}).items():
+                if isinstance(group, Settings):
+                    found += [(f"{key}.{inner}", name) for inner, name in group.code_names()]
+        return found
+
+    def code_named_in(self, given: Mapping[str, Any]) -> list[str]:
+        """What `given` holds under the keys that name code here. Other text, such as a folder's name, is no code."""
+        values, named = flatten(given), []
+        for key, _ in self.code_names():
+            player = key.removesuffix(".code")  # a player's code also goes by the player's key, or its `name`
+            for value in filter(None, map(values.get, {key, player, f"{player}.name"})):
+                named += value if isinstance(value, list | tuple) else [value]
+        return [name for name in named if isinstance(name, str)]
+
     def with_trusted_code(self, trusted: Collection[str]) -> Self:
         """Settings that were read from a file, with the user's names for any own code. Code not named is an error."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}

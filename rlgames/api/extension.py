@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rlgames.api.job import stored_settings
 from rlgames.errors import InputError
 from rlgames.folders import is_finished, read_config
-from rlgames.own_code import is_own
 from rlgames.paths import user_path
-from rlgames.settings import Settings, changes_between, flatten, merged
+from rlgames.settings import RunSettings, Settings, changes_between, flatten, merged
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import GROUPS, TrainSettings, without_replaced
 
@@ -24,11 +22,12 @@ def extended_settings(given: Mapping[str, Any]) -> TrainSettings:
         raise InputError(f"extend: {folder} holds no training run")
     if not is_finished(folder):
         raise InputError(f"extend: {folder} has not finished. Go on with it first, by resume={folder}.")
-    named = [each for value in flatten(given).values() for each in (value if isinstance(value, list) else [value])]
     try:
-        earlier, _ = stored_settings(TrainSettings, folder, {"trust": [each for each in named if is_own(str(each))]})
+        stored = TrainSettings.from_stored(read_config(folder) | {"trust": ()})
+        named = [*RunSettings(trust=given.get("trust", ())).trust, *stored.code_named_in(given)]
+        earlier = stored.with_trusted_code(named)
     except InputError as error:
-        raise InputError(f"extend: {str(error).removeprefix('resume: ')}") from None
+        raise InputError(f"extend: {folder}: {error}") from None
     inherited = {key: value for key, value in earlier.to_dict().items() if key not in _NOT_INHERITED}
     schedules: dict[str, Any] = {"td.lam": lam_at(earlier.td, 1), "td.schedule": "constant", "optim.warm_up": 0}
     if earlier.extend is None:
