@@ -1,12 +1,13 @@
 """Find, read and write the files of trained networks."""
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlgames.errors import InputError
+from rlgames.folders import CONFIG, is_finished, read_config
 from rlgames.games import DEFAULT_GAME, game_config, game_names, load_game
 from rlgames.models.settings import ModelSettings
 from rlgames.models.tensor_files import bytes_of, read_tensors, write_tensors
@@ -23,6 +24,7 @@ SHIPPED = ("best", "novice")
 PERFECT = "perfect"  # in place of a checkpoint: the table of a solved game
 _KIND = "checkpoint"
 _FOLDER = "checkpoints"
+_LARGEST_COUNT = 1e18
 
 
 def checkpoint_path(run: Path, games: int) -> Path:
@@ -62,32 +64,62 @@ def find_checkpoint(name: str, game: str = DEFAULT_GAME, for_money: bool = False
     if name in SHIPPED and not is_here:
         raise InputError(f"rlgames ships no network `{name}` for {game}. Train one, and give it as the checkpoint.")
     if path.is_dir():
-        if found := checkpoints_of(path):
-            return found[-1]
-        raise InputError(f"checkpoint {name} is a folder that holds no run's checkpoints")
+        if not (found := checkpoints_of(path)):
+            raise InputError(f"checkpoint {name} is a folder that holds no run's checkpoints")
+        if _has_learnt_nothing(path):
+            raise InputError(
+                f"checkpoint {name} is a run that has saved nothing since it began: it diverged, was killed or is "
+                f"still at work. For the weights that it began with, name the file {found[-1]}."
+            )
+        return found[-1]
     if not path.is_file():
         names = f", or {' or '.join(shipped)}" if shipped else ""
         raise InputError(f"checkpoint {name} does not exist. Give a file or a run's folder{names}.")
     return path
 
 
-def _name_that(fits: Callable[[str], bool], name: str, game: "Game") -> str:
-    """`name`, unless it does not fit, and a network that it stood for in an earlier release does."""
-    earlier = _shipped_names(game.name, "earlier").get(name)
-    return next(filter(fits, (name, *earlier)), name) if earlier else name
+def _games_behind(checkpoint: Path) -> str:
+    number = checkpoint.stem.removeprefix("games-")
+    return f"{int(number):,}" if number.isdecimal() else number
 
 
-def kept_name(name: str, game: "Game", for_money: bool, weights: str | None) -> str:
+def _has_learnt_nothing(run: Path) -> bool:
+    """A run saves once before it learns. With `extend`, that checkpoint has the games of the run before it."""
+    *earlier, newest = checkpoints_of(run)
+    is_extension = (run / CONFIG).exists() and read_config(run).get("extend") is not None
+    return _games_behind(newest) == "0" or (is_extension and not earlier and not is_finished(run))
+
+
+def unfinished_notice(name: str, checkpoint: Path) -> str | None:
+    """A sentence on how far it got, if `name` is the folder of a run that has not finished."""
+    run = user_path(name)
+    if checkpoint.parent.resolve() != (run / _FOLDER).resolve() or not (run / CONFIG).exists() or is_finished(run):
+        return None
+    return f"The run {name} has not finished. It stands for its checkpoint after {_games_behind(checkpoint)} games."
+
+
+def _earlier_names(name: str, game: "Game") -> list[str]:
+    """Of the networks that a shipped name stood for in earlier releases."""
+    return list(_shipped_names(game.name, "earlier").get(name, ()))
+
+
+def kept_name(name: str, game: "Game", for_money: bool, weights: str | None, trusted: Collection[str] = ()) -> str:
     """Today's name for the network that a folder has recorded as `name`, with the digest `weights`.
 
-    That is `name`, unless a later release has given it to a stronger network, and keeps the earlier under another.
+    That is `name`, unless it has moved on: a later release has given it to a stronger network, or it is the folder of
+    a run that has saved again. It is `name` too if the network is nowhere to be found.
     """
+    others = [*_earlier_names(name, game), *map(str, reversed(checkpoints_of(user_path(name))))]
+    candidates = [name, *others] if weights and others else []
+    return next((each for each in candidates if digest_behind(each, game, for_money, trusted) == weights), name)
 
-    def has_weights(candidate: str) -> bool:
-        path = find_checkpoint(candidate, game.name, for_money)
-        return digest_of(load_network(str(path), game=game)) == weights
 
-    return name if weights is None else _name_that(has_weights, name, game)
+def digest_behind(name: str, game: "Game", for_money: bool, trusted: Collection[str]) -> str | None:
+    """That of the network which `name` stands for today, or None if it cannot be opened."""
+    try:
+        return digest_of(load_network(str(find_checkpoint(name, game.name, for_money)), trusted, game))
+    except InputError:
+        return None
 
 
 def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
@@ -97,7 +129,8 @@ def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
         _, records = read_tensors(find_checkpoint(candidate, game.name), _KIND)
         return tuple(records["architecture"]["hidden"]) == tuple(hidden)
 
-    return _name_that(has_layers, name, game)
+    earlier = _earlier_names(name, game)
+    return next(filter(has_layers, (name, *earlier)), name) if earlier else name
 
 
 def _digest(weights: Mapping[str, "Tensor"]) -> str:
@@ -145,6 +178,7 @@ def read_checkpoint(
     path = find_checkpoint(name, game.name if game else DEFAULT_GAME)
     weights, records = read_tensors(path, _KIND)
     try:
+        _require_sound(records)
         network = _untrained(records, weights, trusted, _game_of(records, game))
         load_weights(network, weights, records)
     except InputError as error:
@@ -161,7 +195,28 @@ def load_weights(network: "StoredNetwork", weights: Mapping[str, "Tensor"], reco
     if not network.is_finite():
         raise InputError("its weights are not all finite numbers")
     if "code" in records:
-        require_same_model(network, records["code"])
+        try:
+            require_same_model(network, records["code"])
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, OverflowError, RuntimeError) as error:
+            raise InputError(f"its record `code` is damaged: {error!r}") from None
+
+
+def _require_sound(records: Mapping[str, Any]) -> None:
+    """Of the records that say where the network came from. Those that say what it is are checked as it is built."""
+
+    def group(values: Mapping[str, Any], key: str) -> Mapping[str, Any]:
+        if not isinstance(found := values.get(key), dict | None):
+            raise InputError(f"its record `{key}` must be a JSON object")
+        return found or {}
+
+    group(records, "config")
+    progress = group(records, "progress")
+    for counts in (progress, group(progress, "parent")):
+        for key, kinds in (("games", (int,)), ("cpu_seconds", (int, float))):
+            if (count := counts.get(key)) is not None and not (type(count) in kinds and 0 <= count < _LARGEST_COUNT):
+                raise InputError(f"its record `progress` has no possible number for {key}")
 
 
 def _game_of(records: Mapping[str, Any], wanted: "Game | None") -> "Game":
@@ -188,6 +243,8 @@ def _untrained(
     if (algorithm := records.get("algorithm")) is not None:
         if not isinstance(algorithm, dict) or not is_own(str(algorithm.get("name"))):
             raise InputError("it names no algorithm")
+        if not isinstance(algorithm.get("options", {}), dict):
+            raise InputError("the options of its algorithm must be a JSON object")
         return PolicyNetwork(trusted_name(algorithm["name"], trusted), algorithm.get("options", {}), settings, 0, game)
     if not is_own(settings.body):  # not every user's body can be made on the meta device
         with torch.device("meta"):  # which takes no memory, whatever size the file claims

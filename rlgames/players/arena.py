@@ -11,7 +11,15 @@ from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.models.backend import Backend
-from rlgames.models.checkpoint import PERFECT, checkpoints_of, digest_of, find_checkpoint, kept_name, load_network
+from rlgames.models.checkpoint import (
+    PERFECT,
+    checkpoints_of,
+    digest_of,
+    find_checkpoint,
+    kept_name,
+    load_network,
+    unfinished_notice,
+)
 from rlgames.models.evaluator import Evaluator
 from rlgames.search.cube import CubeModel
 from rlgames.search.graph import require_solvable
@@ -79,7 +87,7 @@ class Arena:
         names = dict.fromkeys(name for player in players for name in player.checkpoints)
         needs_table = PERFECT in names and _means_table(game, players)
         files = [name for name in names if name != PERFECT or not needs_table]
-        kept = {name: kept_name(name, game, for_money, (recorded or {}).get(name)) for name in files}
+        kept = {name: kept_name(name, game, for_money, (recorded or {}).get(name), trusted) for name in files}
         paths = {name: find_checkpoint(kept[name], game.name, for_money).resolve() for name in files}
         code = {name: own_code.load(name) for player in players for name in player.own_code}
         arena = cls(game, Backend.choose(device, evaluator, has_network=learning or bool(paths)), code)
@@ -88,6 +96,7 @@ class Arena:
             source = {"file": str(path), "weights": digest_of(network), **arena.route_of(network)}
             source |= {"code": network.code_digest} if network.code_digest else {}
             source |= {"kept_as": kept[name]} if kept[name] != name else {}
+            source |= {"unfinished": notice} if (notice := unfinished_notice(name, path)) else {}
             frozen, arena = arena.freeze(network), replace(arena, sources={**arena.sources, name: source})
             if isinstance(frozen, Evaluator):
                 arena = replace(arena, evaluators={**arena.evaluators, name: frozen})
@@ -143,12 +152,14 @@ class Arena:
         return " and ".join(sorted({source["evaluator"] for source in self.sources.values()})) or None
 
     def notices(self, players: Iterable[Needs]) -> list[str]:
-        """A line for a GPU that is passed over, and for each network that cannot run fused or use its pruner."""
+        """Lines on a GPU that is passed over, on what names stand for, and on networks that run slowly."""
         asked = {name for player in players if getattr(player, "prune", False) for name in player.checkpoints}
         lines = [self.backend.notice] if self.backend.notice else []
         for name, source in self.sources.items():
             if "kept_as" in source:
                 lines.append(f"{name} stands for {source['kept_as']} here, as it did when these games began.")
+            if "unfinished" in source:
+                lines.append(source["unfinished"])
             if "reason" in source:
                 lines.append(f"{name} runs through torch, since {source['reason']}.")
             if name in asked and not (name in self.evaluators and self.evaluators[name].can_prune):
