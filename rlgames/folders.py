@@ -22,7 +22,6 @@ from rlgames.paths import user_path
 
 CONFIG = "config.yaml"
 RESULT = "result.json"
-SWEEP_JOBS = ".jobs"  # in the folder of a sweep
 SETTINGS_MEGABYTES = 1  # of a config, a preset or the like
 _VERSIONS = "versions.json"
 _MAX_TAG = 50  # characters, of up to four bytes each

@@ -7,12 +7,12 @@ from unittest.mock import patch
 
 import pytest
 
-from rlgames.first_release import FIRST_NETWORKS
 from rlgames.games import game_config
 from rlgames.models import checkpoint
 from rlgames.training.recorded import networks_of_run
+from rlgames.upgrade import FIRST_NETWORKS
 from tests.stopping import figures_of, stopped_after
-from tests.support import ROOT, TINY, fail_write, result_of, weights_in
+from tests.support import ROOT, TINY, fail_write, refused, result_of, succeeds, weights_in
 
 KEPT = "best stands for best_1 here"
 
@@ -85,33 +85,35 @@ def test_the_first_releases_runs_played_its_best(tmp_path):
     )
 
 
-def mark_as_first_releases(sweep):
-    (Path(sweep) / ".jobs" / f"{'0' * 32}-0").touch()
+SWEEPS = ["evaluate games=20", f"train {' '.join(TINY)} games=20 eval.opponents=[best] eval.every=20 eval.games=20"]
 
 
-@pytest.mark.parametrize(
-    "words", ["evaluate games=20", f"train {' '.join(TINY)} games=20 eval.opponents=[best] eval.every=20 eval.games=20"]
-)
-def test_new_jobs_in_a_sweep_of_the_first_release_play_its_best(rlgames, words):
+@pytest.mark.parametrize("words", SWEEPS, ids=["evaluate", "train"])
+def test_new_jobs_in_a_sweep_play_the_best_that_it_began_with(rlgames, words):
     with shipping("best_1"):
-        assert rlgames(*words.split(), "-m", "seed=0,1", "out=sweep").status == 0
-    mark_as_first_releases("sweep")
+        succeeds(rlgames(*words.split(), "-m", "seed=0,1", "out=sweep"))
     with shipping("novice"):
-        status, shown, _ = rlgames(*words.split(), "-m", "seed=0,1,2", "out=sweep")
-        assert (status, shown.count("Skipping"), shown.count(KEPT)) == (0, 2, 1)
+        shown = succeeds(rlgames(*words.split(), "-m", "seed=0,1,2", "out=sweep"))
+        assert (shown.count("Skipping"), shown.count(KEPT)) == (2, 1)
         assert KEPT not in rlgames(*words.split(), "-m", "seed=0,1", "out=new").out
 
 
-def test_a_sweep_of_the_first_release_keeps_its_init(rlgames):
-    Path("sweep/.jobs").mkdir(parents=True)
-    mark_as_first_releases("sweep")
+def test_a_sweep_keeps_its_init(rlgames):
     words = ("train", "-m", "init=best", "games=2", "eval.opponents=[]", "out=sweep")
-    status, shown, _ = rlgames(*words, "seed=0,1")
-    assert (status, shown.count(KEPT)) == (0, 2)
+    with shipping("best_1"):
+        succeeds(rlgames(*words, "seed=0"))
+    assert KEPT in succeeds(rlgames(*words, "seed=0,1"))
     parents = [result_of(path.parent)["parent"]["weights"] for path in Path("sweep").glob("*/result.json")]
     assert parents == [FIRST_NETWORKS["best"]] * 2
-    status, _, message = rlgames(*words, "seed=2,3", "model.hidden=[640,256,128]", "model.pruner=128")
-    assert (status != 0, "Give init=best_1" in message) == (True, True)
+
+
+@pytest.mark.parametrize("words", [*SWEEPS, "train init=best games=2 eval.opponents=[]"], ids=lambda words: words[:10])
+def test_a_sweep_without_a_record_starts_nothing_once_best_has_moved_on(rlgames, words):
+    with shipping("best_1"):
+        succeeds(rlgames(*words.split(), "-m", "seed=0", "out=sweep"))
+    Path("sweep/.jobs/sweep.json").unlink()
+    assert "best stood for other weights" in refused(rlgames(*words.split(), "-m", "seed=1,0", "out=sweep"))
+    assert [path.name for path in Path("sweep").glob("0*")] == ["00"]
 
 
 def test_a_command_that_spells_out_the_earlier_model_starts_from_it(rlgames):

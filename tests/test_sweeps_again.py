@@ -8,15 +8,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
-import yaml
 
-from rlgames import api
 from rlgames.folders import read_config
 from rlgames.models.checkpoint import checkpoints_of
 from tests import own
-from tests.support import DATA, ROOT, TINY, fail_write, result_of, weights_in
+from tests.support import DATA, TINY, fail_write, result_of, succeeds, weights_in
 
 pytestmark = pytest.mark.slow
 
@@ -64,7 +63,7 @@ def test_a_broken_run_resumes_exactly_with_own_code_or_the_model_of_init(rlgames
     shutil.copy(own.__file__, "mine.py")
     words = (*(word for word in TRAIN if not word.startswith("model.")), *words)
     assert rlgames(*words, "out=whole").status == 0
-    fail_write(monkeypatch, 8 if "init" in words[-1] else 10)  # own code is first saved once in a rehearsal
+    fail_write(monkeypatch, 9 if "init" in words[-1] else 11)  # own code is first saved once in a rehearsal
     assert rlgames(*words, "out=sweep").status == 1
     status, shown, _ = rlgames(*words, "seed=1,0", "out=sweep")
     assert (status, "resumed at 20 games" in shown, runs_in("sweep")) == (0, True, ["00", "00_seed=1"])
@@ -127,18 +126,21 @@ def test_a_skipped_run_names_the_files_that_changed_after_it(rlgames):
     assert "Changed since then: mine.py." in rlgames(*words).out
 
 
-def test_the_stopped_sweep_of_the_first_release_goes_on(rlgames):
-    shutil.copytree(ROOT / "tests/data/format_1_folders/sweep", "sweep")
-    recorded = yaml.safe_load(Path("sweep/multirun.yaml").read_bytes())["hydra"]["overrides"]["task"]
-    finished = snapshot("sweep/00_seed=0")
-    status, shown, _ = rlgames("train", "-m", *(word for word in recorded if not word.startswith("++")))
-    assert (status, "resumed at 204 games" in shown) == (0, True)
-    assert snapshot("sweep/00_seed=0") == finished
-    assert runs_in("sweep") == ["00_seed=0", "01_seed=1", "02_seed=2"]
-    assert [result_of(run)["games"] for run in Path("sweep").glob("0*")] == [400] * 3
-    old, new = (read_config(Path("sweep", run))["optim"] for run in ("00_seed=0", "02_seed=2"))
-    assert new == old | {"clip": 0, "warm_up": 0}
-    assert len(api.report(api.ReportSettings(folders=["sweep"]), quiet=True).left_out) == 0
+@pytest.mark.parametrize("is_of_earlier_release", [False, True])
+def test_a_tournament_that_was_stopped_before_its_tables_is_not_skipped(rlgames, is_of_earlier_release):
+    words = ("tournament", "-m", "random", "pubeval", "games=4", "out=sweep")
+    if is_of_earlier_release:  # which wrote result.json first
+        succeeds(rlgames(*words))
+        for path in Path("sweep/00").glob("*.*"):
+            if path.stem in ("table", "ratings", "pairs"):
+                path.unlink()
+    else:
+        with patch("rlgames.reporting.tournaments.write_tables", side_effect=KeyboardInterrupt):
+            assert rlgames(*words).status == 130
+        assert not Path("sweep/00/result.json").exists()
+    assert "Resuming sweep/00" in succeeds(rlgames(*words))
+    assert all(Path("sweep/00", name).exists() for name in ("table.md", "ratings.csv", "ratings.png", "result.json"))
+    assert "Skipping sweep/00" in succeeds(rlgames(*words))
 
 
 @pytest.mark.parametrize(

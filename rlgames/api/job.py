@@ -12,7 +12,6 @@ from rlgames.cluster import Cluster
 from rlgames.errors import InputError
 from rlgames.evaluation.series import device_of_series, is_available, networks_of_series, starting_stakes
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
-from rlgames.first_release import networks_of_sweep
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
 from rlgames.games import load_game
 from rlgames.games.stakes import Stakes
@@ -23,7 +22,9 @@ from rlgames.players.player import Player
 from rlgames.reporting.terminal import Terminal
 from rlgames.search.match_equities import match_equities
 from rlgames.search.tables import cube_table_of, solution_of
-from rlgames.settings import RunSettings, flatten, merged
+from rlgames.settings import RunSettings, merged
+from rlgames.stats import with_null_ends
+from rlgames.sweep_record import networks_of_sweep
 
 Schema = TypeVar("Schema", bound=RunSettings)
 
@@ -56,7 +57,7 @@ class Job:
             "checkpoints": dict(self.arena.sources),
         }
         context |= {"earlier_device": self.earlier_device} if self.earlier_device else {}
-        write_json(self.folder / RESULT, {**context, **result})
+        write_json(self.folder / RESULT, with_null_ends({**context, **result}))
 
 
 class CubePlay(NamedTuple):
@@ -88,7 +89,7 @@ def prepare_arena(
         for player in players if cube.most_away else ():
             player.require_match_play()
     solve, for_money = partial(solution_of, **solving), bool(cube and cube.for_money)
-    recorded = networks_of_series(resumed) if resumed else networks_of_sweep(settings.out)
+    recorded = networks_of_series(resumed) if resumed else networks_of_sweep(settings.out, game.name, for_money)
     arena = Arena.prepare(
         game, players, device, settings.evaluator, settings.trust, solve=solve, for_money=for_money, recorded=recorded
     )
@@ -146,11 +147,9 @@ def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, An
     except InputError as error:
         raise InputError(f"resume: {folder / CONFIG} is no config of this command: {error}") from None
     changes = changes or {}
-    trusted = schema.from_dict(merged(stored.to_dict(), changes)).trust
+    changed = schema.from_dict(merged(stored.to_dict(), changes))
     try:
-        stored = stored.with_trusted_code(
-            [*trusted, *(text for text in flatten(changes).values() if isinstance(text, str))]
-        )
+        stored = stored.with_trusted_code([*changed.trust, *changed.code_named_in(changes)])
     except InputError as error:
         raise InputError(f"resume: {folder}: {error}") from None
     settings = schema.from_dict(merged(stored.to_dict(), changes))

@@ -50,6 +50,9 @@ def begin(job: Job, command: str, settings: SeriesSettings, series: Series, resu
         if key.endswith(".program") and ".options." not in key and value != Gnubg.program
     ]
     job.terminal.say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
+    if series.to_replay:
+        job.terminal.say("Its saved games do not say which of them are repeats, and are played again to tell.")
+        series.add_fingerprints(job.map_chunks(series.work, series.to_replay.values()))
 
 
 def play_rows(job: Job, series: Series, title: str) -> None:

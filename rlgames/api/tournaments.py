@@ -28,6 +28,7 @@ def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool)
         begin(job, "tournament", settings, pairings.series, resumed)
         play_rows(job, pairings.series, "Playing")
         result = pairings.result()
+        report_tournament(job.terminal, job.folder, result, settings, job.arena)  # result.json marks it as finished
         seconds = (pair.result.cpu_seconds for pair in result.pairs)
         job.save(
             {
@@ -38,5 +39,4 @@ def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool)
                 "pairs": [pair.to_dict() for pair in result.pairs],
             }
         )
-        report_tournament(job.terminal, job.folder, result, settings, job.arena)
     return Rated(**vars(result), folder=str(job.folder))

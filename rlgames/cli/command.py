@@ -1,7 +1,9 @@
 """What every command shares: Hydra composes its config, and the schema checks it."""
 
 import sys
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import yaml
@@ -19,14 +21,16 @@ from rlgames.cli.given import completed, given_values, require_known_key
 from rlgames.cli.groups import groups_of, register_command
 from rlgames.cli.help import help_text
 from rlgames.cli.hydra_keys import in_our_words, name_unused_sweep_keys, with_hydra_folder
-from rlgames.cli.hydra_run import explain, run_hydra
+from rlgames.cli.hydra_run import before_sweep, explain, run_hydra
 from rlgames.cli.sweep import Sweep
+from rlgames.cli.sweep_job import objective_of, run_job
+from rlgames.cli.sweep_plan import plan
 from rlgames.cli.workers import saving_workers, stoppable_job
 from rlgames.errors import InputError, cause_of
 from rlgames.folders import fresh_folder
 from rlgames.launch import folder_before_restart, note_folder
 from rlgames.paths import user_path
-from rlgames.reporting.output import guarded_output
+from rlgames.reporting.output import guarded_output, say
 from rlgames.reporting.terminal import program, shell_words
 from rlgames.settings import field_types, flatten, merged
 from rlgames.signals import is_from_signal
@@ -111,15 +115,27 @@ class Command(Definition):
             note_folder({"sweep": words}, out)
             overrides.append(f"out={quote(str(out))}")
             again += f" {shell_words([f'out={out}'])}"
-            print(f"If this sweep is stopped, go on with: {again}", flush=True)
+            say(f"If this sweep is stopped, go on with: {again}")
         try:
-            with saving_workers() if given.get("hydra/launcher") == "joblib" else nullcontext():
+            with (
+                before_sweep(lambda configs: self._plan(configs, arguments)),
+                saving_workers() if given.get("hydra/launcher") == "joblib" else nullcontext(),
+            ):
                 words_for_hydra = [*arguments.flags, *overrides]
                 run_hydra(self.name, words_for_hydra, lambda config: self._sweep_job(config, sweep, arguments))
         except (KeyboardInterrupt, SystemExit) as stop:
             if is_from_signal(stop) or isinstance(stop, KeyboardInterrupt):
-                print(f"Go on with the whole sweep: {again}")
+                say(f"Go on with the whole sweep: {again}")
             raise
+
+    def _plan(self, configs: Iterable[DictConfig], arguments: Arguments) -> None:
+        by_folder = defaultdict(list)  # `out` may depend on a swept key
+        for config in configs:
+            with suppress(InputError, OmegaConfBaseException):  # that job will fail with its own message
+                if not (given := self._given(config, arguments)).get("resume"):
+                    by_folder[user_path(given["out"])].append(self._values(given, arguments))
+        for out, jobs in by_folder.items():
+            plan(self, out, jobs)
 
     def _sweep_job(self, config: DictConfig, sweep: Sweep, arguments: Arguments) -> float | None:
         """A launcher may call this in another process. It returns a training run's objective, for a sweeper."""
@@ -132,8 +148,8 @@ class Command(Definition):
                     name_unused_sweep_keys(given, HydraConfig.get())
                 if given.get("resume"):
                     self._run(given, arguments)
-                    return calls.objective_of(user_path(str(given["resume"])))
-                return calls.objective_of(calls.run_job(self, self._values(given, arguments), sweep, number, name))
+                    return objective_of(user_path(str(given["resume"])))
+                return objective_of(run_job(self, self._values(given, arguments), sweep, number, name))
             except Exception as error:
-                print(f"rlgames: {name} failed, and the sweep goes on: {cause_of(error)}", file=sys.stderr)
+                say(f"rlgames: {name} failed, and the sweep goes on: {cause_of(error)}", sys.stderr)
                 raise

@@ -9,6 +9,7 @@ from hydra.types import RunMode
 
 from rlgames.errors import InputError
 from rlgames.paths import user_path
+from rlgames.reporting.output import say
 
 _MULTIRUN = re.compile(r"\+*hydra\.mode=MULTIRUN")
 _JOB_NAME = re.compile(r"\$\{hydra[.:]job\.name\}")
@@ -49,4 +50,4 @@ def name_unused_sweep_keys(given: dict[str, Any], hydra: HydraConf) -> None:
 
 
 def _say(text: str) -> None:
-    print(f"rlgames: {text}", file=sys.stderr)
+    say(f"rlgames: {text}", sys.stderr)

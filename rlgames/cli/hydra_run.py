@@ -1,20 +1,32 @@
 """Running Hydra on some words, and its errors in one line."""
 
 import argparse
+import copy
+import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.plugins import Plugins
 from hydra.errors import MissingConfigException, OverrideParseException
-from omegaconf import DictConfig, OmegaConf
+from hydra.plugins.sweeper import Sweeper
+from omegaconf import DictConfig, OmegaConf, open_dict
 
-from rlgames.errors import suggest
+from rlgames.errors import InputError, suggest
+from rlgames.folders import remove, require_no_links
 from rlgames.paths import user_path
 
 CONFIGS = "rlgames._configs"
+_MOST_JOBS = 10_000
+_SUBMITIT = ".submitit"  # in the folder of a sweep
 
 OmegaConf.register_new_resolver("folder", lambda out: str(user_path(out or ".")), replace=True)
 
@@ -22,6 +34,51 @@ OmegaConf.register_new_resolver("folder", lambda out: str(user_path(out or "."))
 def run_hydra(command: str, words: list[str], task: Callable[[DictConfig], object]) -> None:
     with _hydra_process([f"rlgames {command}", *words]):
         hydra.main(f"pkg://{CONFIGS}", command, version_base="1.3")(task)()
+
+
+@contextmanager
+def before_sweep(look: Callable[[Iterable[DictConfig]], None]) -> Iterator[None]:
+    """Show `look` the config of every job before Hydra's sweeper writes or starts anything. It has no hook for that."""
+    basic: Any = next(each for each in Plugins.instance().discover(Sweeper) if each.__name__ == "BasicSweeper")
+    usual = basic.sweep
+
+    def sweep(sweeper: Any, arguments: list[str]) -> object:
+        out = Path(sweeper.config.hydra.sweep.dir)
+        for folder in [out / _SUBMITIT, *(out / _SUBMITIT).rglob("*")]:  # that launcher opens its files in place
+            if not folder.resolve().is_relative_to(out.resolve()):
+                require_no_links(folder.parent, [folder.name])
+        look(_job_configs(sweeper, arguments))
+        remove(out / "multirun.yaml")  # Hydra would write through a link of this name
+        return usual(sweeper, arguments)
+
+    basic.sweep = sweep
+    try:
+        yield
+    finally:
+        basic.sweep = usual
+
+
+def _job_configs(sweeper: Any, words: list[str]) -> Iterator[DictConfig]:
+    """Each is as its job will get it, and may use Hydra's own values until the next is taken."""
+    loader, hydras_own = sweeper.hydra_context.config_loader, HydraConfig.instance()
+    from_config = [f"{key}={value}" for key, value in sweeper.params.items()]
+    overrides = OverridesParser.create(loader).parse_overrides([*from_config, *words])
+    swept = (islice(each.sweep_iterator(), _MOST_JOBS + 1) for each in overrides if each.is_discrete_sweep())
+    if math.prod(len(list(values)) for values in swept) > _MOST_JOBS:
+        raise InputError(f"a sweep has at most {_MOST_JOBS:,} jobs, and these values make more")
+    before = hydras_own.cfg
+    try:
+        for number, job in enumerate(job for batch in sweeper.split_arguments(overrides, None) for job in batch):
+            config = loader.load_sweep_config(sweeper.config, job)
+            with open_dict(config):
+                config.hydra.job.num = config.hydra.job.id = number
+                hydras_own.set_config(config)
+                config = copy.deepcopy(config)
+            with open_dict(config):
+                del config["hydra"]
+            yield config
+    finally:
+        hydras_own.cfg = before
 
 
 def explain(error: Exception) -> str:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from rlgames.cli.completion import INSTALLING, completion_script, completions
 from rlgames.errors import InputError, RunError, cause_of, suggest
 from rlgames.launch import current_launch
-from rlgames.reporting.output import guarded_output
+from rlgames.reporting.output import guarded_output, say
 from rlgames.signals import exit_on_signal, exit_status, stop_signals
 
 COMMANDS = {
@@ -36,7 +36,7 @@ def run(arguments: list[str]) -> int:
     try:
         _dispatch(arguments)
     except (InputError, RunError, OSError, MemoryError) as error:
-        print(f"rlgames: error: {cause_of(error)}", file=sys.stderr)
+        say(f"rlgames: error: {cause_of(error)}", sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("rlgames: interrupted", file=sys.stderr)
@@ -58,8 +58,8 @@ def _dispatch(arguments: list[str]) -> None:
         print(completion_script(arguments))
     elif name == "--version":
         print(f"rlgames {version('rlgames')}")
-    elif name == "train" and current_launch():
-        import_module("rlgames.api").across_ranks(lambda: import_module("rlgames.cli.train").COMMAND.launch(rest))
+    elif name == "train" and (launch := current_launch()):
+        import_module("rlgames.cli.ranks").train_across_ranks(rest, launch)
     elif name in COMMANDS:
         import_module(f"rlgames.cli.{name}").COMMAND.launch(rest)
     else:

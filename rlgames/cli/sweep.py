@@ -1,33 +1,37 @@
 """The folders of a sweep's jobs. A job knows the folder of an earlier attempt by its settings, not by its name."""
 
-import json
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from rlgames.cli.calls import settings_of
+from rlgames.cli.definition import Definition
 from rlgames.errors import InputError
 from rlgames.folders import (
     CONFIG,
     RESULT,
-    SWEEP_JOBS,
     holds_only_start,
     is_finished,
     read_config,
     safe_name,
     write_json,
 )
+from rlgames.inputs import read_json
 from rlgames.own_code import file_of
 from rlgames.paths import user_path
 from rlgames.settings import changes_between, flatten
+from rlgames.sweep_record import JOBS, locked_jobs
+from rlgames.training.gpu_sizes import with_gpu_sizes
+from rlgames.training.settings import TrainSettings
 
 _MAX_NAME = 120
 _ACCESS_KEYS = ("out", "trust")
 _MACHINE_KEYS = ("threads", "device", "evaluator", "cluster")  # they tell runs apart only where they are swept
+FREE_KEYS = (*_ACCESS_KEYS, *_MACHINE_KEYS)
+_CLAIMS_MEGABYTES = 100
 _INPUT_KEYS = ("checkpoint", "judge", "init", "positions", "starts", "extend")
 
 Config = dict[str, Any]
@@ -35,15 +39,21 @@ Config = dict[str, Any]
 
 @dataclass(frozen=True)
 class SweepJob:
-    number: int
-    name: str  # for its folder, if it needs a new one
-    can_resume: bool
-    # From a folder's config: that run's settings and this job's, both as the schema resolves them.
-    resolve: Callable[[Config], tuple[Config, Config]]
+    command: Definition
+    values: Config
+
+    def beside(self, config: Config) -> tuple[Config, Config]:
+        """From a folder's config: that run's settings, and those that this job would have got in its place."""
+        stored, values = self.command.schema.from_stored(config).to_dict(), self.values
+        from_init = {"model": stored["model"]} if values.get("init") is not None and "model" not in values else {}
+        wanted = settings_of(self.command, values | from_init)
+        if isinstance(wanted, TrainSettings) and stored["td"]["games_at_once"]:  # a GPU may have picked that
+            wanted = with_gpu_sizes(wanted)
+        return stored, wanted.to_dict()
 
     def differences(self, folder: Path, ignored: Collection[str]) -> dict[str, tuple[Any, Any]]:
         """By dotted key, the folder's value and the job's. It is an `InputError` if the folder holds no such run."""
-        theirs, ours = map(flatten, self.resolve(read_config(folder)))
+        theirs, ours = map(flatten, self.beside(read_config(folder)))
         keys = (key for key in theirs | ours if key not in ignored and theirs.get(key) != ours.get(key))
         return {key: (theirs.get(key), ours.get(key)) for key in keys}
 
@@ -60,23 +70,22 @@ class Sweep:
         name = "_".join([f"{number:02d}", *words]).replace("'", "")
         return safe_name(name)[:_MAX_NAME]
 
-    def claim(self, out: Path, job: SweepJob) -> Path:
+    def claim(self, out: Path, job: SweepJob, number: int, name: str) -> Path:
         """The folder below `out` that has the job's settings, or else a free one. No two jobs get the same."""
-        (out / SWEEP_JOBS).mkdir(parents=True, exist_ok=True)
-        record = out / SWEEP_JOBS / f"{self.token}.json"
-        with FileLock(out / SWEEP_JOBS / "lock"):
-            claims = json.loads(record.read_bytes()) if record.exists() else {}
-            own = claims.pop(str(job.number), job.name)
+        record = out / JOBS / f"{self.token}.json"
+        with locked_jobs(out):
+            claims = read_json(record, _CLAIMS_MEGABYTES) if record.exists() else {}
+            own = claims.pop(str(number), name)
             taken = set(claims.values())
             runs = [path.parent for path in out.glob(f"*/{CONFIG}") if path.parent.name not in taken]
-            runs.sort(key=lambda run: (run.name != own, _swept_part(run.name) != _swept_part(job.name), run.name))
-            folder = self._earlier_run(runs, job) or self._free_folder(out, job, taken)
-            write_json(record, claims | {str(job.number): folder.name})
+            runs.sort(key=lambda run: (run.name != own, _swept_part(run.name) != _swept_part(name), run.name))
+            folder = self._earlier_run(runs, job) or self._free_folder(out, job, name, taken)
+            write_json(record, claims | {str(number): folder.name})
         return folder
 
     @property
     def _ignored(self) -> list[str]:
-        return [key for key in (*_ACCESS_KEYS, *_MACHINE_KEYS) if key not in self.swept]
+        return [key for key in FREE_KEYS if key not in self.swept]
 
     def _earlier_run(self, runs: list[Path], job: SweepJob) -> Path | None:
         """The first that the job can take over. One that also has the job's threads and device is preferred."""
@@ -86,48 +95,49 @@ class Sweep:
                 differences = job.differences(run, _ACCESS_KEYS)
             except InputError:
                 continue
-            if differences.keys() <= {*self._ignored} and (job.can_resume or is_finished(run) or holds_only_start(run)):
+            can_take_over = job.command.resume or is_finished(run) or holds_only_start(run)
+            if differences.keys() <= {*self._ignored} and can_take_over:
                 if not differences:
                     return run
                 alike.append(run)
         return alike[0] if alike else None
 
-    def _free_folder(self, out: Path, job: SweepJob, taken: Collection[str]) -> Path:
+    def _free_folder(self, out: Path, job: SweepJob, name: str, taken: Collection[str]) -> Path:
         """Once a job has shown that `out` holds another sweep, no later job starts a run there."""
-        refusal = out / SWEEP_JOBS / f"{self.token}.refused"
+        refusal = out / JOBS / f"{self.token}.refused"
         try:
-            stem = self._distinct_name(out, job)
+            stem = self._distinct_name(out, job, name)
         except InputError:
             refusal.touch()
             raise
         if refusal.exists():
             raise InputError(f"out: {out} holds a sweep with other settings")
         names = (stem + (f"_{number}" if number > 1 else "") for number in count(1))
-        return next(out / name for name in names if name not in taken and not (out / name / CONFIG).exists())
+        return next(out / each for each in names if each not in taken and not (out / each / CONFIG).exists())
 
-    def _distinct_name(self, out: Path, job: SweepJob) -> str:
+    def _distinct_name(self, out: Path, job: SweepJob, name: str) -> str:
         """A run that has the job's name must be one of this sweep, which differs only in its seed or swept keys."""
-        folder = out / job.name
+        folder = out / name
         if not (folder / CONFIG).exists():
-            return job.name
+            return name
         try:
             differences = job.differences(folder, self._ignored)
         except InputError as error:
             raise InputError(f"out: {folder} is not empty, and holds no run of this command: {error}") from None
         others = {key: pair for key, pair in differences.items() if key not in ("seed", *self.swept)}
-        if others and len(job.name) < _MAX_NAME:  # a name that was cut may stand for any of the swept values
+        if others and len(name) < _MAX_NAME:  # a name that was cut may stand for any of the swept values
             raise InputError(
-                f"out: {folder} is not empty, and its run has other settings: {_in_words(others)}. "
+                f"out: {folder} is not empty, and its run has other settings: {in_words(others)}. "
                 "Give the same settings to go on with that sweep, or name a new folder."
             )
-        return f"{job.name}_seed={differences['seed'][1]}" if "seed" in differences else job.name
+        return f"{name}_seed={differences['seed'][1]}" if "seed" in differences else name
 
 
 def skip_notice(folder: Path, job: SweepJob) -> str:
     """For a finished run, with whatever could make it differ from a new one."""
     sentences = [f"Skipping {folder}, which has finished."]
     if differences := job.differences(folder, _ACCESS_KEYS):
-        sentences.append(f"There, {_in_words(differences)}.")
+        sentences.append(f"There, {in_words(differences)}.")
     finished = (folder / RESULT).stat().st_mtime
     if newer := sorted({str(path) for path in _inputs(read_config(folder)) if path.stat().st_mtime > finished}):
         sentences.append(f"Changed since then: {', '.join(newer)}.")
@@ -147,6 +157,6 @@ def _swept_part(name: str) -> str:
     return name.partition("_")[2]
 
 
-def _in_words(differences: Mapping[str, tuple[Any, Any]]) -> str:
+def in_words(differences: Mapping[str, tuple[Any, Any]]) -> str:
     theirs, ours = ({key: pair[side] for key, pair in differences.items()} for side in (0, 1))
     return changes_between(theirs, ours)

@@ -7,12 +7,19 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
+from rlgames.text import printable
+
 # A closed pipe, socket or terminal. Windows reports a closed pipe as an invalid argument.
 _CLOSED = (errno.EPIPE, errno.ECONNRESET, errno.EIO, *([errno.EINVAL] if sys.platform == "win32" else []))
 
 
 def is_closure(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or error.errno in _CLOSED
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Print a line that may hold a user's text, to standard output unless another stream is given."""
+    print(printable(text), file=stream or sys.stdout, flush=True)
 
 
 class Output:

@@ -1,6 +1,5 @@
 """Find the training runs below some folders, and read what they measured."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,7 +8,10 @@ from pathlib import Path
 from rlgames.errors import InputError
 from rlgames.evaluation.history import History
 from rlgames.evaluation.seeds import Run
-from rlgames.folders import CONFIG, RESULT, read_config
+from rlgames.folders import CONFIG, RESULT, SETTINGS_MEGABYTES, read_config, read_result, read_versions
+from rlgames.games import load_game
+from rlgames.inputs import RefusedFile, read_text
+from rlgames.own_code import is_own
 from rlgames.paths import user_path
 from rlgames.settings import flatten
 from rlgames.training.first_release import first_release_history
@@ -39,13 +41,21 @@ def _runs_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
     if folder.resolve() in seen:
         return
     seen.add(folder.resolve())
-    if (folder / CONFIG).is_file() and b"\ntd:" in b"\n" + (folder / CONFIG).read_bytes():
+    if _may_be_training_run(folder):
         yield folder
     for path in sorted(folder.iterdir()):
         if path.is_dir():
             yield from _runs_below(path, seen)
         elif path.is_symlink() and not path.exists():
             yield path
+
+
+def _may_be_training_run(folder: Path) -> bool:
+    """One whose config is refused counts, so that it is left out with its cause."""
+    try:
+        return (folder / CONFIG).exists() and "\ntd:" in "\n" + read_text(folder / CONFIG, SETTINGS_MEGABYTES)
+    except RefusedFile:
+        return True
 
 
 def read_run(folder: Path, opponent: str) -> Run:
@@ -57,17 +67,19 @@ def read_run(folder: Path, opponent: str) -> Run:
     if not (folder / RESULT).exists():
         raise InputError("it has not finished")
     try:
-        result = json.loads((folder / RESULT).read_bytes())
+        result = read_result(folder)
         if not result["finished"]:
             raise InputError("it has not finished")
         history = History.from_dict(result) if "matches" in result else first_release_history(folder, config, result)
+        if is_own(settings.game) or not load_game(settings.game).has_dice:  # own code is not run to find out
+            history.count_repeats_once(settings.eval.players, result.get("max_points", 3))
         keys = settings.learning() | {key: result[key] for key in _CIRCUMSTANCES} | {"release": _releases(folder)}
         matches = history.against(opponent)
         if not matches or matches[-1].step != result["games"]:
             raise InputError(f"its log holds no final match against {opponent}")
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"its files cannot be read: {error!r}") from None
     del keys["seed"]
     keys["extended_after"] = "+".join(f"{stage.games}_games_{stage.settings}" for stage in history.stages) or None
@@ -89,11 +101,10 @@ def usual_opponent(folders: Iterable[Path], preferred: str) -> str:
     labels: list[str] = []
     for folder in folders:
         with suppress(OSError, ValueError, KeyError, TypeError):  # such a run is left out later, with its cause
-            labels += json.loads((folder / RESULT).read_bytes())["evaluations"]
+            labels += read_result(folder)["evaluations"]
     return labels[0] if labels and preferred not in labels else preferred
 
 
 def _releases(folder: Path) -> str:
     """Those of rlgames that have worked on the run."""
-    known = json.loads((folder / "versions.json").read_bytes())
-    return "+".join(dict.fromkeys(versions["rlgames"] for versions in known))
+    return "+".join(dict.fromkeys(versions["rlgames"] for versions in read_versions(folder)))

@@ -1,6 +1,5 @@
 """The history of a run of the first release, which kept its curves only in TensorBoard's event files."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +9,13 @@ import numpy as np
 
 from rlgames.errors import InputError
 from rlgames.evaluation.history import History, Parent, PastMatch
-from rlgames.first_release import FIRST_NETWORKS
-from rlgames.folders import RESULT
+from rlgames.folders import read_result
 from rlgames.games import DEFAULT_GAME, load_game
 from rlgames.models.checkpoint import checkpoint_path, find_checkpoint, kept_name, stored_weights
 from rlgames.stats import Estimate
 from rlgames.training.logged_curves import read_scalars
 from rlgames.training.settings import EvalSettings
+from rlgames.upgrade import FIRST_NETWORKS
 
 
 def first_release_history(folder: Path, config: Mapping[str, Any], progress: Mapping[str, Any]) -> History:
@@ -26,7 +25,7 @@ def first_release_history(folder: Path, config: Mapping[str, Any], progress: Map
     steps, seconds = zip(*sorted(clock.items()), strict=True)
     history = History(parent=_parent(folder, config["init"]) if config.get("init") else None)
     with suppress(OSError, ValueError):  # a run that was killed has no result
-        history.code = json.loads((folder / RESULT).read_bytes()).get("code")
+        history.code = read_result(folder).get("code")
     for label, last in progress["evaluations"].items():
         if label not in periodic.players:
             continue

@@ -1,11 +1,11 @@
-"""The networks that a stored run has played, so that it goes on with the same ones."""
+"""The networks that a stored run has played or started from, so that it goes on with the same ones."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from rlgames.first_release import FIRST_NETWORKS
 from rlgames.models.tensor_files import read_tensors
 from rlgames.training.state import KIND, STATE
+from rlgames.upgrade import FIRST_NETWORKS
 
 
 def networks_of_run(folder: Path) -> dict[str, str]:
@@ -17,6 +17,8 @@ def networks_of_run(folder: Path) -> dict[str, str]:
         return FIRST_NETWORKS
     weights: dict[str, str | None] = {}
     with suppress(KeyError, TypeError, AttributeError):
+        if parent := records["history"]["parent"]:
+            weights[records["config"]["init"]] = parent["weights"]
         for opponent in records["history"]["opponents"].values():
             if name := opponent.get("checkpoint"):
                 weights[name] = opponent.get("weights") or FIRST_NETWORKS.get(name)
