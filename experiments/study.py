@@ -103,11 +103,11 @@ def compile_training(*words: str) -> None:
 
 
 def rate(estimate: dict[str, float]) -> str:
-    return percent(Estimate(**estimate))
+    return percent(Estimate.from_dict(estimate))
 
 
 def ppg(estimate: dict[str, float]) -> str:
-    return points(Estimate(**estimate))
+    return points(Estimate.from_dict(estimate))
 
 
 def spread(values: Iterable[float], style: str) -> str:

@@ -17,6 +17,7 @@ from tests.support import result_of
 
 SOUND = [0.4, 0.48, 0.1, 0.017, 0.0025, 0.0004, 0.0001, 0, 0, 0, 0]  # the shares of games that end on each cube
 RUNAWAY = [0.18, 0.51, 0.21, 0.045, 0.025, 0.008, 0.008, 0.004, 0.004, 0.001, 0.005]
+RARELY = [0.02, 0.96, 0.0125, 0.006, 0.0005, 0.0005, 0.0001, 0.0001, 0.0001, 0, 0.0002]  # but then it runs far
 OF_RESULTS = [0.01, 0.15, 0.54, 0, 0.25, 0.05, 0]
 # It redoubles until the cube is at 32, and so never shows how far that could go.
 BOLD = """
@@ -44,32 +45,36 @@ def estimates(of_cubes, games):
         yield points_a_game(Scores(points, None, cube=tally), GAME).estimate()
 
 
-@pytest.mark.parametrize(
-    ("of_cubes", "games", "share_given"),
-    [(SOUND, 20, 0), (SOUND, 500, 1), (RUNAWAY, 20, 0), (RUNAWAY, 60, 0), (RUNAWAY, 200, 0), (RUNAWAY, 10_000, 1)],
-)
-def test_an_interval_is_given_only_where_it_covers(of_cubes, games, share_given):
+@pytest.mark.parametrize("games", [20, 100, 500, 10_000])
+@pytest.mark.parametrize("of_cubes", [SOUND, RUNAWAY, RARELY])
+def test_few_series_get_an_interval_that_misses(of_cubes, games):
     found, truth = list(estimates(of_cubes, games)), (CUBES @ of_cubes) * (RESULTS @ OF_RESULTS)
-    assert np.mean([each.is_bounded for each in found]) == pytest.approx(share_given, abs=0.01)
-    assert np.mean([each.low <= truth <= each.high for each in found]) > 0.94
+    assert np.mean([each.low <= truth <= each.high for each in found]) > 0.935
+    assert all(each.margin < 10 for each in found if each.is_bounded)
+
+
+@pytest.mark.parametrize(("of_cubes", "games"), [(SOUND, 1000), (RUNAWAY, 10_000), ([0.5, 0.5, *[0] * 9], 20)])
+def test_a_series_that_is_long_enough_gets_an_interval(of_cubes, games):
+    assert np.mean([each.is_bounded for each in estimates(of_cubes, games)]) > 0.95
 
 
 def test_the_advice_is_a_series_that_gets_an_interval():
-    assert FinalCubes({1: 10, 2: 10}).games_needed == 200
-    assert FinalCubes({2: 190, 8: 10}).games_needed == 500
-    assert FinalCubes({2: 475, 8: 25}).allow_interval
-    assert FinalCubes({2: 180, 8: 20}).games_needed is None
+    assert FinalCubes({1: 5, 2: 5}).games_needed == 500
+    assert not FinalCubes({2: 195, 4: 4, 8: 1}).allow_interval
+    assert FinalCubes({2: 195, 4: 4, 8: 1}).games_needed == 2000
+    assert FinalCubes({2: 1950, 4: 40, 8: 10}).allow_interval
+    assert FinalCubes({2: 180, 4: 10, 8: 10}).games_needed is None
 
 
 def test_a_short_series_says_how_many_games_to_play(rlgames):
-    shown = rlgames("evaluate", "player.checkpoint=novice", "cube=true", "games=20", "out=short").out
+    shown = rlgames("evaluate", "player.checkpoint=novice", "cube=true", "games=10", "out=short").out
     assert "[no interval]" in shown
-    assert "Play about 200 games or more" in shown
+    assert "Play about 500 games or more" in shown
     assert NO_INTERVAL.items() <= result_of("short")["ppg"].items()
     assert 0 < result_of("short")["win_rate"]["high"] < 1
     assert api.resume_match("short", quiet=True).ppg.high == math.inf
     assert api.evaluate(
-        api.EvaluateSettings(player={"name": "network", "checkpoint": "novice"}, cube=True, games=200)
+        api.EvaluateSettings(player={"name": "network", "checkpoint": "novice"}, cube=True, games=20)
     ).ppg.is_bounded
 
 

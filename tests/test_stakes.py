@@ -57,7 +57,7 @@ def test_a_pass_loses_one_point(rlgames):
 
 def test_the_cube_stops_at_its_limit(rlgames):
     said = rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Bold", "cube=true", "games=4", "out=run").out
-    assert "the cube may run away: 100% of the games" in said
+    assert "the cube may run away: 32 of 36 redoubles" in said
     assert result_of("run")["cube"]["final_cubes"] == {str(CUBE_LIMIT): 4}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from experiments.connect_four.solver import defence as defending_move
 from experiments.connect_four.solver import write_hard_openings
-from experiments.study import RUNS, SEEDS, main, ppg, rate, run, table
+from experiments.study import RUNS, SEEDS, main, rate, run, table
 from rlgames.evaluation.seat import Seat
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
@@ -49,12 +49,10 @@ def _pons(name: str, checkpoint: str) -> str:
 def default() -> str:
     """`rlgames train game=connect_four`."""
     trained = run("connect_four/default", "train", GAME)
-    matches = trained["evaluations"]
     line = {
         "games": f"{trained['games']:,}",
         "wall time": duration(trained["wall_seconds"]),
         "training CPU s": f"{trained['cpu_seconds']:.0f}",
-        **{f"wins against {label}": rate(match["win_rate"]) for label, match in matches.items()},
     }
     return f"One run, with seed 0.\n\n{table([line])}\n\n{_pons('default', trained['checkpoint'])}"
 
@@ -125,16 +123,9 @@ def algorithms() -> str:
             "CPU s": f"{result['cpu_seconds']:.0f}",
         }
         lines.append(line | {"alone": rate(marks[0]), "600 simulations": rate(marks[1])})
-    matches = []
-    for seed in SEEDS:
-        sides = (f"player.checkpoint={trained['td', seed]['checkpoint']}", "opponent=network")
-        sides += (f"opponent.checkpoint={trained['alphazero', seed]['checkpoint']}",)
-        match = run(f"connect_four/match-{seed}", "evaluate", GAME, *sides, "random_turns=4", "games=4000")
-        matches.append({"seed": seed, "ppg of td against alphazero": ppg(match["ppg"])})
     return (
         "The share of choices that keep the true result, in 1,000 random early positions that are far from the end. "
-        f"Alone, AlphaZero's network plays by its policy.\n\n{table(lines)}\n\n"
-        f"The networks alone, in 4,000 games after four random moves:\n\n{table(matches)}"
+        f"Alone, AlphaZero's network plays by its policy.\n\n{table(lines)}"
     )
 
 

@@ -34,8 +34,9 @@ def cube() -> str:
         checkpoints[f"{games:,} games"] = run(f"intervals/trained-{games}", "train", *words)["checkpoint"]
     pairings = [("best_1", "best_1_formula"), ("best_1", "novice"), ("best_1", "20,000 games")]
     pairings += [("novice", "20,000 games"), ("novice", "2,000 games")]
-    for adjusted, length in ((False, 20_000), (True, 4000)):  # judging luck is slow
-        for number, (player, opponent) in enumerate(pairings[:2] if adjusted else pairings):
+    for adjusted, length in ((False, 20_000), (True, 3000)):  # judging luck is slow
+        for number in (0, 3) if adjusted else range(len(pairings)):
+            player, opponent = pairings[number]
             words = (*_networks(checkpoints[player], checkpoints[opponent]), *["luck=true", "judge=novice"] * adjusted)
             scores = _long_series(f"money-{length}-{number}", *words, "cube=true", f"games={length}")
             cubes, truth = money_cubes(scores), points_a_game(scores, game, adjusted).values.mean()
@@ -43,10 +44,10 @@ def cube() -> str:
                 "player": player,
                 "opponent": opponent,
                 "long series": f"{length:,}" + ", luck-adjusted" * adjusted,
-                "cube of 8 or more": f"{cubes.high_share:.1%}",
+                "redoubles followed by another": f"{cubes.followed / cubes.redoubles:.0%}",
                 "at the limit": cubes.games_by_cube.get(CUBE_LIMIT, 0),
             }
-            for games in (20, 60, 200, 1000, 10_000):
+            for games in (20, 100, 400, 2000, 10_000):
                 found = short_estimates(scores, game, games, SERIES, adjusted)
                 given = statistics.fmean(each.is_bounded for each in found)
                 line[f"{games:,} games"] = f"{given:.0%} / {share_missing(found, truth):.1%}"

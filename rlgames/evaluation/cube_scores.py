@@ -45,7 +45,7 @@ class CubeScores(NamedTuple):
     @property
     def games_by_cube(self) -> dict[int, int]:
         """How many games ended on each cube that any did."""
-        return {cube: games for cube, games in zip(CUBES, self.final_cubes.tolist(), strict=True) if games}
+        return {int(cube): int(games) for cube, games in zip(CUBES, self.final_cubes, strict=True) if games}
 
     @property
     def is_match_play(self) -> bool:

@@ -1,8 +1,9 @@
 """When points per game can have an interval in money play.
 
 Players that misjudge a game may redouble again and again. A few games near the cube's limit then decide their mean, and
-a short series that lacks those has a small variance and the wrong mean. Such players also end many games on a cube of
-8 or more, which a short series does show. experiments/intervals measures how well that tells them from sound ones.
+a short series that lacks those has a small variance and the wrong mean. What a series does show is how often a taken
+redouble is followed by another. Each multiplies a game's square by 4, so from a chance of about a quarter on, the
+highest cubes make up most of the variance. experiments/intervals measures how well the rules here work.
 """
 
 from collections.abc import Mapping
@@ -12,11 +13,10 @@ from scipy.special import bdtr, bdtrc
 
 from rlgames.games.stakes import CUBE_LIMIT
 
-HIGH_CUBE = 8
-_RUNAWAY_SHARE = 0.08  # of games on a high cube. Sound players have up to 3%, and those whose cube runs away over 10%
-_DOUBT = 0.01  # the chance with which a share on one side of that may be taken for one on the other
-_ENOUGH_AT_LIMIT = 30  # games
-_ADVISED_GAMES = (200, 500, 1000, 2000, 5000, 10_000)
+_RUNAWAY_SHARE = 0.3  # of redoubles that are followed by another. It is about 0.15 for sound players
+_DOUBT_TO_ALLOW, _DOUBT_TO_GIVE_UP = 0.05, 0.001  # of one-sided binomial tests. A stopping rule tries the second often
+_ENOUGH_WITHOUT_REDOUBLE, _ENOUGH_AT_LIMIT = 20, 30  # games
+_ADVISED_GAMES = (500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class FinalCubes:
     @property
     def allow_interval(self) -> bool:
         """Whether the games show that the cube stays low, or else are many enough to show how far it goes."""
-        return _is_clearly_low(self._high_games, self._games) or self.have_sampled_limit
+        if not self.redoubles:
+            return self._games >= _ENOUGH_WITHOUT_REDOUBLE
+        return _is_clearly_low(self.followed, self.redoubles) or self.have_sampled_limit
 
     @property
     def have_sampled_limit(self) -> bool:
@@ -36,28 +38,36 @@ class FinalCubes:
 
     @property
     def run_away(self) -> bool:
-        """Whether high cubes are clearly too common."""
-        return self._high_games > 0 and bool(bdtrc(self._high_games - 1, self._games, _RUNAWAY_SHARE) < _DOUBT)
-
-    @property
-    def high_share(self) -> float:
-        return self._high_games / self._games
+        """Whether redoubles clearly follow each other too often."""
+        return self.followed > 0 and bool(bdtrc(self.followed - 1, self.redoubles, _RUNAWAY_SHARE) < _DOUBT_TO_GIVE_UP)
 
     @property
     def games_needed(self) -> int | None:
-        """The size of a longer series that would get an interval at this share of high cubes, if there is one."""
-        longer = (games for games in _ADVISED_GAMES if games > self._games)
-        return next((games for games in longer if _is_clearly_low(round(games * self.high_share), games)), None)
+        """The size of a longer series that would show a low cube if it went on like this one. None if none would."""
+        for games in _ADVISED_GAMES:
+            scale = games / self._games
+            followed, redoubles = round(scale * self.followed), round(scale * self.redoubles)
+            if scale > 1 and (not self.redoubles or _is_clearly_low(followed, redoubles)):
+                return games
+        return None
+
+    @property
+    def redoubles(self) -> int:
+        """How many were taken."""
+        return self._doubles_beyond(2)
+
+    @property
+    def followed(self) -> int:
+        """How many of those were followed by another."""
+        return self._doubles_beyond(4)
+
+    def _doubles_beyond(self, value: int) -> int:
+        return sum(games * max(cube.bit_length() - value.bit_length(), 0) for cube, games in self.games_by_cube.items())
 
     @property
     def _games(self) -> int:
         return sum(self.games_by_cube.values())
 
-    @property
-    def _high_games(self) -> int:
-        return sum(games for cube, games in self.games_by_cube.items() if cube >= HIGH_CUBE)
 
-
-def _is_clearly_low(high_games: int, games: int) -> bool:
-    """By a one-sided binomial test."""
-    return bool(bdtr(high_games, games, _RUNAWAY_SHARE) < _DOUBT)
+def _is_clearly_low(followed: int, redoubles: int) -> bool:
+    return bool(bdtr(followed, redoubles, _RUNAWAY_SHARE) < _DOUBT_TO_ALLOW)

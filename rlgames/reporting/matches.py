@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rlgames.evaluation.exact import TOLERANCE
 from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.runaway import HIGH_CUBE, FinalCubes
+from rlgames.evaluation.runaway import FinalCubes
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
 from rlgames.evaluation.stopping import Verdict
 from rlgames.evaluation.summary import MatchResult
@@ -98,7 +98,7 @@ def stakes_notes(settings: SeriesSettings, arena: Arena, results: Iterable[Match
     notes = [f"Money play with the cube, {jacoby} the Jacoby rule, and with no beavers. Points count the cube."]
     unbounded = [cubes for cubes in map(_money_cubes, results) if cubes and not cubes.allow_interval]
     if unbounded:
-        notes.append(_no_interval_note(max(unbounded, key=lambda cubes: cubes.high_share)))
+        notes.append(_no_interval_note(max(unbounded, key=lambda cubes: cubes.games_needed or math.inf)))
     return notes
 
 
@@ -111,12 +111,12 @@ def _money_cubes(result: MatchResult) -> FinalCubes | None:
 def _no_interval_note(cubes: FinalCubes) -> str:
     if cubes.games_needed:
         return (
-            "Where ppg has no interval, the games are too few to show that the cube stays low. Play about "
-            f"{cubes.games_needed:,} games or more, or matches, as with match_length=7."
+            "Where ppg has no interval, the games are too few to show that the cube stays low. "
+            f"Play about {cubes.games_needed:,} games or more, or matches, as with match_length=7."
         )
     return (
-        f"Where ppg has no interval, the cube may run away: {cubes.high_share:.0%} of the games ended on {HIGH_CUBE} "
-        f"or more, so a few near its limit of {CUBE_LIMIT:,}, seen or not, can decide the mean. "
+        f"Where ppg has no interval, the cube may run away: {cubes.followed:,} of {cubes.redoubles:,} redoubles were "
+        f"followed by another, so a few games near its limit of {CUBE_LIMIT:,}, seen or not, can decide the mean. "
         "Play matches, as with match_length=7, or leave the cube out."
     )
 
