@@ -15,6 +15,7 @@ import rlgames as library
 from rlgames import api
 from rlgames.evaluation.history import History
 from rlgames.games.backgammon import GAME
+from rlgames.models.checkpoint import load_network
 from rlgames.models.network import ValueNetwork
 from rlgames.training.budget import Budget
 from rlgames.training.health import _dead_units
@@ -87,7 +88,7 @@ def test_a_default_run_logs_25_points_of_strength_and_health(rlgames):
     np.testing.assert_allclose(by_cpu["by_cpu_milliseconds/pubeval/ppg"], expected, atol=1e-6)
     assert curves["_result/ppg_against_pubeval"][-1] == (5000, pytest.approx(result["objective"]))
     assert [value for _, value in curves["_result/finished"][-2:]] == [0, 1]
-    weights = torch.cat([each.detach().flatten() for each in library.load("run").module.parameters()])
+    weights = torch.cat([each.detach().flatten() for each in load_network("run").parameters()])
     assert curves["health/weight_norm"][-1][1] == pytest.approx(float(weights.norm()), rel=1e-5)
 
 

@@ -17,6 +17,9 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
+from rlgames.inputs import RefusedFile, read_bytes
+
+_MOST_MEGABYTES = 256
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -70,8 +73,8 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
 
 def _is_intact(path: Path) -> bool:
     try:
-        stored = path.read_bytes()
-    except OSError:
+        stored = read_bytes(path, _MOST_MEGABYTES)
+    except (OSError, RefusedFile):
         return False
     return stored[-_CHECKSUM_BYTES:] == _checksum(path, stored[:-_CHECKSUM_BYTES])
 
