@@ -12,26 +12,18 @@ import numpy as np
 
 from experiments.cube.makehyper import equities_with_its_fault
 from experiments.cube.reviews import review
-from experiments.study import RUNS, SEEDS, main, ppg, rate, run, table
-from rlgames.evaluation.cube_scores import RESULTS
-from rlgames.evaluation.match import Scores
-from rlgames.evaluation.measures import points_a_game
-from rlgames.evaluation.summary import join
-from rlgames.evaluation.work import Entry
-from rlgames.games.backgammon import GAME
+from experiments.study import SEEDS, main, ppg, rate, run, table
 from rlgames.games.batch import batch
-from rlgames.games.stakes import CUBES
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.players import Perfect
 from rlgames.players.arena import Arena
-from rlgames.reporting.terminal import duration, loss_text, percent
+from rlgames.reporting.terminal import duration, loss_text
 from rlgames.search.graph import graph
 from rlgames.search.match_equities import match_equities
 from rlgames.search.tables import cube_table_of
-from rlgames.stats import Estimate, rate_estimate
+from rlgames.stats import Estimate
 
 REFERENCE = Path(os.environ.get("RLGAMES_REFERENCE", "tests/data"))
-KAZAROSS = "/usr/share/gnubg/met/Kazaross-XG2.xml"
 DEEP = ("player=lookahead", "player.prune=true")
 AGAINST_GNUBG = ("opponent=gnubg", "luck=true", "seed=16")
 COLUMNS = ("owned", "centred", "centred_jacoby", "opponent_owns")
@@ -42,7 +34,7 @@ def decisions() -> str:
     players = {
         "best, 0 plies": (),
         "best_formula, 0 plies": ("player.checkpoint=best_formula",),
-        "best with the Kazaross XG2 table": (f"match_equities={KAZAROSS}",),
+        "best with the computed table": ("match_equities=computed",),
         "best, 2 plies, pruned": DEEP,
         "GNU Backgammon, 0 plies": ("player=gnubg",),
     }
@@ -53,11 +45,11 @@ def decisions() -> str:
         lines.append(
             {"player": name} | {key: loss_text(Estimate(**each["mean_loss"])) for key, each in classes.items()}
         )
-    apart = abs(match_equities(None).table - match_equities(KAZAROSS).table)
+    apart = abs(match_equities("computed").table - match_equities("kazaross_xg2").table)
     return (
         f"The mean loss in {marks['decisions']:,} rows: the doubler's and the taker's together.\n\n{table(lines)}\n\n"
-        f"The judge uses the Kazaross XG2 table. Ours differs from it by at most {apart[:, :8, :8].max():.3f} up to 7 "
-        f"points, and {apart.max():.3f} up to 25."
+        "The judge uses the Kazaross XG2 table, as the players do by default. The computed table differs from it by at "
+        f"most {apart[:, :8, :8].max():.3f} up to 7 points, and {apart.max():.3f} up to 25."
     )
 
 
@@ -135,8 +127,7 @@ def learnt() -> str:
     """The learnt cube against Janowski's formula."""
     game, lines = "game=hypergammon_2", []
     for seed in SEEDS:
-        words = (game, "minutes=1", "eval.exact=true", f"seed={seed}")
-        plain = run(f"hypergammon/hypergammon_2-{seed}", "train", *words)
+        plain = run(f"cube/cubeless-{seed}", "train", game, "games=70000", "eval.exact=true", f"seed={seed}")
         cube = run(
             f"cube/learnt-{seed}", "train", game, "algorithm=cube", f"init={plain['checkpoint']}", f"seed={seed}"
         )
@@ -144,7 +135,7 @@ def learnt() -> str:
         for name, trained in (("formula", plain), ("learnt", cube)):
             words = (game, f"player.checkpoint={trained['checkpoint']}", "opponent=perfect", "cube=true", "exact=true")
             line[name] = f"{-run(f'cube/exact-{name}-{seed}', 'evaluate', *words)['ppg']['mean']:.4f}"
-        lines.append(line | {"CPU time for the cube": duration(cube["cpu_seconds"])})
+        lines.append(line | {"games for the cube": f"{cube['games']:,}"})
     progress = stored_weights(find_checkpoint("best_cube"))[1]["progress"]
     words = (
         "opponent=network",
@@ -155,7 +146,7 @@ def learnt() -> str:
         "half_width=0.005",
     )
     match = run("cube/learnt-match", "evaluate", *words, "seed=16", resumable=True)
-    return f"""In `hypergammon_2`, the exact points per game that a network from one minute of training loses against
+    return f"""In `hypergammon_2`, the exact points per game that a network from {plain["games"]:,} games loses against
 `perfect`, in money play with no Jacoby rule:
 
 {table(lines)}
@@ -166,42 +157,4 @@ Against itself with the formula it scored **{ppg(match["adjusted"]["ppg"])} ppg*
 in {match["games"]:,} games."""
 
 
-def _scores(name: str) -> Scores:
-    lines = (RUNS / name / "chunks.jsonl").read_bytes().splitlines()[1:]
-    return join(Entry.from_dict(json.loads(line)).found for line in lines)
-
-
-def _of_pairs(scores: Scores, pairs: np.ndarray) -> Scores:
-    """Of money games, each of which shows its cube by its points."""
-    results = scores.cube.results[pairs]
-    cubes = scores.points[pairs] // (results @ RESULTS)
-    cube = scores.cube._replace(results=results, final_cubes=(cubes[..., None] == CUBES).sum(axis=(0, 1)))
-    return scores._replace(points=scores.points[pairs], luck=scores.luck[pairs], cube=cube)
-
-
-def coverage() -> str:
-    """How often the interval of ppg holds the truth, when a few games end on a high cube."""
-    random, lines = np.random.default_rng(0), []
-    words = ("player.checkpoint=best", "opponent=network", "opponent.checkpoint=novice", "cube=true", "luck=true")
-    results = {"cube/uneven": run("cube/uneven", "evaluate", *words, "judge=novice", "games=20000", resumable=True)}
-    words = (*AGAINST_GNUBG, "cube=true", "half_width=0.01")
-    results["cube/plain-money"] = run("cube/plain-money", "evaluate", *words, resumable=True)
-    for (name, result), opponent in zip(results.items(), ("novice", "GNU Backgammon"), strict=True):
-        high = sum(games for cube, games in result["cube"]["final_cubes"].items() if int(cube) >= 8) / result["games"]
-        scores = _scores(name)
-        for adjusted in (False, True):
-            truth = points_a_game(scores, GAME, adjusted).values.mean()
-            line = {
-                "best against": opponent,
-                "cube of 8 or more": f"{high:.1%}",
-                "luck-adjusted": ("no", "yes")[adjusted],
-            }
-            for games in (20, 200, 2000):
-                draws = (_of_pairs(scores, random.integers(len(scores.points), size=games // 2)) for _ in range(2000))
-                short = (points_a_game(each, GAME, adjusted).estimate() for each in draws)
-                line[f"{games:,} games"] = percent(rate_estimate([each.low <= truth <= each.high for each in short]))
-            lines.append(line)
-    return f"Each cell draws 2,000 series from the pairs of one long one, whose mean is the truth.\n\n{table(lines)}"
-
-
-main(__file__, decisions, gnubg, deep, solver, learnt, coverage, review)
+main(__file__, decisions, gnubg, deep, solver, learnt, review)
