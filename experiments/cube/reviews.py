@@ -39,8 +39,8 @@ def _their_rates(said: str) -> np.ndarray:
 
 
 def review() -> str:
-    """The error rates of `rlgames review`, beside GNU Backgammon's, and its time."""
-    files = sorted(Path(os.environ["RLGAMES_MATCHES"]).iterdir())
+    """The error rates of `rlgames review`, beside GNU Backgammon's."""
+    files = sorted(file for file in Path(os.environ["RLGAMES_MATCHES"]).iterdir() if file.suffix in (".mat", ".txt"))
     analyses = list(map_chunks(_analysis, files, thread_count(None)))
     matches = run("cube/reviews", "review", *map(str, files))["matches"]
     ours, theirs = [], []
@@ -64,13 +64,8 @@ def review() -> str:
                 "of ranks": f"{spearmanr(our, their).statistic:.3f}",
             }
         )
-    longest = max((match for match in matches if match["length"] == 7), key=lambda match: match["rolls"])
-    timed = run("cube/one-review", "review", longest["file"])
     return f"""Both programs judge {len(files)} real match files at 2 plies.
 The table has each player with {_FEWEST_MOVES} or more moves that were not forced.
-It leaves out the files with a note, such as of an illegal play.
+It leaves out the files with a note, such as of an illegal play, a copy, or an assumed Jacoby rule.
 
-{table(lines)}
-
-The longest 7-point match has {longest["rolls"]} rolls. Its review took {timed["wall_seconds"]:.1f} seconds,
-and the whole command {timed["process_seconds"]:.1f}."""
+{table(lines)}"""
