@@ -12,7 +12,7 @@ from rlgames.errors import InputError
 
 MEGABYTE = 2**20
 _MOST_YAML_VALUES = 100_000  # once its aliases are written out
-_ASCII_WORD = re.compile(rb"(?<!\S)[^\s\x00\x80-\xff]++(?:\s+|$)")
+_ASCII_WORD = re.compile(rb"(?<![^\s\[\]])[^\s\[\]\x00\x80-\xff]++(?:[\s\[\]]+|$)")  # and the spaces or [] after it
 
 
 class RefusedFile(InputError):
