@@ -170,7 +170,8 @@ def test_the_first_release_s_matches_resume(rlgames, played):
     result = asdict(api.resume_match("run", quiet=True))
     assert (result.pop("cut_off"), result.pop("simulations_cut_off")) == (0, {"player": 0, "opponent": 0})
     assert (result.pop("folder"), result.pop("test")) == ("run", None)
-    assert [result.pop(key) for key in ("cube", "matches", "match_win_rate")] == [None] * 3
+    assert [result.pop(key) for key in ("cube", "matches", "match_win_rate", "different_games")] == [None] * 4
+    assert result.pop("random_turns") == 0
     assert result.items() <= stored.items()
     assert "seed is 0, not 1" in rlgames("evaluate", "resume=run", "seed=1").err
     assert (played, contents_of("run")) == ([], before)

@@ -53,7 +53,7 @@ def test_few_series_get_an_interval_that_misses(of_cubes, games):
     assert all(each.margin < 10 for each in found if each.is_bounded)
 
 
-@pytest.mark.parametrize(("of_cubes", "games"), [(SOUND, 1000), (RUNAWAY, 10_000), ([0.5, 0.5, *[0] * 9], 20)])
+@pytest.mark.parametrize(("of_cubes", "games"), [(SOUND, 2000), (RUNAWAY, 10_000), ([0.5, 0.5, *[0] * 9], 20)])
 def test_a_series_that_is_long_enough_gets_an_interval(of_cubes, games):
     assert np.mean([each.is_bounded for each in estimates(of_cubes, games)]) > 0.95
 
@@ -61,8 +61,8 @@ def test_a_series_that_is_long_enough_gets_an_interval(of_cubes, games):
 def test_the_advice_is_a_series_that_gets_an_interval():
     assert FinalCubes({1: 5, 2: 5}).games_needed == 500
     assert not FinalCubes({2: 195, 4: 4, 8: 1}).allow_interval
-    assert FinalCubes({2: 195, 4: 4, 8: 1}).games_needed == 2000
-    assert FinalCubes({2: 1950, 4: 40, 8: 10}).allow_interval
+    assert FinalCubes({2: 195, 4: 4, 8: 1}).games_needed == 5000
+    assert FinalCubes({2: 4875, 4: 100, 8: 25}).allow_interval
     assert FinalCubes({2: 180, 4: 10, 8: 10}).games_needed is None
 
 

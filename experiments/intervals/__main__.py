@@ -56,7 +56,8 @@ def cube() -> str:
         f"Each cell draws {SERIES:,} series from the pairs of a long one, whose mean is the truth. It has the share "
         "that get an interval, and the share of all that get one which misses. That should be at most 5%, and is "
         "known to about ±1.4 points. Games that are too rare for the long series to hold are not in the truth. An "
-        f"opponent that is named by its games is a network of 32 units after so many of training.\n\n{table(lines)}"
+        f"opponent that is named by its games is a network of 32 units after so many of training. The rule was chosen "
+        f"with these series in view.\n\n{table(lines)}"
     )
 
 
@@ -81,8 +82,8 @@ def repeats() -> str:
         lines.append(line)
     return (
         f"Each cell draws {SERIES:,} series from the pairs of one of 40,000 games, whose mean is the truth. It has the "
-        "share of intervals that hold it, and their median width. Where games repeat, the intervals stop shrinking "
-        f"and so err on the safe side.\n\n{table(lines)}"
+        "share of intervals that hold it, and their median half width. Where games repeat, the intervals stop "
+        f"shrinking and so err on the safe side.\n\n{table(lines)}"
     )
 
 

@@ -107,7 +107,7 @@ def _finished_match(job: Job, settings: EvaluateSettings) -> Evaluated | None:
         SingleMatch(settings, job.arena, job.folder)
     path = job.folder / RESULT
     try:
-        stored = {"random_turns": settings.random_turns or 0} | read_result(job.folder)
+        stored: dict[str, Any] = {"random_turns": settings.random_turns or 0} | read_result(job.folder)
         result, networks = MatchResult.from_dict(stored), network_fingerprints(stored["checkpoints"])
         verdict = Verdict(**stored["test"]) if stored.get("test") else None
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):

@@ -153,7 +153,7 @@ class Match:
             won, cut_off = results * final_cubes, cut_off + endings.cut_off
             points[live] += won
             luck[live] += gains
-            if prints is not None:
+            if prints is not None and latest is not None:
                 prints[live] = bits_by_key(prints[live] ^ latest, number)
             tally.results[live // 2, live % 2] += results[:, None] == RESULTS
             tally.final_cubes[:] += (final_cubes[:, None] == CUBES).sum(axis=0)

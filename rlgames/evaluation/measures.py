@@ -13,6 +13,7 @@ from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.stats import LEVEL, Estimate, mean_estimate
 
 ADJUSTED_SPREAD = 0.3  # see `mean_estimate`
+_LEAST_RAW_SPREAD = 1.5
 _CUBE_SPREAD = 4  # times a cubeless one: a short series often lacks the few games that end on a high cube
 
 
@@ -43,7 +44,8 @@ class Samples(NamedTuple):
 
 
 def raw_spread(max_points: int) -> float:
-    return (1 + max_points) / 2
+    """That of points with their luck left in. With less than the least, a run of wins gets too narrow an interval."""
+    return max((1 + max_points) / 2, _LEAST_RAW_SPREAD)
 
 
 def is_match_play(scores: Scores) -> bool:

@@ -59,7 +59,7 @@ class _BradleyTerry:
         def excess(value: float) -> float:
             nonlocal latest
             latest = self.fit(latest + contrast * (value - contrast @ latest) / (contrast @ contrast), contrast)
-            is_past_peak = contrast @ self.slopes(latest)[0] < 0
+            is_past_peak = float(contrast @ self.slopes(latest)[0]) < 0
             return is_past_peak * math.sqrt(2 * max(self._peak - self.log_likelihood(latest), 0)) - reach
 
         inside, step = float(contrast @ start), first_step
@@ -76,7 +76,8 @@ class _BradleyTerry:
     @cached_property
     def _took_from(self) -> Flags:
         """[players, players]: whether one took a point from the other, directly or through a chain of players."""
-        return np.isfinite(shortest_path(self.points > 0))
+        is_linked: Flags = np.isfinite(shortest_path(self.points > 0))
+        return is_linked
 
 
 def elo_ratings(

@@ -2,7 +2,7 @@
 
 Players that misjudge a game may redouble again and again. A few games near the cube's limit then decide their mean, and
 a short series that lacks those has a small variance and the wrong mean. What a series does show is how often a taken
-redouble is followed by another. Each multiplies a game's square by 4, so from a chance of about a quarter on, the
+redouble is followed by another. Each multiplies a game's square by 4, so from a chance of a quarter on, the
 highest cubes make up most of the variance. experiments/intervals measures how well the rules here work.
 """
 
@@ -13,7 +13,7 @@ from scipy.special import bdtr, bdtrc
 
 from rlgames.games.stakes import CUBE_LIMIT
 
-_RUNAWAY_SHARE = 0.3  # of redoubles that are followed by another. It is about 0.15 for sound players
+_RUNAWAY_SHARE = 0.25  # of redoubles that are followed by another. It is from 0.1 to 0.17 for sound players
 _DOUBT_TO_ALLOW, _DOUBT_TO_GIVE_UP = 0.05, 0.001  # of one-sided binomial tests. A stopping rule tries the second often
 _ENOUGH_WITHOUT_REDOUBLE, _ENOUGH_AT_LIMIT = 20, 30  # games
 _ADVISED_GAMES = (500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)

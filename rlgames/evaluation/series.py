@@ -55,7 +55,7 @@ def matches_of(
     """A match for each row's player and opponent. All have the same dice and the same openings."""
     random_turns = opening_turns(arena.game, settings.random_turns, pairings.values())
     rules = (settings.luck_judge, record, random_turns, starting_stakes(settings))
-    return {row: Match(arena, *players, settings.seed, "evaluate", *rules) for row, players in pairings.items()}
+    return {row: Match(arena, a, b, settings.seed, "evaluate", *rules) for row, (a, b) in pairings.items()}
 
 
 def starting_stakes(settings: StakesSettings) -> Stakes | None:

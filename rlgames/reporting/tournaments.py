@@ -118,7 +118,7 @@ def _notes(result: TournamentResult, settings: TournamentSettings, arena: Arena)
     counted = "wins, whatever the cube" if settings.cube else "wins, and a draw as half"
     counted = "matches won" if settings.match_length else counted
     notes = [
-        f"{count_text(settings, result.pairs[0].result)} a pairing, on the same dice. "
+        f"{count_text(settings, result.pairs[0].result)} a pairing{', on the same dice' * arena.game.has_dice}. "
         "Brackets hold 95% intervals; ppg is points per game.",
         *stakes_notes(settings, arena, (pair.result for pair in result.pairs)),
         f"Ratings and scores count {counted}. {zero} is 0.",
