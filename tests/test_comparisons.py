@@ -172,7 +172,7 @@ def test_labels_stay_text():
 
     api.compare(api.CompareSettings(players={"=1+$x|$": Random()}, games=2, out="run"), quiet=True)
     assert "\n'=1+$x|$," in Path("run/rows.csv").read_text()
-    assert r"| =1+$x\|$ |" in Path("run/table.md").read_text()
+    assert r"| =1+\$x\|\$ |" in Path("run/table.md").read_text()
     assert json.loads(Path("run/result.json").read_text())["rows"][0]["label"] == "=1+$x|$"
 
 

@@ -13,6 +13,8 @@ from rlgames.evaluation.match import Match
 from rlgames.evaluation.openings import opening_turns
 from rlgames.evaluation.summary import summarise
 from rlgames.games import load_game
+from rlgames.games.batch import Batch
+from rlgames.games.contract import Game
 from rlgames.players import Lookahead, Mcts, MonteCarlo, Network, Perfect, Player, Random, Rollout
 from rlgames.players.arena import Arena
 from tests.stopping import figures_of, stopped_after
@@ -199,3 +201,12 @@ def test_a_curve_has_varied_openings_against_an_opponent_that_uses_no_chance(rlg
     assert (last["best"]["random_turns"], last["random"]["random_turns"]) == (6, 0)
     assert last["best"]["different_games"] > 90
     assert "random_turns is 6, not 2" in rlgames("train", "resume=run", "eval.random_turns=2").err
+
+
+@pytest.mark.parametrize("keys", [{"cube": True, "games": 20}, {"match_length": 1, "matches": 20}])
+def test_repeats_count_once_with_the_cube_too(monkeypatch, keys):
+    """Backgammon, in which every roll is the same, stands in for a game with a cube and no dice."""
+    monkeypatch.setattr(Batch, "chances", lambda _, dice, turn: np.full(len(dice), 1))
+    monkeypatch.setattr(Game, "has_dice", False)
+    result = evaluate("backgammon", "pubeval", "pubeval", random_turns=0, **keys)
+    assert (result.different_games, ends(result.match_win_rate or result.win_rate)) == (2, ALL_RATES)
