@@ -192,7 +192,7 @@ class Settings:
 
     def code_named_in(self, given: Mapping[str, Any]) -> list[str]:
         """What `given` holds under the keys that name code here. Other text, such as a folder's name, is no code."""
-        values, named = flatten(given), []
+        values, named = flatten(given), list[Any]()
         for key, _ in self.code_names():
             player = key.removesuffix(".code")  # a player's code also goes by the player's key, or its `name`
             for value in filter(None, map(values.get, {key, player, f"{player}.name"})):

@@ -56,7 +56,9 @@ class TrainingDisplay(ExitStack):
             case Evaluated(games, opponent, result):
                 wins, ppg = percent(result.win_rate), points(result.ppg)
                 cut_off = f", with {result.cut_off:,} games cut off at the turn limit" if result.cut_off else ""
-                self._terminal.say(f"{games:>11,} games, against {opponent}: wins {wins}, ppg {ppg}{cut_off}")
+                different = result.different_games or result.games
+                repeats = f", from {different:,} different games of {result.games:,}" * (different < result.games)
+                self._terminal.say(f"{games:>11,} games, against {opponent}: wins {wins}, ppg {ppg}{repeats}{cut_off}")
             case Collapsed(games, message):
                 self._terminal.say(f"Warning: after {games:,} games the run has collapsed: {message}")
 
