@@ -12,7 +12,13 @@ from rlgames.errors import InputError
 
 MEGABYTE = 2**20
 _MOST_YAML_VALUES = 100_000  # once its aliases are written out
-_ASCII_WORD = re.compile(rb"(?<![^\s\[\]])[^\s\[\]\x00\x80-\xff]++(?:[\s\[\]]+|$)")  # and the spaces or [] after it
+_ALIKE_IN_ANY_ENCODING = re.compile(
+    rb"""
+    (?<![^\s\[\]]) [^\s\[\]\x00\x80-\xff]++ (?:[\s\[\]]+|$)  # an ASCII word, and the spaces or brackets after it
+    | (?<=[^\x00]{2}) \x00++ \Z                              # zeros that a program has padded the file with
+    """,
+    re.VERBOSE,
+)
 
 
 class RefusedFile(InputError):
@@ -46,12 +52,14 @@ def read_text(path: Path, megabytes: float) -> str:
     import chardet  # slow to import
 
     content = read_bytes(path, megabytes)
-    telling = _ASCII_WORD.sub(b"", content)  # pages of moves would drown the few accents in two names
+    telling = _ALIKE_IN_ANY_ENCODING.sub(b"", content)  # pages of moves would drown the few accents in two names
     encoding = chardet.detect(telling, max_bytes=len(telling) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)
     try:
         return content.decode(str(encoding["encoding"]))
     except (LookupError, UnicodeDecodeError):
-        raise RefusedFile(path, "it is not text") from None
+        before, zero, _ = content.partition(b"\0")
+        line = before.count(b"\n") + 1
+        raise RefusedFile(path, "it is not text" + f": line {line} has a zero byte" * bool(zero)) from None
 
 
 def read_json(path: Path, megabytes: float) -> Any:

@@ -28,7 +28,9 @@ def test_two_names_among_pages_of_moves_are_read_right(names, encoding):
     assert read_text(Path("match"), 1) == text
 
 
-@pytest.mark.parametrize("text", ["", "plain\n", "Ann\x1b[31m : 0\n", "x\n" * 200_000 + "é"], ids=len)
+@pytest.mark.parametrize(
+    "text", ["", "plain\n", "padded é\n\0\0\0", "Ann\x1b[31m : 0\n", "x\n" * 200_000 + "é"], ids=len
+)
 def test_utf_8_is_read_wherever_its_first_accent_is(text):
     Path("file").write_bytes(text.encode())
     assert read_text(Path("file"), 1) == text
@@ -36,7 +38,7 @@ def test_utf_8_is_read_wherever_its_first_accent_is(text):
 
 def test_a_binary_file_is_not_text():
     Path("file").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4)
-    with pytest.raises(RefusedFile, match="cannot read file: it is not text"):
+    with pytest.raises(RefusedFile, match="cannot read file: it is not text: line 3 has a zero byte"):
         read_text(Path("file"), 1)
 
 
