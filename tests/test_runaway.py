@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from rlgames import api
 from rlgames.evaluation.cube_scores import RESULTS, CubeScores
@@ -45,34 +46,41 @@ def estimates(of_cubes, games):
         yield points_a_game(Scores(points, None, cube=tally), GAME).estimate()
 
 
-@pytest.mark.parametrize("games", [20, 100, 500, 10_000])
+@pytest.mark.parametrize("games", [20, 100, 200, 500, 10_000])
 @pytest.mark.parametrize("of_cubes", [SOUND, RUNAWAY, RARELY])
-def test_few_series_get_an_interval_that_misses(of_cubes, games):
+def test_the_intervals_that_are_given_cover(of_cubes, games):
     found, truth = list(estimates(of_cubes, games)), (CUBES @ of_cubes) * (RESULTS @ OF_RESULTS)
-    assert np.mean([each.low <= truth <= each.high for each in found]) > 0.935
-    assert all(each.margin < 10 for each in found if each.is_bounded)
+    given = [each for each in found if each.is_bounded]
+    misses = sum(not each.low <= truth <= each.high for each in given)
+    assert misses <= binom.ppf(0.999, len(given), 0.05), f"{misses} of {len(given)} miss"
+    assert all(each.margin < 10 for each in given)
 
 
-@pytest.mark.parametrize(("of_cubes", "games"), [(SOUND, 2000), (RUNAWAY, 10_000), ([0.5, 0.5, *[0] * 9], 20)])
+@pytest.mark.parametrize(("of_cubes", "games"), [(SOUND, 5000), (RUNAWAY, 10_000), ([0.5, 0.5, *[0] * 9], 2000)])
 def test_a_series_that_is_long_enough_gets_an_interval(of_cubes, games):
     assert np.mean([each.is_bounded for each in estimates(of_cubes, games)]) > 0.95
 
 
 def test_the_advice_is_a_series_that_gets_an_interval():
-    assert FinalCubes({1: 5, 2: 5}).games_needed == 500
+    assert FinalCubes({1: 5, 2: 5}).games_needed == 2000
     assert not FinalCubes({2: 195, 4: 4, 8: 1}).allow_interval
-    assert FinalCubes({2: 195, 4: 4, 8: 1}).games_needed == 5000
-    assert FinalCubes({2: 4875, 4: 100, 8: 25}).allow_interval
+    assert FinalCubes({2: 195, 4: 4, 8: 1}).games_needed == 10_000
+    assert FinalCubes({2: 9750, 4: 200, 8: 50}).allow_interval
     assert FinalCubes({2: 180, 4: 10, 8: 10}).games_needed is None
 
 
 def test_a_short_series_says_how_many_games_to_play(rlgames):
-    shown = rlgames("evaluate", "player.checkpoint=novice", "cube=true", "games=10", "out=short").out
+    words = ("player.checkpoint=novice", "opponent=network", "opponent.checkpoint=novice")
+    shown = rlgames("evaluate", *words, "cube=true", "games=20", "out=short").out
     assert "[no interval]" in shown
-    assert "Play about 500 games or more" in shown
+    assert "match_length=7" in shown
+    assert "games or more" in shown or "More games may" in shown
     assert NO_INTERVAL.items() <= result_of("short")["ppg"].items()
     assert 0 < result_of("short")["win_rate"]["high"] < 1
     assert api.resume_match("short", quiet=True).ppg.high == math.inf
+
+
+def test_a_player_that_never_doubles_keeps_the_cube_low():
     assert api.evaluate(
         api.EvaluateSettings(player={"name": "network", "checkpoint": "novice"}, cube=True, games=20)
     ).ppg.is_bounded

@@ -49,13 +49,14 @@ def cube() -> str:
             }
             for games in (20, 100, 400, 2000, 10_000):
                 found = short_estimates(scores, game, games, SERIES, adjusted)
-                given = statistics.fmean(each.is_bounded for each in found)
-                line[f"{games:,} games"] = f"{given:.0%} / {share_missing(found, truth):.1%}"
+                given = [each for each in found if each.is_bounded]
+                misses = sum(not each.low <= truth <= each.high for each in given)
+                line[f"{games:,} games"] = f"{misses} of {len(given):,}" if given else "none"
             lines.append(line)
     return (
-        f"Each cell draws {SERIES:,} series from the pairs of a long one, whose mean is the truth. It has the share "
-        "that get an interval, and the share of all that get one which misses. That should be at most 5%, and is "
-        "known to about ±1.4 points. Games that are too rare for the long series to hold are not in the truth. An "
+        f"Each cell draws {SERIES:,} series from the pairs of a long one, whose mean is the truth. It has how many "
+        "intervals miss, of those that were given. That should be about one in twenty. "
+        "Games that are too rare for the long series to hold are not in the truth. An "
         f"opponent that is named by its games is a network of 32 units after so many of training. The rule was chosen "
         f"with these series in view.\n\n{table(lines)}"
     )

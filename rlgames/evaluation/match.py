@@ -44,6 +44,7 @@ class Scores(NamedTuple):
     cube: CubeScores | None = None
     fingerprints: Ints | None = None  # [pairs, 2], without dice: equal for games, or matches, that repeat each other
     random_turns: int = 0  # that opened each game
+    may_redouble: bool = True  # or else one of the players never doubles, and so the cube stays low
 
     @property
     def different_games(self) -> int | None:
@@ -81,6 +82,10 @@ class Match:
     def chunk_pairs(self) -> int:
         return max(min(self.player.chunk_size, self.opponent.chunk_size) // 2, 1)
 
+    @property
+    def may_redouble(self) -> bool:
+        return self.player.may_double(self.arena) and self.opponent.may_double(self.arena)
+
     def chunks(self, games: int) -> Iterator[range]:
         """The numbers of the pairs, cut in a way that does not depend on the number of threads."""
         return ranges(games // 2, self.chunk_pairs)
@@ -108,7 +113,7 @@ class Match:
         judged = None if self.judge is None or scores.luck is None else scores.luck.reshape(len(pairs), 2, -1)
         prints = None if scores.fingerprints is None else scores.fingerprints.reshape(-1, 2)
         by_pair = scores._replace(points=scores.points.reshape(-1, 2), luck=judged, fingerprints=prints)
-        return by_pair._replace(costs=costs, random_turns=self.random_turns)
+        return by_pair._replace(costs=costs, random_turns=self.random_turns, may_redouble=self.may_redouble)
 
     def _play_games(
         self,

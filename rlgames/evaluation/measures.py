@@ -53,8 +53,10 @@ def is_match_play(scores: Scores) -> bool:
 
 
 def money_cubes(scores: Scores) -> FinalCubes | None:
-    """None except in money play. In a match, the score limits the cube."""
-    return FinalCubes(scores.cube.games_by_cube) if scores.cube and not scores.cube.is_match_play else None
+    """None where the cube cannot run away: in a match, whose score limits it, or if a player never doubles."""
+    if scores.cube is None or scores.cube.is_match_play or not scores.may_redouble:
+        return None
+    return FinalCubes(scores.cube.games_by_cube)
 
 
 def games_with(scores: Scores, counts: Callable[[Ints], Flags]) -> Ints:

@@ -14,8 +14,8 @@ from scipy.special import bdtr, bdtrc
 from rlgames.games.stakes import CUBE_LIMIT
 
 _RUNAWAY_SHARE = 0.25  # of redoubles that are followed by another. It is from 0.1 to 0.17 for sound players
-_DOUBT_TO_ALLOW, _DOUBT_TO_GIVE_UP = 0.05, 0.001  # of one-sided binomial tests. A stopping rule tries the second often
-_ENOUGH_WITHOUT_REDOUBLE, _ENOUGH_AT_LIMIT = 20, 30  # games
+_DOUBT = 0.001  # of one-sided binomial tests. The few series that pass by luck are just those that lack the high cubes
+_ENOUGH_WITHOUT_REDOUBLE, _ENOUGH_AT_LIMIT = 2000, 30  # games. A short series with no redouble has only missed them
 _ADVISED_GAMES = (500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)
 
 
@@ -39,7 +39,7 @@ class FinalCubes:
     @property
     def run_away(self) -> bool:
         """Whether redoubles clearly follow each other too often."""
-        return self.followed > 0 and bool(bdtrc(self.followed - 1, self.redoubles, _RUNAWAY_SHARE) < _DOUBT_TO_GIVE_UP)
+        return self.followed > 0 and bool(bdtrc(self.followed - 1, self.redoubles, _RUNAWAY_SHARE) < _DOUBT)
 
     @property
     def games_needed(self) -> int | None:
@@ -47,7 +47,8 @@ class FinalCubes:
         for games in _ADVISED_GAMES:
             scale = games / self._games
             followed, redoubles = round(scale * self.followed), round(scale * self.redoubles)
-            if scale > 1 and (not self.redoubles or _is_clearly_low(followed, redoubles)):
+            is_enough = _is_clearly_low(followed, redoubles) if self.redoubles else games >= _ENOUGH_WITHOUT_REDOUBLE
+            if scale > 1 and is_enough:
                 return games
         return None
 
@@ -70,4 +71,4 @@ class FinalCubes:
 
 
 def _is_clearly_low(followed: int, redoubles: int) -> bool:
-    return bool(bdtr(followed, redoubles, _RUNAWAY_SHARE) < _DOUBT_TO_ALLOW)
+    return bool(bdtr(followed, redoubles, _RUNAWAY_SHARE) < _DOUBT)

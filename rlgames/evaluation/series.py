@@ -154,7 +154,8 @@ class Series:
     def scores(self, row: str) -> Scores:
         assert not self.to_replay
         found = (entry.found for entry in self.journal.entries if entry.row == row)
-        return join(each for each in found if isinstance(each, Scores))._replace(random_turns=self.random_turns)
+        joined = join(each for each in found if isinstance(each, Scores))
+        return joined._replace(random_turns=self.random_turns, may_redouble=self.work.matches[row].may_redouble)
 
     def sampled(self) -> Sampled:
         parts = (entry.found for entry in self.journal.entries if isinstance(entry.found, Sampled))

@@ -112,7 +112,8 @@ def join(chunks: Iterable[Scores]) -> Scores:
     cube = CubeScores.joined(cubes) if cubes else None
     prints = [part.fingerprints for part in parts if part.fingerprints is not None]
     cut_off, fingerprints = sum(part.cut_off for part in parts), np.concatenate(prints) if prints else None
-    return Scores(points, (player, opponent), luck, None, cut_off, cube, fingerprints, parts[0].random_turns)
+    rules = (parts[0].random_turns, parts[0].may_redouble)
+    return Scores(points, (player, opponent), luck, None, cut_off, cube, fingerprints, *rules)
 
 
 def _adjusted(scores: Scores, game: Game, level: float) -> Adjusted | None:

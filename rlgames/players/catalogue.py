@@ -305,6 +305,9 @@ class Own(Player):
             return None
         return f"{self.code} has no `{'` or `'.join(lacking)}`: it {' and '.join(habits[name] for name in lacking)}."
 
+    def may_double(self, arena: "Arena") -> bool:
+        return hasattr(arena.code[str(self.code)], "double")
+
     def open(self, arena: "Arena") -> "Agent":
         from rlgames.players.own import OwnAgent
 

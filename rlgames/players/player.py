@@ -75,6 +75,9 @@ class Player(Settings, ABC):
         """What a user must know about its play at stakes."""
         return f"{self.label} knows no cube: it never doubles, always takes, and moves as in cubeless play."
 
+    def may_double(self, arena: "Arena") -> bool:
+        return self.cube_notice(arena) is None
+
     def require_match_play(self) -> None:
         """Raise an `InputError` if it can play only for money."""
         return

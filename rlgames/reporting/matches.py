@@ -9,7 +9,7 @@ from rlgames.evaluation.participants import Participant
 from rlgames.evaluation.runaway import FinalCubes
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
 from rlgames.evaluation.stopping import Verdict
-from rlgames.evaluation.summary import MatchResult
+from rlgames.evaluation.summary import CubeUse, MatchResult
 from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.models.checkpoint import PERFECT
 from rlgames.players import Network
@@ -96,16 +96,14 @@ def stakes_notes(settings: SeriesSettings, arena: Arena, results: Iterable[Match
         return []
     jacoby = "with" if settings.jacoby else "without"
     notes = [f"Money play with the cube, {jacoby} the Jacoby rule, and with no beavers. Points count the cube."]
-    unbounded = [cubes for cubes in map(_money_cubes, results) if cubes and not cubes.allow_interval]
+    unbounded = [_final_cubes(each.cube) for each in results if each.cube and not each.ppg.is_bounded]
     if unbounded:
         notes.append(_no_interval_note(max(unbounded, key=lambda cubes: cubes.games_needed or math.inf)))
     return notes
 
 
-def _money_cubes(result: MatchResult) -> FinalCubes | None:
-    if result.cube is None or result.matches:
-        return None
-    return FinalCubes({int(cube): games for cube, games in result.cube.final_cubes.items()})
+def _final_cubes(cube: CubeUse) -> FinalCubes:
+    return FinalCubes({int(value): games for value, games in cube.final_cubes.items()})
 
 
 def _no_interval_note(cubes: FinalCubes) -> str:
@@ -118,7 +116,7 @@ def _no_interval_note(cubes: FinalCubes) -> str:
         f"Where ppg has no interval, the cube may run away: {cubes.followed:,} of {cubes.redoubles:,} redoubles were "
         f"followed by another, so a few games near its limit of {CUBE_LIMIT:,}, seen or not, can decide the mean. "
         "Play matches, as with match_length=7, or leave the cube out."
-    )
+    ) + " More games may also show that the cube stays low." * (not cubes.run_away)
 
 
 def width_note(margin: float, settings: MatchSettings, result: MatchResult) -> str:
