@@ -137,6 +137,18 @@ def test_training_logs_the_loss_that_evaluate_computes_and_learns_the_same_witho
     assert result_of("run")["exact"] == points
 
 
+@pytest.mark.parametrize("turns", ["null", 6])
+def test_without_dice_the_exact_loss_is_also_taken_over_random_openings(rlgames, turns):
+    words = ("game=tic_tac_toe", "games=200", "eval.opponents=[random]", f"eval.random_turns={turns}", "out=run")
+    assert "ppg from random openings" in rlgames("train", *words).out
+    loss = result_of("run")["exact"][-1]["loss_from_openings"]
+    assert curves_in("run")["exact/loss_from_openings"][-1] == (200, pytest.approx(loss))
+    words = ("game=tic_tac_toe", "player.checkpoint=run", "opponent=perfect", f"random_turns={turns}", "games=40000")
+    assert rlgames("evaluate", *words, "out=match").status == 0
+    assert loss == pytest.approx(-result_of("match")["ppg"]["mean"], abs=0.015)  # over three standard errors
+    assert loss > 0.05
+
+
 def test_exact_curves_need_a_solved_game(rlgames):
     status, _, error = rlgames("train", "eval.exact=true")
     assert (status, "eval.exact=true needs a game that can be solved" in error) == (2, True)

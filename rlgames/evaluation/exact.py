@@ -10,7 +10,7 @@ flows beside the probability.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -159,12 +159,31 @@ def _layers_with_cube(players: tuple[ByPlayer, ByPlayer], start: Stakes) -> list
     return layers
 
 
-def flow_between(game: Game, movers: tuple[Mover, Mover], advance: Callable[[float], None] = lambda done: None) -> Flow:
-    """Games are not cut off at the turn limit. Those that never end are left over."""
-    return _flow(game, [Layer(side, mover, 1 - side) for side, mover in enumerate(movers)], advance)
+def flow_between(
+    game: Game,
+    movers: tuple[Mover, Mover],
+    advance: Callable[[float], None] = lambda done: None,
+    random_turns: int = 0,
+) -> Flow:
+    """Games are not cut off at the turn limit. Those that never end are left over. `random_turns` needs no dice."""
+    return _flow(game, [Layer(side, mover, 1 - side) for side, mover in enumerate(movers)], advance, random_turns)
 
 
-def _flow(game: Game, layers: Sequence[Layer], advance: Callable[[float], None]) -> Flow:
+@cache
+def _after_random_turns(game: Game, turns: int) -> Doubles:
+    """[nodes]: the probability of each, after so many moves at random in a game without dice."""
+    rules, nodes = batch(game), graph(game)
+    states, shares, reached = game.start[None].copy(), np.ones(1), np.zeros(len(nodes.results))
+    for _ in range(turns):
+        moves, firsts = rules.expand(states, np.zeros(len(states), np.int64))
+        reached[nodes.live], counts = 0, np.diff(firsts)  # the games that have ended stay where they are
+        np.add.at(reached, nodes.nodes_of(rules.afterstates(states, moves, firsts)), np.repeat(shares / counts, counts))
+        going_on = nodes.live[reached[nodes.live] > 0]
+        states, shares = rules.positions_after(nodes.states_of(going_on)), reached[going_on]
+    return reached
+
+
+def _flow(game: Game, layers: Sequence[Layer], advance: Callable[[float], None], random_turns: int = 0) -> Flow:
     """Games start in the first two layers."""
     results, weights = graph(game).results, game.probabilities_on(1)
     is_live, endings = results == ONGOING, np.flatnonzero(np.isin(results, game.outcomes.points.astype(np.int8)))
@@ -189,6 +208,9 @@ def _flow(game: Game, layers: Sequence[Layer], advance: Callable[[float], None])
 
     start = graph(game).nodes_of(batch(game).afterstates_of(game.start[None].copy()))
     for layer in layers[:2]:
+        if random_turns:
+            waiting[:, layer.following] = _after_random_turns(game, random_turns) / 2
+            continue
         layer.mover(start, opening := np.empty((1, game.events), np.int32))
         for quantity in waiting:
             np.add.at(quantity[layer.following], opening[0], game.probabilities_on(0) / 2)

@@ -83,6 +83,7 @@ class PastTruth:
     value_error_anywhere: float | None  # over all afterstates where the game goes on, each once
     endless: float  # the share of those games that may never end, which count as draws
     wall_seconds: float  # that it took to find these
+    loss_from_openings: float | None = None  # without dice: as `loss`, over all the random openings of its matches
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,12 @@ class TrainingDisplay(ExitStack):
                 self._terminal.say(f"{games:>11,} games, on the graded positions: {mark}")
             case PastTruth(step=games, loss=exact_loss, value_error=error, endless=endless):
                 errors = "" if error is None else f", and its values are off by {error:.4f}"
-                self._terminal.say(f"{games:>11,} games, against perfect: loses exactly {exact_loss:z.5f} ppg{errors}")
+                losses = f"{exact_loss:z.5f} ppg"
+                if report.loss_from_openings is not None:
+                    losses = (
+                        f"{report.loss_from_openings:z.5f} ppg from random openings, {exact_loss:z.5f} from the start"
+                    )
+                self._terminal.say(f"{games:>11,} games, against perfect: loses exactly {losses}{errors}")
                 if endless:
                     self._terminal.say(f"That counts as draws the {endless:.3%} of games that may never end.")
             case Evaluated(games, opponent, result):

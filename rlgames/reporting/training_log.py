@@ -21,7 +21,7 @@ from rlgames.training.settings import TrainSettings
 # These curves have another unit of step, and so a log of their own: a resumed run withdraws events by their step.
 _CPU_FOLDER, _BY_CPU = "cpu_time", "by_cpu_milliseconds"
 _RESULT = "_result"  # it sorts first, so HParams shows these figures without being asked
-_EXACT = ("loss", "value_error", "value_error_anywhere")
+_EXACT = ("loss", "loss_from_openings", "value_error", "value_error_anywhere")
 _PAIRS = {name: (f"health/predicted_{name}", f"health/actual_{name}") for name in ("points", "wins")}
 
 

@@ -23,7 +23,7 @@ from rlgames.games.contract import Game
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.policy import PolicyNetwork
 from rlgames.own_code import code_digest
-from rlgames.players import Player
+from rlgames.players import Perfect, Player
 from rlgames.players.agent import Agent
 from rlgames.players.arena import Arena
 from rlgames.players.network import network_agent
@@ -136,7 +136,8 @@ class PeriodicEvaluation:
     def _truth(self, learner: Evaluator | PolicyNetwork) -> PastTruth:
         progress, wall = self._progress, time.perf_counter()
         with Stopwatch() as cpu:
-            truth = truth_of(replace(self._arena, learner=learner), _InTraining(), self._threads)
+            turns = opening_turns(self._arena.game, self._settings.random_turns, [(_InTraining(), Perfect())])
+            truth = truth_of(replace(self._arena, learner=learner), _InTraining(), self._threads, turns)
         progress.eval_cpu_seconds += cpu.seconds
         place = (progress.games, progress.cpu_seconds, self._budget.place()["point"])
         point = PastTruth(*place, **truth._asdict(), wall_seconds=time.perf_counter() - wall)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlgames.arrays import Floats
-from rlgames.evaluation.exact import ByPlayer, Flow, by_scores, flow_between
+from rlgames.evaluation.exact import ByPlayer, Flow, Mover, by_scores, flow_between
 from rlgames.games.contract import Game
 from rlgames.models.evaluator import Evaluator
 from rlgames.parallel import map_chunks, ranges
@@ -26,6 +26,7 @@ class Truth(NamedTuple):
     value_error: float | None = None
     value_error_anywhere: float | None = None
     endless: float = 0.0
+    loss_from_openings: float | None = None
 
 
 def is_small(game: Game) -> bool:
@@ -42,19 +43,25 @@ def wants_truth(settings: TrainSettings, game: Game) -> bool:
     return is_small(game) and has_odds and has_values and bool(settings.eval.opponents)
 
 
-def truth_of(arena: Arena, learner: Player, threads: int) -> Truth:
+def truth_of(arena: Arena, learner: Player, threads: int, random_turns: int = 0) -> Truth:
     """`learner` plays `arena.learner`. A value network is quicker to follow as a table of all its values."""
     game, network, solution = arena.game, arena.learner, arena.table.solution
-    perfect, ours = by_scores(game, solution.scores, threads), ByPlayer(arena, learner, threads)
+    perfect, live = by_scores(game, solution.scores, threads), graph(game).live
+    ours: Mover = ByPlayer(arena, learner, threads)
+    scores = solution.scores.copy()  # whose finished games are right for any player
+    if isinstance(network, Evaluator):
+        scores[live] = _equities(network, threads)
+        ours = ours if network.has_policy else by_scores(game, scores, threads)
+    flow = flow_between(game, (ours, perfect))
+    truth = Truth(_loss(game, flow), endless=flow.endless)
+    if random_turns and not game.has_dice:
+        varied = flow_between(game, (ours, perfect), random_turns=random_turns)
+        truth = truth._replace(loss_from_openings=_loss(game, varied))
     if not isinstance(network, Evaluator):
-        flow = flow_between(game, (ours, perfect))
-        return Truth(_loss(game, flow), endless=flow.endless)
-    live, scores = graph(game).live, solution.scores.copy()  # whose finished games are right for any player
-    scores[live] = _equities(network, threads)
-    flow = flow_between(game, (ours if network.has_policy else by_scores(game, scores, threads), perfect))
+        return truth
     errors = np.square(scores[live] - (solution.outcomes @ game.outcomes.points)[live], dtype=np.float64)
     in_play = np.average(errors, weights=flow.visits[live])
-    return Truth(_loss(game, flow), float(in_play**0.5), float(errors.mean() ** 0.5), flow.endless)
+    return truth._replace(value_error=float(in_play**0.5), value_error_anywhere=float(errors.mean() ** 0.5))
 
 
 def _loss(game: Game, flow: Flow) -> float:
