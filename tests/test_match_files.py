@@ -221,6 +221,15 @@ def test_a_files_own_result_is_never_overruled_in_silence(length, ending, score,
     assert note in match.notes[-1] if note else match.notes == []
 
 
+@pytest.mark.parametrize(("gain", "jacoby"), [(1, True), (2, False)])
+def test_the_score_shows_the_jacoby_rule_where_gnu_backgammon_writes_a_gammons_full_points(gain, jacoby):
+    text = GALAXY.replace("16 point", "0 point").replace("Wins 1", "Wins 2")
+    names = read(text).names
+    match = read(f"{text}\n Game 2\n {names[0]} : {gain}{' ' * 25}{names[1]} : 0\n  1) 31: 8/5 6/5\n")
+    assert (match.games[0].stakes.jacoby, match.games[0].points, match.score) == (jacoby, gain, (gain, 0))
+    assert not [note for note in match.notes if "score" in note or "the file gives" in note]
+
+
 @pytest.mark.parametrize(
     ("changes", "jacoby", "stakes", "points", "note"),
     [

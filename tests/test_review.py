@@ -71,13 +71,13 @@ def test_a_folder_gets_totals_an_index_and_a_page_for_each_match(rlgames):
     outcome = rlgames("review", "in", "in/a.mat", "player=network", "out=run")
     assert outcome.status == 0, outcome.err
     result, index = result_of("run"), Path("run/review.html").read_text("utf-8")
-    first, second, copy = result["matches"]
+    copy, second, first = result["matches"]
     assert (first["same_as"], second["same_as"], copy["same_as"]) == (None, None, first["file"])
     assert [Path(each["file"]).name for each in result["passed_over"]] == ["me.jpg", "notes.txt"]
     assert [(each["name"], each["matches"]) for each in result["players"]] == [
         ("Ann", 2),
-        ("Bjørn Dahl", 1),
         ("bob", 1),
+        ("Bjørn Dahl", 1),
     ]
     own, total = [match["players"][0] for match in (first, second)], result["players"][0]
     decisions = [each["moves"] + each["cube_decisions"] for each in own]
@@ -207,3 +207,11 @@ def test_the_pages_work_in_a_browser(rlgames):
         assert "<script>alert(2)" in page.inner_text("details")
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
     assert events == [address, Path("run", match["page"]).resolve().as_uri()]
+
+
+def test_a_first_money_session_leaves_the_matches_that_are_done(rlgames):
+    write({"in/a.mat": MATCH, "in/b.mat": MATCH.replace("Ann", "Eve")})
+    assert rlgames("review", "in", "player=network", "out=run").status == 0
+    write({"in/c.mat": OTHER})
+    assert "Resumed with 2 of them done" in rlgames("review", "resume=run").out
+    assert [each["length"] == 0 for each in result_of("run")["matches"]] == [False, False, True]

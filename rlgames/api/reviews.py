@@ -20,6 +20,7 @@ from rlgames.games.backgammon.formats.replay import replay
 from rlgames.games.backgammon.formats.transcript import NotAMatch
 from rlgames.games.records import PlayedMatch
 from rlgames.games.stakes import Stakes
+from rlgames.models.checkpoint import PERFECT
 from rlgames.paths import user_path
 from rlgames.reporting.review_pages import LeftOut
 from rlgames.reporting.reviews import PAGE, RATES, show_in_brief, show_in_full, show_totals
@@ -33,7 +34,7 @@ _MOST_IN_FULL = 5  # with more matches than this, the terminal gets a line for e
 class _Readable(NamedTuple):
     file: MatchFile
     turns: int
-    same_as: str | None  # the first file with the same match
+    same_as: str | None  # the file with the same match that counts in its place
 
 
 @dataclass
@@ -77,7 +78,9 @@ def _review(settings: ReviewSettings, resumed: Path | None, quiet: bool) -> Revi
         raise InputError(f"game: review reads matches of backgammon and its variants, and not of {game.name}")
     survey = _survey(settings, game, Terminal(quiet))
     title = f"Reviewing with {settings.player.label}"
-    with start_job("review", settings, title, quiet, resumed, CubePlay.at(survey.stakes)) as job:
+    # `best` has its learnt cube whether or not there is money play, so that no new file changes the judge of the rest.
+    stakes = survey.stakes if PERFECT in settings.player.checkpoints else {*survey.stakes, Stakes()}
+    with start_job("review", settings, title, quiet, resumed, CubePlay.at(stakes)) as job:
         assert job.arena.match_equities
         judge = Participant.of(settings.player, job.arena)
         method = f"The judge is {judge.label}, with the network {judge.network} and {job.arena.match_equities.name}."
@@ -112,7 +115,8 @@ def _read(file: MatchFile, settings: ReviewSettings, game: Backgammon, same_as: 
 def _survey(settings: ReviewSettings, game: Backgammon, terminal: Terminal) -> _Survey:
     """It is an error if no file can be read."""
     files, table = match_files(settings.files), match_equities(settings.match_equities)
-    survey, first_files = _Survey(), dict[str, str]()
+    survey, found = _Survey(), list[tuple[MatchFile, int, str]]()
+    in_programs_format, as_text = dict[str, str](), dict[str, str]()  # the first file of each match
     with terminal.progress("Reading") as advance:
         for done, file in enumerate(files):
             advance(done / len(files))
@@ -123,10 +127,12 @@ def _survey(settings: ReviewSettings, game: Backgammon, terminal: Terminal) -> _
                 is_aside = file.is_from_folder and isinstance(error, NotAMatch)
                 (survey.left_out.passed_over if is_aside else survey.left_out.failures)[file.name] = str(error)
                 continue
-            first = first_files.setdefault(match.identity, file.name)
-            turns = sum(len(each.turns) for each in match.games)
-            survey.readable.append(_Readable(file, turns, None if first == file.name else first))
+            (as_text if match.has_lines else in_programs_format).setdefault(match.identity, file.name)
+            found.append((file, sum(len(each.turns) for each in match.games), match.identity))
             survey.stakes |= {each.stakes for each in match.games}
+    counted = as_text | in_programs_format  # .sgf and .xg state the rules that a text file may leave to be guessed
+    for file, turns, identity in found:
+        survey.readable.append(_Readable(file, turns, None if counted[identity] == file.name else counted[identity]))
     if not survey.readable:
         _require_none(survey.left_out.failures)
         raise InputError(f"files: there is no match file (.mat, .txt, .sgf or .xg) in {', '.join(settings.files)}")

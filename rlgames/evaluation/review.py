@@ -67,7 +67,7 @@ class PlayerReview:
 
     name: str
     error_rate: float
-    pr: float
+    pr: float | None  # None without a decision, since 0 would be perfect play
     move_error_rate: float
     cube_error_rate: float
     moves: int  # that were not forced
@@ -82,7 +82,7 @@ class PlayerTotal:
     name: str
     matches: int
     error_rate: float
-    pr: float
+    pr: float | None  # None without a decision, since 0 would be perfect play
     move_error_rate: float
     cube_error_rate: float
     moves: int
@@ -142,7 +142,7 @@ class MatchReview:
     length: int  # 0 for money
     notes: list[str]
     comments: list[str]
-    same_as: str | None  # an earlier file that holds the same match, and so counts in its place
+    same_as: str | None  # another file that holds the same match, and so counts in its place
     players: list[PlayerReview]
     mistakes: list[Mistake]  # in the order of play
 
@@ -194,11 +194,13 @@ def player_totals(matches: Iterable[MatchReview]) -> list[PlayerTotal]:
     return sorted(totals, key=lambda each: -each.matches)
 
 
-def _rates(move_loss: float, cube_loss: float, moves: int, cubes: int) -> tuple[float, float, float, float, int, int]:
+def _rates(
+    move_loss: float, cube_loss: float, moves: int, cubes: int
+) -> tuple[float, float | None, float, float, int, int]:
     """The error rate, PR, and the error rates for moves and for the cube, followed by the two counts."""
     mean = (move_loss + cube_loss) / max(moves + cubes, 1)
     move_rate, cube_rate = _ERROR_RATE * move_loss / max(moves, 1), _ERROR_RATE * cube_loss / max(cubes, 1)
-    return _ERROR_RATE * mean, _PR * mean, move_rate, cube_rate, moves, cubes
+    return _ERROR_RATE * mean, _PR * mean if moves + cubes else None, move_rate, cube_rate, moves, cubes
 
 
 def _results(match: PlayedMatch, arena: Arena) -> Iterator[Moment]:

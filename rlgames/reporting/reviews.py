@@ -57,7 +57,7 @@ def headline(match: MatchReview) -> str:
 
 
 def pr_text(player: PlayerReview | PlayerTotal) -> str:
-    return f"{player.pr:.1f}" if player.moves or player.cube_decisions else "none"
+    return "none" if player.pr is None else f"{player.pr:.1f}"
 
 
 def _rate_cells(player: PlayerReview | PlayerTotal) -> dict[str, str]:

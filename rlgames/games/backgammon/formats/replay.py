@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from rlgames.errors import InputError
@@ -25,11 +26,12 @@ class _Rules(NamedTuple):
 def replay(written: Transcript, game: Backgammon, jacoby: bool | None = None) -> PlayedMatch:
     """`jacoby` overrules the file."""
     _require_fitting(written, game)
+    written = replace(written, games=_with_gains(written))
     cube_limit = _cube_limit(written)
     rules = _rules(written, game, jacoby, has_cube=cube_limit > 1)
     first, notes = written.games[0], [rules.note] * bool(rules.note)
     games, rolls, score = list[PlayedGame](), 0, list(first.scores)
-    for each in (_in_order(each, first.names) for each in written.games):
+    for each in written.games:
         if list(each.scores) != score:
             notes.append(each.note(f"the games so far make it {score[0]}-{score[1]}. The file's score is used"))
         score = list(each.scores)
@@ -98,6 +100,18 @@ def _counts_undoubled_gammons(written: Transcript, game: Backgammon) -> bool:
     if gammons := [is_more for result, is_more in results if result and abs(result) > 1]:
         return all(gammons)
     return any(is_more for result, is_more in results if result is None)
+
+
+def _with_gains(written: Transcript) -> list[GameTranscript]:
+    """Its games, all with the columns of the first. In a money session, each but the last knows what it scored."""
+    games = [_in_order(each, written.games[0].names) for each in written.games]
+    if written.length:
+        return games
+    scored = [
+        replace(game, gains=(later.scores[0] - game.scores[0], later.scores[1] - game.scores[1]))
+        for game, later in pairwise(games)
+    ]
+    return [*scored, games[-1]]
 
 
 def _in_order(game: GameTranscript, names: tuple[str, str]) -> GameTranscript:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlgames.games.backgammon.formats.transcript import LOSS, RESIGNATION, WIN, Action, GameTranscript
+from rlgames.games.backgammon.formats.transcript import DOUBLE, LOSS, RESIGNATION, WIN, Action, GameTranscript
 from rlgames.games.stakes import Stakes, counted
 
 BACKGAMMON = 3  # points
@@ -31,6 +31,8 @@ def stated_result(game: GameTranscript) -> Stated | None:
     winner = 1 - loss.side if loss and (not win or loss.kind == RESIGNATION) else action.side
     numbers = [int(found[0]) for each in (win, loss) if each and (found := re.match(r"\d{1,9}", each.text))]
     is_contradictory = bool(win and loss and win.side == loss.side)
+    if game.gains == (1 - winner, winner) and not game.has(DOUBLE):
+        numbers = [1]  # GNU Backgammon writes that a gammon wins 2 points also where the Jacoby rule scores it as 1
     return Stated(action, winner, next(iter(numbers), None), "match" in action.text.lower(), is_contradictory)
 
 

@@ -45,6 +45,7 @@ class GameTranscript:
     actions: list[Action] = field(default_factory=list)
     has_lines: bool = True
     is_crawford: bool | None = None  # if the file says
+    gains: tuple[int, int] | None = None  # in a money session: what each side's score has risen by in the next game
 
     def __post_init__(self) -> None:
         """An accent may be stored apart from its letter, which would make one player two."""
