@@ -59,11 +59,23 @@ def kind_of_play(game: str, for_money: bool) -> str:
     return f"{game} for money" if for_money else game
 
 
+def read_claims(path: Path) -> dict[str, str]:
+    """By the number of each job, the name of its folder. Each time that a sweep is given, it starts such a file."""
+    claims = read_json(path, _MOST_MEGABYTES)
+    if not isinstance(claims, dict):
+        raise RefusedFile(path, "it does not say which job has which folder")
+    return claims
+
+
 def networks_of_sweep(out: str | None, game: str, for_money: bool = False) -> Digests:
-    """Those that a new run in the folder `out` must share with the other jobs of a sweep, if it is in one."""
-    if out is None or not (user_path(out).parent / JOBS / _RECORD).exists():
+    """Those that a new run in the folder `out` must share with the other jobs of a sweep, if it is a job of one."""
+    if out is None:
         return {}
-    return SweepRecord.of(user_path(out).parent).networks.get(kind_of_play(game, for_money), {})
+    sweep, name = user_path(out).parent, user_path(out).name
+    claims = (read_claims(path) for path in (sweep / JOBS).glob("*.json") if path.name != _RECORD)
+    if not any(name in each.values() for each in claims):
+        return {}
+    return SweepRecord.of(sweep).networks.get(kind_of_play(game, for_money), {})
 
 
 @contextmanager

@@ -98,6 +98,36 @@ def test_a_record_cannot_name_code(rlgames):
     assert not Path("ran").exists()
 
 
+def test_a_folder_cannot_name_code_as_the_model_of_init(rlgames):
+    Path("theirs.py").write_text("open('ran', 'w').close()")
+    words = ("train", "-m", "init=novice", "games=20", "eval.opponents=[]", "out=sweep")
+    succeeds(rlgames(*words))
+    Path("sweep/00/result.json").unlink()
+    config = Path("sweep/00/config.yaml")
+    config.write_text(config.read_text().replace("encoding: tesauro", "encoding: theirs.py:Encoding"))
+    assert "runs only if you name it" in refused(rlgames(*words))
+    assert not Path("ran").exists()
+
+
+def test_a_run_beside_the_jobs_has_todays_networks(rlgames):
+    shutil.copytree(ROOT / "tests/data/format_2_folders/sweep/01_seed=1", "run")
+    words = ("evaluate", "player.checkpoint=run", "games=2")
+    succeeds(rlgames(*words, "-m", "out=sweep"))
+    succeeds(rlgames("train", "resume=run"))
+    succeeds(rlgames(*words, "-m", "seed=1", "out=sweep"))
+    succeeds(rlgames(*words, "out=sweep/final"))
+    files = [result_of(f"sweep/{name}")["checkpoints"]["run"]["file"] for name in ("00_seed=1", "final")]
+    assert [Path(file).stem[-3:] for file in files] == ["200", "400"]
+
+
+def test_a_stored_tournament_that_lacks_its_tables_is_among_the_runs_to_resume(rlgames):
+    words = ("tournament", "-m", "random", "pubeval", "games=4", "out=sweep")
+    succeeds(rlgames(*words, "random_turns=0"))  # which was the default of release 0.2.0
+    for path in (RECORD, *Path("sweep/00").glob("ratings.*")):
+        path.unlink()
+    assert f"tournament resume={Path('sweep/00')}" in refused(rlgames(*words))
+
+
 @pytest.mark.parametrize("content", ["", "[]", '{"format_version": 1, "jobs": [7]}', '{"format_version": 9}'])
 def test_a_damaged_record_is_named(rlgames, content):
     RECORD.parent.mkdir(parents=True)

@@ -19,19 +19,18 @@ from rlgames.folders import (
     safe_name,
     write_json,
 )
-from rlgames.inputs import read_json
 from rlgames.own_code import file_of
 from rlgames.paths import user_path
 from rlgames.settings import changes_between, flatten
-from rlgames.sweep_record import JOBS, locked_jobs
+from rlgames.sweep_record import JOBS, locked_jobs, read_claims
 from rlgames.training.gpu_sizes import with_gpu_sizes
 from rlgames.training.settings import TrainSettings
+from rlgames.upgrade import lacks_its_tables
 
 _MAX_NAME = 120
 _ACCESS_KEYS = ("out", "trust")
 _MACHINE_KEYS = ("threads", "device", "evaluator", "cluster")  # they tell runs apart only where they are swept
 FREE_KEYS = (*_ACCESS_KEYS, *_MACHINE_KEYS)
-_CLAIMS_MEGABYTES = 100
 _INPUT_KEYS = ("checkpoint", "judge", "init", "positions", "starts", "extend")
 
 Config = dict[str, Any]
@@ -72,9 +71,8 @@ class Sweep:
 
     def claim(self, out: Path, job: SweepJob, number: int, name: str) -> Path:
         """The folder below `out` that has the job's settings, or else a free one. No two jobs get the same."""
-        record = out / JOBS / f"{self.token}.json"
         with locked_jobs(out):
-            claims = read_json(record, _CLAIMS_MEGABYTES) if record.exists() else {}
+            claims = read_claims(record) if (record := out / JOBS / f"{self.token}.json").exists() else {}
             own = claims.pop(str(number), name)
             taken = set(claims.values())
             runs = [path.parent for path in out.glob(f"*/{CONFIG}") if path.parent.name not in taken]
@@ -131,6 +129,10 @@ class Sweep:
                 "Give the same settings to go on with that sweep, or name a new folder."
             )
         return f"{name}_seed={differences['seed'][1]}" if "seed" in differences else name
+
+
+def is_done(run: Path) -> bool:
+    return is_finished(run) and not lacks_its_tables(run)
 
 
 def skip_notice(folder: Path, job: SweepJob) -> str:

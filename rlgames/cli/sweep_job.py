@@ -5,14 +5,13 @@ from pathlib import Path
 
 from rlgames.cli import calls
 from rlgames.cli.definition import Definition
-from rlgames.cli.sweep import Config, Sweep, SweepJob, skip_notice
+from rlgames.cli.sweep import Config, Sweep, SweepJob, is_done, skip_notice
 from rlgames.cli.sweep_plan import as_planned, plan
-from rlgames.folders import CONFIG, clear_start, is_finished, read_config, read_result, require_no_links
+from rlgames.folders import CONFIG, clear_start, read_config, read_result, require_no_links
 from rlgames.inputs import RefusedFile
 from rlgames.paths import user_path
 from rlgames.reporting.output import say
 from rlgames.sweep_record import SweepRecord
-from rlgames.upgrade import lacks_its_tables
 
 
 def run_job(command: Definition, values: Config, sweep: Sweep, number: int, name: str) -> Path:
@@ -22,13 +21,16 @@ def run_job(command: Definition, values: Config, sweep: Sweep, number: int, name
     values, changes = as_planned(command, record := SweepRecord.of(out), values)
     job = SweepJob(command, values)
     folder = sweep.claim(out, job, number, name)
-    if (folder / CONFIG).exists() and is_finished(folder) and not lacks_its_tables(folder):
+    if (folder / CONFIG).exists() and is_done(folder):
         say(skip_notice(folder, job))
         return folder
     require_no_links(out, [folder.name])
     if (folder / CONFIG).exists() and command.resume:
         say(f"Resuming {folder}.")
-        calls.call(command.resume, str(folder), job.beside(read_config(folder))[1] | {"out": folder})
+        changes_to_run = job.beside(read_config(folder))[1] | {"out": folder}
+        if "model" not in values:
+            changes_to_run.pop("model", None)  # with `init` it is the folder's own word, and must trust no code
+        calls.call(command.resume, str(folder), changes_to_run)
         return folder
 
     from rlgames.api.sweep_networks import require_networks  # which imports numba

@@ -9,10 +9,9 @@ from typing import Any
 from rlgames.cli.calls import settings_of
 from rlgames.cli.definition import Definition
 from rlgames.cli.reference import is_group
-from rlgames.cli.sweep import FREE_KEYS, Config, SweepJob, in_words
+from rlgames.cli.sweep import FREE_KEYS, Config, SweepJob, in_words, is_done
 from rlgames.errors import InputError
 from rlgames.evaluation.tournament_settings import TournamentSettings
-from rlgames.folders import is_finished
 from rlgames.reporting.terminal import resume_command
 from rlgames.settings import RunSettings, Settings, changes_between, field_types, flatten, merged
 from rlgames.sweep_record import RecordedJob, SweepRecord, locked_jobs
@@ -117,7 +116,7 @@ def _require_fit_with_earlier_runs(
     if (change := next(filter(None, found), None)) is None:
         return
     code = [name for _, settings in jobs for name in (*settings.trust, *(name for _, name in settings.code_names()))]
-    stopped = [resume_command(command.name, run, code) for run in runs if command.resume and not is_finished(run)]
+    stopped = [resume_command(command.name, run, code) for run in runs if command.resume and not is_done(run)]
     raise InputError(
         "\n".join(
             [
