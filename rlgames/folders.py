@@ -17,7 +17,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlgames.errors import InputError
-from rlgames.inputs import RefusedFile, read_json, read_yaml_text
+from rlgames.inputs import MEGABYTE, RefusedFile, read_json, read_yaml_text
 from rlgames.paths import user_path
 
 CONFIG = "config.yaml"
@@ -159,6 +159,8 @@ def fresh_folder(command: str, tag: str | None = None) -> Path:
 @contextmanager
 def new_run(command: str, out: str | None, config: Mapping[str, Any]) -> Iterator[Path]:
     """Take an empty folder, write the config and versions, and hold it for as long as the run lasts."""
+    if len(_as_yaml(config).encode(errors="replace")) > SETTINGS_MEGABYTES * MEGABYTE:
+        raise InputError(f"the settings take over {SETTINGS_MEGABYTES} MB. In place of many files, name their folder.")
     folder = fresh_folder(command, config.get("tag")) if out is None else user_path(out)
     _make(folder)
     _require_empty(folder)
@@ -178,7 +180,7 @@ def resumed_run(folder: Path) -> Iterator[Path]:
 
 def record_start(folder: Path, config: Mapping[str, Any], has_work: bool = True) -> None:
     """Write the config. If work is left, add today's versions to the folder's list, unless they are there."""
-    write_atomically(folder / CONFIG, yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True))
+    write_atomically(folder / CONFIG, _as_yaml(config))
     if not has_work:
         return
     path = folder / _VERSIONS
@@ -190,6 +192,10 @@ def record_start(folder: Path, config: Mapping[str, Any], has_work: bool = True)
         raise InputError(f"resume: {path} is damaged. Delete it to go on.") from None
     if current not in known:
         write_json(path, [*known, current])
+
+
+def _as_yaml(config: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(dict(config), sort_keys=False, allow_unicode=True)
 
 
 def _make(folder: Path) -> bool:

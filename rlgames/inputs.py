@@ -53,7 +53,12 @@ def read_text(path: Path, megabytes: float) -> str:
 
     content = read_bytes(path, megabytes)
     telling = _ALIKE_IN_ANY_ENCODING.sub(b"", content)  # pages of moves would drown the few accents in two names
-    encoding = chardet.detect(telling, max_bytes=len(telling) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    encoding = chardet.detect(
+        telling,
+        max_bytes=len(telling) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=["cp1257", "iso8859-13"],  # the Baltic ones would take the ë of Zoë, Joël and Michaël
+    )
     try:
         return content.decode(str(encoding["encoding"]))
     except (LookupError, UnicodeDecodeError):
@@ -75,12 +80,14 @@ def read_yaml_text(path: Path, megabytes: float) -> str:
     """Text that is plain YAML, and safe to load: a few nested aliases could stand for more values than memory holds."""
     text = read_text(path, megabytes)
     try:
-        nodes = [yaml.compose(text, yaml.SafeLoader)]
+        nodes, letters = [yaml.compose(text, yaml.SafeLoader)], 0
         for node in nodes:  # which grows as it goes
             if isinstance(node, yaml.SequenceNode):
                 nodes += node.value
             elif isinstance(node, yaml.MappingNode):
                 nodes += [part for pair in node.value for part in pair]
+            elif node and (letters := letters + len(node.value)) > megabytes * MEGABYTE:
+                raise RefusedFile(path, f"it has over {megabytes:,g} MB, with its aliases written out")
             if len(nodes) > _MOST_YAML_VALUES:
                 raise RefusedFile(path, f"it holds over {_MOST_YAML_VALUES:,} values, with its aliases written out")
         yaml.safe_load(text)

@@ -3,7 +3,10 @@
 import re
 
 # Control characters, those that turn the direction of writing, and those that XML forbids.
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+# Of the bytes that a file name's encoding could not decode, \udca0 to \udcff are no controls, and pass as they came.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udc9f\udd00-\udfff\ufffe\uffff]"
+)
 
 
 def printable(text: str) -> str:

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from rlgames.inputs import MEGABYTE, RefusedFile, read_bytes, read_json, read_text, read_yaml_text
-from tests.support import succeeds
+from tests.support import refused, succeeds
 
 MOVES = "  1) 31: 8/5 6/5                 52: 13/8 13/11\r\n" * 300
 NAMES = {
     ("Zoë Müller", "Søren"): "cp1252",
     ("José", "Ann"): "cp1252",
+    ("Raphaël", "Ann"): "cp1252",
     ("François", "Jörg"): "cp1252",
     ("Иван", "Олег"): "cp1251",
     ("Dvořák", "Jiří"): "cp1250",
@@ -74,6 +75,7 @@ def nested_aliases(merge=False):
     [
         (nested_aliases(), "over 100,000 values"),
         (nested_aliases(merge=True), "over 100,000 values"),
+        (f"a: [&a {'x' * 60_000}, &b [{'*a, ' * 250}], [{'*b, ' * 250}]]", "over 1 MB, with its aliases"),
         ("a: &a [*a]", "over 100,000 values"),
         ("a: " + "[" * 5000, "not plain YAML"),
         ("a: " + "1" * 5000, "not plain YAML"),
@@ -101,3 +103,11 @@ def test_a_preset_may_have_capitals_in_its_suffix(rlgames, name):
 def test_own_code_may_have_capitals_in_its_suffix(rlgames):
     Path("MINE.PY").write_text("def first(decision):\n    return decision.moves[0]\n")
     succeeds(rlgames("analyze", "player=MINE.PY:first", "dice=31"))
+
+
+def test_a_preset_may_interpolate_but_not_without_end(rlgames):
+    Path("mine.yaml").write_text("seed: 7\ngames: ${seed}\ntag: a${seed}_${games}\n")
+    assert "tag: a7_7" in succeeds(rlgames("train", "experiment=mine.yaml", "--cfg", "job"))
+    levels = "".join(f"  l{level + 1}: {f'${{options.l{level}}}' * 10}\n" for level in range(9))
+    Path("mine.yaml").write_text(f"options:\n  l0: x\n{levels}")
+    assert "could stand for over 20 MB" in refused(rlgames("train", "experiment=mine.yaml", "--cfg", "job"))

@@ -8,10 +8,12 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from rlgames.errors import InputError
 from rlgames.evaluation import journal
-from rlgames.folders import read_config
+from rlgames.folders import new_run, read_config
 from rlgames.inputs import MEGABYTE
 from rlgames.reporting.files import escaped, latex
+from rlgames.text import printable
 from tests.support import ROOT, TINY, refused, result_of, succeeds
 from tests.test_inputs import nested_aliases
 
@@ -64,6 +66,12 @@ def test_an_export_follows_no_link(rlgames, victim):
     link(Path("run/.games.partial"), victim)
     succeeds(rlgames("evaluate", "resume=run"))
     assert "Game 2" in Path("games.mat").read_text()
+
+    Path("run/result.json").unlink()
+    link(Path("run/games"), victim.parent)
+    with_settings(Path("run"), export="run/games/new.mat")
+    assert "lies behind a link" in rlgames("evaluate", "resume=run").err
+    assert "Game 2" in Path("run/games.mat").read_text()
 
 
 @pytest.mark.parametrize(
@@ -154,6 +162,12 @@ def test_a_config_that_names_a_file_without_an_end_is_refused(rlgames):
     assert "it is not a regular file" in refused(rlgames("train", "resume=run"))
 
 
+def test_no_run_begins_with_a_config_that_it_could_not_read_again():
+    with pytest.raises(InputError, match="name their folder"), new_run("review", "run", {"files": ["x" * MEGABYTE]}):
+        pass
+    assert not Path("run").exists()
+
+
 def test_a_journal_line_past_its_limit_is_refused_and_kept(rlgames, monkeypatch):
     monkeypatch.setattr(journal, "_LINE_MEGABYTES", 1)
     os.truncate(path := copy_of("money") / "chunks.jsonl", 2 * MEGABYTE)
@@ -187,6 +201,14 @@ def test_control_characters_reach_no_terminal_table_or_figure(rlgames, words):
             assert not has_control_characters(path.read_text("utf-8")), path
         if path.suffix == ".svg":
             ElementTree.parse(path)
+
+
+def test_bytes_that_are_no_text_are_escaped_where_they_are_controls():
+    assert printable("caf\udce9\udcc2\udc9b") == "caf\udce9\udcc2\\udc9b"
+
+
+def test_a_tag_may_hold_bytes_that_are_no_text(rlgames):
+    succeeds(rlgames("train", *TINY, "games=20", "tag=caf\udce9", "out=run"))
 
 
 def test_control_characters_in_an_error_are_escaped(rlgames):

@@ -10,6 +10,7 @@ import pytest
 
 import rlgames as library
 from rlgames import folders
+from rlgames.envs import gym_env
 from rlgames.errors import InputError
 from rlgames.evaluation import series
 from rlgames.folders import write_atomically
@@ -44,6 +45,8 @@ def test_the_result_and_the_library_say_how_far_it_got(rlgames, run):
     assert result_of("match")["checkpoints"]["run"]["unfinished"] == HOW_FAR
     with pytest.warns(UserWarning, match=HOW_FAR):
         library.load("run")
+    with pytest.warns(UserWarning, match=HOW_FAR):
+        gym_env("backgammon", opponent={"name": "network", "checkpoint": "run"})
 
 
 def test_a_finished_run_and_a_file_need_no_notice(rlgames, run):

@@ -1,5 +1,6 @@
 """The configs that Hydra composes, apart from the presets under configs/."""
 
+import math
 import os
 import re
 import zlib
@@ -12,12 +13,13 @@ from omegaconf import OmegaConf
 from rlgames.cli.given import blank_config
 from rlgames.errors import InputError
 from rlgames.folders import SETTINGS_MEGABYTES
-from rlgames.inputs import RefusedFile, read_yaml_text
+from rlgames.inputs import MEGABYTE, RefusedFile, read_yaml_text
 from rlgames.paths import user_path
 from rlgames.players import Own
 from rlgames.players.player import PLAYERS
 from rlgames.settings import Settings, field_types, merged
 
+_INTERPOLATED_MEGABYTES = 20
 OTHER_BUDGET = {"games": "minutes", "minutes": "games"}
 PLAYER_GROUPS = ("player", "opponent")
 
@@ -54,6 +56,14 @@ def _choice_name(text: str) -> str:
     return f"own_{word}_{zlib.crc32(os.fsencode(text)):08x}"
 
 
+def _branching(value: Any) -> int:
+    """How many times over its interpolations could repeat a value at most, if each named the next. 0 if it has none."""
+    if isinstance(value, dict | list):
+        parts = [each for each in map(_branching, value.values() if isinstance(value, dict) else value) if each]
+        return len(parts) * math.prod(parts)
+    return str(value).count("${")
+
+
 def register_experiment(file: str) -> str:
     """Make a user's YAML file a preset, and return its name."""
     path = user_path(file)
@@ -68,6 +78,11 @@ def register_experiment(file: str) -> str:
         raise InputError(f"experiment: cannot read {file}: {error.cause}") from None
     except yaml.YAMLError as error:  # OmegaConf's loader also refuses a key that is given twice
         raise InputError(f"experiment: {file} is not plain YAML: {' '.join(str(error).split())}") from None
+    if _branching(preset) * len(text) > _INTERPOLATED_MEGABYTES * MEGABYTE:
+        raise InputError(
+            f"experiment: the interpolations of {file} could stand for over {_INTERPOLATED_MEGABYTES} MB. "
+            "Write some of them out."
+        )
     for given, other in OTHER_BUDGET.items():
         if preset.get(given) is not None and other not in preset:
             preset[other] = None

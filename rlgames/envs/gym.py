@@ -34,6 +34,8 @@ class GymEnv(gymnasium.Env[Any, int]):
         self._opponent = Player.from_value(opponent)
         trusted = RunSettings(trust=trust).trust
         self._arena = Arena.prepare(self._game.game, [self._opponent], trusted=trusted)
+        for notice in filter(None, (source.get("unfinished") for source in self._arena.sources.values())):
+            warnings.warn(notice, stacklevel=3)
         self._own_code = [Portable.of(name) for name in (*self._opponent.own_code, *trusted)]
         self._is_agents_turn = True
         self._agent: Agent | None = None  # of the opponent, with what it remembers

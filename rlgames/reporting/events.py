@@ -75,7 +75,9 @@ class EventLog(AbstractContextManager["EventLog"]):
             if isinstance(value, int | float) and not isinstance(value, bool):
                 start.hparams[key].number_value = value
             elif value is not None:
-                start.hparams[key].string_value = value if isinstance(value, str) else json.dumps(value)
+                start.hparams[key].string_value = (
+                    value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)
+                )
         content = plugin_data_pb2.HParamsPluginData(session_start_info=start)
         metadata = hparams_metadata.create_summary_metadata(content)
         self._write_record(hparams_metadata.SESSION_START_INFO_TAG, metadata, b"")

@@ -73,15 +73,25 @@ def _write(name: str, folder: Path, lines: Iterable[str]) -> Exported:
         with naming(partial), partial.open("x", encoding="ascii", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
         try:
-            if _copy_as_new(partial, wanted):
+            if _leaves_by_link(wanted, folder):
+                problem = f"{name} lies behind a link in the run's folder"
+            elif _copy_as_new(partial, wanted):
                 return Exported(wanted)
-            problem = f"{name} appeared while the match ran, and was left as it is"
+            else:
+                problem = f"{name} appeared while the match ran, and was left as it is"
         except OSError as error:
             problem = f"{name} cannot be written: {error.strerror}"
         spares = (folder / ("games.mat" if number == 1 else f"games_{number}.mat") for number in count(1))
         return Exported(next(spare for spare in spares if _copy_as_new(partial, spare)), problem)
     finally:
         remove(partial)
+
+
+def _leaves_by_link(path: Path, folder: Path) -> bool:
+    """Whether `path` leads through a link that `folder` holds, to some place outside it."""
+    own = folder.resolve()
+    has_link = any(each.is_symlink() and each.parent.resolve().is_relative_to(own) for each in path.parents)
+    return has_link and not path.parent.resolve().is_relative_to(own)
 
 
 def _records(entries: Iterable[Entry]) -> Iterator[list[Record]]:
