@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,8 +87,11 @@ def _games_behind(checkpoint: Path) -> str:
 def _has_learnt_nothing(run: Path) -> bool:
     """A run saves once before it learns. With `extend`, that checkpoint has the games of the run before it."""
     *earlier, newest = checkpoints_of(run)
-    is_extension = (run / CONFIG).exists() and read_config(run).get("extend") is not None
-    return _games_behind(newest) == "0" or (is_extension and not earlier and not is_finished(run))
+    if not earlier and not is_finished(run):
+        with suppress(InputError):  # the checkpoints are of use also without a config that can be read
+            if read_config(run).get("extend") is not None:
+                return True
+    return _games_behind(newest) == "0"
 
 
 def unfinished_notice(name: str, checkpoint: Path) -> str | None:
