@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from rlgames.cluster import Cluster
 from rlgames.errors import InputError
-from rlgames.evaluation.series import device_of_series, is_available, networks_of_series, starting_stakes
+from rlgames.evaluation.series import device_of_series, networks_of_series, starting_stakes
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
 from rlgames.games import load_game
 from rlgames.games.stakes import Stakes
+from rlgames.models.backend import is_available
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.paths import user_path
 from rlgames.players.arena import Arena

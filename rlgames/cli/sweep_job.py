@@ -11,21 +11,22 @@ from rlgames.folders import CONFIG, clear_start, read_config, read_result, requi
 from rlgames.inputs import RefusedFile
 from rlgames.paths import user_path
 from rlgames.reporting.output import say
-from rlgames.sweep_record import SweepRecord
 
 
 def run_job(command: Definition, values: Config, sweep: Sweep, number: int, name: str) -> Path:
     """Returns the job's folder."""
     calls.settings_of(command, values)  # a mistake is reported as such, and not as a difference from some folder
-    plan(command, out := user_path(values["out"]), [values])  # it is new only if a sweeper chose it as it went
-    values, changes = as_planned(command, record := SweepRecord.of(out), values)
+    out = user_path(values["out"])
+    record = plan(command, out, [values])  # the job is new to it only if a sweeper chose it as it went
+    values, changes = as_planned(command, record, values)
     job = SweepJob(command, values)
     folder = sweep.claim(out, job, number, name)
-    if (folder / CONFIG).exists() and is_done(folder):
+    has_begun = (folder / CONFIG).exists()
+    if has_begun and is_done(folder):
         say(skip_notice(folder, job))
         return folder
     require_no_links(out, [folder.name])
-    if (folder / CONFIG).exists() and command.resume:
+    if has_begun and command.resume:
         say(f"Resuming {folder}.")
         changes_to_run = job.beside(read_config(folder))[1] | {"out": folder}
         if "model" not in values:
@@ -36,7 +37,7 @@ def run_job(command: Definition, values: Config, sweep: Sweep, number: int, name
     from rlgames.api.sweep_networks import require_networks  # which imports numba
 
     require_networks(record.networks, settings := calls.settings_of(command, values | {"out": folder}))
-    if (folder / CONFIG).exists():
+    if has_begun:
         say(f"Starting {folder} again, since {command.name} cannot resume.")
         clear_start(folder)
     if changes:

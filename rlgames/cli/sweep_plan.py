@@ -17,8 +17,8 @@ from rlgames.settings import RunSettings, Settings, changes_between, field_types
 from rlgames.sweep_record import RecordedJob, SweepRecord, locked_jobs
 
 
-def plan(command: Definition, out: Path, jobs: Sequence[Config]) -> None:
-    """Record the jobs that are new to the sweep in `out`. It is an `InputError` if they would not fit its runs."""
+def plan(command: Definition, out: Path, jobs: Sequence[Config]) -> SweepRecord:
+    """The record of the sweep in `out`, with any new jobs added. It is an `InputError` if they do not fit its runs."""
     valid = []
     for values in jobs:
         with suppress(InputError):  # that job will fail with its own message, and the others go on
@@ -28,7 +28,7 @@ def plan(command: Definition, out: Path, jobs: Sequence[Config]) -> None:
         known = [(job.command, job.given) for job in record.jobs]
         new = [(values, settings) for values, settings in valid if (command.name, _lasting(values)) not in known]
         if not new:
-            return
+            return record
         from rlgames.api.sweep_networks import add_networks  # which imports numba
 
         recipes = {_recipe(values): (values, settings) for values, settings in new}
@@ -40,6 +40,7 @@ def plan(command: Definition, out: Path, jobs: Sequence[Config]) -> None:
             record.jobs.append(RecordedJob(command.name, _lasting(values), _lasting(settings.to_dict())))
             add_networks(record.networks, settings)
         record.write(out)
+    return record
 
 
 def as_planned(command: Definition, record: SweepRecord, values: Config) -> tuple[Config, str]:
@@ -50,13 +51,17 @@ def as_planned(command: Definition, record: SweepRecord, values: Config) -> tupl
     today = settings_of(command, values)
     try:
         stored = command.schema.from_stored(job.settings | {"seed": today.seed})
-        named = [*today.trust, *(name for _, name in today.code_names())]
-        before, now = _lasting(stored.with_trusted_code(named).to_dict()), _lasting(today.to_dict())
+        before, now = _lasting(stored.with_trusted_code(_named_code(today)).to_dict()), _lasting(today.to_dict())
     except InputError as error:
         raise InputError(f"out: the record of this sweep cannot be used: {error}") from None
     if values.get("init") is not None and "model" not in values:  # then no default decides the model
         before["model"] = now["model"]
     return _with_earlier(command.schema, values, before, now), changes_between(before, now)
+
+
+def _named_code(settings: RunSettings) -> list[str]:
+    """All that the user has named in a job's own settings."""
+    return [*settings.trust, *(name for _, name in settings.code_names())]
 
 
 def _with_earlier(schema: type[Settings], values: Mapping[str, Any], before: Config, now: Config) -> Config:
@@ -115,7 +120,7 @@ def _require_fit_with_earlier_runs(
     found = (_changed_default(command, run, *job) for run in runs for job in jobs)
     if (change := next(filter(None, found), None)) is None:
         return
-    code = [name for _, settings in jobs for name in (*settings.trust, *(name for _, name in settings.code_names()))]
+    code = [name for _, settings in jobs for name in _named_code(settings)]
     stopped = [resume_command(command.name, run, code) for run in runs if command.resume and not is_done(run)]
     raise InputError(
         "\n".join(

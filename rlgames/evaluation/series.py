@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlgames.errors import InputError
 from rlgames.evaluation.decisions import Sampled
 from rlgames.evaluation.journal import Journal, header_of
 from rlgames.evaluation.match import Match, Scores
@@ -22,7 +21,7 @@ from rlgames.evaluation.summary import join
 from rlgames.evaluation.work import DECISIONS, Chunk, Entry, Work
 from rlgames.folders import read_result
 from rlgames.games.stakes import Stakes
-from rlgames.models.backend import Backend
+from rlgames.models.backend import is_available
 from rlgames.own_code import code_digest
 from rlgames.parallel import ranges
 from rlgames.players.arena import Arena
@@ -236,15 +235,8 @@ def _route_to_keep(arena: Arena, folder: Path) -> dict[str, Any]:
     route, began_on = {"device": arena.backend.device, "evaluator": arena.evaluator}, device_of_series(folder)
     if began_on is None or began_on == arena.backend.device or is_available(began_on):
         return route
-    return {key: header_of(folder / JOURNAL).get(key) for key in route}
-
-
-def is_available(device: str) -> bool:
-    try:
-        Backend.choose(device, "auto")
-    except InputError:
-        return False
-    return True
+    header = header_of(folder / JOURNAL)
+    return {key: header.get(key) for key in route}
 
 
 def network_fingerprints(sources: Mapping[str, Mapping[str, str]]) -> dict[str, str | None]:

@@ -114,6 +114,15 @@ class Backend:
             cast("ValueNetwork", network).fast_first_layer = sparse_layer_for(network)
 
 
+def is_available(device: str) -> bool:
+    """Whether this machine can run a network on it."""
+    try:
+        Backend.choose(device, "auto")
+    except InputError:
+        return False
+    return True
+
+
 def _automatic() -> tuple[str, str]:
     """The device, and a notice if there is a GPU that it is not."""
     import torch

@@ -1,7 +1,7 @@
 """Find, read and write the files of trained networks."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -107,15 +107,21 @@ def _earlier_names(name: str, game: "Game") -> list[str]:
     return list(_shipped_names(game.name, "earlier").get(name, ()))
 
 
+def _name_that(fits: Callable[[str], bool], name: str, others: Sequence[str]) -> str:
+    """`name`, unless it does not fit and one of the `others` does. Without others, nothing is opened to tell."""
+    return next(filter(fits, (name, *others)), name) if others else name
+
+
 def kept_name(name: str, game: "Game", for_money: bool, weights: str | None, trusted: Collection[str] = ()) -> str:
     """Today's name for the network that a folder has recorded as `name`, with the digest `weights`.
 
     That is `name`, unless it has moved on: a later release has given it to a stronger network, or it is the folder of
     a run that has saved again. It is `name` too if the network is nowhere to be found.
     """
+    if not weights:
+        return name
     others = [*_earlier_names(name, game), *map(str, reversed(checkpoints_of(user_path(name))))]
-    candidates = [name, *others] if weights and others else []
-    return next((each for each in candidates if digest_behind(each, game, for_money, trusted) == weights), name)
+    return _name_that(lambda each: digest_behind(each, game, for_money, trusted) == weights, name, others)
 
 
 def digest_behind(name: str, game: "Game", for_money: bool, trusted: Collection[str]) -> str | None:
@@ -133,8 +139,7 @@ def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
         _, records = read_tensors(find_checkpoint(candidate, game.name), _KIND)
         return tuple(records["architecture"]["hidden"]) == tuple(hidden)
 
-    earlier = _earlier_names(name, game)
-    return next(filter(has_layers, (name, *earlier)), name) if earlier else name
+    return _name_that(has_layers, name, _earlier_names(name, game))
 
 
 def _digest(weights: Mapping[str, "Tensor"]) -> str:
