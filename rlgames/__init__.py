@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rlgames.envs.vector import VectorEnv
     from rlgames.training.algorithms import Algorithm, Td
     from rlgames.training.returns import lambda_returns
-    from rlgames.training.selfplay import Noted
+    from rlgames.training.selfplay.games import Noted
 
 __all__ = [
     "Algorithm",

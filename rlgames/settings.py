@@ -92,7 +92,7 @@ Code: TypeAlias = Annotated[str, OrOwn()]
 Keywords: TypeAlias = dict[str, Any]  # keywords for a user's own code
 Fraction: TypeAlias = Annotated[float, Between(0, 1)]
 Seed: TypeAlias = Annotated[int, Between(0, 2**63 - 1)]
-Games: TypeAlias = Annotated[int, Between(1, 10**10)]
+GameCount: TypeAlias = Annotated[int, Between(1, 10**10)]
 
 
 def setting(default: Value, meaning: str = "") -> Value:

@@ -17,10 +17,10 @@ from rlgames.games.contract import ONGOING
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import find_checkpoint
 from rlgames.players.agent import Turn
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms import OneRoll, Td
-from rlgames.training.selfplay import Round, SelfPlay
+from rlgames.training.selfplay.games import Round, SelfPlay
 from rlgames.training.settings import TrainSettings
 
 ROOT = Path(__file__).parents[1]
@@ -98,7 +98,7 @@ def turn_of(states, chances=None, seed=0):
 
 
 def opened(player, game="backgammon", evaluator="auto"):
-    return player.open(Arena.prepare(game, [player], evaluator=evaluator))
+    return player.open(LoadedPlayers.prepare(game, [player], evaluator=evaluator))
 
 
 def fail_write(monkeypatch, number):
@@ -119,7 +119,7 @@ def points_of(after):
 
 
 def games_of(game, seed, numbers, lam=0.0, **knobs):
-    return Round(SelfPlay(Arena(game, Backend()), seed, **knobs), numbers, 0.0, lam, 0.0, "test")
+    return Round(SelfPlay(LoadedPlayers(game, Backend()), seed, **knobs), numbers, 0.0, lam, 0.0, "test")
 
 
 class Samples(NamedTuple):

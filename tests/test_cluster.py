@@ -8,7 +8,7 @@ import pytest
 
 from experiments.cluster.loopback import HOST, LoopbackCluster
 from rlgames import cluster as module
-from rlgames.evaluation.journal import Journal
+from rlgames.evaluation.series.journal import Journal
 from tests import own
 from tests.support import ROOT, TINY, result_of
 

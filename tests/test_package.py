@@ -14,7 +14,19 @@ from rlgames.cluster import source_digest
 from rlgames.games import game_names
 from tests.support import ROOT, TINY, result_of
 
-LAYERS = ["cli", "api", "reporting", "envs", "training", "evaluation", "players", "search", "models", "games"]
+LAYERS = [
+    "cli",
+    "api",
+    "reporting",
+    "storage",
+    "envs",
+    "training",
+    "evaluation",
+    "players",
+    "search",
+    "models",
+    "games",
+]
 FOR_ANY_GAME = ("models", "search", "training", "evaluation")
 FOR_BACKGAMMON = ("rlgames.models.fused", "rlgames.models.pubeval", "rlgames.training.algorithms.traces")
 MODULES = {

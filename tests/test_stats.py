@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rlgames.evaluation.match import Scores
-from rlgames.evaluation.seat import Cost
-from rlgames.evaluation.summary import summarise
+from rlgames.evaluation.matches.play import Scores
+from rlgames.evaluation.matches.results import summarise
+from rlgames.evaluation.matches.seat import Cost
 from rlgames.games.backgammon import GAME
 from rlgames.stats import mean_estimate, rate_estimate
 

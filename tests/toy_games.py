@@ -6,11 +6,11 @@ import numpy as np
 
 from rlgames.compiled.jit import inline
 from rlgames.games.contract import ONGOING, Game
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 
 
 def opened_on(game, player):
-    return player.open(replace(Arena.prepare("tic_tac_toe", [player]), game=game))
+    return player.open(replace(LoadedPlayers.prepare("tic_tac_toe", [player]), game=game))
 
 
 @inline

@@ -16,9 +16,9 @@ from rlgames.games import load_game
 from rlgames.games.backgammon.board import BAR, OFF
 from rlgames.games.batch import batch
 from rlgames.models.backend import Backend
-from rlgames.players.arena import Arena
-from rlgames.training.played import Played
-from rlgames.training.selfplay import SelfPlay
+from rlgames.players.loaded import LoadedPlayers
+from rlgames.training.selfplay.games import SelfPlay
+from rlgames.training.selfplay.played import Played
 
 NETWORK = "best_1"
 GAMES, GAMES_AT_ONCE = 80_000, 4_000
@@ -73,7 +73,7 @@ def main(path: Path) -> None:
     network, random = rlgames.load(NETWORK), np.random.default_rng(0)
     found: dict[str, list[Boards]] = {name: [] for name in KINDS}
     for number, first in enumerate(range(0, GAMES, GAMES_AT_ONCE)):
-        self_play = SelfPlay(Arena(GAME, Backend()), seed=0, random_turns=RANDOM_TURNS * (number % 2))
+        self_play = SelfPlay(LoadedPlayers(GAME, Backend()), seed=0, random_turns=RANDOM_TURNS * (number % 2))
         played = self_play.play(network, range(first, first + GAMES_AT_ONCE))[0]
         for name, (kind, _) in KINDS.items():
             found[name].append(one_from_each_game(played, kind, random))

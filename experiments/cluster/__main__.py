@@ -8,9 +8,9 @@ import psutil
 from experiments.cluster.loopback import LoopbackCluster
 from experiments.study import main, table
 from rlgames.cluster import Cluster
-from rlgames.evaluation.match import Match
+from rlgames.evaluation.matches.play import Match
 from rlgames.players import Lookahead, Network, Pubeval
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 
 REPEATS = 3
 CHUNKS = 400
@@ -31,11 +31,11 @@ def _overheads(match: Match) -> tuple[float, float]:
 def cost() -> str:
     """The cost of a chunk on a Dask cluster, and how many workers one client can keep busy."""
     players = (Network(), Lookahead(plies=1), Lookahead(plies=2))
-    arena = Arena.prepare("backgammon", players)
-    client, scheduler = _overheads(Match(arena, Network(), Pubeval(), seed=0))
+    loaded = LoadedPlayers.prepare("backgammon", players)
+    client, scheduler = _overheads(Match(loaded, Network(), Pubeval(), seed=0))
     lines = []
     for player in players:
-        match = Match(arena, player, Pubeval(), seed=0)
+        match = Match(loaded, player, Pubeval(), seed=0)
         match.play_pairs(range(1))
         pairs, started = next(match.chunks(10**6)), time.process_time()
         match.play_pairs(pairs)

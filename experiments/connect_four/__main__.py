@@ -13,13 +13,13 @@ import numpy as np
 from experiments.connect_four.solver import defence as defending_move
 from experiments.connect_four.solver import write_hard_openings
 from experiments.study import RUNS, SEEDS, main, rate, run, table
-from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.matches.seat import Seat
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
 from rlgames.models.checkpoint import read_checkpoint
 from rlgames.players import Mcts
 from rlgames.players.agent import Turn
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import duration, percent
 from rlgames.stats import rate_estimate
 
@@ -59,7 +59,7 @@ def default() -> str:
 
 def best() -> str:
     """The shipped `best` of Connect Four."""
-    network, records = read_checkpoint("best", game=Arena.prepare("connect_four", []).game)
+    network, records = read_checkpoint("best", game=LoadedPlayers.prepare("connect_four", []).game)
     line = {
         "parameters": f"{sum(weights.numel() for weights in network.parameters()):,}",
         "games": f"{records['progress']['games']:,}",
@@ -68,11 +68,11 @@ def best() -> str:
     return f"{table([line])}\n\n{_pons('best', 'best')}"
 
 
-def _against_defence(player: Mcts, slack: int, number: int, arena: Arena) -> tuple[int, str]:
+def _against_defence(player: Mcts, slack: int, number: int, loaded: LoadedPlayers) -> tuple[int, str]:
     """The first player's points, and the moves."""
-    rules, states, moves, chance = batch(arena.game), arena.game.start[None].copy(), "", random.Random(number)
+    rules, states, moves, chance = batch(loaded.game), loaded.game.start[None].copy(), "", random.Random(number)
     zero = np.zeros(1, np.int64)
-    with Seat(player, arena) as seat:
+    with Seat(player, loaded) as seat:
         while rules.results(states)[0] == ONGOING:
             if len(moves) % 2:
                 move = np.array([defending_move(moves, slack, chance)])
@@ -86,10 +86,10 @@ def _against_defence(player: Mcts, slack: int, number: int, arena: Arena) -> tup
 def defence() -> str:
     """`best` in `mcts` as first player, against BitBully's perfect defence."""
     kinds = {0: "any move that holds out longest", 2: "any that holds out within two moves of that"}
-    arena, lines = Arena.prepare("connect_four", [Mcts(checkpoint="best")]), []
+    loaded, lines = LoadedPlayers.prepare("connect_four", [Mcts(checkpoint="best")]), []
     for simulations, slack in ((600, 0), (600, 2)):
         player = Mcts(simulations, checkpoint="best")
-        points, games = zip(*(_against_defence(player, slack, n, arena) for n in range(DEFENCE_GAMES)), strict=True)
+        points, games = zip(*(_against_defence(player, slack, n, loaded) for n in range(DEFENCE_GAMES)), strict=True)
         lines.append(
             {
                 "simulations": f"{simulations:,}",

@@ -16,10 +16,10 @@ from experiments.study import SEEDS, main, ppg, rate, run, table
 from rlgames.games.batch import batch
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.players import Perfect
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import duration, loss_text
+from rlgames.search.cube.match_equities import match_equities
 from rlgames.search.graph import graph
-from rlgames.search.match_equities import match_equities
 from rlgames.search.tables import cube_table_of
 from rlgames.stats import Estimate
 
@@ -94,12 +94,14 @@ def solver() -> str:
     """Hypergammon with the cube, beside GNU Backgammon's solver."""
     rows, lines = list(map(json.loads, (REFERENCE / "hypergammon.jsonl").read_bytes().splitlines())), []
     for checkers in (1, 2):
-        arena = Arena.prepare(f"hypergammon_{checkers}", [Perfect()]).with_cube(match_equities(None))
+        loaded = LoadedPlayers.prepare(f"hypergammon_{checkers}", [Perfect()]).with_cube(match_equities(None))
         wanted = [row for row in rows if row["checkers"] == checkers]
-        after = batch(arena.game).afterstates_of(np.array([arena.game.parse(row["position"]).state for row in wanted]))
-        theirs, true = np.array([[row[key] for key in COLUMNS] for row in wanted]), cube_table_of(arena.game)
-        for name, equities in (("ours", true), ("ours with its fault", equities_with_its_fault(arena.game, true))):
-            found = equities[graph(arena.game).nodes_of(after)]
+        after = batch(loaded.game).afterstates_of(
+            np.array([loaded.game.parse(row["position"]).state for row in wanted])
+        )
+        theirs, true = np.array([[row[key] for key in COLUMNS] for row in wanted]), cube_table_of(loaded.game)
+        for name, equities in (("ours", true), ("ours with its fault", equities_with_its_fault(loaded.game, true))):
+            found = equities[graph(loaded.game).nodes_of(after)]
             apart = abs(found - theirs)
             line = {
                 "solver": name,

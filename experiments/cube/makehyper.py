@@ -8,9 +8,9 @@ side is not affected.
 import numpy as np
 
 from rlgames.games.batch import batch
-from rlgames.search.cube_solver import _sweep, scores_of
+from rlgames.search.cube.solver import _sweep, scores_of
 from rlgames.search.graph import graph
-from rlgames.search.solver import Progress, iterate
+from rlgames.search.solver import SolverProgress, iterate
 
 
 def equities_with_its_fault(game, start, threads=1):
@@ -24,5 +24,5 @@ def equities_with_its_fault(game, start, threads=1):
         moves = tuple(np.where(each == standing[nodes, None], each + count, each) for each in successors)
         return _sweep(nodes, moves, game.probabilities_on(1), scores, equities)
 
-    iterate(game, threads, Progress(scores), sweep, lambda _: None, lambda _: None)
+    iterate(game, threads, SolverProgress(scores), sweep, lambda _: None, lambda _: None)
     return equities

@@ -18,7 +18,7 @@ from rlgames.games.backgammon import GAME
 from rlgames.games.tensor_play import tensor_play
 from rlgames.settings import merged
 from rlgames.training.preparation import prepare
-from rlgames.training.slots.device_mover import DeviceMover
+from rlgames.training.selfplay.device_mover import DeviceMover
 
 REPEATS = range(5)
 _ROUNDS, _COUNTED_ROUNDS = 100, 12

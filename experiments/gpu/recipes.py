@@ -9,7 +9,7 @@ import yaml
 from rlgames import api
 from rlgames.settings import flatten, merged
 from rlgames.training.gpu_sizes import gpu_sizes
-from rlgames.training.reports import TrainResult
+from rlgames.training.monitoring.events import TrainResult
 
 Values = dict[str, Any]  # of settings
 

@@ -12,7 +12,7 @@ from experiments.gpu.recipes import Values, train
 from rlgames import api
 from rlgames.settings import merged
 from rlgames.training.learner import Learner
-from rlgames.training.slots.play import SlotPlay
+from rlgames.training.selfplay.slot_play import SlotPlay
 from rlgames.training.trainer import Trainer
 
 FILLING_ROUNDS = 12  # after these, games end as fast as they begin

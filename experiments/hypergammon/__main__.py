@@ -14,7 +14,7 @@ from experiments.hypergammon.truth import coverage, lam, search
 from experiments.study import RUNS, SEEDS, main, run, table
 from rlgames.games.batch import batch
 from rlgames.players import Perfect
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import duration
 from rlgames.search.graph import graph
 
@@ -26,15 +26,15 @@ os.environ["RLGAMES_CACHE_DIR"] = str((RUNS / "hypergammon/tables").resolve())
 
 
 def _agreement(checkers: int) -> dict[str, str]:
-    arena = Arena.prepare(GAMES[checkers], [Perfect()])
-    game, weights = arena.game, arena.game.probabilities_on(0)
-    opening = arena.table.best(np.tile(game.start, (game.events, 1)), np.arange(game.events))
+    loaded = LoadedPlayers.prepare(GAMES[checkers], [Perfect()])
+    game, weights = loaded.game, loaded.game.probabilities_on(0)
+    opening = loaded.table.best(np.tile(game.start, (game.events, 1)), np.arange(game.events))
     found = {"opening value": f"{weights @ game.outcomes.equity(opening.outcomes):+.7f}"}
     rows = [row for row in map(json.loads, REFERENCE.read_bytes().splitlines()) if row["checkers"] == checkers]
     differences = ["", ""]
     if rows:
         after = batch(game).afterstates_of(np.array([game.parse(row["position"]).state for row in rows]))
-        ours = arena.table.outcomes(after)[:, ::-1]
+        ours = loaded.table.outcomes(after)[:, ::-1]
         chances = np.stack([ours[:, :3].sum(1), ours[:, :2].sum(1), ours[:, 0], ours[:, 4:].sum(1), ours[:, 5]], axis=1)
         apart = chances - [row["chances"] for row in rows]
         differences = [f"{abs(each).max():.6f}" for each in (apart @ [2, 1, 1, -1, -1], apart)]

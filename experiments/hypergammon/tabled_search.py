@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from rlgames.evaluation.exact import ByPlayer, Mover, by_scores, flow_between
+from rlgames.evaluation.matches.exact import ByPlayer, NodeMover, by_scores, flow_between
 from rlgames.games.batch import batch
 from rlgames.games.options import Options
 from rlgames.players import Lookahead
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.graph import Nodes, graph
 
 _CHECKED_NODES = 100
 
 
-def _mover(arena: Arena, player: Lookahead) -> Mover:
-    game, nodes = arena.game, graph(arena.game)
-    live, values = nodes.live, arena.table.solution.scores.copy()
-    values[live] = game.outcomes.equity(arena.evaluators[player.checkpoint].outcomes(nodes.states_of(live)))
+def _mover(loaded: LoadedPlayers, player: Lookahead) -> NodeMover:
+    game, nodes = loaded.game, graph(loaded.game)
+    live, values = nodes.live, loaded.table.solution.scores.copy()
+    values[live] = game.outcomes.equity(loaded.evaluators[player.checkpoint].outcomes(nodes.states_of(live)))
     nodes.follow(live, values, replies := np.empty((len(live), game.events), np.int32))
     searched = values.astype(np.float64)
     for _ in range(player.plies):
@@ -32,13 +32,13 @@ def _mover(arena: Arena, player: Lookahead) -> Mover:
     return move
 
 
-def against_perfect(arena: Arena, player: Lookahead) -> tuple[float, float]:
+def against_perfect(loaded: LoadedPlayers, player: Lookahead) -> tuple[float, float]:
     """Its exact ppg, and the share of some sampled decisions in which the real player makes the tables' move."""
-    game, mover = arena.game, _mover(arena, player)
-    flow = flow_between(game, (mover, by_scores(game, arena.table.solution.scores, 1)))
+    game, mover = loaded.game, _mover(loaded, player)
+    flow = flow_between(game, (mover, by_scores(game, loaded.table.solution.scores, 1)))
     odds = flow.visits / flow.visits.sum()
     sample = np.random.default_rng(0).choice(len(odds), _CHECKED_NODES, p=odds).astype(np.int32)
     ours, theirs = np.empty((2, len(sample), game.events), np.int32)
     mover(sample, ours)
-    ByPlayer(arena, player, 1)(sample, theirs)
+    ByPlayer(loaded, player, 1)(sample, theirs)
     return flow.estimate(game.outcomes.points).mean, float((ours == theirs).mean())

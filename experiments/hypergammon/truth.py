@@ -8,13 +8,13 @@ from functools import cache
 from experiments.hypergammon.tabled_search import against_perfect
 from experiments.study import SEEDS, run, table
 from rlgames import api
-from rlgames.evaluation.match import Match, Scores
-from rlgames.evaluation.summary import join, summarise
+from rlgames.evaluation.matches.play import Match, Scores
+from rlgames.evaluation.matches.results import join, summarise
 from rlgames.players import Lookahead, Network, Perfect, Player, Pubeval
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import percent, points
 from rlgames.stats import rate_estimate
-from rlgames.training.truth import truth_of
+from rlgames.training.monitoring.exact_curve import truth_of
 
 GAME = "hypergammon_2"
 ROUGH = ("model.encoding=tesauro", "td.luck=false", "td.epsilon=0", "td.lam=0.7", "optim.lr=0.005", "games=30000")
@@ -34,12 +34,12 @@ def exact(player: Player, opponent: Player) -> float:
         return api.evaluate(settings, quiet=True).ppg.mean
 
 
-def _coverage(scores: Scores, arena: Arena, truth: float, size: int) -> tuple[str, str]:
+def _coverage(scores: Scores, loaded: LoadedPlayers, truth: float, size: int) -> tuple[str, str]:
     """Without and with luck. Pairs are independent, so one long match is as good as many short ones."""
     covered = []
     for first in range(0, len(scores.points), size // 2):
         part = slice(first, first + size // 2)
-        result = summarise(scores._replace(points=scores.points[part], luck=scores.luck[part]), arena.game)
+        result = summarise(scores._replace(points=scores.points[part], luck=scores.luck[part]), loaded.game)
         covered.append([each.low <= truth <= each.high for each in (result.ppg, result.adjusted.ppg)])
     raw, adjusted = (percent(rate_estimate(column)) for column in zip(*covered, strict=True))
     return raw, adjusted
@@ -48,12 +48,14 @@ def _coverage(scores: Scores, arena: Arena, truth: float, size: int) -> tuple[st
 def coverage() -> str:
     """How often the 95% interval of `evaluate` holds the exact ppg."""
     player, lines = Network(rough()), []
-    arena = Arena.prepare(GAME, [player, Perfect()])
+    loaded = LoadedPlayers.prepare(GAME, [player, Perfect()])
     for opponent, judge in ((Pubeval(), "perfect"), (Perfect(), "perfect"), (Perfect(), "the player's network")):
-        match = Match(arena, player, opponent, len(lines), judge="perfect" if judge == "perfect" else player.checkpoint)
+        match = Match(
+            loaded, player, opponent, len(lines), judge="perfect" if judge == "perfect" else player.checkpoint
+        )
         scores, truth = join(match.play(GAMES if judge == "perfect" else GAMES // 2, 1)), exact(player, opponent)
         for size in MATCH_SIZES:
-            raw, adjusted = _coverage(scores, arena, truth, size)
+            raw, adjusted = _coverage(scores, loaded, truth, size)
             line = {"opponent": opponent.label, "judge of luck": judge, "games": size}
             lines.append(line | {"matches": f"{scores.points.size // size:,}", "plain": raw, "with `luck`": adjusted})
     return f"The player is a rough network, from `{' '.join(ROUGH)}`.\n\n{table(lines)}"
@@ -66,10 +68,10 @@ def search() -> str:
         grid = {"checkpoint": alone.checkpoint, "plies": [0, 1, 2], "candidates": [2, 5], "opponent": "perfect"}
         settings = api.CompareSettings(game=GAME, **grid, games=200, decision_games=3000, out=folder, threads=1)
         compared = api.compare(settings, quiet=True)
-    arena = Arena.prepare(GAME, [alone, Perfect()])
+    loaded = LoadedPlayers.prepare(GAME, [alone, Perfect()])
     labels = {(row.plies, row.candidates): row.label for row in compared.rows}
     for plies, candidates in SEARCHES:
-        ppg, agreement = against_perfect(arena, Lookahead(alone.checkpoint, plies=plies, candidates=candidates))
+        ppg, agreement = against_perfect(loaded, Lookahead(alone.checkpoint, plies=plies, candidates=candidates))
         gain = ppg - exact(alone, Perfect())
         pair = (labels[plies, candidates], labels[0, 1], "decisions")
         found = next(each.ppg for each in compared.differences if (each.a, each.b, each.method) == pair)
@@ -89,8 +91,8 @@ def _loss(**settings: object) -> float:
     with tempfile.TemporaryDirectory() as folder:
         chosen = api.TrainSettings(game=GAME, games=6000, threads=1, out=folder, eval={"opponents": []}, **settings)
         network = Network(api.train(chosen, quiet=True).checkpoint)
-        arena = Arena.prepare(GAME, [network, Perfect()])
-    return truth_of(replace(arena, learner=arena.evaluators[network.checkpoint]), network, 1).loss
+        loaded = LoadedPlayers.prepare(GAME, [network, Perfect()])
+    return truth_of(replace(loaded, learner=loaded.evaluators[network.checkpoint]), network, 1).loss
 
 
 def lam() -> str:

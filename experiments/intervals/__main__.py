@@ -5,10 +5,10 @@ import statistics
 
 from experiments.intervals.simulation import elo_coverage, share_missing, short_estimates
 from experiments.study import RUNS, main, run, table
-from rlgames.evaluation.match import Scores
-from rlgames.evaluation.measures import money_cubes, points_a_game
-from rlgames.evaluation.summary import join
-from rlgames.evaluation.work import Entry
+from rlgames.evaluation.matches.measures import money_cubes, points_a_game
+from rlgames.evaluation.matches.play import Scores
+from rlgames.evaluation.matches.results import join
+from rlgames.evaluation.series.chunks import Entry
 from rlgames.games import load_game
 from rlgames.games.stakes import CUBE_LIMIT
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from experiments.study import table
-from rlgames.evaluation.measures import raw_spread
+from rlgames.evaluation.matches.measures import raw_spread
 from rlgames.stats import mean_estimate, pooled_estimate
 
 TRIALS = 2000

@@ -7,10 +7,10 @@ import numpy as np
 
 from experiments.study import table
 from rlgames.arrays import Doubles
-from rlgames.evaluation.contrasts import difference_columns
 from rlgames.evaluation.history import History, PastMatch
-from rlgames.evaluation.seeds import Group, Run
 from rlgames.stats import Estimate
+from rlgames.storage.baseline import difference_columns
+from rlgames.storage.run_groups import Group, Run
 
 TRIALS = 2000
 GAMES, ERROR = 1000, 0.04  # of a match, and the standard error of its ppg

@@ -8,14 +8,14 @@ import numpy as np
 import pyspiel
 
 from experiments.study import main, table
-from rlgames.evaluation.match import Match
-from rlgames.evaluation.seat import Seat
-from rlgames.evaluation.summary import join, summarise
+from rlgames.evaluation.matches.play import Match
+from rlgames.evaluation.matches.results import join, summarise
+from rlgames.evaluation.matches.seat import Seat
 from rlgames.games import load_game
 from rlgames.games.batch import bits_by_number, successors
 from rlgames.players import Mcts, Player
 from rlgames.players.agent import Agent, Turn
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import percent
 from rlgames.stats import rate_estimate
 
@@ -45,10 +45,10 @@ def _their_speed(name: str, simulations: int, seed: int) -> float:
 
 def _our_speed(name: str, simulations: int, seed: int) -> float:
     player = Mcts(simulations, solver=False, playout="random")
-    arena, numbers = Arena.prepare(name, [player]), np.arange(100)
-    with Seat(player, arena) as seat:  # a fresh tree for each search. Event 0 is a 2-1
+    loaded, numbers = LoadedPlayers.prepare(name, [player]), np.arange(100)
+    with Seat(player, loaded) as seat:  # a fresh tree for each search. Event 0 is a 2-1
         seat.play(
-            Turn(np.tile(arena.game.start, (len(numbers), 1)), 0 * numbers, bits_by_number(seed, numbers), numbers)
+            Turn(np.tile(loaded.game.start, (len(numbers), 1)), 0 * numbers, bits_by_number(seed, numbers), numbers)
         )
         return seat.cost.simulations / seat.cost.cpu_seconds
 
@@ -78,8 +78,8 @@ def speed() -> str:
 class _OpenSpielAgent(Agent):
     """Follows each Connect Four game in OpenSpiel's own state, and searches for a fixed time."""
 
-    def __init__(self, arena: Arena) -> None:
-        super().__init__(arena.game)
+    def __init__(self, loaded: LoadedPlayers) -> None:
+        super().__init__(loaded.game)
         self._theirs = pyspiel.load_game("connect_four")
         self._games: dict[int, tuple[np.ndarray, pyspiel.State]] = {}
 
@@ -110,14 +110,16 @@ class _OpenSpielAgent(Agent):
 
 @dataclass(frozen=True)
 class _OpenSpiel(Player):
-    def open(self, arena: Arena) -> Agent:
-        return _OpenSpielAgent(arena)
+    def open(self, loaded: LoadedPlayers) -> Agent:
+        return _OpenSpielAgent(loaded)
 
 
 def match() -> str:
     """The default MCTS against OpenSpiel's at Connect Four, at equal time."""
     ours = Mcts(seconds=SECONDS_A_MOVE)
-    scores = join(Match(Arena.prepare("connect_four", [ours]), ours, _OpenSpiel(), seed=0).play(GAMES, threads=1))
+    scores = join(
+        Match(LoadedPlayers.prepare("connect_four", [ours]), ours, _OpenSpiel(), seed=0).play(GAMES, threads=1)
+    )
     result = summarise(scores, load_game("connect_four"))
     line = {
         "games": GAMES,

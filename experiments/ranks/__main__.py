@@ -16,7 +16,7 @@ from experiments.study import compile_training, launcher, main, run, spread, tab
 from rlgames import api
 from rlgames.settings import merged
 from rlgames.training.preparation import prepare
-from rlgames.training.selfplay import Round
+from rlgames.training.selfplay.games import Round
 from rlgames.training.state import RunState
 
 REPEATS = range(5)
@@ -69,14 +69,14 @@ def _work(scale: int) -> tuple[float, float, float]:
     place = {"init": "best_1", "device": "cpu", "threads": 1, "eval.opponents": []}
     settings = api.TrainSettings.from_dict(merged(preset("champion"), sizes | place))
     self_play = prepare(settings)
-    driver, games = (
-        RunState.fresh(settings, self_play.arena).driver,
+    runner, games = (
+        RunState.fresh(settings, self_play.loaded).runner,
         Round(self_play, range(scale * _ROUND), 0, 0.5, 0, ""),
     )
-    actor = driver.freeze()
-    samples = driver.collect(actor, games).samples
-    works = {3: lambda: driver.collect(actor, games), 20: lambda: driver.learn(samples, games), 9: driver.freeze}
-    driver.learn(samples, games)
+    actor = runner.freeze()
+    samples = runner.collect(actor, games).samples
+    works = {3: lambda: runner.collect(actor, games), 20: lambda: runner.learn(samples, games), 9: runner.freeze}
+    runner.learn(samples, games)
     play, learn, freeze = (timeit.timeit(work, number=times) / times for times, work in works.items())
     return play, learn, freeze
 

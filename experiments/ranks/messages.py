@@ -10,7 +10,7 @@ import torch
 
 from rlgames.launch import current_launch
 from rlgames.models.checkpoint import load_network
-from rlgames.training.ranks.link import Link
+from rlgames.training.distributed.link import Link
 
 _REPEATS, _GAMES, _TURNS = 200, 1000, 55
 

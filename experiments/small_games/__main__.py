@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from experiments.study import main, rate, run, table
-from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.matches.seat import Seat
 from rlgames.games.batch import batch, bits_by_number, is_over, successors
 from rlgames.games.reading import read_situation
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Mcts, MonteCarlo, Player
 from rlgames.players.agent import Turn
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 
 SEEDS = range(20)
 SOLVED = "tests/data/connect_four_solved.jsonl"
@@ -27,14 +27,14 @@ def _turn(states: np.ndarray, seed: int) -> Turn:
 
 def _choices(game: str, player: Player, position: str = "") -> dict[str, str]:
     """What it plays under each seed."""
-    arena = Arena.prepare(game, [player])
-    state = read_situation(arena.game, position).state
+    loaded = LoadedPlayers.prepare(game, [player])
+    state = read_situation(loaded.game, position).state
 
     def choose(seed: int) -> int:
-        with Seat(player, arena) as seat:
+        with Seat(player, loaded) as seat:
             return int(seat.play(_turn(state[None].copy(), seed))[0][0])
 
-    counts = Counter(map_chunks(choose, SEEDS, arena.threads_for([player], thread_count(None))))
+    counts = Counter(map_chunks(choose, SEEDS, loaded.threads_for([player], thread_count(None))))
     shown = ", ".join(f"{move} ({count} times)" for move, count in counts.most_common())
     return {"game": game, "player": player.label, f"moves under {len(SEEDS)} seeds": shown}
 
@@ -47,12 +47,12 @@ def openings() -> str:
 
 def _every_line(player: Player, seed: int) -> Counter:
     """Its results from both seats, when the opponent tries every move at every turn."""
-    arena = Arena.prepare("tic_tac_toe", [player])
-    game, results = arena.game, Counter()
+    loaded = LoadedPlayers.prepare("tic_tac_toe", [player])
+    game, results = loaded.game, Counter()
     ours = [game.start, *(after for _, after in successors(game, game.start, 0))]
     while ours:
         seed += len(SEEDS)
-        with Seat(player, arena) as seat:
+        with Seat(player, loaded) as seat:
             _, states = seat.play(_turn(np.array(ours), seed))
         replies = [after for state in states if not is_over(game, state) for _, after in successors(game, state, 0)]
         results.update(batch(game).results(states).tolist())
@@ -72,7 +72,7 @@ def never_loses() -> str:
 
 def blind_spot() -> str:
     """An open three that flat Monte Carlo with random playouts leaves unblocked."""
-    game = Arena.prepare("connect_four", []).game
+    game = LoadedPlayers.prepare("connect_four", []).game
     board = game.draw(read_situation(game, OPEN_THREE).state)
     players = (
         MonteCarlo(5000, playout="random"),

@@ -16,16 +16,16 @@ from experiments.speed.peers import gnubg_rollout, open_sage_training
 from experiments.speed.timed import wall_seconds
 from experiments.study import compile_training, main, run, spread, table
 from rlgames.compiled.clock import work_time
-from rlgames.evaluation.match import Match
-from rlgames.evaluation.seat import Seat
-from rlgames.evaluation.two_seats import PLAYER, SideMoved
+from rlgames.evaluation.matches.play import Match
+from rlgames.evaluation.matches.seat import Seat
+from rlgames.evaluation.matches.two_seats import PLAYER, SideMoved
 from rlgames.games.backgammon import GAME
 from rlgames.games.batch import batch
 from rlgames.models.bodies import ACTIVATIONS
 from rlgames.models.checkpoint import load_network
 from rlgames.players import Gnubg, Lookahead, Network, Player, Pubeval, Random
 from rlgames.players.agent import Turn
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.lookahead import look_ahead
 from rlgames.stats import mean_estimate
 
@@ -40,14 +40,14 @@ print(min(timeit.repeat(lambda: square @ square, number=1, repeat={len(ROUNDS)})
 
 
 @cache
-def _arena() -> Arena:
-    return Arena.prepare("backgammon", [Network("best"), Network("novice")])
+def _loaded() -> LoadedPlayers:
+    return LoadedPlayers.prepare("backgammon", [Network("best"), Network("novice")])
 
 
 def _decisions(games: int, seed: int, opponent: Player | None = None) -> list[Turn]:
     """The turns of some games, one Turn for each: best's against `opponent`, or all in self-play. None share dice."""
     turns: list[SideMoved] = []
-    Match(_arena(), Network(), opponent or Network(), seed).play_pairs(range(games), turns.append)
+    Match(_loaded(), Network(), opponent or Network(), seed).play_pairs(range(games), turns.append)
     kept = [played.turn for played in turns if opponent is None or played.side == PLAYER]
     every = Turn(*(np.concatenate(column) for column in zip(*kept, strict=True)))
     return [Turn(*(column[every.slots == 2 * game] for column in every)) for game in range(games)]
@@ -65,14 +65,14 @@ def _training(seed: int) -> float:
 def _games(prune: bool, games: int, seed: int) -> float:
     """The whole match counts, and not only the players' calls."""
     player, started = Network(prune=prune), work_time()
-    match = Match(_arena(), player, player, seed)
+    match = Match(_loaded(), player, player, seed)
     for pairs in match.chunks(games):
         match.play_pairs(pairs)
     return games / (work_time() - started)
 
 
 def _two_plies(player: Player, games: int, seed: int) -> float:
-    with Seat(player, _arena()) as seat:
+    with Seat(player, _loaded()) as seat:
         for turn in _decisions(games, seed):
             seat.play(turn)
         return seat.cost.decisions / seat.cost.cpu_seconds
@@ -122,12 +122,12 @@ def peers() -> str:
 
 def pruning() -> str:
     """What `prune=true` costs `best`, in equity a decision."""
-    evaluator, lines = _arena().evaluators["best"], []
+    evaluator, lines = _loaded().evaluators["best"], []
     for plies, games, opponent in ((0, 2_000, None), (2, 60, None), (0, 2_000, Pubeval()), (0, 2_000, Random())):
         losses, changed, count = [], 0, 0
         with (
-            Seat(Lookahead(plies=plies), _arena()) as exact,
-            Seat(Lookahead(plies=plies, prune=True), _arena()) as fast,
+            Seat(Lookahead(plies=plies), _loaded()) as exact,
+            Seat(Lookahead(plies=plies, prune=True), _loaded()) as fast,
         ):
             for turn in _decisions(games, 200 + plies, opponent):
                 moves = np.stack([seat.play(turn)[0] for seat in (exact, fast)], axis=1)
@@ -170,7 +170,7 @@ def kernel() -> str:
     turn = Turn(*(np.concatenate(column) for column in zip(*_decisions(200, 0), strict=True)))
     moves, starts = batch(GAME).expand(turn.states, turn.chances)
     lines = []
-    for name, evaluator in _arena().evaluators.items():
+    for name, evaluator in _loaded().evaluators.items():
         network = load_network(name)
         first, *later = network.body.layers
         values, needed = (

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from experiments.stopping.simulation import by_test, by_width, coverage
 from experiments.study import main, table
-from rlgames.evaluation.stopping import SequentialTest
+from rlgames.evaluation.series.stopping import SequentialTest
 
 COUNT = 2000
 _METHOD = (

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rlgames.evaluation.measures import Samples, raw_spread
-from rlgames.evaluation.stopping import SequentialTest, is_time_to_look, width_progress
+from rlgames.evaluation.matches.measures import PairValues, raw_spread
+from rlgames.evaluation.series.stopping import SequentialTest, is_time_to_look, width_progress
 from rlgames.stats import Estimate, mean_estimate
 
 POINTS = np.array([3, 2, 1, -1, -2, -3])
@@ -13,8 +13,8 @@ _KINDS = np.array([0.02, 0.26, 0.72])  # of a side's wins: backgammons, gammons 
 SPREAD = raw_spread(3)
 
 
-def _samples(points: np.ndarray) -> Samples:
-    return Samples(points, -3, 3, SPREAD, len(points))
+def _samples(points: np.ndarray) -> PairValues:
+    return PairValues(points, -3, 3, SPREAD, len(points))
 
 
 def _stopped(lead: float, block: int, progress: Callable[[np.ndarray], float], rng: np.random.Generator) -> np.ndarray:

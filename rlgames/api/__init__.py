@@ -9,10 +9,10 @@ from rlgames.api.reports import report
 from rlgames.api.reviews import resume_review, resume_review_or_fail, review, review_or_fail
 from rlgames.api.tournaments import resume_tournament, tournament
 from rlgames.api.training import resume, train
-from rlgames.evaluation.compare_settings import CompareSettings
-from rlgames.evaluation.review_settings import ReviewSettings
+from rlgames.evaluation.positions.review_settings import ReviewSettings
+from rlgames.evaluation.series.comparison_settings import CompareSettings
+from rlgames.evaluation.series.tournament_settings import TournamentSettings
 from rlgames.evaluation.settings import AnalyzeSettings, EvaluateSettings, GradeSettings, PlaySettings
-from rlgames.evaluation.tournament_settings import TournamentSettings
 from rlgames.models.settings import ModelSettings
 from rlgames.training.settings import EvalSettings, OptimSettings, ReportSettings, TdSettings, TrainSettings
 

@@ -5,9 +5,9 @@ from typing import Any
 from rlgames.api.job import Job, start_job
 from rlgames.api.results import Compared
 from rlgames.api.series import begin, play_rows, resumed_settings
-from rlgames.evaluation.compare_settings import CompareSettings
-from rlgames.evaluation.comparison import Comparison, widest_margin
-from rlgames.evaluation.pilot import cpu_seconds_a_game
+from rlgames.evaluation.series.comparison import Comparison, widest_margin
+from rlgames.evaluation.series.comparison_settings import CompareSettings
+from rlgames.evaluation.series.pilot import cpu_seconds_a_game
 from rlgames.paths import user_path
 from rlgames.reporting.comparisons import ComparisonReport
 from rlgames.reporting.terminal import duration
@@ -30,7 +30,7 @@ def resume_comparison(folder: str | Path, changes: Mapping[str, Any] | None = No
 def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Compared:
     title = f"{len(settings.rows())} players against {settings.opponent.label}"
     with start_job("compare", settings, title, quiet, resumed) as job:
-        comparison = Comparison(settings, job.arena, job.folder)
+        comparison = Comparison(settings, job.loaded, job.folder)
         series = comparison.series
         begin(job, "compare", settings, series, resumed)
         is_grid = settings.players is None
@@ -39,14 +39,14 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
             _say_cost(job, settings)
         play_rows(job, series, "Comparing")
         result = comparison.result()
-        report = ComparisonReport(result, settings, job.arena)
+        report = ComparisonReport(result, settings, job.loaded)
         report.write(job.folder)
         job.save(
             {
                 "opponent": settings.opponent.to_dict(),
                 "cpu_seconds": sum(row.result.cpu_seconds.player for row in result.rows),
                 "wall_seconds": series.wall_seconds,
-                "stand_ins": [player.to_dict() for player in settings.stand_ins(job.arena.game) or ()],
+                "stand_ins": [player.to_dict() for player in settings.stand_ins(job.loaded.game) or ()],
                 "rows": result.row_records(),
                 "differences": [difference.to_dict() for difference in result.differences],
                 "baseline": settings.baseline_row,
@@ -60,10 +60,10 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
 
 
 def _say_cost(job: Job, settings: CompareSettings) -> None:
-    played, sampled = cpu_seconds_a_game(settings, job.arena, job.local_threads)
+    played, sampled = cpu_seconds_a_game(settings, job.loaded, job.local_threads)
     games = min(settings.games, _QUOTED_GAMES) if settings.half_width else settings.games
     in_step = games / settings.games if settings.decision_games is None else 1
-    seconds = games * played + bool(settings.stand_ins(job.arena.game)) * in_step * settings.sampled_games * sampled
+    seconds = games * played + bool(settings.stand_ins(job.loaded.game)) * in_step * settings.sampled_games * sampled
     job.terminal.say(
         f"Estimated cost of {games:,} games a row, from a few decisions and without the opponent's time: "
         f"{duration(seconds)} of CPU time, or {duration(seconds / max(job.threads, 1))} on these threads."

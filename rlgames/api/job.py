@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from rlgames.cluster import Cluster
 from rlgames.errors import InputError
-from rlgames.evaluation.series import device_of_series, networks_of_series, starting_stakes
+from rlgames.evaluation.series.resumable import device_of_series, networks_of_series, starting_stakes
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
 from rlgames.games import load_game
@@ -18,10 +18,10 @@ from rlgames.games.stakes import Stakes
 from rlgames.models.backend import is_available
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.paths import user_path
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.player import Player
 from rlgames.reporting.terminal import Terminal
-from rlgames.search.match_equities import match_equities
+from rlgames.search.cube.match_equities import match_equities
 from rlgames.search.tables import cube_table_of, solution_of
 from rlgames.settings import RunSettings, merged
 from rlgames.stats import with_null_ends
@@ -32,7 +32,7 @@ Schema = TypeVar("Schema", bound=RunSettings)
 
 @dataclass(frozen=True)
 class Job:
-    arena: Arena
+    loaded: LoadedPlayers
     folder: Path
     terminal: Terminal
     cluster: Cluster | None
@@ -50,12 +50,12 @@ class Job:
     def save(self, result: Mapping[str, Any]) -> None:
         """Write result.json, with where and how the work ran."""
         context = {
-            "game": self.arena.game.name,
+            "game": self.loaded.game.name,
             "wall_seconds": time.perf_counter() - self.started,
-            "device": self.arena.backend.device,
-            "evaluator": self.arena.evaluator,
+            "device": self.loaded.backend.device,
+            "evaluator": self.loaded.evaluator,
             "threads": self.threads,
-            "checkpoints": dict(self.arena.sources),
+            "checkpoints": dict(self.loaded.sources),
         }
         context |= {"earlier_device": self.earlier_device} if self.earlier_device else {}
         write_json(self.folder / RESULT, with_null_ends({**context, **result}))
@@ -80,7 +80,7 @@ def prepare_arena(
     terminal: Terminal,
     cube: CubePlay | None,
     resumed: Path | None = None,
-) -> Arena:
+) -> LoadedPlayers:
     game = load_game(settings.game)
     solving: dict[str, Any] = {"threads": settings.threads, "onlooker": terminal}
     table = match_equities(settings.match_equities)
@@ -91,15 +91,15 @@ def prepare_arena(
             player.require_match_play()
     solve, for_money = partial(solution_of, **solving), bool(cube and cube.for_money)
     recorded = networks_of_series(resumed) if resumed else networks_of_sweep(settings.out, game.name, for_money)
-    arena = Arena.prepare(
+    loaded = LoadedPlayers.prepare(
         game, players, device, settings.evaluator, settings.trust, solve=solve, for_money=for_money, recorded=recorded
     )
-    return arena.with_cube(table, for_money, partial(cube_table_of, **solving)) if cube else arena
+    return loaded.with_cube(table, for_money, partial(cube_table_of, **solving)) if cube else loaded
 
 
-def notices(arena: Arena, players: list[Player]) -> list[str]:
-    on_the_cube = [player.cube_notice(arena) for player in players if arena.match_equities]
-    return [*arena.notices(players), *dict.fromkeys(filter(None, on_the_cube))]
+def notices(loaded: LoadedPlayers, players: list[Player]) -> list[str]:
+    on_the_cube = [player.cube_notice(loaded) for player in players if loaded.match_equities]
+    return [*loaded.notices(players), *dict.fromkeys(filter(None, on_the_cube))]
 
 
 @contextmanager
@@ -120,18 +120,18 @@ def start_job(
     elif device == "auto" and began_on and is_available(began_on):
         device = began_on
     players, terminal = settings.participants(load_game(settings.game)), Terminal(quiet)
-    arena = prepare_arena(settings, players, device, terminal, cube, resumed)
-    threads = arena.threads_for(players, thread_count(settings.threads))
+    loaded = prepare_arena(settings, players, device, terminal, cube, resumed)
+    threads = loaded.threads_for(players, thread_count(settings.threads))
     with (
         Cluster(address) if address else nullcontext() as cluster,
         resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder,
     ):
-        left_device = began_on if began_on != arena.backend.device else None
-        job = Job(arena, folder, terminal, cluster, threads, left_device)
-        evaluator = f" Evaluator: {arena.evaluator}." if arena.evaluator else ""
+        left_device = began_on if began_on != loaded.backend.device else None
+        job = Job(loaded, folder, terminal, cluster, threads, left_device)
+        evaluator = f" Evaluator: {loaded.evaluator}." if loaded.evaluator else ""
         place = f", on {address}" if address else ""
-        job.terminal.say(f"{title}. Device: {arena.backend.device}.{evaluator} Threads: {job.threads}{place}.")
-        for notice in notices(arena, players):
+        job.terminal.say(f"{title}. Device: {loaded.backend.device}.{evaluator} Threads: {job.threads}{place}.")
+        for notice in notices(loaded, players):
             job.terminal.say(notice)
         yield job
         job.terminal.say(f"Saved in {folder}")

@@ -27,11 +27,11 @@ from rlgames.models.policy import PolicyNetwork
 from rlgames.models.stored import turn_at_generators
 from rlgames.parallel import map_chunks, ranges, thread_count
 from rlgames.paths import user_path
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.trained import FrozenNetwork
-from rlgames.settings import Games, RunSettings
-from rlgames.training.played import Played
-from rlgames.training.selfplay import Policy, SelfPlay
+from rlgames.settings import GameCount, RunSettings
+from rlgames.training.selfplay.games import Policy, SelfPlay
+from rlgames.training.selfplay.played import Played
 from rlgames.training.settings import TdSettings, TrainSettings
 
 _GAMES_AT_ONCE = 256
@@ -113,7 +113,7 @@ def export_onnx(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class _SelfPlaySettings(RunSettings):
-    games: Games
+    games: GameCount
 
 
 def self_play(
@@ -138,7 +138,7 @@ def self_play(
     batch(game)  # made once, before the threads share it
     positions = None if starts is None else checked_positions(game, starts, "starts", in_play=True)
     knobs = (exploration.epsilon, exploration.temperature, positions)
-    player = SelfPlay(Arena(game, Backend()), settings.seed, *knobs, prune=False)
+    player = SelfPlay(LoadedPlayers(game, Backend()), settings.seed, *knobs, prune=False)
     chunks = ranges(settings.games, _GAMES_AT_ONCE)
     return Played.join(list(map_chunks(lambda each: player.play(policy, each)[0], chunks, thread_count(threads))))
 

@@ -8,13 +8,19 @@ from rlgames.api.job import Job, start_job
 from rlgames.api.results import Evaluated
 from rlgames.api.series import begin, resumed_settings
 from rlgames.errors import InputError, RunError
-from rlgames.evaluation.exact import exact_match
-from rlgames.evaluation.journal import require_unchanged
-from rlgames.evaluation.series import JOURNAL, Series, code_fingerprints, network_fingerprints, starting_stakes
+from rlgames.evaluation.matches.exact import exact_match
+from rlgames.evaluation.matches.results import MatchResult
+from rlgames.evaluation.series.journal import require_unchanged
+from rlgames.evaluation.series.resumable import (
+    JOURNAL,
+    Series,
+    code_fingerprints,
+    network_fingerprints,
+    starting_stakes,
+)
+from rlgames.evaluation.series.single_match import SingleMatch
+from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings
-from rlgames.evaluation.single_match import SingleMatch
-from rlgames.evaluation.stopping import Verdict
-from rlgames.evaluation.summary import MatchResult
 from rlgames.folders import RESULT, read_result
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME as BACKGAMMON
@@ -51,7 +57,7 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
             return stored
         if settings.exact:
             return _exact_match(job, settings)
-        match = SingleMatch(settings, job.arena, job.folder)
+        match = SingleMatch(settings, job.loaded, job.folder)
         begin(job, "evaluate", settings, series := match.series, resumed)
         if not (was_finished and series.journal.entries):
             _play(job, series)
@@ -71,7 +77,7 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
                 **asdict(result),
             }
         )
-        show_match(job.terminal, result, verdict, settings, job.arena)
+        show_match(job.terminal, result, verdict, settings, job.loaded)
         if exported:
             show_export(job.terminal, exported.path, result, settings)
             if exported.problem:
@@ -93,18 +99,18 @@ def _play(job: Job, series: Series) -> None:
 def _exact_match(job: Job, settings: EvaluateSettings) -> Evaluated:
     with job.terminal.progress("Computing") as advance:
         result = exact_match(
-            job.arena, (settings.player, settings.opponent), job.threads, advance, starting_stakes(settings)
+            job.loaded, (settings.player, settings.opponent), job.threads, advance, starting_stakes(settings)
         )
     players = {"player": settings.player.to_dict(), "opponent": settings.opponent.to_dict()}
-    job.save({**players, "exact": True, "code": code_fingerprints(job.arena), **asdict(result)})
-    show_match(job.terminal, result, None, settings, job.arena)
+    job.save({**players, "exact": True, "code": code_fingerprints(job.loaded), **asdict(result)})
+    show_match(job.terminal, result, None, settings, job.loaded)
     return Evaluated(**vars(result), folder=str(job.folder))
 
 
 def _finished_match(job: Job, settings: EvaluateSettings) -> Evaluated | None:
     """The stored result, which must be that of these networks and this code. None if its intervals are outdated."""
     if (job.folder / JOURNAL).exists():  # the first release kept none
-        SingleMatch(settings, job.arena, job.folder)
+        SingleMatch(settings, job.loaded, job.folder)
     path = job.folder / RESULT
     try:
         stored: dict[str, Any] = {"random_turns": settings.random_turns or 0} | read_result(job.folder)
@@ -112,15 +118,15 @@ def _finished_match(job: Job, settings: EvaluateSettings) -> Evaluated | None:
         verdict = Verdict(**stored["test"]) if stored.get("test") else None
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise InputError(f"resume: {path} is damaged. Delete it to go on.") from None
-    require_unchanged(networks, network_fingerprints(job.arena.sources))
+    require_unchanged(networks, network_fingerprints(job.loaded.sources))
     if code := stored.get("code"):  # an exact match has no journal
-        require_unchanged(code, {key: value for key, value in code_fingerprints(job.arena).items() if key in code})
+        require_unchanged(code, {key: value for key, value in code_fingerprints(job.loaded).items() if key in code})
     is_money_play = settings.cube and not settings.match_length
-    if "different_games" not in stored and not settings.exact and (is_money_play or not job.arena.game.has_dice):
+    if "different_games" not in stored and not settings.exact and (is_money_play or not job.loaded.game.has_dice):
         job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
         return None
     job.terminal.say("The match has finished. This is its stored result.")
-    show_match(job.terminal, result, verdict, settings, job.arena)
+    show_match(job.terminal, result, verdict, settings, job.loaded)
     if export := stored.get("export_diverted_to") or settings.export:
         job.terminal.say(f"Its games were written to {export}.")
     return Evaluated(**vars(result), folder=str(job.folder), test=verdict)

@@ -5,9 +5,9 @@ from itertools import count
 from rlgames.api.job import CubePlay, notices, prepare_arena
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
-from rlgames.evaluation.human_game import HumanGame
-from rlgames.evaluation.seat import Seat
-from rlgames.evaluation.series import starting_stakes
+from rlgames.evaluation.matches.human_game import HumanGame
+from rlgames.evaluation.matches.seat import Seat
+from rlgames.evaluation.series.resumable import starting_stakes
 from rlgames.evaluation.settings import PlaySettings
 from rlgames.folders import new_run, write_atomically
 from rlgames.games import load_game
@@ -26,21 +26,21 @@ def play(settings: PlaySettings) -> int | None:
     game, terminal = load_game(settings.game), Terminal()
     opponent, adviser = settings.participants(game)
     start, stakes = _start(game, settings)
-    arena = prepare_arena(settings, [opponent, adviser], settings.device, terminal, CubePlay.at([stakes]))
-    judge = next((arena.evaluators.get(name) for name in adviser.checkpoints), None)
+    loaded = prepare_arena(settings, [opponent, adviser], settings.device, terminal, CubePlay.at([stakes]))
+    judge = next((loaded.evaluators.get(name) for name in adviser.checkpoints), None)
     games: list[HumanGame] = []
     with (
         new_run("play", settings.out, settings.to_dict()) if settings.out else nullcontext() as folder,
-        Seat(opponent, arena) as seat,
+        Seat(opponent, loaded) as seat,
     ):
         terminal.say(f"You against {opponent.label}, with seed={settings.seed}. {start.ignored}".rstrip())
-        for notice in notices(arena, [opponent]):
+        for notice in notices(loaded, [opponent]):
             terminal.say(notice)
         terminal.say("Type a move, hint, undo or quit.")
         try:
             for human in _games(game, settings, start, stakes):
                 games.append(human)
-                Dialogue(human, terminal, seat, Seat(adviser, arena), judge).run()
+                Dialogue(human, terminal, seat, Seat(adviser, loaded), judge).run()
         finally:
             if folder:
                 texts = ("".join(f"{line}\n" for line in each.history()) for each in games)

@@ -9,10 +9,10 @@ from rlgames.api.job import CubePlay, start_job
 from rlgames.api.results import AnalyzeResult, Graded
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
-from rlgames.evaluation.cube_problems import CubeProblem, answer_cubes, cube_problem, is_cube_row
-from rlgames.evaluation.grading import answer, mark
-from rlgames.evaluation.problems import move_problem, row_of
-from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.matches.seat import Seat
+from rlgames.evaluation.positions.cube_problems import CubeProblem, answer_cubes, cube_problem, is_cube_row
+from rlgames.evaluation.positions.grade import answer, mark
+from rlgames.evaluation.positions.problems import move_problem, row_of
 from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
 from rlgames.games import load_game
 from rlgames.games.contract import Game, Situation
@@ -42,7 +42,7 @@ def grade(settings: GradeSettings, *, quiet: bool = False) -> Graded:
     cube = CubePlay.at(each.stakes for each in problems if isinstance(each, CubeProblem))
     with start_job("grade", settings, f"{player.label} on {settings.positions}", quiet, cube=cube) as job:
         show_notices(job.terminal, problems)
-        chunks = (answer_cubes if cube else answer)(job.arena, player, problems, settings.seed, job.threads)
+        chunks = (answer_cubes if cube else answer)(job.loaded, player, problems, settings.seed, job.threads)
         result = mark(game, problems, job.terminal.track("Grading", chunks, len(problems), lambda c: len(c.answers)))
         job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v is not None}})
         show_grade(job.terminal, result)
@@ -82,7 +82,7 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
             job.terminal.say(f"{'Dice' if has_rolls(game) else 'Chance'}: {event_text(game, chance)}")
         keys = np.array([stream(settings.seed, "analyze")])
         turn = Turn(situation.state[None].copy(), np.array([chance or 0]), keys, np.arange(1))
-        with Seat(player, job.arena) as seat:
+        with Seat(player, job.loaded) as seat:
             ranking = [] if chance is None else seat.rank(turn, stakes.rows() if stakes else None)
             value = _value(game, seat, turn, stakes) if chance is None else {}
             cost = seat.cost

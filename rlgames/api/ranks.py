@@ -9,7 +9,7 @@ from rlgames.launch import current_launch
 from rlgames.settings import OrOwn
 
 if TYPE_CHECKING:  # it imports torch
-    from rlgames.training.ranks.link import Link
+    from rlgames.training.distributed.link import Link
 
 Result = TypeVar("Result")
 
@@ -31,8 +31,8 @@ def across_ranks(work: Callable[[], Result], *, trust: Iterable[Any] = ()) -> Re
 
         if not torch.distributed.is_available():
             raise InputError("ranks need torch.distributed, which this build of torch lacks. Run one process.")
-        from rlgames.training.ranks.follower import follow
-        from rlgames.training.ranks.link import Link
+        from rlgames.training.distributed.follower import follow
+        from rlgames.training.distributed.link import Link
 
         link = Link(launch)
     inside, linked = _is_inside.set(True), _link.set(link)

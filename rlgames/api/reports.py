@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlgames.errors import InputError
-from rlgames.evaluation.contrasts import find_baseline
-from rlgames.evaluation.seeds import group_runs
 from rlgames.folders import new_run
 from rlgames.reporting.group_notes import notes_on
 from rlgames.reporting.groups import CURVES, GroupReport
 from rlgames.reporting.more_seeds import what_to_run
 from rlgames.reporting.terminal import Terminal
-from rlgames.training.finished_runs import read_run, training_folders, usual_opponent
+from rlgames.storage.baseline import find_baseline
+from rlgames.storage.finished_runs import read_run, training_folders, usual_opponent
+from rlgames.storage.run_groups import group_runs
 from rlgames.training.settings import ReportSettings
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rlgames.errors import InputError
-from rlgames.evaluation.differences import CompareResult
-from rlgames.evaluation.grading import GradeResult
-from rlgames.evaluation.review import MatchReview, PlayerTotal, player_totals
-from rlgames.evaluation.stopping import Verdict
-from rlgames.evaluation.summary import MatchResult
-from rlgames.evaluation.tournament import TournamentResult
+from rlgames.evaluation.matches.results import MatchResult
+from rlgames.evaluation.positions.grade import GradeResult
+from rlgames.evaluation.positions.review import MatchReview, PlayerTotal, player_totals
+from rlgames.evaluation.series.differences import CompareResult
+from rlgames.evaluation.series.stopping import Verdict
+from rlgames.evaluation.series.tournament import TournamentResult
 from rlgames.reporting.comparison_figures import strength_figure
 from rlgames.reporting.comparisons import STRENGTH
 from rlgames.reporting.figures import bar_figure, save_figure
@@ -20,7 +20,7 @@ from rlgames.reporting.reviews import MOST_SHOWN, PAGE
 from rlgames.reporting.run_figure import run_figure
 from rlgames.reporting.tournaments import RATINGS, ratings_figure
 from rlgames.stats import Estimate
-from rlgames.training.reports import TrainResult
+from rlgames.training.monitoring.events import TrainResult
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rlgames.api.job import Job
-from rlgames.evaluation.review import JudgedMatch, MatchReview, Mistake, PlayerReview, player_totals
+from rlgames.evaluation.positions.review import JudgedMatch, MatchReview, Mistake, PlayerReview, player_totals
 from rlgames.folders import require_no_links, safe_name, write_atomically, write_json
 from rlgames.games.records import PlayedMatch
 from rlgames.inputs import RefusedFile, read_json

@@ -9,10 +9,10 @@ from rlgames.api.job import CubePlay, Job, start_job, stored_settings
 from rlgames.api.results import Reviewed
 from rlgames.api.review_folder import ReviewFolder
 from rlgames.errors import InputError
-from rlgames.evaluation.journal import require_unchanged
-from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.review import judge_turns, judged_match, player_totals
-from rlgames.evaluation.review_settings import ReviewSettings
+from rlgames.evaluation.matches.participants import Participant
+from rlgames.evaluation.positions.review import judge_turns, judged_match, player_totals
+from rlgames.evaluation.positions.review_settings import ReviewSettings
+from rlgames.evaluation.series.journal import require_unchanged
 from rlgames.games import load_game
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.backgammon.formats.match_files import MatchFile, match_files, read_transcript
@@ -25,7 +25,7 @@ from rlgames.paths import user_path
 from rlgames.reporting.review_pages import LeftOut
 from rlgames.reporting.reviews import PAGE, RATES, show_in_brief, show_in_full, show_totals
 from rlgames.reporting.terminal import Terminal, resume_command
-from rlgames.search.match_equities import match_equities
+from rlgames.search.cube.match_equities import match_equities
 from rlgames.text import one_line
 
 _MOST_IN_FULL = 5  # with more matches than this, the terminal gets a line for each
@@ -81,12 +81,12 @@ def _review(settings: ReviewSettings, resumed: Path | None, quiet: bool) -> Revi
     # `best` has its learnt cube whether or not there is money play, so that no new file changes the judge of the rest.
     stakes = survey.stakes if PERFECT in settings.player.checkpoints else {*survey.stakes, Stakes()}
     with start_job("review", settings, title, quiet, resumed, CubePlay.at(stakes)) as job:
-        assert job.arena.match_equities
-        judge = Participant.of(settings.player, job.arena)
-        method = f"The judge is {judge.label}, with the network {judge.network} and {job.arena.match_equities.name}."
+        assert job.loaded.match_equities
+        judge = Participant.of(settings.player, job.loaded)
+        method = f"The judge is {judge.label}, with the network {judge.network} and {job.loaded.match_equities.name}."
         folder = ReviewFolder(job, settings.player.to_dict(), method, len(survey.readable), survey.left_out)
         if len(survey.readable) > 1:
-            again = resume_command("review", job.folder, [*settings.trust, settings.game, *job.arena.code])
+            again = resume_command("review", job.folder, [*settings.trust, settings.game, *job.loaded.code])
             job.terminal.say(f"There are {len(survey.readable):,} matches. If it is stopped, go on with: {again}")
         to_do = [each for each in survey.readable if not (resumed and _was_done(each, folder, settings, game))]
         if resumed:
@@ -155,11 +155,11 @@ def _judge_all(
                 folder.give_up(file.name, str(error))
                 continue
             parts = []
-            for part in judge_turns(job.arena, settings.player, played, settings.seed, job.threads):
+            for part in judge_turns(job.loaded, settings.player, played, settings.seed, job.threads):
                 parts.append(part)
                 done += part.turns
                 advance(done / max(total, 1))
-            match = judged_match(played, parts, job.arena)
+            match = judged_match(played, parts, job.loaded)
             kept = folder.add(file.name, match, same_as)
             if is_brief:
                 show_in_brief(job.terminal, kept)

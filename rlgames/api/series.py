@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rlgames.api.job import Job, stored_settings
-from rlgames.evaluation.journal import require_unchanged
-from rlgames.evaluation.series import Series
+from rlgames.evaluation.series.journal import require_unchanged
+from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.settings import SeriesSettings
 from rlgames.folders import RESULT, read_config, record_start
 from rlgames.players import Gnubg
@@ -43,7 +43,7 @@ def begin(job: Job, command: str, settings: SeriesSettings, series: Series, resu
             f"{series.journal.path} was begun without checksums, so {series.journal.unchecked:,} of its chunks "
             "could be checked only for their order and form."
         )
-    again = resume_command(command, job.folder, [*settings.trust, settings.game, *job.arena.code], settings.cluster)
+    again = resume_command(command, job.folder, [*settings.trust, settings.game, *job.loaded.code], settings.cluster)
     programs = [  # like own code, these run only if they are named again
         shell_words([f"++{key}={value}"])
         for key, value in flatten(settings.to_dict()).items()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlgames.errors import InputError, RunError
-from rlgames.evaluation.series import networks_of_series
+from rlgames.evaluation.series.resumable import networks_of_series
 from rlgames.evaluation.settings import JudgingSettings
 from rlgames.games import load_game
 from rlgames.models.checkpoint import digest_behind, kept_name

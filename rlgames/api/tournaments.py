@@ -5,8 +5,8 @@ from typing import Any
 from rlgames.api.job import start_job
 from rlgames.api.results import Rated
 from rlgames.api.series import begin, play_rows, resumed_settings
-from rlgames.evaluation.tournament import Tournament, with_checkpoints_listed
-from rlgames.evaluation.tournament_settings import TournamentSettings
+from rlgames.evaluation.series.tournament import Tournament, with_checkpoints_listed
+from rlgames.evaluation.series.tournament_settings import TournamentSettings
 from rlgames.paths import user_path
 from rlgames.reporting.tournaments import report_tournament
 
@@ -24,11 +24,11 @@ def resume_tournament(folder: str | Path, changes: Mapping[str, Any] | None = No
 
 def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool) -> Rated:
     with start_job("tournament", settings, f"A tournament of {len(settings.entrants())}", quiet, resumed) as job:
-        pairings = Tournament(settings, job.arena, job.folder)
+        pairings = Tournament(settings, job.loaded, job.folder)
         begin(job, "tournament", settings, pairings.series, resumed)
         play_rows(job, pairings.series, "Playing")
         result = pairings.result()
-        report_tournament(job.terminal, job.folder, result, settings, job.arena)  # result.json marks it as finished
+        report_tournament(job.terminal, job.folder, result, settings, job.loaded)  # result.json marks it as finished
         seconds = (pair.result.cpu_seconds for pair in result.pairs)
         job.save(
             {

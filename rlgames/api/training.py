@@ -27,10 +27,10 @@ from rlgames.training.init_checkpoint import init_checkpoint, init_of_sweep
 from rlgames.training.settings import REPLACED, TrainSettings, require_same_learning, without_replaced
 
 if TYPE_CHECKING:  # these import torch
-    from rlgames.training.driver import Driver
-    from rlgames.training.selfplay import SelfPlay
+    from rlgames.training.algorithm_runner import AlgorithmRunner
+    from rlgames.training.selfplay.games import SelfPlay
     from rlgames.training.state import RunState
-    from rlgames.training.team import Team
+    from rlgames.training.workers import Workers
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     if settings.init is not None and settings.extend is None:
         _say_what_init_is(settings, terminal)
     run = _prepared(settings, terminal, resumed=None)
-    state = RunState.fresh(run.settings, run.self_play.arena)
+    state = RunState.fresh(run.settings, run.self_play.loaded)
     with new_run("train", settings.out, run.settings.to_dict()) as folder:
         if is_launched:
             note_folder(wanted, folder)
@@ -82,7 +82,7 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
     require_same_learning(stored, settings)
     with resumed_run(folder):
         run = _prepared(settings, terminal, resumed=folder)
-        return _run(run, folder, RunState.open(folder, run.settings, run.self_play.arena), terminal)
+        return _run(run, folder, RunState.open(folder, run.settings, run.self_play.loaded), terminal)
 
 
 def _say_what_init_is(settings: TrainSettings, terminal: Terminal) -> None:
@@ -98,47 +98,50 @@ def _say_what_init_is(settings: TrainSettings, terminal: Terminal) -> None:
 class _Prepared(NamedTuple):
     settings: TrainSettings
     self_play: "SelfPlay"
-    team_for: Callable[["Driver"], "Team"]
+    workers_for: Callable[["AlgorithmRunner"], "Workers"]
 
 
 def _prepared(settings: TrainSettings, terminal: Terminal, resumed: Path | None) -> _Prepared:
     """Load, compile and try out all that the run needs, on every rank. The settings get what the device calls for."""
-    from rlgames.training.periodic import graded_positions
+    from rlgames.training.monitoring.periodic import graded_positions
     from rlgames.training.preparation import prepare, with_route
     from rlgames.training.recorded import networks_of_run
-    from rlgames.training.routes import takes_gpu_sizes
+    from rlgames.training.selfplay.routes import takes_gpu_sizes
     from rlgames.training.state import RunState
-    from rlgames.training.team import Team
+    from rlgames.training.workers import Workers
 
     earlier = resumed or (settings.extend and user_path(settings.extend))
     recorded = networks_of_run(earlier) if earlier else networks_of_sweep(settings.out, load_game(settings.game).name)
     self_play, link = prepare(settings, terminal, recorded), current_link()
-    graded_positions(settings, self_play.arena.game)  # a mistake in the file leaves no folder behind
-    if resumed is None and takes_gpu_sizes(settings, self_play.arena):
+    graded_positions(settings, self_play.loaded.game)  # a mistake in the file leaves no folder behind
+    if resumed is None and takes_gpu_sizes(settings, self_play.loaded):
         for notice in gpu_notices(settings):
             terminal.say(notice)
         settings = with_gpu_sizes(settings)
         self_play = with_route(self_play, settings)
-    settings = settings if self_play.arena.backend.allows_threads else replace(settings, threads=1)
+    settings = settings if self_play.loaded.backend.allows_threads else replace(settings, threads=1)
     terminal.say("Preparing. The first run after installing compiles for up to a minute.")
     if link is None:
         RunState.rehearse(settings, self_play)
-        return _Prepared(settings, self_play, partial(Team, settings, self_play))
-    from rlgames.training.ranks.leader import RankTeam, ready_followers  # some builds of torch cannot import it
+        return _Prepared(settings, self_play, partial(Workers, settings, self_play))
+    from rlgames.training.distributed.leader import (  # some builds of torch cannot import it
+        RankWorkers,
+        ready_followers,
+    )
 
     threads = ready_followers(link, settings, self_play, partial(RunState.rehearse, settings, self_play))
-    return _Prepared(settings, self_play, partial(RankTeam, settings, self_play, link=link, other_threads=threads))
+    return _Prepared(settings, self_play, partial(RankWorkers, settings, self_play, link=link, other_threads=threads))
 
 
 def _run(run: _Prepared, folder: Path, state: "RunState", terminal: Terminal) -> Trained:
-    from rlgames.training.team import LostRankError
     from rlgames.training.trainer import Trainer
+    from rlgames.training.workers import LostRankError
 
-    settings, self_play, team_for = run
+    settings, self_play, workers_for = run
     terminal.say(f"Starting in {folder}.")
-    for notice in self_play.arena.notices(settings.opponents):
+    for notice in self_play.loaded.notices(settings.opponents):
         terminal.say(notice)
-    trainer = Trainer(settings, self_play, folder, state, team_for(state.driver))
+    trainer = Trainer(settings, self_play, folder, state, workers_for(state.runner))
     record_start(folder, settings.to_dict(), has_work=not trainer.is_finished)
     while True:  # again only if the program's own handler lets a signal pass, as submitit's does with SIGTERM
         remove(folder / RESULT)
@@ -150,6 +153,6 @@ def _run(run: _Prepared, folder: Path, state: "RunState", terminal: Terminal) ->
                     raise RunError(f"{error} Go on from the last save with: {going_on(folder, settings)}") from None
                 display.end(result)
             write_json(folder / RESULT, asdict(result))
-            show_ending(terminal, result, settings, self_play.arena.game.max_turns)
+            show_ending(terminal, result, settings, self_play.loaded.game.max_turns)
         if result.finished:
             return Trained(**vars(result))

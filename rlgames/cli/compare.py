@@ -7,6 +7,6 @@ rlgames compare resume=runs/compare/FOLDER
 """
 
 from rlgames.cli.command import Command
-from rlgames.evaluation.compare_settings import CompareSettings
+from rlgames.evaluation.series.comparison_settings import CompareSettings
 
 COMMAND = Command("compare", __doc__, CompareSettings, resume="resume_comparison")

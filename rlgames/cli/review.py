@@ -7,7 +7,7 @@ rlgames review resume=runs/review/FOLDER
 """
 
 from rlgames.cli.command import Command
-from rlgames.evaluation.review_settings import ReviewSettings
+from rlgames.evaluation.positions.review_settings import ReviewSettings
 
 COMMAND = Command(
     "review", __doc__, ReviewSettings, resume="resume_review_or_fail", positional="files", function="review_or_fail"

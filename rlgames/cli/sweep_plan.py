@@ -11,7 +11,7 @@ from rlgames.cli.definition import Definition
 from rlgames.cli.reference import is_group
 from rlgames.cli.sweep import FREE_KEYS, Config, SweepJob, in_words, is_done
 from rlgames.errors import InputError
-from rlgames.evaluation.tournament_settings import TournamentSettings
+from rlgames.evaluation.series.tournament_settings import TournamentSettings
 from rlgames.reporting.terminal import resume_command
 from rlgames.settings import RunSettings, Settings, changes_between, field_types, flatten, merged
 from rlgames.sweep_record import RecordedJob, SweepRecord, locked_jobs
@@ -78,7 +78,7 @@ def _with_players_listed(command: Definition, values: Config) -> Config:
     """A tournament of a run's checkpoints names each of them, since the run may save more."""
     if not isinstance(settings := settings_of(command, values), TournamentSettings) or not settings.all_checkpoints:
         return values
-    from rlgames.evaluation.tournament import with_checkpoints_listed  # which imports numba
+    from rlgames.evaluation.series.tournament import with_checkpoints_listed  # which imports numba
 
     listed = with_checkpoints_listed(settings).to_dict()
     return values | {key: listed[key] for key in ("players", "labelled", "all_checkpoints")}

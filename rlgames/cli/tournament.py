@@ -6,6 +6,6 @@ rlgames tournament resume=runs/tournament/FOLDER
 """
 
 from rlgames.cli.command import Command
-from rlgames.evaluation.tournament_settings import TournamentSettings
+from rlgames.evaluation.series.tournament_settings import TournamentSettings
 
 COMMAND = Command("tournament", __doc__, TournamentSettings, resume="resume_tournament", positional="players")

@@ -15,8 +15,8 @@ from rlgames.games.turns import Turn
 from rlgames.own_code import Portable
 from rlgames.players import Player
 from rlgames.players.agent import Agent
-from rlgames.players.arena import Arena
 from rlgames.players.engine import EngineAgent
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.settings import RunSettings
 
 
@@ -33,8 +33,8 @@ class GymEnv(gymnasium.Env[Any, int]):
         self.action_space, self.observation_space = self._game.action_space(), self._game.observation_space()
         self._opponent = Player.from_value(opponent)
         trusted = RunSettings(trust=trust).trust
-        self._arena = Arena.prepare(self._game.game, [self._opponent], trusted=trusted)
-        for notice in filter(None, (source.get("unfinished") for source in self._arena.sources.values())):
+        self._loaded = LoadedPlayers.prepare(self._game.game, [self._opponent], trusted=trusted)
+        for notice in filter(None, (source.get("unfinished") for source in self._loaded.sources.values())):
             warnings.warn(notice, stacklevel=3)
         self._own_code = [Portable.of(name) for name in (*self._opponent.own_code, *trusted)]
         self._is_agents_turn = True
@@ -84,7 +84,7 @@ class GymEnv(gymnasium.Env[Any, int]):
 
     def _reply(self) -> Step:
         if self._agent is None:
-            self._agent = self._opponent.open(self._arena)
+            self._agent = self._opponent.open(self._loaded)
         options = self._game.options
         assert options.keys is not None
         (move,) = self._agent.choose(Turn(options.states.copy(), options.events, options.keys, np.arange(1)))

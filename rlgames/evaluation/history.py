@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rlgames.evaluation.openings import uses_chance
+from rlgames.evaluation.matches.openings import uses_chance
 from rlgames.players.player import Player
 from rlgames.stats import Estimate
 

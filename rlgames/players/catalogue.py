@@ -13,7 +13,7 @@ from rlgames.settings import Between, Code, Keywords
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
-    from rlgames.players.arena import Arena
+    from rlgames.players.loaded import LoadedPlayers
 
 Plies: TypeAlias = Annotated[int, Between(0, 4)]
 Candidates: TypeAlias = Annotated[int, Between(1, 10_000)]
@@ -34,10 +34,10 @@ class Random(Player):
     def samples(self) -> bool:
         return True
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.random import RandomAgent
 
-        return RandomAgent(arena.game)
+        return RandomAgent(loaded.game)
 
     @property
     def stand_in(self) -> Player:
@@ -56,10 +56,10 @@ class Pubeval(Player):
 
         return isinstance(game, Backgammon)
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.pubeval import PubevalAgent
 
-        return PubevalAgent(arena.game)
+        return PubevalAgent(loaded.game)
 
     @property
     def stand_in(self) -> Player:
@@ -78,8 +78,8 @@ class NetworkBased(Player):
     def stand_in(self) -> Player:
         return Network(self.checkpoint)
 
-    def cube_notice(self, arena: "Arena") -> str | None:
-        return super().cube_notice(arena) if self.checkpoint in arena.policies else None
+    def cube_notice(self, loaded: "LoadedPlayers") -> str | None:
+        return super().cube_notice(loaded) if self.checkpoint in loaded.policies else None
 
 
 @dataclass(frozen=True)
@@ -94,15 +94,15 @@ class Network(NetworkBased):
     def needs_values(self) -> bool:
         return False
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.models.evaluator import THOROUGH
         from rlgames.players.network import network_agent
         from rlgames.players.policy import PolicyAgent
 
-        if self.checkpoint in arena.policies:
-            return PolicyAgent(arena.policies[self.checkpoint])
-        evaluator = arena.evaluators[self.checkpoint]
-        return network_agent(evaluator.pruned(THOROUGH) if self.prune else evaluator, arena.match_equities)
+        if self.checkpoint in loaded.policies:
+            return PolicyAgent(loaded.policies[self.checkpoint])
+        evaluator = loaded.evaluators[self.checkpoint]
+        return network_agent(evaluator.pruned(THOROUGH) if self.prune else evaluator, loaded.match_equities)
 
 
 @dataclass(frozen=True)
@@ -128,16 +128,16 @@ class Lookahead(NetworkBased):
         if self.plies:
             game.probabilities_on(1, "lookahead")
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.models.evaluator import QUICK
         from rlgames.players.network import LookaheadAgent
 
         if not self.plies:
-            return Network(self.checkpoint, self.prune).open(arena)
-        evaluator = arena.evaluators[self.checkpoint]
+            return Network(self.checkpoint, self.prune).open(loaded)
+        evaluator = loaded.evaluators[self.checkpoint]
         evaluator = evaluator.pruned(QUICK) if self.prune else evaluator
         at_one_ply = _ONE_PLY_WINDOW if self.prune and evaluator.can_prune and self.window is None else None
-        table = arena.match_equities
+        table = loaded.match_equities
         return LookaheadAgent(evaluator, self.plies, self.candidates, self.equity_window, table, at_one_ply)
 
 
@@ -165,12 +165,12 @@ class Rollout(NetworkBased):
         if self.luck:
             game.probabilities_on(1, "a rollout with luck=true")
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.network import RolloutAgent
         from rlgames.search.rollout import Rollouts
 
-        rollouts = Rollouts(arena.evaluators[self.checkpoint], self.trials, self.truncate, self.luck, self.drop)
-        return RolloutAgent(rollouts, self.candidates, arena.match_equities)
+        rollouts = Rollouts(loaded.evaluators[self.checkpoint], self.trials, self.truncate, self.luck, self.drop)
+        return RolloutAgent(rollouts, self.candidates, loaded.match_equities)
 
 
 @dataclass(frozen=True)
@@ -191,16 +191,16 @@ class Perfect(Player):
     def stand_in(self) -> Player:
         return self
 
-    def cube_notice(self, arena: "Arena") -> None:
+    def cube_notice(self, loaded: "LoadedPlayers") -> None:
         return None
 
     def require_match_play(self) -> None:
         raise InputError("perfect has solved only money play. For a match, give network with checkpoint=perfect.")
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.perfect import PerfectAgent
 
-        return PerfectAgent(arena.table, arena.match_equities)
+        return PerfectAgent(loaded.table, loaded.match_equities)
 
 
 @dataclass(frozen=True)
@@ -214,7 +214,7 @@ class _Engine(Player):
 
         return isinstance(game, Backgammon) and game.checkers == GAME.checkers
 
-    def cube_notice(self, arena: "Arena") -> None:
+    def cube_notice(self, loaded: "LoadedPlayers") -> None:
         return None
 
 
@@ -248,10 +248,10 @@ class Gnubg(_Engine):
         super().require_ready(game)
         find_gnubg(self.program)
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.gnubg import GnubgAgent
 
-        return GnubgAgent(arena.game, self.program, self.plies, self.patience, arena.match_equities is not None)
+        return GnubgAgent(loaded.game, self.program, self.plies, self.patience, loaded.match_equities is not None)
 
 
 @dataclass(frozen=True)
@@ -271,10 +271,10 @@ class Sage(_Engine):
         if find_spec("bgsage") is None:
             raise InputError("the player sage needs Open Sage. Install rlgames with its extra [sage].")
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.sage import SageAgent
 
-        return SageAgent(arena.game, self.plies)
+        return SageAgent(loaded.game, self.plies)
 
 
 @dataclass(frozen=True)
@@ -299,17 +299,17 @@ class Own(Player):
         if self.code is None:
             raise InputError("the player own needs its key code, as FILE.py:NAME or MODULE:NAME")
 
-    def cube_notice(self, arena: "Arena") -> str | None:
+    def cube_notice(self, loaded: "LoadedPlayers") -> str | None:
         habits = {"double": "never doubles", "take": "always takes"}
-        if not (lacking := [name for name in habits if not hasattr(arena.code[str(self.code)], name)]):
+        if not (lacking := [name for name in habits if not hasattr(loaded.code[str(self.code)], name)]):
             return None
         return f"{self.code} has no `{'` or `'.join(lacking)}`: it {' and '.join(habits[name] for name in lacking)}."
 
-    def may_double(self, arena: "Arena") -> bool:
-        return hasattr(arena.code[str(self.code)], "double")
+    def may_double(self, loaded: "LoadedPlayers") -> bool:
+        return hasattr(loaded.code[str(self.code)], "double")
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.own import OwnAgent
 
         assert self.code
-        return OwnAgent(arena.game, self.code, arena.code[self.code], self.options)
+        return OwnAgent(loaded.game, self.code, loaded.code[self.code], self.options)

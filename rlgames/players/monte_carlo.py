@@ -10,7 +10,7 @@ from rlgames.games.contract import Game
 from rlgames.players.agent import Agent, Ranked, Turn
 from rlgames.players.counted import Counted
 from rlgames.search.endings import best_endings
-from rlgames.search.flat import Tally, flat_monte_carlo
+from rlgames.search.flat import PlayoutTotals, flat_monte_carlo
 from rlgames.search.mcts import Tree, Uct
 from rlgames.search.tree import DRAW, LOSS, WIN, Nodes
 
@@ -71,7 +71,7 @@ class MonteCarloAgent(_OneAtATime):
         tally = self._tally(turn, i)
         return int(tally.moves[tally.order()[0]])
 
-    def _tally(self, turn: Turn, i: int) -> Tally:
+    def _tally(self, turn: Turn, i: int) -> PlayoutTotals:
         games, policy = self._games, self._playout
         tally = flat_monte_carlo(self.game, turn.states[i], int(turn.chances[i]), int(turn.keys[i]), games, policy)
         self.simulations += games

@@ -17,11 +17,11 @@ from rlgames.parallel import ranges
 from rlgames.players.agent import Agent, Ranked, Turn
 from rlgames.players.counted import Counted
 from rlgames.search.analysis import Analysis
-from rlgames.search.cube import AtStakes, CubeModel, CubeValues
-from rlgames.search.cubeful import moves_ahead, offer_ahead
+from rlgames.search.cube.lookahead import moves_ahead, offer_ahead
+from rlgames.search.cube.match_equities import MatchEquities
+from rlgames.search.cube.model import AtStakes, CubeModel, CubeValues
 from rlgames.search.endings import finishing_moves
 from rlgames.search.lookahead import look_ahead, mean_over_rolls, minimax
-from rlgames.search.match_equities import MatchEquities
 from rlgames.search.rollout import Rollouts
 
 _TRIALS_AT_ONCE = 2048

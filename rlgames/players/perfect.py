@@ -1,7 +1,7 @@
 from rlgames.games.options import Options
 from rlgames.players.agent import Ranked, Turn
 from rlgames.players.network import NetworkAgent
-from rlgames.search.match_equities import MatchEquities
+from rlgames.search.cube.match_equities import MatchEquities
 from rlgames.search.perfect import PerfectEvaluator
 
 

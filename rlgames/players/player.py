@@ -13,7 +13,7 @@ from rlgames.settings import SettingError, Settings
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
-    from rlgames.players.arena import Arena
+    from rlgames.players.loaded import LoadedPlayers
 
 PLAYERS: dict[str, type["Player"]] = {}  # every subclass that sets a name
 
@@ -29,7 +29,7 @@ class Player(Settings, ABC):
             PLAYERS[cls.name] = cls
 
     @abstractmethod
-    def open(self, arena: "Arena") -> "Agent": ...
+    def open(self, loaded: "LoadedPlayers") -> "Agent": ...
 
     @property
     def checkpoints(self) -> tuple[str, ...]:
@@ -71,12 +71,12 @@ class Player(Settings, ABC):
             fitting = ", ".join(name for name, kind in PLAYERS.items() if kind.plays(game))
             raise InputError(f"{self.name} cannot play {game.name}. As player or opponent, choose from: {fitting}.")
 
-    def cube_notice(self, arena: "Arena") -> str | None:
+    def cube_notice(self, loaded: "LoadedPlayers") -> str | None:
         """What a user must know about its play at stakes."""
         return f"{self.label} knows no cube: it never doubles, always takes, and moves as in cubeless play."
 
-    def may_double(self, arena: "Arena") -> bool:
-        return self.cube_notice(arena) is None
+    def may_double(self, loaded: "LoadedPlayers") -> bool:
+        return self.cube_notice(loaded) is None
 
     def require_match_play(self) -> None:
         """Raise an `InputError` if it can play only for money."""

@@ -11,7 +11,7 @@ from rlgames.settings import Between, SettingError
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
-    from rlgames.players.arena import Arena
+    from rlgames.players.loaded import LoadedPlayers
 
 Simulations: TypeAlias = Annotated[int, Between(1, 2 * 10**9)]
 Megabytes: TypeAlias = Annotated[float, Between(1, 65_536)]
@@ -50,10 +50,10 @@ class MonteCarlo(_Simulating):
 
     simulations: Simulations = 50_000
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.monte_carlo import MonteCarloAgent
 
-        return MonteCarloAgent(arena.game, self.simulations, self.playout_for(arena.game))
+        return MonteCarloAgent(loaded.game, self.simulations, self.playout_for(loaded.game))
 
 
 @dataclass(frozen=True)
@@ -113,11 +113,11 @@ class Mcts(_Simulating):
         chunk_bytes = self.chunk_size * self.tree_capacity(game) * self._node_bytes(game)
         return max(int(self.memory_mb * _MEGABYTE) // chunk_bytes, 1)
 
-    def open(self, arena: "Arena") -> "Agent":
+    def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.players.monte_carlo import MctsAgent
         from rlgames.search.mcts import Uct
 
-        game, evaluator = arena.game, arena.evaluators[self.checkpoint] if self.checkpoint else None
+        game, evaluator = loaded.game, loaded.evaluators[self.checkpoint] if self.checkpoint else None
         exploration, playout = self.exploration_for(game), self.playout_for(game)
         uct = Uct(game, self.simulations, self.seconds, exploration, self.solver, playout, evaluator, self.batch)
         return MctsAgent(uct, self.tree_capacity(game))

@@ -5,8 +5,8 @@ from itertools import product
 from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rlgames.evaluation.differences import CompareResult, Row
-from rlgames.evaluation.frontier import Leads, frontier, tiers
+from rlgames.evaluation.series.differences import CompareResult, Row
+from rlgames.evaluation.series.frontier import Leads, frontier, tiers
 from rlgames.reporting.figures import PPG, add_legend, colour, error_bars, marker, new_figure, plain
 from rlgames.stats import Estimate
 

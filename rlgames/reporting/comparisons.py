@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from rlgames.evaluation.compare_settings import CompareSettings
-from rlgames.evaluation.comparison import widest_margin
-from rlgames.evaluation.differences import CompareResult, Difference, Row, Sample
+from rlgames.evaluation.series.comparison import widest_margin
+from rlgames.evaluation.series.comparison_settings import CompareSettings
+from rlgames.evaluation.series.differences import CompareResult, Difference, Row, Sample
 from rlgames.folders import write_atomically
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.comparison_figures import heat_maps, strength_figure, varying_settings
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.figures import save_figure
@@ -30,8 +30,8 @@ _UNTIMED = "too short to time"  # the CPU clock did not move
 
 
 class ComparisonReport:
-    def __init__(self, result: CompareResult, settings: CompareSettings, arena: Arena) -> None:
-        self._result, self._roles, self._is_grid = result, shared_roles(settings, arena), settings.players is None
+    def __init__(self, result: CompareResult, settings: CompareSettings, loaded: LoadedPlayers) -> None:
+        self._result, self._roles, self._is_grid = result, shared_roles(settings, loaded), settings.players is None
         self._names = _names(result.rows, self._is_grid)
         frontier = {row.label for row in result.frontier}
         self._tables = [_strength_table(result.rows, frontier, self._names), _cost_table(result.rows, self._names)]
@@ -43,7 +43,7 @@ class ComparisonReport:
         self._notes = [
             f"Against {settings.opponent.label}, {count_text(settings, first)} a row. "
             "Brackets hold 95% intervals; ppg is points per game.",
-            *stakes_notes(settings, arena, (row.result for row in result.rows)),
+            *stakes_notes(settings, loaded, (row.result for row in result.rows)),
             *([width_note(widest_margin(result), settings, first)] if settings.half_width else []),
             f"A row is on the frontier if its {first.measure} by games beats that of every cheaper row, beyond noise.",
             *_baseline_notes(result, settings),
@@ -56,7 +56,7 @@ class ComparisonReport:
             self._notes += _sample_notes(sample)
             cut_off += sample.cut_off + sample.trials_cut_off
         if cut_off:
-            self._notes.append(turn_limit_note(arena))
+            self._notes.append(turn_limit_note(loaded))
 
     def write(self, folder: Path) -> None:
         result, opponent = self._result, self._roles["opponent"].label

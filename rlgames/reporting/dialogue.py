@@ -1,8 +1,8 @@
 """What is said and asked in a game against a person."""
 
 from rlgames.errors import InputError
-from rlgames.evaluation.human_game import DOUBLE, NO_DOUBLE, PASS, TAKE, HumanGame
-from rlgames.evaluation.seat import Seat
+from rlgames.evaluation.matches.human_game import DOUBLE, NO_DOUBLE, PASS, TAKE, HumanGame
+from rlgames.evaluation.matches.seat import Seat
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.backgammon.formats.diagram import draw
 from rlgames.games.batch import batch

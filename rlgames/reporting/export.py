@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from rlgames.errors import InputError
-from rlgames.evaluation.match import Scores
-from rlgames.evaluation.series import starting_stakes
+from rlgames.evaluation.matches.play import Scores
+from rlgames.evaluation.series.chunks import Entry
+from rlgames.evaluation.series.resumable import starting_stakes
 from rlgames.evaluation.settings import EvaluateSettings
-from rlgames.evaluation.work import Entry
 from rlgames.folders import naming, remove
 from rlgames.games.backgammon.formats.jellyfish import session_lines
 from rlgames.games.records import Record

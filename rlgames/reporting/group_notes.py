@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rlgames.evaluation.contrasts import difference_columns
-from rlgames.evaluation.seeds import Group, families
+from rlgames.storage.baseline import difference_columns
+from rlgames.storage.run_groups import Group, families
 
 _KEPT_APART = {
     "init_weights": "Runs that started from different weights are kept apart: init_weights is a digest of those.",

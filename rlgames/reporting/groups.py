@@ -5,14 +5,14 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rlgames.evaluation.contrasts import MOST_SEEDS, difference_columns, rests_on_one_seed, target_columns
-from rlgames.evaluation.seeds import Group
 from rlgames.folders import write_atomically
 from rlgames.reporting.figures import save_figure
 from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
 from rlgames.reporting.group_figures import course, curves_figure, total
 from rlgames.reporting.terminal import Terminal, percent, points
 from rlgames.stats import Estimate
+from rlgames.storage.baseline import MOST_SEEDS, difference_columns, rests_on_one_seed, target_columns
+from rlgames.storage.run_groups import Group
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,16 +4,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from rlgames.evaluation.exact import TOLERANCE
-from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.runaway import FinalCubes
+from rlgames.evaluation.matches.exact import TOLERANCE
+from rlgames.evaluation.matches.participants import Participant
+from rlgames.evaluation.matches.results import CubeUse, MatchResult
+from rlgames.evaluation.matches.runaway import FinalCubes
+from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
-from rlgames.evaluation.stopping import Verdict
-from rlgames.evaluation.summary import CubeUse, MatchResult
 from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.models.checkpoint import PERFECT
 from rlgames.players import Network
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import Terminal, percent, points
 from rlgames.stats import Estimate
 
@@ -21,9 +21,9 @@ _MOSTLY_REPEATS = 0.5  # the share of different games below which a longer openi
 
 
 def show_match(
-    terminal: Terminal, result: MatchResult, verdict: Verdict | None, settings: EvaluateSettings, arena: Arena
+    terminal: Terminal, result: MatchResult, verdict: Verdict | None, settings: EvaluateSettings, loaded: LoadedPlayers
 ) -> None:
-    has_gammons = arena.game.max_points > 1
+    has_gammons = loaded.game.max_points > 1
     share: Callable[[Estimate], str] = (lambda rate: f"{rate.mean:.3%}") if settings.exact else percent
     rows = [("wins", share(result.win_rate)), ("points per game", points(result.ppg, 5 if settings.exact else 3))]
     if result.draw_rate.mean or not has_gammons:
@@ -59,13 +59,13 @@ def show_match(
     rows += [(name, f"{count:,}") for name, count in counts.items() if count]
     headings = ("exact result", "mean [bounds]") if settings.exact else (size_text(result), "mean [95% interval]")
     terminal.table(headings, rows)
-    roles = {"player": Participant.of(settings.player, arena), **shared_roles(settings, arena)}
-    for note in [*stakes_notes(settings, arena, [result]), *network_notes(roles), *variety_notes([result])]:
+    roles = {"player": Participant.of(settings.player, loaded), **shared_roles(settings, loaded)}
+    for note in [*stakes_notes(settings, loaded, [result]), *network_notes(roles), *variety_notes([result])]:
         terminal.say(note)
     if settings.exact and (endless := result.win_rate.high - result.win_rate.low) > 2 * TOLERANCE:
         terminal.say(f"Warning: {endless:.3%} of these players' games may never end, which widens the bounds.")
     if result.cut_off:
-        terminal.say(turn_limit_note(arena))
+        terminal.say(turn_limit_note(loaded))
     if settings.half_width:
         terminal.say(width_note(result.strength.margin, settings, result))
     if verdict:
@@ -88,10 +88,10 @@ def match_columns(result: MatchResult) -> dict[str, str]:
     return {heading: percent(rate) for heading, rate in rates.items() if rate}
 
 
-def stakes_notes(settings: SeriesSettings, arena: Arena, results: Iterable[MatchResult]) -> list[str]:
-    if settings.match_length and arena.match_equities:
+def stakes_notes(settings: SeriesSettings, loaded: LoadedPlayers, results: Iterable[MatchResult]) -> list[str]:
+    if settings.match_length and loaded.match_equities:
         length = f"{settings.match_length} point{'s' * (settings.match_length > 1)}"
-        return [f"Matches to {length}, with the Crawford rule. rlgames' players use {arena.match_equities.name}."]
+        return [f"Matches to {length}, with the Crawford rule. rlgames' players use {loaded.match_equities.name}."]
     if not settings.cube:
         return []
     jacoby = "with" if settings.jacoby else "without"
@@ -161,11 +161,11 @@ def show_export(terminal: Terminal, path: Path, result: MatchResult, settings: E
         terminal.say("A game that was cut off is written with all its moves, and no result.")
 
 
-def shared_roles(settings: MatchSettings, arena: Arena) -> dict[str, Participant]:
+def shared_roles(settings: MatchSettings, loaded: LoadedPlayers) -> dict[str, Participant]:
     """Who takes part beside the players that are measured."""
-    roles = {"opponent": Participant.of(settings.opponent, arena)}
+    roles = {"opponent": Participant.of(settings.opponent, loaded)}
     if settings.luck:
-        roles["judge"] = Participant.of(Network(settings.judge), arena)
+        roles["judge"] = Participant.of(Network(settings.judge), loaded)
     return roles
 
 
@@ -186,5 +186,5 @@ def variety_notes(results: Sequence[MatchResult]) -> list[str]:
     return notes
 
 
-def turn_limit_note(arena: Arena) -> str:
-    return f"A game that has not ended after {arena.game.max_turns:,} turns is cut off, and counts as a draw."
+def turn_limit_note(loaded: LoadedPlayers) -> str:
+    return f"A game that has not ended after {loaded.game.max_turns:,} turns is cut off, and counts as a draw."

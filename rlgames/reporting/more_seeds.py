@@ -6,11 +6,11 @@ from itertools import count, islice
 from pathlib import Path
 
 from rlgames.errors import InputError
-from rlgames.evaluation.contrasts import rests_on_one_seed
-from rlgames.evaluation.seeds import Group, Run
 from rlgames.folders import CONFIG, read_config
 from rlgames.paths import user_path
 from rlgames.reporting.terminal import program, shell_words
+from rlgames.storage.baseline import rests_on_one_seed
+from rlgames.storage.run_groups import Group, Run
 from rlgames.training.settings import ReportSettings, TrainSettings
 
 _SEEDS = 3  # two give an interval, but one so wide that it seldom settles anything

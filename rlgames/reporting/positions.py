@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rlgames.evaluation.grading import Classed, GradeResult, Marks
+from rlgames.evaluation.positions.grade import Classed, GradeResult, Marks
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
 from rlgames.reporting.terminal import Terminal, loss_text, percent
-from rlgames.search.cube import CubeValues
+from rlgames.search.cube.model import CubeValues
 
 _SHOWN_MOVES = 15
 _FIRST = ("equity", "standard_error", "loss", "loss_error")  # among the columns

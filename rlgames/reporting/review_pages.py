@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from rlgames.evaluation.review import MISTAKE, Judged, JudgedMatch, MatchReview, player_totals
+from rlgames.evaluation.positions.review import MISTAKE, Judged, JudgedMatch, MatchReview, player_totals
 from rlgames.games.backgammon.formats.svg import Arrows, svg
 from rlgames.games.stakes import CENTRED, MINE
 from rlgames.reporting.reviews import (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rlgames.evaluation.review import Judged, JudgedMatch, MatchReview, Mistake, PlayerReview, PlayerTotal
+from rlgames.evaluation.positions.review import Judged, JudgedMatch, MatchReview, Mistake, PlayerReview, PlayerTotal
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.stakes_in_ids import xgid_with_stakes
 from rlgames.games.records import PlayedMatch

@@ -5,12 +5,12 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rlgames.evaluation.participants import Participant
-from rlgames.evaluation.tournament import TournamentResult
-from rlgames.evaluation.tournament_settings import TournamentSettings
+from rlgames.evaluation.matches.participants import Participant
+from rlgames.evaluation.series.tournament import TournamentResult
+from rlgames.evaluation.series.tournament_settings import TournamentSettings
 from rlgames.folders import write_atomically
 from rlgames.players import Network
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.figures import bar_figure, colour, save_figure
 from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
 from rlgames.reporting.matches import (
@@ -33,11 +33,11 @@ _ARROW_ROOM = 0.15  # beyond the outermost finite figure, as a share of their ra
 
 
 def report_tournament(
-    terminal: Terminal, folder: Path, result: TournamentResult, settings: TournamentSettings, arena: Arena
+    terminal: Terminal, folder: Path, result: TournamentResult, settings: TournamentSettings, loaded: LoadedPlayers
 ) -> None:
     tables, notes = (
         [_ratings_table(result), _cross_table(result), _pairs_table(result)],
-        _notes(result, settings, arena),
+        _notes(result, settings, loaded),
     )
     write_tables(folder, tables, notes)
     write_atomically(folder / "ratings.csv", csv_text([rating.to_dict() for rating in result.ratings]))
@@ -113,20 +113,20 @@ def _pairs_table(result: TournamentResult) -> Table:
     return without_empty_columns(lines)
 
 
-def _notes(result: TournamentResult, settings: TournamentSettings, arena: Arena) -> list[str]:
+def _notes(result: TournamentResult, settings: TournamentSettings, loaded: LoadedPlayers) -> list[str]:
     zero = "The mean rating" if settings.anchor is None else f"The rating of {settings.anchor}"
     counted = "wins, whatever the cube" if settings.cube else "wins, and a draw as half"
     counted = "matches won" if settings.match_length else counted
     notes = [
-        f"{count_text(settings, result.pairs[0].result)} a pairing{', on the same dice' * arena.game.has_dice}. "
+        f"{count_text(settings, result.pairs[0].result)} a pairing{', on the same dice' * loaded.game.has_dice}. "
         "Brackets hold 95% intervals; ppg is points per game.",
-        *stakes_notes(settings, arena, (pair.result for pair in result.pairs)),
+        *stakes_notes(settings, loaded, (pair.result for pair in result.pairs)),
         f"Ratings and scores count {counted}. {zero} is 0.",
     ]
     if settings.luck:
         notes += [
             "The cross table is luck-adjusted.",
-            *network_notes({"judge": Participant.of(Network(settings.judge), arena)}),
+            *network_notes({"judge": Participant.of(Network(settings.judge), loaded)}),
         ]
     if not all(rating.elo.is_bounded for rating in result.ratings):
         has_use_for_anchor = settings.anchor is None and len(result.ratings) > 2
@@ -142,4 +142,4 @@ def _notes(result: TournamentResult, settings: TournamentSettings, arena: Arena)
         if not isinstance(player, Network) and label != player.label
     ]
     notes += variety_notes([pair.result for pair in result.pairs])
-    return notes + [turn_limit_note(arena)] * any(pair.result.cut_off for pair in result.pairs)
+    return notes + [turn_limit_note(loaded)] * any(pair.result.cut_off for pair in result.pairs)

@@ -16,13 +16,13 @@ from rlgames.reporting.terminal import (
     shell_words,
 )
 from rlgames.reporting.training_log import TrainingLog
-from rlgames.training.reports import Collapsed, Evaluated, Examined, Learned, Report, Started, TrainResult
+from rlgames.training.monitoring.events import Collapsed, Examined, Learned, MatchPlayed, Report, Started, TrainResult
 from rlgames.training.schedules import learning_rate_at
 from rlgames.training.settings import TdSettings, TrainSettings
 
 _LONG_SECONDS = 10
 _SLOW_PARTS: dict[type, str] = {
-    Evaluated: "the matches against {label}. For fewer games, give eval.max_games.{label} or eval.stride.{label}.",
+    MatchPlayed: "the matches against {label}. For fewer games, give eval.max_games.{label} or eval.stride.{label}.",
     Examined: "the checks of the network's health. For fewer, lower eval.points.",
     PastGrade: "the grading of eval.positions. Give fewer positions, or lower eval.points.",
     PastTruth: "the exact curves. To do without them, give eval.exact=false.",
@@ -58,7 +58,7 @@ class TrainingDisplay(ExitStack):
                 self._terminal.say(f"{games:>11,} games, against perfect: loses exactly {losses}{errors}")
                 if endless:
                     self._terminal.say(f"That counts as draws the {endless:.3%} of games that may never end.")
-            case Evaluated(games, opponent, result):
+            case MatchPlayed(games, opponent, result):
                 wins, ppg = percent(result.win_rate), points(result.ppg)
                 cut_off = f", with {result.cut_off:,} games cut off at the turn limit" if result.cut_off else ""
                 different = result.different_games or result.games

@@ -15,7 +15,7 @@ from rlgames.reporting.events import EventLog
 from rlgames.reporting.terminal import shell_words
 from rlgames.settings import flatten, merged
 from rlgames.training.logged_curves import read_scalars
-from rlgames.training.reports import Collapsed, Evaluated, Examined, Learned, Report, Started, TrainResult
+from rlgames.training.monitoring.events import Collapsed, Examined, Learned, MatchPlayed, Report, Started, TrainResult
 from rlgames.training.settings import TrainSettings
 
 # These curves have another unit of step, and so a log of their own: a resumed run withdraws events by their step.
@@ -53,7 +53,7 @@ class TrainingLog(ExitStack):
         match report:
             case Learned():
                 self._learned(report)
-            case Evaluated():
+            case MatchPlayed():
                 self._evaluated(report)
             case Examined(games, figures):
                 self._log.scalars(games, {f"health/{name}": value for name, value in figures.items()})
@@ -100,7 +100,7 @@ class TrainingLog(ExitStack):
         if report.spent < 1:
             self._status(report.games, is_finished=False)
 
-    def _evaluated(self, report: Evaluated) -> None:
+    def _evaluated(self, report: MatchPlayed) -> None:
         games, label, result = report.games, report.opponent, report.result
         estimates = {"win_rate": result.win_rate, "ppg": result.ppg}
         self._log.estimates(games, f"eval/{label}", estimates)

@@ -8,7 +8,7 @@ from rlgames.arrays import Doubles, Flags, Ints, States
 from rlgames.games.options import Options
 from rlgames.games.outcomes import Outcomes
 from rlgames.models.evaluator import Evaluator
-from rlgames.search.cube import AtStakes, ranked_by
+from rlgames.search.cube.model import AtStakes, ranked_by
 from rlgames.search.endings import finishing_moves
 
 

@@ -15,7 +15,7 @@ from rlgames.search.budget import slices
 from rlgames.search.playouts import Workspace, copy_state, playout
 
 
-class Tally(NamedTuple):
+class PlayoutTotals(NamedTuple):
     """Each is [moves], for the player to move."""
 
     moves: Ints
@@ -32,11 +32,11 @@ class Tally(NamedTuple):
 
 
 @cache
-def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, int, int, int], None]:
+def _simulate(game: Game, policy: str) -> Callable[[States, PlayoutTotals, Workspace, int, int, int], None]:
     apply, play, max_turns = game.apply, playout(game, policy), game.max_turns
 
     @kernel
-    def simulate(state: States, tally: Tally, work: Workspace, key: int, first: int, last: int) -> None:
+    def simulate(state: States, tally: PlayoutTotals, work: Workspace, key: int, first: int, last: int) -> None:
         for number in range(first, last):
             i = number % len(tally.moves)
             copy_state(work.state, state)
@@ -53,9 +53,9 @@ def _simulate(game: Game, policy: str) -> Callable[[States, Tally, Workspace, in
     return simulate
 
 
-def flat_monte_carlo(game: Game, state: States, event: int, key: int, simulations: int, policy: str) -> Tally:
+def flat_monte_carlo(game: Game, state: States, event: int, key: int, simulations: int, policy: str) -> PlayoutTotals:
     moves = np.random.default_rng(key % 2**64).permutation(moves_of(game, state, event))
-    tally, work = Tally(moves, *np.zeros((5, len(moves)), np.int64)), Workspace.for_game(game)
+    tally, work = PlayoutTotals(moves, *np.zeros((5, len(moves)), np.int64)), Workspace.for_game(game)
     for numbers in slices(simulations):
         _simulate(game, policy)(state, tally, work, key, numbers.start, numbers.stop)
     return tally

@@ -8,7 +8,7 @@ import numpy as np
 from rlgames.arrays import Doubles, Floats, Ints, States
 from rlgames.models.evaluator import Choices, Evaluator, Pruning
 from rlgames.parallel import ranges
-from rlgames.search.cube import AtStakes
+from rlgames.search.cube.model import AtStakes
 from rlgames.search.lookahead import best_for_every_event
 
 FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chosen, so the cheapest way will do

@@ -29,7 +29,9 @@ class Workspace(NamedTuple):
         return cls(*np.tile(game.start, (4, 1)), moves, moves.copy())  # type: ignore[call-arg]
 
 
-Policy: TypeAlias = Callable[[Workspace, int, int], int]  # (workspace with the state, event, random bits) -> move
+PlayoutPolicy: TypeAlias = Callable[
+    [Workspace, int, int], int
+]  # (workspace with the state, event, random bits) -> move
 # (workspace, key, the most turns to play) -> points for the player who just moved, or ONGOING if it was cut off
 Playout: TypeAlias = Callable[[Workspace, int, int], int]
 
@@ -91,7 +93,7 @@ def tactical_moves(game: Game, for_playouts: bool = False) -> Callable[[Workspac
     return tactics
 
 
-def _policy(game: Game, name: str) -> Policy:
+def _policy(game: Game, name: str) -> PlayoutPolicy:
     list_moves, tactics = game.moves, tactical_moves(game, for_playouts=True)
 
     @inline

@@ -16,7 +16,7 @@ from rlgames.games.turns import Deal, Turn, play_turns
 from rlgames.models.evaluator import Evaluator
 from rlgames.parallel import ranges
 from rlgames.search.analysis import Analysis
-from rlgames.search.cube import AtStakes, CubeModel, CubeValues
+from rlgames.search.cube.model import AtStakes, CubeModel, CubeValues
 from rlgames.search.luck import for_opponent, judge_rolls
 
 _ROUND = 36  # trials between two chances to drop a candidate

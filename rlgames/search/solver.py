@@ -40,7 +40,7 @@ class Solution(NamedTuple):
     scores: Floats  # [nodes]: the equity, with a little more for a win that comes sooner
 
 
-class Progress(NamedTuple):
+class SolverProgress(NamedTuple):
     """From where solving can go on."""
 
     values: Doubles  # [nodes], or [tables, nodes] where each state of the cube has its own
@@ -48,13 +48,17 @@ class Progress(NamedTuple):
     change: float = math.inf  # in the last of them
 
     @classmethod
-    def at_start(cls, game: Game) -> "Progress":
+    def at_start(cls, game: Game) -> "SolverProgress":
         results = graph(game).results
         return cls(np.where((results == ONGOING) | (results == NO_STATE), 0, results).astype(np.float64))
 
 
 def solve(
-    game: Game, threads: int, progress: Progress, save: Callable[[Progress], None], advance: Callable[[float], None]
+    game: Game,
+    threads: int,
+    progress: SolverProgress,
+    save: Callable[[SolverProgress], None],
+    advance: Callable[[float], None],
 ) -> Solution:
     """`save` is called after each full sweep but the last. `advance` gets a guess at the share that is done."""
     results, live, weights = graph(game).results, graph(game).live, game.probabilities_on(1)
@@ -74,9 +78,9 @@ def solve(
 def iterate(
     game: Game,
     threads: int,
-    progress: Progress,
+    progress: SolverProgress,
     sweep: Callable[[Nodes, Sequence[Nodes]], float],
-    save: Callable[[Progress], None],
+    save: Callable[[SolverProgress], None],
     advance: Callable[[float], None],
 ) -> list[Nodes]:
     """Bring the values of `progress` to rest, in place. Returns the best moves [live nodes, events] by each table.
@@ -104,7 +108,7 @@ def iterate(
             raise_if_stopped()
             if sweep(live, successors) < change / _CHEAP_GAIN:
                 break
-        save(Progress(values, sweeps, change))
+        save(SolverProgress(values, sweeps, change))
 
 
 def compile_solver(game: Game) -> None:

@@ -20,9 +20,9 @@ from rlgames.models.tensor_files import read_tensors, write_tensors
 from rlgames.own_code import code_digest
 from rlgames.parallel import thread_count
 from rlgames.paths import user_path
-from rlgames.search.cube_solver import at_the_ends, cube_start, scores_of, solve_cube
+from rlgames.search.cube.solver import at_the_ends, cube_start, scores_of, solve_cube
 from rlgames.search.graph import Nodes, graph
-from rlgames.search.solver import Progress, Solution, compile_solver, solve
+from rlgames.search.solver import Solution, SolverProgress, compile_solver, solve
 
 CACHE_VARIABLE = "RLGAMES_CACHE_DIR"
 _TABLE, _PROGRESS = "table", "unfinished table"
@@ -54,7 +54,7 @@ class _Problem(NamedTuple):
     title: str
     path: Path
     shapes: dict[str, tuple[int, ...]]  # of its arrays, after their axis of nodes
-    start: Callable[[Game], Progress]
+    start: Callable[[Game], SolverProgress]
     solve: Callable[..., Arrays]  # as `solver.solve`
     holds: Callable[[Game, Arrays], bool]  # whether some of its nodes agree with the rules as they are today
 
@@ -68,7 +68,12 @@ def solution_of(game: Game, threads: int | None = None, onlooker: Onlooker | Non
     """A stored table that is damaged, or is not this game's, is made anew."""
     shapes = {"outcomes": (game.outcomes.count,), "scores": ()}
     problem = _Problem(
-        game.name, table_path(game), shapes, Progress.at_start, lambda *given: solve(*given)._asdict(), _holds_cubeless
+        game.name,
+        table_path(game),
+        shapes,
+        SolverProgress.at_start,
+        lambda *given: solve(*given)._asdict(),
+        _holds_cubeless,
     )
     return Solution(**_table_of(game, problem, threads, onlooker or _Nobody()))
 
@@ -131,7 +136,7 @@ def _read_or_solved(game: Game, problem: _Problem, threads: int, onlooker: Onloo
     start = f"Solving {title} goes on after {progress.sweeps} sweeps" if progress.sweeps else f"Solving {title}"
     onlooker.say(f"{start}: {len(graph(game).live):,} positions. It resumes if stopped, and is kept in {path}.")
 
-    def save(now: Progress) -> None:
+    def save(now: SolverProgress) -> None:
         _write(game, unfinished, _PROGRESS, {"values": now.values}, {"sweeps": now.sweeps, "change": now.change})
 
     compile_solver(game)
@@ -160,9 +165,9 @@ def _read(game: Game, path: Path, kind: str, shapes: dict[str, tuple[int, ...]])
     return {name: each.numpy() for name, each in tensors.items()}, records
 
 
-def _read_progress(game: Game, path: Path, shape: tuple[int, ...]) -> Progress:
+def _read_progress(game: Game, path: Path, shape: tuple[int, ...]) -> SolverProgress:
     arrays, records = _read(game, path, _PROGRESS, {"values": shape})
-    return Progress(arrays["values"], records["sweeps"], records["change"])
+    return SolverProgress(arrays["values"], records["sweeps"], records["change"])
 
 
 def _read_table(game: Game, problem: _Problem) -> Arrays:

@@ -9,22 +9,22 @@ from rlgames.models.bodies import ACTIVATIONS, Mlp
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.models.stored import StoredNetwork
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.trained import FrozenNetwork
-from rlgames.training.selfplay import SelfPlay
+from rlgames.training.selfplay.games import SelfPlay
 
 _GAMES, _EPSILON = 400, 0.2  # of self-play, in which to watch the units. Random moves bring rare positions in
 
 
-def grow(earlier: StoredNetwork, fresh: StoredNetwork, arena: Arena) -> None:
+def grow(earlier: StoredNetwork, fresh: StoredNetwork, loaded: LoadedPlayers) -> None:
     """Give `fresh`, which is untrained, the values of `earlier`. Their models differ at most in their widths."""
     if not (isinstance(earlier, ValueNetwork) and isinstance(fresh, ValueNetwork) and earlier.settings.body == "mlp"):
         raise InputError("grow: is for a value network with the body mlp")
     if earlier.cube:
         raise InputError("grow: is for a network with no learnt cube. Grow it first, and learn its cube last")
     _require_no_narrower(earlier.settings, fresh.settings)
-    self_play = SelfPlay(arena, seed=0, epsilon=_EPSILON)
-    after = self_play.play(FrozenNetwork(arena.backend.freeze(earlier)), range(_GAMES))[0].afterstates
+    self_play = SelfPlay(loaded, seed=0, epsilon=_EPSILON)
+    after = self_play.play(FrozenNetwork(loaded.backend.freeze(earlier)), range(_GAMES))[0].afterstates
     fresh.encoding.load_state_dict(earlier.encoding.state_dict())
     with torch.no_grad():
         inputs = earlier.eval().encoding(torch.from_numpy(np.ascontiguousarray(after)))

@@ -5,7 +5,7 @@ import numpy as np
 from rlgames.arrays import Doubles, Flags, Floats
 from rlgames.compiled.jit import kernel
 from rlgames.errors import InputError
-from rlgames.training.played import Played
+from rlgames.training.selfplay.played import Played
 
 
 def lambda_returns(

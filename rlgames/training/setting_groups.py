@@ -8,7 +8,7 @@ from rlgames.errors import suggest
 from rlgames.evaluation.settings import MatchGames, RandomTurns, require_pairs
 from rlgames.own_code import is_own
 from rlgames.players import Player
-from rlgames.settings import Between, Fraction, Games, Keywords, OrOwn, SettingError, Settings, setting
+from rlgames.settings import Between, Fraction, GameCount, Keywords, OrOwn, SettingError, Settings, setting
 
 _PLAYERS: dict[str, Any] = {
     "pubeval": {"name": "pubeval"},
@@ -117,9 +117,9 @@ class OptimSettings(Settings):
 @dataclass(frozen=True)
 class EvalSettings(Settings):
     opponents: tuple[str, ...] = setting(("pubeval", "mcts"), "labels from eval.players; [] turns evaluation off")
-    every: Games = setting(25_000, "games of training between matches. If you give it, it replaces `points`")
+    every: GameCount = setting(25_000, "games of training between matches. If you give it, it replaces `points`")
     games: MatchGames = setting(4_000, "in each match. If you give it, it replaces `max_share`")
-    stride: dict[str, Games] = setting({"mcts": 5}, "a slow opponent is played only every so many times")
+    stride: dict[str, GameCount] = setting({"mcts": 5}, "a slow opponent is played only every so many times")
     max_games: dict[str, MatchGames] = setting({"mcts": 200}, "and for at most so many games")
     players: dict[str, Player] = setting(_PLAYERS, "by label")
     points: Annotated[int, Between(2, 100_000)] | None = setting(None, "of a curve, at equal shares of the budget")

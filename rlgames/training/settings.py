@@ -10,7 +10,7 @@ from rlgames.own_code import is_own
 from rlgames.players import Player
 from rlgames.settings import (
     Between,
-    Games,
+    GameCount,
     GameSettings,
     Keywords,
     OrOwn,
@@ -59,14 +59,14 @@ class TrainSettings(GameSettings):
 
     algorithm: Annotated[str, OrOwn(("td", "alphazero", "cube"))] = setting("td", "or your own, as FILE.py:NAME")
     options: Keywords = setting({}, "keywords for your own algorithm")
-    games: Games | None = setting(None, "the budget, which the schedules follow")
+    games: GameCount | None = setting(None, "the budget, which the schedules follow")
     minutes: Annotated[float, Between(0.001, 10**6)] | None = setting(None, "or a budget in wall time")
     init: str | None = setting(None, "a checkpoint, to start from its model and weights")
     grow: bool = setting(False, "let the layers be wider than those of `init`, and renew the units that never fire")
     extend: str | None = setting(None, "a finished run's folder, to train it further with its settings and curves")
     tag: str | None = setting(None, "a name for the run, in its folder and in reports")
-    checkpoint_every: Games = setting(50_000, "games")
-    log_every: Games = setting(2_000, "games")
+    checkpoint_every: GameCount = setting(50_000, "games")
+    log_every: GameCount = setting(2_000, "games")
     share_learning: bool | None = setting(None, "whether ranks share each batch; null does so where it should pay")
     model: ModelSettings = field(default_factory=ModelSettings)
     td: TdSettings = field(default_factory=TdSettings)

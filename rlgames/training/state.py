@@ -26,18 +26,18 @@ from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.stored import StoredNetwork
 from rlgames.models.tensor_files import read_tensors, write_tensors
 from rlgames.paths import user_path
-from rlgames.players.arena import Arena
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.settings import changes_between
-from rlgames.training.driver import Collected, Driver, new_network
+from rlgames.training.algorithm_runner import AlgorithmRunner, Collected, new_network
 from rlgames.training.first_release import first_release_history
 from rlgames.training.growth import grow
 from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.packing import pack_optimiser, restore_optimiser
 from rlgames.training.samples import Samples, as_arrays
-from rlgames.training.selfplay import Round, SelfPlay
+from rlgames.training.selfplay.games import Round, SelfPlay
+from rlgames.training.selfplay.slots import Slots
+from rlgames.training.selfplay.tally import Tally
 from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
-from rlgames.training.slots.slots import Slots
-from rlgames.training.tally import Tally
 
 STATE = "state.safetensors"
 KIND = "run state"
@@ -58,7 +58,7 @@ class Progress:
 
 @dataclass
 class RunState:
-    driver: Driver
+    runner: AlgorithmRunner
     progress: Progress = field(default_factory=Progress)
     history: History = field(default_factory=History)
     pending: Collected | None = None  # the round that was played while the last one was learnt
@@ -68,9 +68,9 @@ class RunState:
 
     def save(self, folder: Path, settings: TrainSettings) -> Path:
         """Write the state, and then the network alone as a checkpoint. Returns the checkpoint."""
-        network, progress, parent = self.driver.network, asdict(self.progress), self.history.parent
+        network, progress, parent = self.runner.network, asdict(self.progress), self.history.parent
         tensors = {_WEIGHTS + name: tensor for name, tensor in network.state_dict().items()}
-        pending, optimiser = self.pending or Collected({}, 0), self.driver.learner.optimiser
+        pending, optimiser = self.pending or Collected({}, 0), self.runner.learner.optimiser
         slots = pending.slots
         for prefix, columns in ((_PENDING, pending.samples), (_UNFINISHED, slots.unfinished if slots else {})):
             tensors |= {prefix + name: torch.from_numpy(column) for name, column in as_arrays(columns).items()}
@@ -86,7 +86,7 @@ class RunState:
         }
         path, ancestry = checkpoint_path(folder, self.progress.games), {"parent": asdict(parent) if parent else None}
         try:
-            records["algorithm"] = self.driver.packed_state(tensors)
+            records["algorithm"] = self.runner.packed_state(tensors)
         except RunError as error:
             save_network(path, network, settings.to_dict(), progress | ancestry)
             raise RunError(f"{error} The network is in {path}." if self.progress.games else str(error)) from None
@@ -95,24 +95,24 @@ class RunState:
         return path
 
     @classmethod
-    def fresh(cls, settings: TrainSettings, arena: Arena) -> "RunState":
+    def fresh(cls, settings: TrainSettings, loaded: LoadedPlayers) -> "RunState":
         """With random weights, or those of `init`, or where the run behind `extend` ended."""
         if settings.extend is not None:
-            return cls._extended(user_path(settings.extend), settings, arena)
-        network, parent = new_network(settings, arena), None
+            return cls._extended(user_path(settings.extend), settings, loaded)
+        network, parent = new_network(settings, loaded), None
         if settings.init is not None:
-            earlier, records = read_checkpoint(init_checkpoint(settings), settings.trusted, arena.game)
-            _take_weights(network, earlier, settings, arena)
+            earlier, records = read_checkpoint(init_checkpoint(settings), settings.trusted, loaded.game)
+            _take_weights(network, earlier, settings, loaded)
             parent = Parent.of_checkpoint(digest_of(earlier), records)
-        return cls(Driver(settings, arena, network), history=History(parent))
+        return cls(AlgorithmRunner(settings, loaded, network), history=History(parent))
 
     @classmethod
-    def _extended(cls, folder: Path, settings: TrainSettings, arena: Arena) -> "RunState":
+    def _extended(cls, folder: Path, settings: TrainSettings, loaded: LoadedPlayers) -> "RunState":
         if not (folder / STATE).exists():
             raise InputError(f"extend: {folder / STATE} is missing. To start from the weights alone, give init.")
         learning = learning_keys(read_config(folder))
         earlier = TrainSettings.from_stored(learning).with_trusted_code(settings.trusted)
-        state = cls.open(folder, earlier, arena, then=settings)
+        state = cls.open(folder, earlier, loaded, then=settings)
         progress, recipe = state.progress, json.dumps(earlier.learning() | {"seed": 0}, sort_keys=True)
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:8]
         state.history.stages.append(Stage(progress.games, progress.wall_seconds, progress.eval_wall_seconds, digest))
@@ -121,18 +121,20 @@ class RunState:
         return state
 
     @classmethod
-    def open(cls, folder: Path, settings: TrainSettings, arena: Arena, then: TrainSettings | None = None) -> "RunState":
+    def open(
+        cls, folder: Path, settings: TrainSettings, loaded: LoadedPlayers, then: TrainSettings | None = None
+    ) -> "RunState":
         """The folder's state, or a fresh one if the run has saved nothing yet. It goes on with `then`, if given."""
         path = folder / STATE
         if not path.exists():
             if checkpoints_of(folder):
                 raise InputError(f"resume: {path} is missing, and checkpoints alone cannot resume a run")
-            return cls.fresh(settings, arena)
+            return cls.fresh(settings, loaded)
         tensors, records = read_tensors(path, KIND)
         try:
             stored = TrainSettings.from_stored(learning_keys(records["config"]))
             require_same_learning(stored.with_trusted_code(settings.trusted), settings)
-            return cls._from_stored(folder, then or settings, arena, tensors, records)
+            return cls._from_stored(folder, then or settings, loaded, tensors, records)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
@@ -143,30 +145,30 @@ class RunState:
         cls,
         folder: Path,
         settings: TrainSettings,
-        arena: Arena,
+        loaded: LoadedPlayers,
         tensors: dict[str, torch.Tensor],
         records: dict[str, Any],
     ) -> "RunState":
-        network = new_network(settings, arena)
+        network = new_network(settings, loaded)
         load_weights(network, _under(_WEIGHTS, tensors), records)
-        driver = Driver(settings, arena, network)
-        if driver.learner.optimiser:
-            restore_optimiser(driver.learner.optimiser, records["optimiser"], tensors)
+        runner = AlgorithmRunner(settings, loaded, network)
+        if runner.learner.optimiser:
+            restore_optimiser(runner.learner.optimiser, records["optimiser"], tensors)
         samples = {name: tensor.numpy() for name, tensor in _under(_PENDING, tensors).items()}
         if "history" in records:
             history = History.from_dict(records["history"])
-            driver.restore_state(records["algorithm"], tensors)
+            runner.restore_state(records["algorithm"], tensors)
         else:  # the first release wrote it
             history = first_release_history(folder, records["config"], records["progress"])
             samples = {"afterstates" if name == "after" else name: column for name, column in samples.items()}
             if records["progress"]["games"]:
-                driver.learner.set_mode("eval")  # it saved in the other mode
+                runner.learner.set_mode("eval")  # it saved in the other mode
         slots = Slots(unfinished=_under(_UNFINISHED, tensors), **records["slots"]) if records.get("slots") else None
         progress = Progress(**records["progress"])
         health = records.get("health", {"tally": (), "pending_tally": (), "reported": {"step": progress.games}})
         counts = (records["pending_games"], records.get("pending_cut_off", 0))
         pending = Collected(samples, *counts, slots=slots, tally=Tally(*health["pending_tally"]))
-        state = cls(driver, progress, history, pending if pending.games else None)
+        state = cls(runner, progress, history, pending if pending.games else None)
         state.tally, state.reported = Tally(*health["tally"]), health["reported"]
         return state
 
@@ -176,22 +178,22 @@ class RunState:
 
         Own code is also saved and opened again, so that what cannot be stored is refused before any work.
         """
-        arena = self_play.arena
-        state = cls(driver := Driver(settings, arena, new_network(settings, arena)))
+        loaded = self_play.loaded
+        state = cls(runner := AlgorithmRunner(settings, loaded, new_network(settings, loaded)))
         slots = Slots(2, {}) if self_play.has_slots else None
         games = Round(self_play, range(2), 0.0, settings.td.lam, _REHEARSAL_RATE, "rehearsal", slots)
         with suppress(NotFiniteError):  # the run itself reports that
-            state.pending = driver.collect(driver.freeze(), games)
-            driver.learn(state.pending.samples, games)
-            driver.check(state.pending.samples)
+            state.pending = runner.collect(runner.freeze(), games)
+            runner.learn(state.pending.samples, games)
+            runner.check(state.pending.samples)
             if settings.own_code:
-                state._save_and_open(settings, arena)
+                state._save_and_open(settings, loaded)
 
-    def _save_and_open(self, settings: TrainSettings, arena: Arena) -> None:
+    def _save_and_open(self, settings: TrainSettings, loaded: LoadedPlayers) -> None:
         with tempfile.TemporaryDirectory() as name:
             try:
                 self.save(Path(name), settings)
-                self._from_stored(Path(name), settings, arena, *read_tensors(Path(name, STATE), KIND))
+                self._from_stored(Path(name), settings, loaded, *read_tensors(Path(name, STATE), KIND))
             except RunError as error:
                 raise InputError(str(error)) from None
             except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
@@ -203,7 +205,9 @@ def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Ten
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
-def _take_weights(network: StoredNetwork, earlier: StoredNetwork, settings: TrainSettings, arena: Arena) -> None:
+def _take_weights(
+    network: StoredNetwork, earlier: StoredNetwork, settings: TrainSettings, loaded: LoadedPlayers
+) -> None:
     """Give an untrained network those of `init`."""
     had, wanted, weights = earlier.settings.to_dict(), settings.model.to_dict(), earlier.state_dict()
     if not earlier.settings.cube:  # a cube may be added, with new weights
@@ -214,7 +218,7 @@ def _take_weights(network: StoredNetwork, earlier: StoredNetwork, settings: Trai
     if changes := changes_between(had, wanted):
         raise InputError(f"init: {settings.init} has another model: its {changes}")
     if settings.grow:
-        grow(earlier, network, arena)
+        grow(earlier, network, loaded)
         return
     try:
         network.require_fit(weights)

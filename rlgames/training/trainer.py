@@ -24,28 +24,30 @@ from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, thread_count
+from rlgames.training.algorithm_runner import Collected
 from rlgames.training.budget import Budget
-from rlgames.training.collapse import advice, fall, flatness, should_have_learnt, trial_games
-from rlgames.training.driver import Collected
-from rlgames.training.periodic import PeriodicEvaluation
+from rlgames.training.monitoring.collapse import advice, fall, flatness, should_have_learnt, trial_games
+from rlgames.training.monitoring.events import Collapsed, Learned, Measure, Report, Started, TrainResult
+from rlgames.training.monitoring.periodic import PeriodicEvaluation
 from rlgames.training.preparation import input_digests
-from rlgames.training.reports import Collapsed, Learned, Measure, Report, Started, TrainResult
-from rlgames.training.routes import path_note
 from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.selfplay import Round, SelfPlay
+from rlgames.training.selfplay.games import Round, SelfPlay
+from rlgames.training.selfplay.routes import path_note
+from rlgames.training.selfplay.slots import Slots
 from rlgames.training.settings import TrainSettings
-from rlgames.training.slots.slots import Slots
 from rlgames.training.state import STATE, RunState
-from rlgames.training.team import Lesson, RoundInPlay, Team
+from rlgames.training.workers import Lesson, RoundInPlay, Workers
 
 
 class Trainer:
-    def __init__(self, settings: TrainSettings, self_play: SelfPlay, folder: Path, state: RunState, team: Team) -> None:
-        self._settings, self._self_play, self._arena, self._folder = settings, self_play, self_play.arena, folder
-        self._state, self._driver, self._progress, history = state, state.driver, state.progress, state.history
-        self._threads, self._team = thread_count(settings.threads), team
+    def __init__(
+        self, settings: TrainSettings, self_play: SelfPlay, folder: Path, state: RunState, workers: Workers
+    ) -> None:
+        self._settings, self._self_play, self._loaded, self._folder = settings, self_play, self_play.loaded, folder
+        self._state, self._runner, self._progress, history = state, state.runner, state.progress, state.history
+        self._threads, self._workers = thread_count(settings.threads), workers
         self._budget = Budget(settings, state)
-        self._periodic = PeriodicEvaluation(settings, self._arena, self._threads, state, self._budget)
+        self._periodic = PeriodicEvaluation(settings, self._loaded, self._threads, state, self._budget)
         before, history.code = history.code, with_version(history.code, code_digest(settings.own_code))
         edited = settings.own_code if before not in (None, history.code) else ()
         self._edited_code = (*edited, *self._periodic.edited_code)
@@ -59,7 +61,7 @@ class Trainer:
         self._figures: dict[str, list[float]] = defaultdict(list)  # and what the algorithm logged in them
         self._eval_seconds: dict[Measure, float] = defaultdict(float)  # of wall time, since this start
         self._examined = state.progress.games  # when the network was last examined for a collapse
-        self._actor = self._driver.freeze()
+        self._actor = self._runner.freeze()
         self._periodic.warm_up()
 
     @property
@@ -69,18 +71,20 @@ class Trainer:
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
-        device, (evaluator, reason) = self._arena.backend.device, self._arena.backend.route(self._driver.network)
+        device, (evaluator, reason) = self._loaded.backend.device, self._loaded.backend.route(self._runner.network)
         notes = (
-            *self._driver.algorithm.describe(),
+            *self._runner.algorithm.describe(),
             *[f"The network runs through torch, since {reason}."] * bool(reason),
-            *filter(None, [path_note(self._settings, self._arena)]),
+            *filter(None, [path_note(self._settings, self._loaded)]),
         )
-        team, place = self._team, "device" if self._self_play.is_on_device else "host"
+        workers, place = self._workers, "device" if self._self_play.is_on_device else "host"
         history, resumed = self._state.history, (self._folder / STATE).exists()
         where = (self._progress.games, self._budget.spent, device, evaluator, self._threads)
-        report(Started(resumed, *where, history, notes, self._edited_code, team.ranks, team.shares_learning, place))
+        report(
+            Started(resumed, *where, history, notes, self._edited_code, workers.ranks, workers.shares_learning, place)
+        )
         try:
-            with team, suppress(Stopped):
+            with workers, suppress(Stopped):
                 self._loop(report, stop)
             self._save(report)
         except NotFiniteError as error:
@@ -99,12 +103,12 @@ class Trainer:
             **vars(history),
             checkpoint=str(checkpoint_path(self._folder, self._progress.games).resolve()),
             folder=str(self._folder),
-            game=self._arena.game.name,
-            max_points=self._arena.game.max_points,
+            game=self._loaded.game.name,
+            max_points=self._loaded.game.max_points,
             algorithm=self._settings.algorithm,
             tag=self._settings.tag,
             evaluator_reason=reason or None,
-            ranks=team.ranks,
+            ranks=workers.ranks,
             self_play=place,
             objective=next(
                 (history.against(label)[-1].ppg.mean for label in opponents if history.against(label)), None
@@ -145,7 +149,7 @@ class Trainer:
 
     def _pass_on_signals(self, stop: threading.Event) -> None:
         """Another rank's signal stops the run too. If this rank has had one, a second would cut the save short."""
-        signals, self._team.signals = self._team.signals, []
+        signals, self._workers.signals = self._workers.signals, []
         if signals and not stop.is_set():
             signal.raise_signal(signals[0])
 
@@ -161,7 +165,7 @@ class Trainer:
 
     def _train_until(self, needs_pause: Callable[[], bool]) -> Round:
         """One round or more, of which it returns the last. No thread is at work afterwards."""
-        progress, team = self._progress, self._team
+        progress, workers = self._progress, self._workers
         before, wall = progress.games, time.perf_counter()
         with Stopwatch() as cpu:
             while True:
@@ -170,37 +174,37 @@ class Trainer:
                     break
             self._state.pending = self._in_play.collected if self._in_play else None
         self._unreported.append((progress.games - before, time.perf_counter() - wall))
-        progress.cpu_seconds += cpu.seconds + team.other_cpu_seconds
-        team.other_cpu_seconds = 0.0
+        progress.cpu_seconds += cpu.seconds + workers.other_cpu_seconds
+        workers.other_cpu_seconds = 0.0
         return games
 
     def _play_and_learn(self, games: Round) -> None:
-        if self._driver.algorithm.online:
-            collected = self._driver.collect(self._actor, self._round_from(games.numbers.start, "collect"))
+        if self._runner.algorithm.online:
+            collected = self._runner.collect(self._actor, self._round_from(games.numbers.start, "collect"))
             self._learn(RoundInPlay([collected]), games)
             self._progress.cpu_seconds += collected.child_cpu_seconds
         else:
             collected = self._learn_while_playing(games)
         self._state.recent, self._state.tally = collected.samples, self._state.tally.plus(collected.tally)
-        for name, values in self._driver.figures().items():
+        for name, values in self._runner.figures().items():
             self._figures[name] += values
         self._progress.games += collected.games
         self._progress.cut_off += collected.cut_off
 
     def _learn_while_playing(self, games: Round) -> Collected:
-        actor, team = self._actor, self._team
-        played = self._in_play or team.play(actor, self._round_from(games.numbers.start, "collect"))
+        actor, workers = self._actor, self._workers
+        played = self._in_play or workers.play(actor, self._round_from(games.numbers.start, "collect"))
         assert played
         slots = played.collected.slots if self._settings.td.games_at_once else None
         following = self._round_from(games.numbers.stop, "collect", slots)
         self._state.pending = None  # which frees its samples. The next pause sets it again
-        self._in_play = team.play(actor, following, Lesson(played, games, partial(self._learn, played, games)))
+        self._in_play = workers.play(actor, following, Lesson(played, games, partial(self._learn, played, games)))
         return played.collected
 
     def _learn(self, played: RoundInPlay, games: Round) -> None:
         """The next round's actor is frozen here, while the other threads still have games to play."""
-        self._driver.learn(played.collected.samples, games)
-        self._actor = self._driver.freeze()
+        self._runner.learn(played.collected.samples, games)
+        self._actor = self._runner.freeze()
 
     def _learned(self, latest: Round) -> Learned:
         games, seconds = zip(*self._unreported, strict=True)
@@ -228,7 +232,7 @@ class Trainer:
             started = time.perf_counter()
 
     def _save(self, report: Callable[[Report], None]) -> None:
-        self._driver.check(self._state.recent)
+        self._runner.check(self._state.recent)
         if self._progress.games > self._examined:
             self._examine(report)
         self._state.save(self._folder, self._settings)
@@ -237,13 +241,13 @@ class Trainer:
         """Note whether the run has collapsed, and say so when that is news."""
         history, self._examined = self._state.history, self._progress.games
         found, before = fall(history), history.collapse
-        network, backend = self._driver.network, self._arena.backend
+        network, backend = self._runner.network, self._loaded.backend
         may_be_flat = found is None and should_have_learnt(history, self._progress.games)
         needs_games = may_be_flat or backend.is_fused_on_trust(network)
-        if needs_games and isinstance(evaluator := self._arena.freeze(network), Evaluator):
-            played = trial_games(self._arena, evaluator)
+        if needs_games and isinstance(evaluator := self._loaded.freeze(network), Evaluator):
+            played = trial_games(self._loaded, evaluator)
             backend.require_agreement(network, played.afterstates)
-            found = flatness(self._arena, played) if may_be_flat else found
+            found = flatness(self._loaded, played) if may_be_flat else found
         history.collapse = None if found is None else f"{found}. {advice(self._settings)}"
         if history.collapse and not before and self._budget.spent < 1:
             report(Collapsed(self._progress.games, history.collapse))

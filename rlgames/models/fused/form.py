@@ -17,7 +17,7 @@ from rlgames.games.batch import sample_afterstates
 from rlgames.games.contract import Game
 from rlgames.models.bodies import Mlp
 from rlgames.models.fused.plain_mlp import PlainMlp, plain_mlp
-from rlgames.models.fused.table import NotFusable, Table, table_of
+from rlgames.models.fused.table import EncodingTable, NotFusable, table_of
 from rlgames.models.network import ValueNetwork
 from rlgames.models.stored import StoredNetwork, copy_of, seeded, torch_threads
 
@@ -25,7 +25,7 @@ _SPARE_INPUTS = 100_000  # room for a game that lists more inputs than it has
 
 
 class Form(NamedTuple):
-    table: Table | None  # None if the game's `active_inputs` stand in for the encoding
+    table: EncodingTable | None  # None if the game's `active_inputs` stand in for the encoding
     mlp: PlainMlp  # its layers are the network's own, and so follow its learning
 
 

@@ -11,7 +11,7 @@ from rlgames.models.fused.certainties import LANES
 from rlgames.models.fused.form import as_plain, form_of
 from rlgames.models.fused.layout import STRIP, TILE, Packed
 from rlgames.models.fused.plain_mlp import PlainMlp
-from rlgames.models.fused.table import Table
+from rlgames.models.fused.table import EncodingTable
 from rlgames.models.network import ValueNetwork
 
 _NEVER = -1e30  # the score of a padding lane
@@ -49,7 +49,7 @@ def _matrices(mlp: PlainMlp) -> list[torch.Tensor]:
     return [torch.cat([bias[None], layer.weight.T]).detach() for layer, bias in zip(mlp.layers, biases, strict=True)]
 
 
-def _checker_rows(first: torch.Tensor, table: Table, width: int) -> tuple[Floats, Ints]:
+def _checker_rows(first: torch.Tensor, table: EncodingTable, width: int) -> tuple[Floats, Ints]:
     rows = table.steps @ first[1:]
     rows[0] += first[0]
     return _aligned([_padded(rows, len(rows), width)]), table.step_rows * width

@@ -30,13 +30,13 @@ class Terms(NamedTuple):
     values: Floats
 
 
-class Table(NamedTuple):
+class EncodingTable(NamedTuple):
     steps: Tensor  # [rows, inputs]: the empty board's inputs, and the distinct changes that one more checker makes
     step_rows: Ints  # [slot, count + 15]: the row of the checker that brings a slot to that count
     terms: Terms
 
 
-def table_of(encoding: nn.Module, game: Backgammon, is_checked: bool) -> Table:
+def table_of(encoding: nn.Module, game: Backgammon, is_checked: bool) -> EncodingTable:
     """If it `is_checked`, the table must give what the encoding does on real and on made-up boards."""
     if encoding.state_dict():
         raise NotFusable("the encoding has weights of its own")
@@ -56,7 +56,7 @@ def table_of(encoding: nn.Module, game: Backgammon, is_checked: bool) -> Table:
         found = _inputs(encoding, trial)
         if found.shape[1:] != empty.shape or not torch.allclose(summed, found, _TOLERANCE, _TOLERANCE):
             raise NotFusable("the encoding is not a sum over the board's slots")
-    return Table(*_checker_steps(empty, added), _terms(empty, added))
+    return EncodingTable(*_checker_steps(empty, added), _terms(empty, added))
 
 
 def _inputs(encoding: nn.Module, boards: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from rlgames.models.stored import copy_of
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.learner import Learner
 from rlgames.training.samples import Samples, as_arrays, as_tensor, rows_of
-from rlgames.training.selfplay import Round
+from rlgames.training.selfplay.games import Round
 from rlgames.training.settings import TrainSettings
 
 _GIVEN = ("game", "model", "device", "settings", "module", "optimiser", "_tools")

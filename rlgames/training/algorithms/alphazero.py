@@ -26,7 +26,7 @@ from rlgames.search.trained import FrozenNetwork
 from rlgames.search.tree import DRAW, LOSS, UNPROVEN, WIN, Nodes, value_of
 from rlgames.training.algorithms.algorithm import Algorithm
 from rlgames.training.returns import lambda_returns
-from rlgames.training.selfplay import Noted, Round
+from rlgames.training.selfplay.games import Noted, Round
 
 _NOISE = -3  # the number of the bits that the root's noise takes from a turn's keys
 _TINY = 1e-30  # in place of a probability of 0, under a logarithm

@@ -17,12 +17,12 @@ from rlgames.games.stakes import MINE, THEIRS, Stakes
 from rlgames.games.turns import Columns
 from rlgames.models.evaluator import CAREFUL, CubeColumn
 from rlgames.parallel import ranges
-from rlgames.search.cube import CubeModel, CubeValues
+from rlgames.search.cube.match_equities import match_equities
+from rlgames.search.cube.model import CubeModel, CubeValues
 from rlgames.search.lookahead import best_for_every_event
-from rlgames.search.match_equities import match_equities
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
-from rlgames.training.selfplay import Round
+from rlgames.training.selfplay.games import Round
 
 # For each CubeColumn: stakes that have it, and the column in which the other player sees the same cube.
 _STAKES = (Stakes(owner=MINE), Stakes(), Stakes(jacoby=True), Stakes(owner=THEIRS))

@@ -8,8 +8,8 @@ from rlgames.models.evaluator import CAREFUL
 from rlgames.search.lookahead import look_ahead
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.td import Td
-from rlgames.training.played import Played
-from rlgames.training.selfplay import Round
+from rlgames.training.selfplay.games import Round
+from rlgames.training.selfplay.played import Played
 
 
 class OneRoll(Td):

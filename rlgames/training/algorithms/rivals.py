@@ -23,9 +23,9 @@ from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
 from rlgames.search.lookahead import look_ahead
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.td import Td, judge_turns
-from rlgames.training.played import Played
 from rlgames.training.returns import lambda_returns
-from rlgames.training.selfplay import Round
+from rlgames.training.selfplay.games import Round
+from rlgames.training.selfplay.played import Played
 
 _REPLIES = Pruning(3, 2.0)  # with the pruner's first choice alone, its slips are as large as the gaps
 _WIDEST_GAP = 0.1  # in equity. A move that is further behind is no rival

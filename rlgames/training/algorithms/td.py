@@ -14,13 +14,13 @@ from rlgames.parallel import thread_count
 from rlgames.search.luck import FIRST_CHOICE, outcomes_and_luck
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
-from rlgames.training.played import Played
 from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.returns import lambda_returns
 from rlgames.training.samples import Samples, as_arrays, as_tensors
 from rlgames.training.schedules import lam_at
-from rlgames.training.selfplay import Round
-from rlgames.training.slots.collecting import collect_in_slots
+from rlgames.training.selfplay.collecting import collect_in_slots
+from rlgames.training.selfplay.games import Round
+from rlgames.training.selfplay.played import Played
 
 _MAX_CROSS_ENTROPY = 100.0  # a network that knows nothing about six outcomes has ln 6, about 1.8
 _CHECKED_SAMPLES = 4096

@@ -34,7 +34,7 @@ from rlgames.models.network import ValueNetwork
 from rlgames.models.stored import torch_threads
 from rlgames.training.algorithms.algorithm import Algorithm
 from rlgames.training.schedules import lam_at
-from rlgames.training.selfplay import Round
+from rlgames.training.selfplay.games import Round
 
 _WIN = 2  # the output that mirroring negates
 _FINAL = np.array([[0, 0, 0, 0, 0], [0, 0, 1, 0, 0], [0, 1, 1, 0, 0], [1, 1, 1, 0, 0]], np.float32)  # [points won]

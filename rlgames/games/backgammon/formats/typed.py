@@ -15,7 +15,7 @@ from rlgames.games.backgammon.formats.notation import slot_name, steps_of
 from rlgames.games.backgammon.moves import MAX_STEPS, moves_and_afterstates, play_step
 
 Hop: TypeAlias = tuple[int, int]  # from one slot to another, with one die or several
-Step: TypeAlias = tuple[int, int]  # the slot that a checker leaves, and the die
+CheckerStep: TypeAlias = tuple[int, int]  # the slot that a checker leaves, and the die
 
 _SLOT = r"(?:bar|b|off|o|[0-9]{1,2})"
 _PATH = re.compile(rf"({_SLOT}(?:[/-]{_SLOT}\*?)+)(?:\(([1-4])\))?(\*?)")
@@ -89,7 +89,7 @@ def _hops(position: Boards, text: str) -> list[Hop]:
     return hops
 
 
-def _orders(hops: list[Hop], dice: list[int]) -> Iterator[list[Step]]:
+def _orders(hops: list[Hop], dice: list[int]) -> Iterator[list[CheckerStep]]:
     """Every way to make the hops with some of the dice, whatever stands on the board."""
     if not hops:
         yield []
@@ -103,7 +103,7 @@ def _orders(hops: list[Hop], dice: list[int]) -> Iterator[list[Step]]:
                 yield from ([(source, die), *steps] for steps in _orders(rest, other_dice))
 
 
-def _attempt(position: Boards, steps: list[Step]) -> tuple[Boards, int, str]:
+def _attempt(position: Boards, steps: list[CheckerStep]) -> tuple[Boards, int, str]:
     """The board that is reached, the number of steps made, and the rule that stops the next, if one does."""
     board = position.copy()
     for made, (source, die) in enumerate(steps):

@@ -1,0 +1,1 @@
+"""One match between two players: its seats, its games and its results."""

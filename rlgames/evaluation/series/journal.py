@@ -1,0 +1,167 @@
+"""A file that holds a run's settings, and then grows by one line of JSON for each finished chunk.
+
+Each line ends with a `check`: a digest of that line and of all before it. So the first line that is doubled, missing,
+out of order or altered shows itself. Lines of format 1 have none.
+"""
+
+import hashlib
+import json
+import math
+import os
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rlgames.errors import InputError
+from rlgames.evaluation.series.chunks import Entry
+from rlgames.folders import naming
+from rlgames.inputs import MEGABYTE, RefusedFile, require_within
+from rlgames.settings import changes_between
+from rlgames.upgrade import with_match_equities_named
+
+_FORMAT_VERSION = 2
+_UNCHECKED_FORMAT = 1
+_LINE_MEGABYTES = 100
+_SYNC_SECONDS = 10.0  # a killed process loses no line, and a power cut about this much work
+
+
+class _Line(NamedTuple):
+    number: int
+    content: dict[str, Any]
+    check: str  # as it follows from this line and those before it
+    is_checked: bool
+    end: int  # its place in the file
+
+
+class Journal:
+    def __init__(
+        self,
+        path: Path,
+        settings: Mapping[str, Any],
+        fingerprints: Mapping[str, Any],
+        fault_in: Callable[[Entry], str | None],
+    ) -> None:
+        """Read what is there, which must have been started with the same settings. A torn last line is dropped.
+
+        The `fingerprints` of networks and code must agree too, as far as the file has them. `fault_in` sees each
+        entry in turn, and says what is wrong with one that does not belong there.
+        """
+        self.path = path
+        self.entries: list[Entry] = []  # without their turns, which only the file holds
+        self.unchecked = 0  # entries that were read without a check
+        self._check, self._synced = "", time.monotonic()
+        end = 0
+        for line in self._lines():
+            if line.number == 1:
+                _require_same(with_match_equities_named(line.content), settings, fingerprints)
+            else:
+                self.entries.append(self._entry(line, fault_in).without_turns())
+                self.unchecked += not line.is_checked
+            self._check, end = line.check, line.end
+        if path.exists() and path.stat().st_size > end:
+            os.truncate(path, end)
+        if not end:
+            self._write({"format_version": _FORMAT_VERSION, **settings, **fingerprints})
+
+    def add(self, entry: Entry) -> None:
+        self._write(entry.to_dict())
+        self.entries.append(entry.without_turns())
+
+    def read(self) -> Iterator[Entry]:
+        """The whole entries, one at a time from the file."""
+        return (Entry.from_dict(line.content) for line in self._lines() if line.number > 1)
+
+    def _write(self, content: dict[str, Any]) -> None:
+        text = _text(content)
+        self._check = _digest(self._check + text)
+        with naming(self.path), self.path.open("ab") as file:
+            file.write(f'{text.removesuffix("}")},"check":"{self._check}"}}\n'.encode())
+            if time.monotonic() - self._synced > _SYNC_SECONDS:
+                file.flush()
+                os.fsync(file.fileno())
+                self._synced = time.monotonic()
+
+    def _lines(self) -> Iterator[_Line]:
+        if not self.path.exists():
+            return
+        check, end = "", 0
+        needs_check = False
+        unchecked: dict[str, int] = {}  # the numbers of lines, by their own digests
+        with closing(_raw_lines(self.path)) as raw_lines:
+            for number, raw in enumerate(raw_lines, 1):
+                follows_checked = needs_check
+                try:
+                    content = {**json.loads(raw)}
+                except (ValueError, TypeError, RecursionError):
+                    raise self._damaged(number, "it is not a JSON object", follows_checked) from None
+                stated = content.pop("check", None)
+                text = _text(content)
+                check, end = _digest(check + text), end + len(raw)
+                is_other_format = number == 1 and content.get("format_version") != _UNCHECKED_FORMAT
+                needs_check = needs_check or is_other_format or stated is not None
+                if needs_check and stated != check:
+                    cause = "a line is doubled, missing, out of order or altered"
+                    raise self._damaged(number, cause, follows_checked)
+                if not needs_check and (first := unchecked.setdefault(_digest(text), number)) != number:
+                    raise self._damaged(number, f"it repeats line {first}", follows_checked)
+                yield _Line(number, content, check, needs_check, end)
+
+    def _entry(self, line: _Line, fault_in: Callable[[Entry], str | None]) -> Entry:
+        try:
+            entry = Entry.from_dict(line.content)
+            fault = fault_in(entry)
+        except (KeyError, TypeError, ValueError, OverflowError):
+            fault = "it is not the record of a chunk"
+        if fault:
+            raise self._damaged(line.number, fault, line.is_checked)
+        return entry
+
+    def _damaged(self, number: int, cause: str, is_sound_before: bool) -> InputError:
+        if is_sound_before:
+            advice = f"To play the rest again, delete line {number} and all after it."
+        elif number > 1:
+            advice = "The lines before it have no checksums, so the damage may start earlier."
+        else:
+            advice = "To play all games again, delete the file."
+        return InputError(f"resume: {self.path} is damaged at line {number}: {cause}. {advice}")
+
+
+def header_of(path: Path) -> dict[str, Any]:
+    """A journal's first line. It is empty if that cannot be read: opening the journal then says what is wrong."""
+    with suppress(OSError, ValueError, TypeError, RecursionError), closing(_raw_lines(path)) as lines:
+        return {**json.loads(next(lines, b""))}
+    return {}
+
+
+def _raw_lines(path: Path) -> Generator[bytes, None, None]:
+    """All but a torn last line."""
+    require_within(path, math.inf)  # it grows with the games, and is read a line at a time
+    most = _LINE_MEGABYTES * MEGABYTE
+    with path.open("rb") as file:
+        while (line := file.readline(most)).endswith(b"\n"):
+            yield line
+    if len(line) == most:
+        raise RefusedFile(path, f"it has a line of over {_LINE_MEGABYTES} MB")
+
+
+def _require_same(header: dict[str, Any], settings: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:
+    version = header["format_version"]
+    if version not in (_UNCHECKED_FORMAT, _FORMAT_VERSION):
+        raise InputError(f"resume: the journal has format {version}, and needs a later release of rlgames")
+    known = {key: value for key, value in fingerprints.items() if key in header}
+    require_unchanged(header, {"format_version": version, **settings, **known})
+
+
+def require_unchanged(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    if causes := changes_between(before, now):
+        raise InputError(f"resume: a run keeps its settings, networks and code: {causes}")
+
+
+def _text(content: dict[str, Any]) -> str:
+    return json.dumps(content, separators=(",", ":"), check_circular=False)  # which is faster
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,38 @@
+"""The match of `evaluate`, which a rule may end early."""
+
+from pathlib import Path
+
+from rlgames.evaluation.matches.measures import sharpest_leads
+from rlgames.evaluation.matches.results import MatchResult, summarise
+from rlgames.evaluation.series.chunks import Work
+from rlgames.evaluation.series.resumable import Series, matches_of
+from rlgames.evaluation.series.stopping import SequentialTest, Verdict, is_futile, width_progress
+from rlgames.evaluation.settings import EvaluateSettings
+from rlgames.players.loaded import LoadedPlayers
+
+_ROW = "player"  # in the journal
+
+
+class SingleMatch:
+    def __init__(self, settings: EvaluateSettings, loaded: LoadedPlayers, folder: Path) -> None:
+        self._game, self._half_width = loaded.game, settings.half_width
+        self._test = SequentialTest(settings.better_by, settings.error_rate) if settings.better_by else None
+        pairing = {_ROW: (settings.player, settings.opponent)}
+        matches = matches_of(settings, loaded, pairing, record=settings.export is not None)
+        rule = self._progress if settings.may_stop_early else None
+        self.series = Series(Work(matches), settings, loaded, folder, rule=rule)
+
+    def result(self) -> tuple[MatchResult, Verdict | None]:
+        scores = self.series.scores(_ROW)
+        if self._test is None:
+            return summarise(scores, self._game), None
+        leads = sharpest_leads(scores, self._game)
+        return summarise(scores, self._game, self._test.level(leads)), self._test.result(leads)
+
+    def _progress(self) -> float:
+        if is_futile(scores := self.series.scores(_ROW)):
+            return 1.0
+        if self._test:
+            return self._test.progress(sharpest_leads(scores, self._game))
+        assert self._half_width
+        return width_progress(self.result()[0].strength.margin, self._half_width)

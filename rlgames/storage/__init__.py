@@ -1,0 +1,1 @@
+"""What earlier runs have left on disk: finished runs, and their groups over seeds."""

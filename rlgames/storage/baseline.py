@@ -1,0 +1,113 @@
+"""What a report says of each group beyond its mean: how it differs from a baseline, and how soon it gets strong."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rlgames.errors import InputError
+from rlgames.stats import Estimate, Pooled, mean_estimate, pooled, runs_for_power, student_quantile, welch_difference
+from rlgames.storage.run_groups import Group, Run, families, family_results
+
+MOST_SEEDS = 1000
+_WELCHS_FREEDOM = 1.5  # the least that each group needs for Welch's interval: more than two seeds have
+
+
+def find_baseline(groups: Sequence[Group], name: str | None) -> Group:
+    """By its label, some words of that, or its number. By default it is the first."""
+    if name is None:
+        return groups[0]
+    for fitting in (
+        [group for group in groups if group.label == name],
+        [group for group in groups if set(name.split()) <= _words(group.label)],
+        [group for number, group in enumerate(groups, 1) if str(number) == name],
+    ):
+        if len(fitting) == 1:
+            return fitting[0]
+    choices = "; ".join(f"{number} for {group.label}" for number, group in enumerate(groups, 1))
+    raise InputError(f"baseline: {name!r} does not name one group. Give {choices}.")
+
+
+def _words(label: str) -> set[str]:
+    """Each also without a last .0, since that is not typed."""
+    return {form for word in label.split() for form in (word, word.removesuffix(".0"))}
+
+
+def rests_on_one_seed(group: Group, beside: Sequence[Group]) -> bool:
+    """Whether nothing shows how far the luck of its training could have moved it from these other groups."""
+    return len(families(group.runs, [run for other in beside for run in other.runs])) == 1
+
+
+def difference_columns(group: Group, baseline: Group) -> dict[str, Any]:
+    """Its last ppg less the baseline's. If either rests on one seed, the interval and `within_noise` are NaN.
+
+    `seeds_needed` is for a difference within noise.
+    """
+    if group is baseline:
+        return {}
+    samples = families(group.runs, baseline.runs), families(baseline.runs, group.runs)
+    (ours, theirs), seeds = map(_pooled, samples), [len(each) for each in samples]
+    columns: dict[str, Any] = {"baseline": baseline.label, "has_one_seed": min(seeds) == 1}
+    if min(seeds) == 1:
+        unknown = Estimate(ours.mean - theirs.mean, np.nan, np.nan)
+        return unknown.columns("difference") | {"within_noise": np.nan} | columns
+    difference = _difference(ours, theirs, 2 * group.runs[0].max_points)
+    if is_within_noise := difference.low <= 0 <= difference.high:
+        needed = runs_for_power(difference.mean, ours.variance * seeds[0] + theirs.variance * seeds[1], MOST_SEEDS)
+        columns["seeds_needed"] = np.inf if needed is None else max(needed, min(seeds) + 1)
+    return difference.columns("difference") | {"within_noise": is_within_noise} | columns
+
+
+def _pooled(by_family: Sequence[Sequence[Run]]) -> Pooled:
+    return pooled(*family_results([[run.matches[-1] for run in family] for family in by_family], "ppg"))
+
+
+def _with_spread_of(group: Pooled, other: Pooled) -> Pooled:
+    """Beside a group with at least twice its seeds, a group is taken to scatter no less than that one.
+
+    Some seeds of a setting start late, and a few can easily miss those. Welch's interval would take them at their word.
+    """
+    ratio = round((other.freedom + 1) / (group.freedom + 1), 6)  # of their seeds in effect
+    return group._replace(variance=max(group.variance, ratio * other.variance)) if ratio >= 2 else group
+
+
+def _difference(ours: Pooled, theirs: Pooled, limit: float) -> Estimate:
+    """With Welch's interval, which is widened where few seeds may agree by chance.
+
+    If a group has only two in effect, the interval keeps that group's one degree of freedom.
+    """
+    ours, theirs = _with_spread_of(ours, theirs), _with_spread_of(theirs, ours)
+    freedom = min(ours.freedom, theirs.freedom)
+    if freedom >= _WELCHS_FREEDOM:
+        return welch_difference(ours, theirs, limit)
+    lead, margin = ours.mean - theirs.mean, student_quantile(freedom) * (ours.variance + theirs.variance) ** 0.5
+    return Estimate(lead, max(lead - margin, -limit), min(lead + margin, limit))
+
+
+def target_columns(runs: Sequence[Run], target: float) -> dict[str, Any]:
+    """The games and CPU seconds until these runs reach a ppg. A mean over only those that do would flatter them."""
+    reached = [[each for run in family if (each := _reached(run, target))] for family in families(runs)]
+    columns: dict[str, Any] = {"target": target, "seeds_at_target": sum(map(len, reached))}
+    if columns["seeds_at_target"] == len(runs):
+        for place, name in enumerate(("games_to_target", "cpu_seconds_to_target")):
+            values = [fmean(each[place] for each in family) for family in reached]
+            has_spread = len(set(values)) > 1  # not so with one seed, or at a match that all the runs share
+            columns |= mean_estimate(values, 0, np.inf).columns(name) if has_spread else {name: values[0]}
+    return columns
+
+
+def _reached(run: Run, target: float) -> tuple[float, float] | None:
+    """Where its curve crosses the target, once isotonic regression has made that rise. One lucky match then cannot."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
+    fitted = isotonic_regression([match.ppg.mean for match in run.matches], weights=[m.games for m in run.matches]).x
+    if fitted[-1] < target:
+        return None
+    after = int(np.argmax(fitted >= target))
+    around, parent = slice(max(after - 1, 0), after + 1), run.history.parent
+    games, seconds = (
+        float(np.interp(target, fitted[around], [getattr(match, name) for match in run.matches[around]]))
+        for name in ("step", "cpu_seconds")
+    )
+    return games + ((parent and parent.games) or 0), seconds + ((parent and parent.cpu_seconds) or 0)

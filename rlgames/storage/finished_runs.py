@@ -1,0 +1,110 @@
+"""Find the training runs below some folders, and read what they measured."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rlgames.errors import InputError
+from rlgames.evaluation.history import History
+from rlgames.folders import CONFIG, RESULT, SETTINGS_MEGABYTES, read_config, read_result, read_versions
+from rlgames.games import load_game
+from rlgames.inputs import RefusedFile, read_text
+from rlgames.own_code import is_own
+from rlgames.paths import user_path
+from rlgames.settings import flatten
+from rlgames.storage.run_groups import Run
+from rlgames.training.first_release import first_release_history
+from rlgames.training.schedules import lam_at, learning_rate_at
+from rlgames.training.settings import TrainSettings
+
+_CIRCUMSTANCES = ("device", "evaluator", "threads", "code")  # which tell runs apart, besides their settings
+_PATHS = ("game", "algorithm", "td.starts", "init", "model.encoding", "model.body", "optim.name")
+
+
+def training_folders(names: Iterable[str]) -> list[Path]:
+    """Each once, however many names or links lead to it. A link that leads nowhere is listed too: a run is missing."""
+    found: dict[Path, Path] = {}
+    for name in names:
+        if (root := user_path(name)).name == "multirun.yaml":  # as `SWEEP/*` gives it
+            continue
+        if not root.is_dir():
+            raise InputError(f"folders: {name} is not a folder")
+        runs = list(_runs_below(root, set()))
+        if not runs:
+            raise InputError(f"folders: {name} holds no training run")
+        found |= {run.resolve() if run.exists() else run: run for run in runs}
+    return list(found.values())
+
+
+def _runs_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    if _may_be_training_run(folder):
+        yield folder
+    for path in sorted(folder.iterdir()):
+        if path.is_dir():
+            yield from _runs_below(path, seen)
+        elif path.is_symlink() and not path.exists():
+            yield path
+
+
+def _may_be_training_run(folder: Path) -> bool:
+    """One whose config is refused counts, so that it is left out with its cause."""
+    try:
+        return (folder / CONFIG).exists() and "\ntd:" in "\n" + read_text(folder / CONFIG, SETTINGS_MEGABYTES)
+    except RefusedFile:
+        return True
+
+
+def read_run(folder: Path, opponent: str) -> Run:
+    """With its matches against the opponent of this label. An `InputError` says why it has none."""
+    if not folder.exists():
+        raise InputError("it is a link to nothing")
+    config = read_config(folder)
+    settings = TrainSettings.from_stored(config)
+    if not (folder / RESULT).exists():
+        raise InputError("it has not finished")
+    try:
+        result = read_result(folder)
+        if not result["finished"]:
+            raise InputError("it has not finished")
+        history = History.from_dict(result) if "matches" in result else first_release_history(folder, config, result)
+        if is_own(settings.game) or not load_game(settings.game).has_dice:  # own code is not run to find out
+            history.count_repeats_once(settings.eval.players, result.get("max_points", 3))
+        keys = settings.learning() | {key: result[key] for key in _CIRCUMSTANCES} | {"release": _releases(folder)}
+        matches = history.against(opponent)
+        if not matches or matches[-1].step != result["games"]:
+            raise InputError(f"its log holds no final match against {opponent}")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"its files cannot be read: {error!r}") from None
+    del keys["seed"]
+    keys["extended_after"] = "+".join(f"{stage.games}_games_{stage.settings}" for stage in history.stages) or None
+    keys["ranks"] = result.get("ranks", 1)
+    keys["init_weights"] = history.parent.weights if history.parent else None
+    keys |= flatten({"opponent": history.opponents[opponent]})
+    keys |= {key: keys[key].replace(os.sep, "/").removeprefix("./").rstrip("/") for key in _PATHS if keys[key]}
+    keys |= {"tag": settings.tag} | {f"{key}_digest": digest for key, digest in history.inputs.items()}
+    schedules = {}
+    for name, spent in (("start", 0), ("end", 1)):
+        schedules[f"lam_{name}"] = lam_at(settings.td, spent)
+        schedules[f"lr_{name}"] = learning_rate_at(settings.optim, spent)
+    counts = {key: result[key] for key in ("cut_off", "max_points") if key in result}  # the first release's has neither
+    return Run(folder, settings.seed, keys, history, matches, schedules=schedules, **counts)
+
+
+def usual_opponent(folders: Iterable[Path], preferred: str) -> str:
+    """The `preferred` label if any of these runs has played it, and otherwise the first that one has."""
+    labels: list[str] = []
+    for folder in folders:
+        with suppress(OSError, ValueError, KeyError, TypeError):  # such a run is left out later, with its cause
+            labels += read_result(folder)["evaluations"]
+    return labels[0] if labels and preferred not in labels else preferred
+
+
+def _releases(folder: Path) -> str:
+    """Those of rlgames that have worked on the run."""
+    return "+".join(dict.fromkeys(versions["rlgames"] for versions in read_versions(folder)))

@@ -1,0 +1,213 @@
+"""An algorithm at work: its methods are called on the right threads and seeds, and what they give back is checked."""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import reduce
+from typing import Any, NamedTuple
+
+import torch
+
+from rlgames.compiled.streams import stream
+from rlgames.cpu_time import with_helpers
+from rlgames.errors import InputError, RunError
+from rlgames.games.turns import Columns
+from rlgames.models.device_memory import memory_advice
+from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.network import ValueNetwork
+from rlgames.models.policy import PolicyNetwork
+from rlgames.models.stored import StoredNetwork, seeded, torch_threads
+from rlgames.own_code import user_code_errors
+from rlgames.parallel import thread_count
+from rlgames.players.loaded import LoadedPlayers
+from rlgames.training.algorithms import Algorithm, algorithm_class
+from rlgames.training.algorithms.algorithm import Tools
+from rlgames.training.learner import Learner, without_denormals
+from rlgames.training.packing import objects_in, pack, unpack
+from rlgames.training.samples import Samples, as_arrays, joined
+from rlgames.training.selfplay.games import Round
+from rlgames.training.selfplay.slots import Slots
+from rlgames.training.selfplay.tally import Tally
+from rlgames.training.settings import TrainSettings
+
+
+class Collected(NamedTuple):
+    samples: Samples
+    games: int
+    cut_off: int = 0  # those of the games that reached the turn limit
+    child_cpu_seconds: float = 0.0  # of an opponent's own process
+    slots: Slots | None = None  # with the games that go on into the next round
+    tally: Tally = Tally()
+
+    @classmethod
+    def join(cls, parts: Sequence["Collected"]) -> "Collected":
+        samples, games, cut_off, seconds, slots, tallies = zip(*parts, strict=True)
+        counts = (sum(games), sum(cut_off), sum(seconds))
+        return cls(joined(samples), *counts, slots[0] and Slots.join(slots), reduce(Tally.plus, tallies))
+
+
+def new_network(settings: TrainSettings, loaded: LoadedPlayers) -> StoredNetwork:
+    """Untrained, on the CPU."""
+    kind, seed = algorithm_class(settings), stream(settings.seed, "weights")
+    if kind.choose is not Algorithm.choose:
+        return PolicyNetwork(settings.algorithm, settings.options, settings.model, seed, loaded.game)
+    if kind.new_module is not Algorithm.new_module:
+        raise InputError(f"algorithm: {settings.algorithm} has a module of its own, and so needs the method choose")
+    return ValueNetwork(settings.model, seed, loaded.game)
+
+
+class AlgorithmRunner:
+    def __init__(self, settings: TrainSettings, loaded: LoadedPlayers, network: StoredNetwork) -> None:
+        """It takes the network to the device."""
+        device = loaded.backend.device
+        with memory_advice("for the network's weights", "Lower model.hidden, or give device=cpu."):
+            self.network = network.to(device)
+        module = self.network.module if isinstance(self.network, PolicyNetwork) else self.network
+        if isinstance(module, ValueNetwork):
+            loaded.backend.speed_up_learning(module)
+        self.learner = Learner(module, settings.optim, device)
+        self.threads = max(thread_count(settings.threads) // 2, 1)  # for learning. The others are for self-play
+        self._own_code = " or ".join(settings.own_code)
+        self._actor: Any = None  # the latest
+        self._logged: deque[tuple[str, Any]] = deque()
+        with self._errors(InputError), self._seeded(stream(settings.seed, "start")):
+            self.algorithm = algorithm = algorithm_class(settings)(**settings.options)
+            self._given = {
+                **{"game": loaded.game, "model": settings.model, "device": device, "settings": settings},
+                **{"module": module, "optimiser": self.learner.optimiser},
+                "_tools": Tools(loaded.backend, self.learner, self._log),
+            }
+            vars(algorithm).update(self._given | vars(algorithm), kept_rounds=[])
+            self._require_given_parts()
+            algorithm.start()
+            self._require_given_parts()
+        self._objects_at_start = self._objects_in(self._packed({}, InputError))
+
+    def packed_state(self, tensors: dict[str, torch.Tensor]) -> Any:
+        """The algorithm's own, as `packing` has it. State that a resumed run could not restore is an error now."""
+        with self._errors(RunError):
+            self._require_given_parts()
+        packed = self._packed(tensors, RunError)
+        if late := self._objects_in(packed) - self._objects_at_start:
+            raise RunError(
+                f"{self._own_code} keeps state that cannot be saved and restored: it made a {next(iter(late))} after "
+                "`start`. Only copies of its module may come later."
+            )
+        return packed
+
+    def state_for_playing(self) -> tuple[Any, dict[str, torch.Tensor]]:
+        """What another process needs, beside the weights, to freeze the same actor. `restore_state` takes it."""
+        kept_rounds, self.algorithm.kept_rounds = self.algorithm.kept_rounds, []
+        try:
+            tensors: dict[str, torch.Tensor] = {}
+            return self.packed_state(tensors), tensors
+        finally:
+            self.algorithm.kept_rounds = kept_rounds
+
+    def restore_state(self, packed: Any, tensors: dict[str, torch.Tensor]) -> None:
+        algorithm = self.algorithm
+        algorithm.load_state_dict(unpack(packed, tensors, algorithm.state_dict(), algorithm.module))
+
+    def _packed(self, tensors: dict[str, torch.Tensor], kind: type[InputError | RunError]) -> Any:
+        try:
+            return pack(self.algorithm.state_dict(), tensors)
+        except TypeError as error:
+            raise kind(f"{self._own_code} keeps state that cannot be saved and restored: {error}") from None
+
+    def _objects_in(self, packed: Any) -> Counter[str]:
+        return Counter(kind for kind in objects_in(packed) if kind != type(self._given["module"]).__name__)
+
+    def _require_given_parts(self) -> None:
+        for name, value in self._given.items():
+            if vars(self.algorithm).get(name) is not value:
+                raise TypeError(f"self.{name} is the run's, and must stay as it is. Give yours another name")
+
+    def freeze(self) -> Any:
+        with self._errors(RunError), torch_threads(1):
+            self._actor = self.algorithm.freeze()
+        return self._actor
+
+    def collect(self, actor: Any, games: Round) -> Collected:
+        key = "td.games_per_round" if games.slots is None else "td.games_at_once"
+        memory = memory_advice("in self-play", f"Start the run again with a lower {key}.")
+        samples: Samples
+        if self.algorithm.online:
+            with self._learning(games), memory:
+                samples = _checked(self.algorithm.collect(actor, games))
+        else:
+            with self._errors(RunError), torch.no_grad(), torch_threads(1), memory:
+                given = self.algorithm.collect(actor, games)
+                samples = dict(given) if games.self_play.is_on_device else _checked(given)
+        return Collected(samples, len(games.numbers), games.cut_off, games.child_cpu_seconds, games.slots, games.tally)
+
+    def learn(self, samples: Samples, games: Round) -> None:
+        advice, games.actor = "Start the run again with a lower optim.batch_size.", self._actor
+        with self._learning(games), memory_advice("while it learnt", advice):
+            self.algorithm.learn(samples, games)
+
+    def forget_figures(self) -> None:
+        self._logged.clear()
+
+    def figures(self) -> dict[str, list[float]]:
+        """What the algorithm has logged since it was last asked. A loss that shows divergence is an error."""
+        figures = defaultdict(list)
+        while self._logged:
+            name, value = self._logged.popleft()
+            figures[name].append(float(value))
+        for loss in figures.get("loss", ()):
+            if not (math.isfinite(loss) and abs(loss) <= self.algorithm.max_loss):
+                raise NotFiniteError(f"the loss is {loss:.3g}")
+        return figures
+
+    def check(self, recent: Samples | None) -> None:
+        """Raise if the last steps broke the network. `recent` are the samples that they learnt from."""
+        if not self.network.is_finite():
+            raise NotFiniteError("the weights are not finite numbers")
+        if recent is not None:
+            with self._errors(RunError), torch.no_grad(), torch_threads(1):
+                self.algorithm.check(recent)
+
+    def _log(self, name: str, value: Any) -> None:
+        """A tensor is read only later, since that waits for its device."""
+        if isinstance(value, torch.Tensor) and value.numel() != 1:
+            raise TypeError(f"the figure {name} must be one number, not a tensor {list(value.shape)}")
+        self._logged.append((name, value.detach() if isinstance(value, torch.Tensor) else float(value)))
+
+    @contextmanager
+    def _learning(self, games: Round) -> Iterator[None]:
+        self.learner.set_rate(games.rate)
+        with (
+            self._errors(RunError),
+            self._seeded(games.key),
+            torch_threads(self.threads),
+            with_helpers(self.threads - 1),
+            without_denormals(),
+        ):
+            try:
+                self.network.train()
+                self.learner.set_mode("train")
+                yield
+                self.learner.set_mode("eval")
+            except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
+                raise NotFiniteError("the gradients are not finite numbers") from None
+
+    def _seeded(self, seed: int) -> Any:
+        """Built-in code takes nothing from the global generators, and so need not wait for its turn at them."""
+        return seeded(seed) if self._own_code else nullcontext()
+
+    def _errors(self, kind: type[InputError | RunError]) -> Any:
+        """With a user's code in play, a failure gets their line."""
+        return user_code_errors(self._own_code, kind, passing=(RunError,)) if self._own_code else nullcontext()
+
+
+def _checked(samples: Any) -> Columns:
+    if not isinstance(samples, Mapping) or not samples:
+        raise TypeError(f"`collect` must return a dictionary of arrays, not {type(samples).__name__}")
+    arrays = as_arrays({str(name): column for name, column in samples.items()})
+    if any(array.dtype.kind not in "biuf" for array in arrays.values()):
+        raise TypeError("`collect` must return arrays of numbers")
+    if len({array.shape[:1] for array in arrays.values()}) > 1 or not all(array.ndim for array in arrays.values()):
+        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items())
+        raise TypeError(f"`collect` must return arrays with equally many rows, not {shapes}")
+    return arrays

@@ -1,0 +1,88 @@
+"""A rank other than 0. It opens no run's folder, and keeps nothing from one round to the next that a run needs."""
+
+import time
+from collections.abc import Collection
+from contextlib import ExitStack
+
+from rlgames.errors import InputError, RunError
+from rlgames.own_code import is_own
+from rlgames.parallel import noted_signals, thread_count
+from rlgames.training.algorithm_runner import AlgorithmRunner, new_network
+from rlgames.training.distributed.link import Link
+from rlgames.training.distributed.protocol import Done, Prepare, Ready, Work, digests_of, require_possible
+from rlgames.training.preparation import prepare
+from rlgames.training.selfplay.games import Round
+from rlgames.training.settings import TrainSettings
+from rlgames.training.state import RunState
+from rlgames.training.workers import Threads, own_claim
+
+
+def follow(link: Link, trusted: Collection[str] = ()) -> None:
+    """Carry out orders until the leader has no more. A signal to stop is passed on to the leader, which saves.
+
+    It runs only the code and programs that are `trusted`, whatever an order names.
+    An error that cannot be sent as an answer ends this process, and the leader then notices that it is gone.
+    """
+    with link.in_lockstep(), noted_signals() as signals, ExitStack() as run:
+        while (order := link.next_order()) is not None:
+            answer: Ready | Done | Exception
+            try:
+                if isinstance(order, Prepare):
+                    run.close()
+                    follower = _Follower(link, order, trusted, run)
+                    answer = follower.ready
+                else:
+                    answer = follower.work(order)._replace(signals=signals[:])
+                    signals.clear()
+            except (InputError, RunError) as error:
+                if link.is_broken:
+                    raise
+                answer = InputError(str(error)) if isinstance(error, InputError) else error
+            link.answer(answer)
+
+
+def settings_of(order: Prepare, device: str, trusted: Collection[str]) -> TrainSettings:
+    """The leader's, but for the device, the matches, and this rank's own names for any code."""
+    ours = {"device": device, "eval": {"opponents": []}, "trust": [name for name in trusted if is_own(name)]}
+    settings = TrainSettings.from_dict(order.config | ours)
+    try:
+        return settings.with_trusted_code(trusted)
+    except InputError as error:
+        raise InputError(
+            f"each rank must name the run's code, on its command line or in across_ranks: {error}"
+        ) from None
+
+
+class _Follower:
+    def __init__(self, link: Link, order: Prepare, trusted: Collection[str], run: ExitStack) -> None:
+        if order.on_gpus:
+            link.require_gpus()
+        device = f"cuda:{link.launch.local_rank}" if order.on_gpus else "cpu"
+        link.use_device(device)
+        settings = settings_of(order, device, trusted)
+        self._link, self._self_play = link, prepare(settings, recorded=order.networks)
+        RunState.rehearse(settings, self._self_play)
+        loaded, threads = self._self_play.loaded, thread_count(settings.threads)
+        self._runner = AlgorithmRunner(settings, loaded, new_network(settings, loaded))
+        self._threads = run.enter_context(Threads(self._runner, threads))
+        self.ready = Ready(threads, digests_of(settings, self._self_play))
+
+    def work(self, order: Work) -> Done:
+        runner, link, started = self._runner, self._link, time.process_time()
+        game = self._self_play.loaded.game
+        runner.network.load_state_dict(order.weights)
+        if order.state:
+            runner.restore_state(*order.state)
+        actor = runner.freeze()
+        if order.lesson:
+            samples, plan = order.lesson
+            with link.in_lockstep(), runner.learner.shared(link):
+                require_possible(game, samples)
+                runner.learn(samples, Round(self._self_play, *plan))
+        shares = [Round(self._self_play, *plan) for plan in order.shares]
+        for share in shares:
+            require_possible(game, {}, share.slots)
+        claim = own_claim(link.rank) if self._self_play.wants_one_share else link.claim
+        collected = self._threads.play(actor, shares, claim)
+        runner.forget_figures()  # the curves have those of the leader's share
+        return Done(collected, time.process_time() - started, [])

@@ -1,0 +1,107 @@
+"""What training tells its listeners."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from rlgames.evaluation.history import History, Parent, PastGrade, PastMatch, PastTruth, Stage
+from rlgames.evaluation.matches.results import MatchResult
+
+
+@dataclass(frozen=True)
+class Started:
+    resumed: bool
+    games: int
+    spent: float  # the share of the budget
+    device: str
+    evaluator: str
+    threads: int
+    history: History
+    notes: tuple[str, ...]  # the algorithm's own sentences, and why the network does not run fused
+    edited_code: tuple[str, ...]  # the own code whose file has changed since the run was last saved
+    ranks: int = 1
+    shares_learning: bool = False  # or else rank 0 learns alone
+    self_play: str = "host"  # or "device", if self-play stays there
+
+
+class Measure(NamedTuple):
+    """One part of a run's evaluation."""
+
+    kind: type  # of the report that it gives
+    opponent: str | None  # of a match
+
+    @classmethod
+    def of(cls, report: "Report") -> "Measure":
+        return cls(type(report), report.opponent if isinstance(report, MatchPlayed) else None)
+
+
+@dataclass(frozen=True)
+class Learned:
+    """The rounds since the last such report."""
+
+    games: int
+    spent: float
+    figures: dict[str, float]  # the mean of each that the algorithm has logged, such as `loss`
+    learning_rate: float
+    lam: float
+    games_per_second: float  # of wall time, evaluation aside
+    cpu_seconds: float  # since the run began
+    wall_seconds: float
+    eval_wall_seconds: float  # which are part of those
+    slowest: Measure | None = None  # that which has taken the most of them
+
+
+@dataclass(frozen=True)
+class MatchPlayed:
+    games: int
+    opponent: str
+    result: MatchResult
+    cpu_seconds: float  # of training, so far
+
+
+@dataclass(frozen=True)
+class Examined:
+    games: int
+    figures: dict[str, float]  # of the run's health
+
+
+@dataclass(frozen=True)
+class Collapsed:
+    games: int
+    message: str  # what shows it, and what to try
+
+
+Report: TypeAlias = Started | Learned | MatchPlayed | Examined | PastGrade | PastTruth | Collapsed
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    finished: bool  # False if it was stopped before its budget was spent
+    games: int
+    cpu_seconds: float
+    wall_seconds: float
+    eval_cpu_seconds: float
+    eval_wall_seconds: float
+    evaluations: dict[str, Any]
+    device: str
+    evaluator: str
+    threads: int
+    code: str | None  # a fingerprint of the files of any own code; one for each version, joined by +
+    checkpoint: str
+    folder: str
+    game: str
+    max_points: int  # that one of its games can be worth
+    algorithm: str
+    cut_off: int = 0  # games of self-play that reached the turn limit
+    collapse: str | None = None  # if the network is broken: what shows it, and what to try
+    parent: Parent | None = None  # of a run from `init`. Its games and CPU time are not in those above
+    opponents: dict[str, dict[str, Any]] = field(default_factory=dict)  # by label: the settings it was played with
+    matches: list[PastMatch] = field(default_factory=list)
+    tag: str | None = None
+    evaluator_reason: str | None = None  # why that is torch, where the fused evaluator was open to it
+    inputs: dict[str, str] = field(default_factory=dict)  # digests of the files behind `td.starts` and `td.opponent`
+    ranks: int = 1  # the processes that shared the run when it ended. `threads` are those of rank 0
+    self_play: str = "host"  # or "device", if dice, moves and samples stayed there
+    grades: list[PastGrade] = field(default_factory=list)  # on `eval.positions`
+    stages: list[Stage] = field(default_factory=list)  # that came before `extend`. The figures above include them
+    objective: float | None = None  # for a tuner to maximise: the last ppg against the first of `eval.opponents`
+    exact: list[PastTruth] = field(default_factory=list)  # in a solved game

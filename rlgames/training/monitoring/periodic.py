@@ -1,0 +1,206 @@
+"""What is measured in the course of training: matches, grades, exact figures and health."""
+
+import hashlib
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rlgames.cpu_time import Stopwatch
+from rlgames.errors import InputError
+from rlgames.evaluation.history import PastGrade, PastMatch, PastTruth, with_version
+from rlgames.evaluation.matches.exact import compile_flow
+from rlgames.evaluation.matches.openings import opening_turns
+from rlgames.evaluation.matches.play import Match
+from rlgames.evaluation.matches.results import join, summarise
+from rlgames.evaluation.positions.grade import answer, mark
+from rlgames.evaluation.positions.problems import Problem, read_problems
+from rlgames.games.contract import Game
+from rlgames.models.evaluator import Evaluator, NotFiniteError
+from rlgames.models.policy import PolicyNetwork
+from rlgames.own_code import code_digest
+from rlgames.players import Perfect, Player
+from rlgames.players.agent import Agent
+from rlgames.players.loaded import LoadedPlayers
+from rlgames.players.network import network_agent
+from rlgames.players.policy import PolicyAgent
+from rlgames.settings import changes_between
+from rlgames.training.budget import Budget
+from rlgames.training.monitoring.events import Examined, MatchPlayed, Report
+from rlgames.training.monitoring.exact_curve import is_small, truth_of, wants_truth
+from rlgames.training.monitoring.health import health_of
+from rlgames.training.selfplay.tally import Tally
+from rlgames.training.settings import TrainSettings
+from rlgames.training.state import RunState
+
+_CODE = "code_digest"
+_EXACT_PART = 0.5
+
+
+@dataclass(frozen=True)
+class _InTraining(Player):
+    """The network that is being trained, which has no file yet."""
+
+    @property
+    def label(self) -> str:
+        return "in training"
+
+    def open(self, loaded: LoadedPlayers) -> Agent:
+        assert loaded.learner is not None
+        return network_agent(loaded.learner) if isinstance(loaded.learner, Evaluator) else PolicyAgent(loaded.learner)
+
+
+class PeriodicEvaluation:
+    def __init__(
+        self, settings: TrainSettings, loaded: LoadedPlayers, threads: int, state: RunState, budget: Budget
+    ) -> None:
+        """Refuses an opponent that has changed under its label, since its matches would join those of the old one."""
+        self._settings, self._seed, history = settings.eval, settings.seed, state.history
+        self._loaded, self._threads, self._state, self._budget = loaded, threads, state, budget
+        self._history, self._progress = history, state.progress
+        if not loaded.game.has_dice:
+            history.count_repeats_once(settings.eval.players, loaded.game.max_points)
+        self._wants_truth = wants_truth(settings, loaded.game)
+        self._problems, self._problems_digest = graded_positions(settings, loaded.game)
+        if self._problems and history.grades and history.grades[-1].positions != self._problems_digest:
+            raise InputError("eval.positions: the run's curve has other positions. Give those, or null.")
+        self._opponents = {label: self._description(label) for label in settings.eval.players}
+        self.edited_code: list[str] = []  # of opponents, since they were last played
+        for label in sorted(history.opponents.keys() & self._opponents.keys()):
+            before, now = history.opponents[label], self._opponents[label]
+            if changes := _changes(before, now):
+                raise InputError(
+                    f"eval.players.{label}: the run has played this opponent, and its curve keeps its settings: "
+                    f"{changes}. Give the new opponent a label of its own, and put that in eval.opponents."
+                )
+            if _CODE in before and _CODE in now:
+                now[_CODE] = with_version(before[_CODE], now[_CODE])
+                self.edited_code += [now["code"]] if now[_CODE] != before[_CODE] else []
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self._due_opponents()) or self._is_grade_due() or self._is_truth_due() or self.is_health_due
+
+    @property
+    def is_health_due(self) -> bool:
+        return self._budget.is_point_due(self._state.reported)
+
+    def measure(self, stop: threading.Event) -> Iterator[Report]:
+        """Whatever is due. Note the results and their cost in the run's state."""
+        if not self.is_due:
+            return
+        progress, started = self._progress, time.perf_counter()
+        learner = self._loaded.freeze(self._state.runner.network)
+        try:
+            if self.is_health_due:
+                yield Examined(progress.games, health_of(self._state, learner, self._loaded))
+                self._state.tally, self._state.reported = Tally(), self._budget.place()
+            if self._is_grade_due():
+                yield self._grade(learner)
+            if self._is_truth_due():
+                yield self._truth(learner)
+            for label in self._due_opponents():
+                yield self._play(label, learner, stop)
+        finally:
+            progress.eval_wall_seconds += time.perf_counter() - started
+
+    def warm_up(self) -> None:
+        """Compile what the measurements need."""
+        learner = self._loaded.freeze(self._state.runner.network)
+        with suppress(NotFiniteError):  # the run itself reports that
+            health_of(self._state, learner, self._loaded)
+        if self._wants_truth:
+            compile_flow(self._loaded.game, self._loaded.table.solution.scores)
+        for label in self._settings.opponents:
+            self._match(label, learner, "warm-up").play_pairs(range(1))
+
+    def _due_opponents(self) -> list[str]:
+        latest = self._progress.evaluations
+        return [label for label in self._settings.opponents if self._budget.is_match_due(label, latest.get(label))]
+
+    def _is_grade_due(self) -> bool:
+        grades = self._history.grades
+        return bool(self._problems) and self._budget.is_point_due(asdict(grades[-1]) if grades else None)
+
+    def _is_truth_due(self) -> bool:
+        """After its first point it gets a part of the time for evaluation, and passes over those that need more."""
+        points = self._history.exact
+        if not (self._wants_truth and self._budget.is_point_due(asdict(points[-1]) if points else None)):
+            return False
+        if self._settings.max_share and not is_small(self._loaded.game):
+            return self._budget.spent == 1
+        return not points or self._budget.can_afford(sum(point.wall_seconds for point in points[1:]) / _EXACT_PART)
+
+    def _truth(self, learner: Evaluator | PolicyNetwork) -> PastTruth:
+        progress, wall = self._progress, time.perf_counter()
+        with Stopwatch() as cpu:
+            turns = opening_turns(self._loaded.game, self._settings.random_turns, [(_InTraining(), Perfect())])
+            truth = truth_of(replace(self._loaded, learner=learner), _InTraining(), self._threads, turns)
+        progress.eval_cpu_seconds += cpu.seconds
+        place = (progress.games, progress.cpu_seconds, self._budget.place()["point"])
+        point = PastTruth(*place, **truth._asdict(), wall_seconds=time.perf_counter() - wall)
+        self._history.exact.append(point)
+        return point
+
+    def _play(self, label: str, learner: Evaluator | PolicyNetwork, stop: threading.Event) -> MatchPlayed:
+        """On fresh dice."""
+        progress, history = self._progress, self._history
+        match = self._match(label, learner, f"periodic/{progress.games}")
+        result = summarise(join(match.play(self._budget.match_games(label), self._threads, stop)), self._loaded.game)
+        progress.evaluations[label] = self._budget.place() | asdict(result)
+        progress.eval_cpu_seconds += result.cpu_seconds.player + result.cpu_seconds.opponent
+        history.opponents[label] = self._opponents[label]
+        history.matches[:] = [each for each in history.matches if (each.opponent, each.step) != (label, progress.games)]
+        point = self._budget.place()["point"] if self._settings.points else None
+        figures = (result.games, result.win_rate, result.ppg, point, result.different_games)
+        history.matches.append(PastMatch(label, progress.games, progress.cpu_seconds, *figures))
+        return MatchPlayed(progress.games, label, result, progress.cpu_seconds)
+
+    def _grade(self, learner: Evaluator | PolicyNetwork) -> PastGrade:
+        loaded, problems, progress = replace(self._loaded, learner=learner), self._problems, self._progress
+        marks = mark(loaded.game, problems, answer(loaded, _InTraining(), problems, self._seed, self._threads))
+        progress.eval_cpu_seconds += marks.cpu_seconds
+        figures = (self._budget.place()["point"], self._problems_digest, marks.accuracy, marks.mean_loss)
+        self._history.grades.append(grade := PastGrade(progress.games, progress.cpu_seconds, *figures))
+        return grade
+
+    def _description(self, label: str) -> dict[str, Any]:
+        """An opponent's settings, any random opening and, if it is in play, digests of its weights and own code."""
+        player, digests = self._settings.players[label], {}
+        if label in self._settings.opponents:
+            digests["weights"] = "+".join(self._loaded.sources[name]["weights"] for name in player.checkpoints)
+            digests[_CODE] = code_digest(player.own_code) or ""
+        extras = digests | {"random_turns": self._opening(label)}
+        return player.to_dict() | {key: value for key, value in extras.items() if value}
+
+    def _opening(self, label: str) -> int:
+        pairing = (_InTraining(), self._settings.players[label])
+        return opening_turns(self._loaded.game, self._settings.random_turns, [pairing])
+
+    def _match(self, label: str, learner: Evaluator | PolicyNetwork, purpose: str) -> Match:
+        loaded, opponent = replace(self._loaded, learner=learner), self._settings.players[label]
+        return Match(loaded, _InTraining(), opponent, self._seed, purpose, random_turns=self._opening(label))
+
+
+def graded_positions(settings: TrainSettings, game: Game) -> tuple[list[Problem], str]:
+    """Those of `eval.positions`, and a digest of them."""
+    if settings.eval.positions is None:
+        return [], ""
+    problems = read_problems(game, Path(settings.eval.positions), "eval.positions")
+    text = repr([(each.state.tolist(), each.chance, sorted(each.answers.items())) for each in problems])
+    return problems, hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _changes(before: dict[str, Any], now: dict[str, Any]) -> str:
+    """Files may have moved: a checkpoint counts by its weights where those are known, and own code by its name."""
+    ignored = (_CODE, "checkpoint" if "weights" in before and "weights" in now else "weights")
+
+    def essentials(description: dict[str, Any]) -> dict[str, Any]:
+        kept = {key: value for key, value in description.items() if key not in ignored}
+        return kept | {"code": re.split("[:.]", kept["code"])[-1]} if kept.get("code") else kept
+
+    return changes_between(essentials(before), essentials(now))

@@ -1,0 +1,1 @@
+"""The games that an algorithm learns from, played whole or in slots."""

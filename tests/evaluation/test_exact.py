@@ -1,0 +1,158 @@
+"""Exact matches, and the exact curves of training."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rlgames as library
+from rlgames import api
+from rlgames.games import load_game
+from rlgames.games.batch import batch
+from rlgames.games.contract import ONGOING
+from rlgames.players import Network, Own, Perfect, Pubeval
+from rlgames.players.loaded import LoadedPlayers
+from rlgames.search.graph import graph
+from rlgames.training.monitoring.exact_curve import truth_of
+from tests import waiting_game
+from tests.support import ROOT, curves_in, opened, result_of, turn_of, weights_in
+
+GAME = "game=hypergammon_1"
+TINY = (GAME, "model.hidden=[16]", "td.games_per_round=50", "games=200", "eval.games=20", "eval.every=100")
+
+
+def by_linear_equations(player, opponent):
+    """The outcomes for the first player, with one unknown for each position and side to move."""
+    game = load_game("hypergammon_1")
+    rules, states = batch(game), batch(game).positions_after(graph(game).states_of(graph(game).live))
+    numbers, count = {state.tobytes(): number for number, state in enumerate(states)}, len(states)
+    steps, endings = np.zeros((21, 2 * count, 2 * count)), np.zeros((21, 2 * count, 6))
+    for side, agent in enumerate(opened(each, game) for each in (player, opponent)):
+        for roll in range(21):
+            reached, rolls = states.copy(), np.full(count, roll)
+            for i, result in enumerate(rules.advance(reached, rolls, agent.choose(turn_of(states, rolls)))):
+                if result == ONGOING:
+                    steps[roll, side * count + i, (1 - side) * count + numbers[reached[i].tobytes()]] = 1
+                else:
+                    endings[roll, side * count + i] = game.outcomes.points == (-result if side else result)
+    later, first = (
+        [np.tensordot(game.probabilities_on(turn), each, 1) for each in (steps, endings)] for turn in (1, 0)
+    )
+    outcomes = first[0] @ np.linalg.solve(np.eye(2 * count) - later[0], later[1]) + first[1]
+    return outcomes[numbers[game.start.tobytes()] :: count].mean(axis=0)
+
+
+def test_an_exact_match_agrees_with_linear_equations(rlgames):
+    library.save(library.new_model(game="hypergammon_1", seed=0), "net")
+    shown = rlgames("evaluate", GAME, "player.checkpoint=net", "opponent=perfect", "exact=true", "out=run").out
+    outcomes, result = by_linear_equations(Network("net"), Perfect()), result_of("run")
+    expected = {
+        "ppg": outcomes @ [3, 2, 1, -1, -2, -3],
+        "win_rate": outcomes[:3].sum(),
+        "backgammon_loss_rate": outcomes[5],
+    }
+    for name, value in expected.items():
+        assert result[name]["low"] - 1e-12 <= value <= result[name]["high"] + 1e-12
+        assert result[name]["high"] - result[name]["low"] < 1e-5
+    assert (result["games"], "exact result" in shown) == (0, True)
+    assert "stored result" in rlgames("evaluate", "resume=run").out
+
+
+@pytest.mark.slow
+def test_played_games_agree_with_it_and_perfect_judges_their_luck():
+    players = {"game": "hypergammon_2", "player": Perfect(), "opponent": Pubeval()}
+    exact = api.evaluate(api.EvaluateSettings(**players, exact=True), quiet=True)
+    played = api.evaluate(api.EvaluateSettings(**players, games=20_000, luck=True, judge="perfect"), quiet=True)
+    for estimate in (played.ppg, played.adjusted.ppg):
+        assert abs(estimate.mean - exact.ppg.mean) < 2 * estimate.margin
+    assert played.adjusted.ppg.margin < played.ppg.margin / 2
+    assert exact.figure.exists()
+
+
+def test_perfect_against_itself_is_level_and_its_luck_is_all_there_is():
+    players = {"game": "hypergammon_1", "player": Perfect(), "opponent": Perfect()}
+    assert api.evaluate(api.EvaluateSettings(**players, exact=True), quiet=True).ppg.mean == pytest.approx(0, abs=1e-5)
+    played = api.evaluate(api.EvaluateSettings(**players, games=20, luck=True, judge="perfect"), quiet=True)
+    assert played.adjusted.ppg.mean == pytest.approx(0, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("player=pubeval",), "exact=true needs a game that can be solved"),
+        ((GAME, "player=perfect", "opponent=random"), "opponent: exact=true needs one that always moves alike"),
+        ((GAME, "player=rollout", "player.checkpoint=perfect"), "rollout samples"),
+        ((GAME, "player=perfect", "games=100"), "games: is for a match that is played"),
+        ((GAME, "player=perfect", "luck=true"), "luck: is for a match that is played"),
+    ],
+)
+def test_what_cannot_be_exact_is_refused(rlgames, words, message):
+    status, _, error = rlgames("evaluate", "exact=true", *words)
+    assert (status, message in error) == (2, True), error
+
+
+@pytest.mark.slow
+def test_a_users_player_must_repeat_its_moves(rlgames):
+    Path("mine.py").write_text(
+        "import random\n"
+        "def first(decision): return decision.moves[0]\n"
+        "def anyone(decision): return random.choice(decision.moves)\n"
+        "def seldom(decision): return decision.moves[decision.rng.random() < 0.02]\n"
+    )
+    words = ("evaluate", "game=tic_tac_toe", "opponent=perfect", "exact=true")
+    assert rlgames(*words, "player=mine.py:first", "out=run").status == 0
+    assert result_of("run")["ppg"]["mean"] == -1
+    for name in ("anyone", "seldom"):
+        status, _, error = rlgames(*words, f"player=mine.py:{name}")
+        assert (status, "does not always make the same move" in error) == (1, True)
+
+    assert rlgames("evaluate", "resume=run", "trust=[mine.py:first]").status == 0
+    Path("mine.py").write_text("def first(decision): return decision.moves[-1]\n")
+    status, _, error = rlgames("evaluate", "resume=run", "trust=[mine.py:first]")
+    assert (status, "the code of mine.py:first" in error) == (2, True)
+
+
+@pytest.mark.slow
+def test_games_that_never_end_are_named():
+    loaded = LoadedPlayers.prepare(
+        f"{ROOT}/tests/waiting_game.py:WAITS_LAST", [waiter := Own(waiting_game.waits), Perfect()]
+    )
+    truth = truth_of(loaded, waiter, 1)
+    assert (truth.loss, truth.endless) == pytest.approx((0.5, 0.5), abs=1e-5)
+
+
+def test_training_logs_the_loss_that_evaluate_computes_and_learns_the_same_without(rlgames):
+    assert "against perfect: loses exactly" in rlgames("train", *TINY, "out=run").out
+    points = result_of("run")["exact"]
+    assert [step for step, _ in curves_in("run")["exact/loss"]] == [point["step"] for point in points] == [0, 100, 200]
+    assert rlgames("evaluate", GAME, "player.checkpoint=run", "opponent=perfect", "exact=true", "out=match").status == 0
+    assert points[-1]["loss"] == pytest.approx(-result_of("match")["ppg"]["mean"], abs=1e-5)
+
+    loaded = LoadedPlayers.prepare("hypergammon_1", [Perfect(), Network("run")])
+    after = graph(loaded.game).states_of(graph(loaded.game).live)
+    ours, true = (
+        loaded.game.outcomes.equity(each.outcomes(after)) for each in (loaded.evaluators["run"], loaded.table)
+    )
+    assert points[-1]["value_error_anywhere"] == pytest.approx(np.sqrt(np.square(ours - true).mean()), rel=1e-4)
+
+    assert rlgames("train", *TINY, "eval.exact=false", "out=plain").status == 0
+    assert (result_of("plain")["exact"], weights_in("plain")) == ([], weights_in("run"))
+    assert rlgames("train", "resume=run").status == 0
+    assert result_of("run")["exact"] == points
+
+
+@pytest.mark.parametrize("turns", ["null", 6])
+def test_without_dice_the_exact_loss_is_also_taken_over_random_openings(rlgames, turns):
+    words = ("game=tic_tac_toe", "games=200", "eval.opponents=[random]", f"eval.random_turns={turns}", "out=run")
+    assert "ppg from random openings" in rlgames("train", *words).out
+    loss = result_of("run")["exact"][-1]["loss_from_openings"]
+    assert curves_in("run")["exact/loss_from_openings"][-1] == (200, pytest.approx(loss))
+    words = ("game=tic_tac_toe", "player.checkpoint=run", "opponent=perfect", f"random_turns={turns}", "games=40000")
+    assert rlgames("evaluate", *words, "out=match").status == 0
+    assert loss == pytest.approx(-result_of("match")["ppg"]["mean"], abs=0.015)  # over three standard errors
+    assert loss > 0.05
+
+
+def test_exact_curves_need_a_solved_game(rlgames):
+    status, _, error = rlgames("train", "eval.exact=true")
+    assert (status, "eval.exact=true needs a game that can be solved" in error) == (2, True)

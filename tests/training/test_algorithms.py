@@ -1,0 +1,222 @@
+"""What every algorithm gets from the trainer, and must do in return. A user's own go through the same door."""
+
+import ast
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import yaml
+
+import rlgames as library
+from rlgames import api, own_code
+from rlgames.training.algorithm_runner import Collected
+from rlgames.training.packing import pack, unpack
+from rlgames.training.preparation import prepare
+from rlgames.training.selfplay.games import Round
+from rlgames.training.state import RunState
+from tests.support import ROOT, curves_in, fail_write, result_of, weights_in
+
+LEAF, Q = "td_leaf.py:TdLeaf", "q_learning.py:QLearning"
+CODE = """import copy
+from collections import defaultdict, deque
+
+import numpy as np
+import torch
+
+import rlgames
+
+
+class MonteCarlo(rlgames.Td):
+    def targets(self, actor, played, games):
+        return self.game.outcomes.certain(played.points)
+
+    def loss(self, batch):
+        return (self.module.estimates(batch["afterstates"]) - batch["targets"]).square().sum(dim=1).mean()
+
+
+class Stateful(rlgames.Td):
+    def start(self):
+        self.random, self.seen, self.counts = np.random.default_rng(0), deque(maxlen=2), defaultdict(int)
+        self.league = []
+        self.scale = torch.ones(1, requires_grad=True)
+        self.second = torch.optim.Adam([self.scale], lr=0.1)
+
+    def learn(self, samples, games):
+        self.seen.append((samples["targets"].mean(axis=0), np.float32(self.random.random())))
+        self.counts[len(self.seen), "rounds"] += 1
+        self.second.zero_grad()
+        ((self.scale - self.seen[0][1]) ** 2).sum().backward()
+        self.second.step()
+        self.league = [*self.league[-1:], copy.deepcopy(self.module)]
+        super().learn(samples, games)
+
+    def loss(self, batch):
+        earlier = self.league[0](batch["afterstates"])[:, 0].mean().item()
+        counted = sum(self.counts.values()) % 3 + self.seen[0][0][0].item()
+        return super().loss(batch) * (earlier + self.scale.item() + counted)
+
+
+class Table(rlgames.Algorithm):
+    online = True
+
+    def new_module(self):
+        module = torch.nn.Module()
+        module.register_buffer("values", torch.zeros(2**20))
+        return module
+
+    def choose(self, module, options):
+        return options.best(module.values[options.afterstates @ [1024, 1]].numpy() + options.random / 1e6)
+
+    def collect(self, actor, games):
+        played = games.play(lambda options: self.choose(self.module, options))
+        rows = torch.from_numpy(played.afterstates @ [1024, 1])
+        self.module.values[rows] += 0.1 * (self.tensor(played.points) - self.module.values[rows])
+        return {"points": played.points}
+
+    def learn(self, samples, games):
+        self.log(draws=(samples["points"] == 0).mean())
+"""
+SMALL = ("games=100", "td.games_per_round=20", "checkpoint_every=20", "log_every=20", "eval.every=40", "eval.games=4")
+ALGORITHMS = {
+    "returns": ("model.hidden=[8]",),
+    "one_roll": ("game=hypergammon", "td.target=one_roll", "model.hidden=[8]"),
+    "traces": ("experiment=td_gammon",),
+    "td_leaf": ("game=hypergammon", f"algorithm={LEAF}", "model.hidden=[8]"),
+    "q_learning": (f"algorithm={Q}", "options.width=8", "td.replay=2", "td.epsilon=0.1"),
+    "own_target_and_loss": ("game=connect_four", "algorithm=mine.py:MonteCarlo"),
+    "own_state": ("game=tic_tac_toe", "algorithm=mine.py:Stateful"),
+    "online_table": ("game=tic_tac_toe", "algorithm=mine.py:Table"),
+}
+
+
+@pytest.fixture(autouse=True)
+def _files():
+    Path("mine.py").write_text(CODE)
+    for name in ("td_leaf.py", "q_learning.py"):
+        shutil.copy(ROOT / "examples" / name, name)
+
+
+def named(words, key):
+    return [word for word in words if word.startswith(f"{key}=")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("words", ALGORITHMS.values(), ids=list(ALGORITHMS))
+def test_an_algorithm_learns_saves_resumes_plays_and_is_reported(rlgames, monkeypatch, words):
+    run = ("train", *words, *SMALL, "eval.opponents=[random]", "threads=2")
+    trust = [word.replace("algorithm", "trust") for word in named(words, "algorithm")]
+    assert rlgames(*run, "-m", "seed=0,1", "out=sweep").status == 0
+    whole = Path("sweep/00_seed=0")
+    assert weights_in(whole) != weights_in(min(whole.glob("checkpoints/*")))
+    assert weights_in(whole) != weights_in("sweep/01_seed=1")
+    assert [step for step, _ in curves_in(whole)["eval/random/ppg"]] == [0, 40, 80, 100]
+
+    fail_write(monkeypatch, 11)
+    assert rlgames(*run, "out=broken").status == 1
+    assert re.search("resumed at [1-9]", rlgames("train", "resume=broken", *trust).out)
+    assert weights_in("broken") == weights_in(whole)
+
+    match = ("evaluate", *named(words, "game"), f"player.checkpoint={whole}", "opponent=random", "games=4")
+    assert rlgames(*match, *trust).status == 0
+    assert api.report(api.ReportSettings(folders=["sweep"]), quiet=True).table["seeds"].tolist() == [2]
+    assert rlgames(*[word for word in run if word != SMALL[0]], "minutes=0.002", "out=timed").status == 0
+    assert result_of("timed")["finished"]
+
+
+@pytest.mark.parametrize("name", [name for name in ALGORITHMS if name not in ("traces", "online_table")])
+def test_collecting_does_not_depend_on_how_the_games_are_shared_out(rlgames, name):
+    config = rlgames("train", *ALGORITHMS[name], "eval.opponents=[]", "--cfg", "job").out
+    settings = api.TrainSettings.from_dict({k: v for k, v in yaml.safe_load(config).items() if k != "resume"})
+    self_play = prepare(settings)
+    runner = RunState.fresh(settings, self_play.loaded).runner
+    whole, *parts = (
+        runner.collect(runner.freeze(), Round(self_play, numbers, 0, 0.5, 0, "collect"))
+        for numbers in (range(5), range(2), range(2, 5))
+    )
+    joined = Collected.join(parts).samples
+    ends = joined.get("done", np.zeros(len(next(iter(joined.values()))), bool))  # whose reply is not used
+    for key, column in whole.samples.items():
+        np.testing.assert_allclose(column[~ends], joined[key][~ends], atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("algorithm", "figure"), [(LEAF, "td_error"), (Q, "mean_q")])
+def test_the_examples_learn_tic_tac_toe_and_log_their_own_figures(rlgames, algorithm, figure):
+    words = ("game=tic_tac_toe", f"algorithm={algorithm}", "games=12000", "eval.opponents=[random]", "out=run")
+    assert rlgames("train", *words).status == 0
+    assert result_of("run")["evaluations"]["random"]["ppg"]["low"] > 0.75
+    assert len(curves_in("run")[f"train/{figure}"]) > 20
+
+
+@pytest.mark.parametrize("name", ["td_leaf.py", "q_learning.py", "td_zero.py"])
+def test_the_examples_are_short_and_use_only_public_names(name):
+    text = (ROOT / "examples" / name).read_text("utf-8")
+    nodes = list(ast.walk(ast.parse(text)))
+    assert len(text.splitlines()) < 80
+    assert not [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("rlgames")]
+    assert not [node for node in nodes if isinstance(node, ast.Attribute) and node.attr.startswith("_")]
+    assert set(re.findall(r"\brlgames\.(\w+)", text)) <= set(library.__all__)
+
+
+@pytest.mark.slow
+def test_a_network_without_outcomes_plays_only_under_trust_and_only_alone(rlgames):
+    game = "game=tic_tac_toe"
+    assert rlgames("train", game, f"algorithm={Q}", *SMALL, "options.width=5", "out=q").status == 0
+    match = ("evaluate", game, "player.checkpoint=q", "games=4")
+    assert "runs only if you name it" in rlgames(*match).err
+    assert "only chooses moves" in rlgames(*match, "player=lookahead", f"trust={Q}").err
+    assert rlgames("train", game, f"algorithm={Q}", *SMALL, "options.width=5", "init=q").status == 0
+    assert "does not have the network of" in rlgames("train", game, f"algorithm={Q}", "init=q").err
+    assert library.self_play(library.load("q", trust=Q), 3).done.sum() == 3
+    Path("q_learning.py").write_text(Path("q_learning.py").read_text().replace("best(module(", "best(-module("))
+    assert "has been edited" in rlgames(*match, f"trust={Q}").err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ("certain(played.points)", "certain(played.pionts)", "'pionts' (PATH, line 12)"),
+        ('batch["targets"])', 'batch["target"])', "KeyError: 'target' (PATH, line 15)"),
+        (".sum(dim=1).mean()", ".sum(dim=1)", "`loss` must return one number"),
+        ("(rlgames.Td):\n    def targets", "(object):\n    def targets", "not a subclass of rlgames.Algorithm"),
+        ("(rlgames.Td):\n    def targets", "(rlgames.Algorithm):\n    def targets", "needs the method collect"),
+        ("    def targets", "    def start(self):\n        self.file = sys.stdin\n\n    def targets", "file: a "),
+        (
+            "    def targets",
+            "    def start(self):\n        self.optimiser = 1\n\n    def targets",
+            "self.optimiser is the run's",
+        ),
+        (
+            "        return self.game",
+            "        self.late = torch.nn.Linear(1, 1)\n        return self.game",
+            "made a Linear after",
+        ),
+    ],
+)
+def test_a_mistake_shows_the_users_line_before_any_work(rlgames, before, after, cause):
+    Path("mine.py").write_text(CODE.replace(before, after, 1) + "\nimport sys")
+    status, _, message = rlgames("train", "game=tic_tac_toe", "algorithm=mine.py:MonteCarlo", "out=run")
+    assert status
+    assert cause.replace("PATH", str(Path("mine.py").resolve())) in message
+    assert (message.count("\n"), Path("run").exists()) == (1, False)
+
+
+def test_the_line_is_shown_also_in_an_installed_package(rlgames, monkeypatch):
+    package = Path("environment/lib/site-packages/their_lab").resolve()
+    package.mkdir(parents=True)
+    (package / "__init__.py").write_text("from their_lab.methods import MonteCarlo")
+    (package / "methods.py").write_text(CODE.replace("played.points)", "played.pionts)", 1))
+    monkeypatch.syspath_prepend(package.parent)
+    monkeypatch.setattr(own_code, "_LIBRARIES", (*own_code._LIBRARIES, package.parents[1]))
+    message = rlgames("train", "game=tic_tac_toe", "algorithm=their_lab:MonteCarlo").err
+    assert f"({package / 'methods.py'}, line 12)" in message
+
+
+def test_a_tensor_that_came_after_the_start_goes_back_to_the_device():
+    packed = pack({"there": torch.ones(2, device="meta"), "here": torch.ones(2)}, tensors := {})
+    restored = unpack(packed, {name: torch.ones(2) for name in tensors}, {}, torch.nn.Linear(1, 1, device="meta"))
+    assert (restored["there"].is_meta, restored["here"].is_cpu) == (True, True)
