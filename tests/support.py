@@ -1,13 +1,16 @@
 import errno
 import json
 import os
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from safetensors import safe_open
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -53,6 +56,12 @@ def succeeds(outcome):
 def refused(outcome):
     """The message of a command that was given wrong input."""
     assert outcome.status == 2, outcome
+    return outcome.err
+
+
+def fails(outcome):
+    """The message of a command that began its work and could not finish it."""
+    assert outcome.status == 1, outcome
     return outcome.err
 
 
@@ -111,6 +120,32 @@ def fail_write(monkeypatch, number):
         sync(descriptor)
 
     monkeypatch.setattr(os, "fsync", fsync)
+
+
+@contextmanager
+def full_disk(name, **moment):
+    """The disk is full for one save: the first of a file whose path ends in `name`, which may hold wildcards.
+
+    `full_disk("state.safetensors", games=40)` waits for the save whose records, or their progress, say so.
+    It is an error if the block ends without that save.
+    """
+    replace, failed = os.replace, []
+
+    def replace_or_fail(new, path):
+        if not failed and Path(path).match(name) and (not moment or moment.items() <= _records_in(new).items()):
+            failed.append(path)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        replace(new, path)
+
+    with patch.object(os, "replace", replace_or_fail):
+        yield
+    assert failed, f"{name} was never saved with {moment}"
+
+
+def _records_in(path):
+    with safe_open(path, "np") as file:
+        records = {key: json.loads(text) for key, text in file.metadata().items() if key != "format"}
+    return records | records.get("progress", {})
 
 
 def points_of(after):

@@ -14,7 +14,18 @@ from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.training.algorithms.traces import learn_online
 from tests import naive
-from tests.support import TINY, curves_in, equity, fail_write, games_of, limits_of, points_of, self_play, weights_in
+from tests.support import (
+    TINY,
+    curves_in,
+    equity,
+    fails,
+    full_disk,
+    games_of,
+    limits_of,
+    points_of,
+    self_play,
+    weights_in,
+)
 
 CLASSIC = ("train", "experiment=td_gammon", *TINY)
 
@@ -92,11 +103,11 @@ def test_td_gammon_learns(rlgames):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("words", [CLASSIC, ("train", *TINY, "td.target=one_roll")])
-def test_each_kind_of_target_resumes_exactly(rlgames, monkeypatch, words):
+def test_each_kind_of_target_resumes_exactly(rlgames, words):
     words = (*words, "games=100", "checkpoint_every=20")
     assert rlgames(*words, "out=whole").status == 0
-    fail_write(monkeypatch, 9)
-    assert rlgames(*words, "out=broken").status == 1
+    with full_disk("state.safetensors", games=60):
+        fails(rlgames(*words, "out=broken"))
     assert rlgames("train", "resume=broken").status == rlgames(*words, "td.target=returns", "out=returns").status == 0
     assert weights_in("broken") == weights_in("whole") != weights_in("returns")
 
