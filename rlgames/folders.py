@@ -1,36 +1,48 @@
 """Run folders: each belongs to one run, and its files are replaced whole or not at all."""
 
 import json
+import math
 import os
 import platform
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from filelock import FileLock, Timeout
 
 from rlgames.errors import InputError
-from rlgames.inputs import MEGABYTE, RefusedFile, read_json, read_yaml_text
+from rlgames.inputs import MEGABYTE, RefusedFile, read_json, read_yaml_text, require_within
 from rlgames.paths import user_path
 
 CONFIG = "config.yaml"
 RESULT = "result.json"
+STATE = "state.safetensors"
+JOURNAL = "chunks.jsonl"
 SETTINGS_MEGABYTES = 1  # of a config, a preset or the like
 _VERSIONS = "versions.json"
+_RECORD = "run.json"
+_FORMAT_VERSION = 3  # of a folder, as its record states it
 _MAX_TAG = 50  # characters, of up to four bytes each
 _LOCK = ".lock"
-_WRITTEN_IN_PLACE = ("checkpoints", "cpu_time", "chunks.jsonl")  # other files are replaced, or new
-_RESULT_MEGABYTES = 200
+_WRITTEN_IN_PLACE = ("checkpoints", "cpu_time", JOURNAL)  # other files are replaced, or new
+_RESULT_MEGABYTES, _LINE_MEGABYTES, _CURVES_MEGABYTES = 200, 100, 2000
 _WAITS = (0.01, 0.03, 0.1, 0.3, 1, 1, 2, 2, 4, 4, 5, 5, 5)  # seconds between attempts: half a minute in all
-_START_FILES = (_VERSIONS, CONFIG)
+_START_FILES = (_RECORD, _VERSIONS, CONFIG)
 _PACKAGES = ("rlgames", "torch", "numpy", "numba", "llvmlite", "pytorch-optimizer", "safetensors", "tensorboard")
+
+
+class RunRecord(NamedTuple):
+    """What a folder says of its run, beside its settings."""
+
+    command: str
+    networks: dict[str, str]  # the digest of the weights that each name of a checkpoint has stood for
 
 
 @contextmanager
@@ -121,6 +133,56 @@ def read_versions(folder: Path) -> list[dict[str, str]]:
     if not isinstance(versions, list) or not all(isinstance(each, dict) for each in versions):
         raise RefusedFile(folder / _VERSIONS, "it lists no versions")
     return versions
+
+
+def read_record(folder: Path) -> RunRecord | None:
+    """None if it has no run.json. `upgrade.command_of` and `upgrade.networks_of` serve every folder."""
+    if not (path := folder / _RECORD).exists():
+        return None
+    match read_json(path, SETTINGS_MEGABYTES):
+        case {"format_version": found} if found != _FORMAT_VERSION:
+            raise RefusedFile(path, f"it has format {found}, and needs a later release of rlgames")
+        case {"command": str(command), "networks": dict(networks)}:
+            return RunRecord(command, networks)
+    raise RefusedFile(path, "it is not the record of a run")
+
+
+def write_record(folder: Path, command: str, networks: Mapping[str, str]) -> None:
+    write_json(folder / _RECORD, {"format_version": _FORMAT_VERSION, "command": command, "networks": dict(networks)})
+
+
+def read_journal_lines(folder: Path) -> Generator[bytes, None, None]:
+    """The lines of its journal, if it has one, without a torn last line."""
+    if not (path := folder / JOURNAL).exists():
+        return
+    require_within(path, math.inf)  # it grows with the games, and is read a line at a time
+    most = _LINE_MEGABYTES * MEGABYTE
+    with path.open("rb") as file:
+        while (line := file.readline(most)).endswith(b"\n"):
+            yield line
+    if len(line) == most:
+        raise RefusedFile(path, f"it has a line of over {_LINE_MEGABYTES} MB")
+
+
+def read_journal_header(folder: Path) -> dict[str, Any]:
+    """Its journal's first line. It is empty if that cannot be read: opening the journal then says what is wrong."""
+    with suppress(OSError, ValueError, TypeError, RecursionError), closing(read_journal_lines(folder)) as lines:
+        return {**json.loads(next(lines, b""))}
+    return {}
+
+
+def read_curves(folder: Path) -> dict[str, dict[int, float]]:
+    """The curves in its TensorBoard files, by tag and step. Each value is the shortest decimal for its float32."""
+    import numpy as np  # both are slow to import
+    from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
+
+    for path in folder.glob("*tfevents*"):
+        require_within(path, _CURVES_MEGABYTES)
+    events = EventAccumulator(str(folder), size_guidance={SCALARS: 0}).Reload()
+    return {
+        tag: {point.step: float(str(np.float32(point.value))) for point in events.Scalars(tag)}
+        for tag in events.Tags()[SCALARS]
+    }
 
 
 def is_finished(folder: Path) -> bool:

@@ -1,11 +1,10 @@
 """What a run records about itself besides its counters: where it came from, and each match with its opponent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from rlgames.evaluation.matches.openings import uses_chance
-from rlgames.players.player import Player
+from rlgames.models.checkpoint import work_behind
 from rlgames.stats import Estimate
 
 
@@ -19,14 +18,7 @@ class Parent:
 
     @classmethod
     def of_checkpoint(cls, weights: str, records: Mapping[str, Any]) -> "Parent":
-        progress = records.get("progress") or {}
-        has_parent = (records.get("config") or {}).get("init") is not None
-        earlier = (progress.get("parent") or {}) if has_parent else {"games": 0, "cpu_seconds": 0.0}
-        totals = {
-            key: None if None in (progress.get(key), earlier.get(key)) else progress[key] + earlier[key]
-            for key in ("games", "cpu_seconds")
-        }
-        return cls(weights, **totals)
+        return cls(weights, **work_behind(records))
 
 
 @dataclass(frozen=True)
@@ -44,14 +36,7 @@ class PastMatch:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "PastMatch":
-        wins, ppg = (Estimate(**values[name]) for name in ("win_rate", "ppg"))
-        place = (values["opponent"], values["step"], values["cpu_seconds"], values["games"])
-        return cls(*place, wins, ppg, values.get("point"), values.get("different_games"))
-
-    def as_one_pair(self, max_points: int) -> "PastMatch":
-        """This match with the intervals of a single pair of games, which span all that is possible."""
-        wins, ppg = Estimate(self.win_rate.mean, 0.0, 1.0), Estimate(self.ppg.mean, -max_points, max_points)
-        return replace(self, win_rate=wins, ppg=ppg, different_games=2)
+        return cls(**{**values, **{name: Estimate(**values[name]) for name in ("win_rate", "ppg")}})
 
 
 @dataclass(frozen=True)
@@ -117,24 +102,16 @@ class History:
             matches=[PastMatch.from_dict(match) for match in values["matches"]],
             collapse=values["collapse"],
             inputs=dict(values["inputs"]),
-            grades=[PastGrade.from_dict(grade) for grade in values.get("grades", ())],
-            stages=[Stage(**stage) for stage in values.get("stages", ())],
-            exact=[PastTruth(**point) for point in values.get("exact", ())],
+            grades=[PastGrade.from_dict(grade) for grade in values["grades"]],
+            stages=[Stage(**stage) for stage in values["stages"]],
+            exact=[PastTruth(**point) for point in values["exact"]],
         )
 
     def against(self, label: str) -> list[PastMatch]:
         return [match for match in self.matches if match.opponent == label]
 
-    def count_repeats_once(self, opponents: Mapping[str, Player], max_points: int) -> None:
-        """Correct the matches of a game without dice that were stored with no count of their different games.
-
-        They had no random openings. So they repeated one pair if their opponent is not known to use chance, and each
-        has a share of wins that one pair can give.
-        """
-        for label, opponent in opponents.items():
-            uncounted = [match for match in self.against(label) if match.different_games is None]
-            if not uses_chance(opponent) and all(match.win_rate.mean in (0, 0.5, 1) for match in uncounted):
-                self.matches[:] = [each.as_one_pair(max_points) if each in uncounted else each for each in self.matches]
+    def count_repeats_once(self, *_: object) -> None:
+        """To be deleted: `upgrade` does this."""
 
 
 def with_version(versions: str | None, digest: str | None) -> str | None:

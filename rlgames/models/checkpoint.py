@@ -11,7 +11,7 @@ from rlgames.errors import InputError
 from rlgames.folders import CONFIG, is_finished, read_config
 from rlgames.games import DEFAULT_GAME, game_config, game_names, load_game
 from rlgames.models.settings import ModelSettings
-from rlgames.models.tensor_files import bytes_of, read_tensors, write_tensors
+from rlgames.models.tensor_files import CHECKPOINT, bytes_of, read_tensors, write_tensors
 from rlgames.own_code import is_own, trusted_name
 from rlgames.paths import user_path
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 SHIPPED = ("best", "novice")
 PERFECT = "perfect"  # in place of a checkpoint: the table of a solved game
-_KIND = "checkpoint"
 _FOLDER = "checkpoints"
 _LARGEST_COUNT = 1e18
 
@@ -136,7 +135,7 @@ def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
     """`name`, unless only a network that it stood for in an earlier release has these hidden layers."""
 
     def has_layers(candidate: str) -> bool:
-        _, records = read_tensors(find_checkpoint(candidate, game.name), _KIND)
+        _, records = read_tensors(find_checkpoint(candidate, game.name), CHECKPOINT)
         return tuple(records["architecture"]["hidden"]) == tuple(hidden)
 
     return _name_that(has_layers, name, _earlier_names(name, game))
@@ -153,8 +152,19 @@ def digest_of(network: "StoredNetwork") -> str:
 
 def stored_weights(path: Path) -> tuple[str, dict[str, Any]]:
     """A digest of a checkpoint's tensors in the order of their names, and its records. It needs no own code."""
-    weights, records = read_tensors(path, _KIND)
+    weights, records = read_tensors(path, CHECKPOINT)
     return _digest(dict(sorted(weights.items()))), records
+
+
+def work_behind(records: Mapping[str, Any]) -> dict[str, Any]:
+    """The `games` and `cpu_seconds` of a checkpoint's training and its parents'. None is for what it does not tell."""
+    progress = records.get("progress") or {}
+    has_parent = (records.get("config") or {}).get("init") is not None
+    earlier = (progress.get("parent") or {}) if has_parent else {"games": 0, "cpu_seconds": 0.0}
+    return {
+        key: None if None in (progress.get(key), earlier.get(key)) else progress[key] + earlier[key]
+        for key in ("games", "cpu_seconds")
+    }
 
 
 def code_records(network: "StoredNetwork") -> dict[str, Any]:
@@ -169,7 +179,7 @@ def code_records(network: "StoredNetwork") -> dict[str, Any]:
 def save_network(path: Path, network: "StoredNetwork", config: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     records = network.records() | {"config": config, "progress": progress}
-    write_tensors(path, _KIND, network.state_dict(), records | code_records(network))
+    write_tensors(path, CHECKPOINT, network.state_dict(), records | code_records(network))
 
 
 def load_network(name: str, trusted: Collection[str] = (), game: "Game | None" = None) -> "StoredNetwork":
@@ -185,7 +195,7 @@ def read_checkpoint(
 ) -> tuple["StoredNetwork", dict[str, Any]]:
     """The network on the CPU, and the records that are stored with it."""
     path = find_checkpoint(name, game.name if game else DEFAULT_GAME)
-    weights, records = read_tensors(path, _KIND)
+    weights, records = read_tensors(path, CHECKPOINT)
     try:
         _require_sound(records)
         network = _untrained(records, weights, trusted, _game_of(records, game))

@@ -15,9 +15,10 @@ from rlgames.inputs import require_within
 if TYPE_CHECKING:
     from torch import Tensor
 
+CHECKPOINT, RUN_STATE = "checkpoint", "run state"  # the kinds of file
 FORMAT_VERSION = 1
 _CHECKPOINT_MEGABYTES, _STATE_MEGABYTES = 5000, 50_000  # the largest built-in model has 4,000, and its optimiser more
-_CHECKSUM = "checksum"  # the first release's files have none
+_CHECKSUM = "checksum"  # which a file may lack
 
 
 def bytes_of(tensor: "Tensor") -> bytes:
@@ -54,7 +55,7 @@ def write_tensors(path: Path, kind: str, tensors: Mapping[str, "Tensor"], record
 def read_tensors(path: Path, kind: str) -> tuple[dict[str, "Tensor"], dict[str, Any]]:
     """The tensors and records that `write_tensors` stored."""
     try:
-        require_within(path, _CHECKPOINT_MEGABYTES if kind == "checkpoint" else _STATE_MEGABYTES)
+        require_within(path, _CHECKPOINT_MEGABYTES if kind == CHECKPOINT else _STATE_MEGABYTES)
         with safe_open(path, "pt") as file:
             metadata = dict(file.metadata() or {})
             if metadata.get("format") != f"rlgames.{kind}":

@@ -5,16 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from rlgames import upgrade
 from rlgames.errors import InputError
 from rlgames.evaluation.history import History
-from rlgames.folders import CONFIG, RESULT, SETTINGS_MEGABYTES, read_config, read_result, read_versions
-from rlgames.games import load_game
-from rlgames.inputs import RefusedFile, read_text
-from rlgames.own_code import is_own
+from rlgames.folders import CONFIG, RESULT, read_config, read_result, read_versions
 from rlgames.paths import user_path
 from rlgames.settings import flatten
 from rlgames.storage.run_groups import Run
-from rlgames.training.first_release import first_release_history
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
 
@@ -51,10 +48,10 @@ def _runs_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _may_be_training_run(folder: Path) -> bool:
-    """One whose config is refused counts, so that it is left out with its cause."""
+    """A folder whose files are refused counts, so that it is left out with its cause."""
     try:
-        return (folder / CONFIG).exists() and "\ntd:" in "\n" + read_text(folder / CONFIG, SETTINGS_MEGABYTES)
-    except RefusedFile:
+        return (folder / CONFIG).exists() and upgrade.command_of(folder) == "train"
+    except InputError:
         return True
 
 
@@ -62,17 +59,13 @@ def read_run(folder: Path, opponent: str) -> Run:
     """With its matches against the opponent of this label. An `InputError` says why it has none."""
     if not folder.exists():
         raise InputError("it is a link to nothing")
-    config = read_config(folder)
-    settings = TrainSettings.from_stored(config)
+    settings = TrainSettings.from_stored(read_config(folder))
     if not (folder / RESULT).exists():
         raise InputError("it has not finished")
     try:
-        result = read_result(folder)
-        if not result["finished"]:
+        if not read_result(folder)["finished"]:
             raise InputError("it has not finished")
-        history = History.from_dict(result) if "matches" in result else first_release_history(folder, config, result)
-        if is_own(settings.game) or not load_game(settings.game).has_dice:  # own code is not run to find out
-            history.count_repeats_once(settings.eval.players, result.get("max_points", 3))
+        history = History.from_dict(result := upgrade.training_result(folder))
         keys = settings.learning() | {key: result[key] for key in _CIRCUMSTANCES} | {"release": _releases(folder)}
         matches = history.against(opponent)
         if not matches or matches[-1].step != result["games"]:
@@ -83,7 +76,7 @@ def read_run(folder: Path, opponent: str) -> Run:
         raise InputError(f"its files cannot be read: {error!r}") from None
     del keys["seed"]
     keys["extended_after"] = "+".join(f"{stage.games}_games_{stage.settings}" for stage in history.stages) or None
-    keys["ranks"] = result.get("ranks", 1)
+    keys["ranks"] = result["ranks"]
     keys["init_weights"] = history.parent.weights if history.parent else None
     keys |= flatten({"opponent": history.opponents[opponent]})
     keys |= {key: keys[key].replace(os.sep, "/").removeprefix("./").rstrip("/") for key in _PATHS if keys[key]}
@@ -92,8 +85,7 @@ def read_run(folder: Path, opponent: str) -> Run:
     for name, spent in (("start", 0), ("end", 1)):
         schedules[f"lam_{name}"] = lam_at(settings.td, spent)
         schedules[f"lr_{name}"] = learning_rate_at(settings.optim, spent)
-    counts = {key: result[key] for key in ("cut_off", "max_points") if key in result}  # the first release's has neither
-    return Run(folder, settings.seed, keys, history, matches, schedules=schedules, **counts)
+    return Run(folder, settings.seed, keys, history, matches, result["cut_off"], result["max_points"], schedules)
 
 
 def usual_opponent(folders: Iterable[Path], preferred: str) -> str:

@@ -10,8 +10,10 @@ from typing import Any
 
 import torch
 
+from rlgames import upgrade
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.history import History, Parent, Stage
+from rlgames.folders import STATE as STATE
 from rlgames.folders import read_config
 from rlgames.models.checkpoint import (
     checkpoint_path,
@@ -24,12 +26,11 @@ from rlgames.models.checkpoint import (
 )
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.stored import StoredNetwork
-from rlgames.models.tensor_files import read_tensors, write_tensors
+from rlgames.models.tensor_files import RUN_STATE, read_tensors, write_tensors
 from rlgames.paths import user_path
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.settings import changes_between
 from rlgames.training.algorithm_runner import AlgorithmRunner, Collected, new_network
-from rlgames.training.first_release import first_release_history
 from rlgames.training.growth import grow
 from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.packing import pack_optimiser, restore_optimiser
@@ -39,8 +40,6 @@ from rlgames.training.selfplay.slots import Slots
 from rlgames.training.selfplay.tally import Tally
 from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
 
-STATE = "state.safetensors"
-KIND = "run state"
 _WEIGHTS, _PENDING, _UNFINISHED = "network/", "pending/", "unfinished/"
 _REHEARSAL_RATE = 1e-4
 
@@ -83,6 +82,7 @@ class RunState:
             "health": {"tally": self.tally, "pending_tally": pending.tally, "reported": self.reported},
             "slots": slots and {"size": slots.size, "rows_per_roll": slots.rows_per_roll},
             "optimiser": optimiser and pack_optimiser(optimiser, tensors),
+            "is_in_train_mode": False,  # a schedule-free optimiser is saved on the weights that it plays with
         }
         path, ancestry = checkpoint_path(folder, self.progress.games), {"parent": asdict(parent) if parent else None}
         try:
@@ -90,7 +90,7 @@ class RunState:
         except RunError as error:
             save_network(path, network, settings.to_dict(), progress | ancestry)
             raise RunError(f"{error} The network is in {path}." if self.progress.games else str(error)) from None
-        write_tensors(folder / STATE, KIND, tensors, records | code_records(network))
+        write_tensors(folder / STATE, RUN_STATE, tensors, records | code_records(network))
         save_network(path, network, settings.to_dict(), progress | ancestry)
         return path
 
@@ -130,45 +130,35 @@ class RunState:
             if checkpoints_of(folder):
                 raise InputError(f"resume: {path} is missing, and checkpoints alone cannot resume a run")
             return cls.fresh(settings, loaded)
-        tensors, records = read_tensors(path, KIND)
+        tensors, records = read_tensors(path, RUN_STATE)
         try:
+            tensors, records = upgrade.run_state(folder, tensors, records, loaded.game)
             stored = TrainSettings.from_stored(learning_keys(records["config"]))
             require_same_learning(stored.with_trusted_code(settings.trusted), settings)
-            return cls._from_stored(folder, then or settings, loaded, tensors, records)
+            return cls._restored(then or settings, loaded, tensors, records)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(f"resume: {path} is damaged: {error!r}") from None
 
     @classmethod
-    def _from_stored(
-        cls,
-        folder: Path,
-        settings: TrainSettings,
-        loaded: LoadedPlayers,
-        tensors: dict[str, torch.Tensor],
-        records: dict[str, Any],
+    def _restored(
+        cls, settings: TrainSettings, loaded: LoadedPlayers, tensors: dict[str, torch.Tensor], records: dict[str, Any]
     ) -> "RunState":
         network = new_network(settings, loaded)
         load_weights(network, _under(_WEIGHTS, tensors), records)
         runner = AlgorithmRunner(settings, loaded, network)
         if runner.learner.optimiser:
             restore_optimiser(runner.learner.optimiser, records["optimiser"], tensors)
+        if records["is_in_train_mode"]:
+            runner.learner.set_mode("eval")
+        runner.restore_state(records["algorithm"], tensors)
         samples = {name: tensor.numpy() for name, tensor in _under(_PENDING, tensors).items()}
-        if "history" in records:
-            history = History.from_dict(records["history"])
-            runner.restore_state(records["algorithm"], tensors)
-        else:  # the first release wrote it
-            history = first_release_history(folder, records["config"], records["progress"])
-            samples = {"afterstates" if name == "after" else name: column for name, column in samples.items()}
-            if records["progress"]["games"]:
-                runner.learner.set_mode("eval")  # it saved in the other mode
-        slots = Slots(unfinished=_under(_UNFINISHED, tensors), **records["slots"]) if records.get("slots") else None
-        progress = Progress(**records["progress"])
-        health = records.get("health", {"tally": (), "pending_tally": (), "reported": {"step": progress.games}})
-        counts = (records["pending_games"], records.get("pending_cut_off", 0))
+        slots = records["slots"] and Slots(unfinished=_under(_UNFINISHED, tensors), **records["slots"])
+        health, counts = records["health"], (records["pending_games"], records["pending_cut_off"])
         pending = Collected(samples, *counts, slots=slots, tally=Tally(*health["pending_tally"]))
-        state = cls(runner, progress, history, pending if pending.games else None)
+        state = cls(runner, Progress(**records["progress"]), History.from_dict(records["history"]))
+        state.pending = pending if pending.games else None
         state.tally, state.reported = Tally(*health["tally"]), health["reported"]
         return state
 
@@ -193,7 +183,7 @@ class RunState:
         with tempfile.TemporaryDirectory() as name:
             try:
                 self.save(Path(name), settings)
-                self._from_stored(Path(name), settings, loaded, *read_tensors(Path(name, STATE), KIND))
+                self._restored(settings, loaded, *read_tensors(Path(name, STATE), RUN_STATE))
             except RunError as error:
                 raise InputError(str(error)) from None
             except (KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:

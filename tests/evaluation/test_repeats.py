@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from rlgames import api
-from rlgames.evaluation.history import History
 from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match
 from rlgames.evaluation.matches.results import summarise
@@ -183,14 +182,6 @@ def test_a_stored_curve_keeps_its_opening_and_counts_no_repeats(rlgames):
     shutil.copytree(STORED / "connect_four", "run")
     assert rlgames("train", "resume=run").status == 0
     assert [ends(match["ppg"]) for match in result_of("run")["matches"]] == [ALL_POINTS] * 3
-
-
-def test_only_matches_that_can_be_one_pair_are_taken_for_one():
-    stored = result_of(STORED / "connect_four")
-    for opponent, wins, is_one_pair in ((Network(), 0, True), (Random(), 0, False), (Network(), 0.35, False)):
-        stored["matches"][1]["win_rate"]["mean"] = wins
-        (history := History.from_dict(stored)).count_repeats_once({"best": opponent}, 1)
-        assert (ends(history.matches[0].ppg) == ALL_POINTS) == is_one_pair
 
 
 @pytest.mark.slow
