@@ -1,10 +1,12 @@
 PYTHON ?= python3
+UV ?= uv
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+PIP_INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
-.PHONY: train test test-slow test-all lint install
+.PHONY: train test test-slow test-all lint install lock
 
 train: $(INSTALLED)  ## ARGS="minutes=1 td.lam=0.7" passes overrides
 	$(BIN)/rlgames train $(ARGS)
@@ -26,5 +28,10 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	$(PIP_INSTALL) setuptools
+	$(PIP_INSTALL) --no-build-isolation --editable ".[dev]"
 	touch $@
+
+lock:  ## needs uv. ARGS="--upgrade-package numba" moves a pin
+	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-annotate --quiet \
+		--custom-compile-command "make lock" --output-file constraints.txt $(ARGS)
