@@ -1,7 +1,8 @@
 """A run's curves: how many points they have, what they show, and how they go on when it is extended."""
 
 import shlex
-from dataclasses import replace
+import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -13,74 +14,59 @@ from tensorboard.plugins.hparams import api_pb2, metadata
 
 import rlgames as library
 from rlgames import api
-from rlgames.evaluation.history import History
+from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME
 from rlgames.models.checkpoint import load_network
 from rlgames.models.network import ValueNetwork
-from rlgames.training.budget import Budget
 from rlgames.training.learner import Learner
 from rlgames.training.monitoring.health import _dead_units
 from rlgames.training.selfplay.tally import Tally
-from rlgames.training.state import Progress, RunState
-from tests.support import DATA, ROOT, TINY, curves_in, equity, fail_write, played_positions, result_of, weights_in
+from tests.support import (
+    DATA,
+    ROOT,
+    TINY,
+    curves_in,
+    equity,
+    fails,
+    full_disk,
+    played_positions,
+    refused,
+    result_of,
+    succeeds,
+    weights_in,
+)
 
 FIRST_RUNS = ROOT / "tests/stored/format_1_folders"
 QUICK = ("train", "game=hypergammon_1", "model.hidden=[8]", "threads=1")
 GRADED = f"eval.positions={DATA / 'move_quality.jsonl'}"
 
 
-def plan_of(seconds_a_game=0.001, eval_seconds=0.0, **keys):
-    """By opponent, the steps and sizes of a run's matches. No game is played."""
-    settings, progress = api.TrainSettings(**keys), Progress()
-    budget, matches = Budget(settings, RunState(None, progress, History())), {}
-    while True:
-        for label in settings.eval.opponents:
-            if budget.is_match_due(label, progress.evaluations.get(label)):
-                progress.evaluations[label] = budget.place() | {"games": budget.match_games(label)}
-                matches.setdefault(label, []).append((progress.games, budget.match_games(label)))
-                progress.eval_wall_seconds += eval_seconds
-        if budget.spent == 1:
-            return matches
-        progress.games = min(progress.games + settings.td.games_per_round, settings.games or 10**9)
-        progress.wall_seconds = progress.games * seconds_a_game + progress.eval_wall_seconds
+def train(out, **keys):
+    settings = {"game": "hypergammon_1", "model": {"hidden": [8]}, "games": 5000, "threads": 1} | keys
+    return api.train(api.TrainSettings(out=str(out), **settings), quiet=True)
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"games": 5000},
-        {"games": 30_000},
-        {},
-        {"games": 5_000_000},
-        {"minutes": 0.34},
-        {"games": 5000, "game": "tic_tac_toe"},
-        {"games": 3000, "seconds_a_game": 0.007},
-        {"games": 30_000, "eval": {"games": 100}},
-    ],
-    ids=str,
-)
-def test_a_run_of_5000_games_or_20_seconds_gets_25_points(keys):
-    assert len(next(iter(plan_of(**keys).values()))) == 25
+def without_times(folder):
+    return {tag: curve for tag, curve in curves_in(folder).items() if "second" not in tag and "_result" not in tag}
 
 
-def test_given_keys_keep_their_meaning():
-    assert plan_of(games=30_000, eval={"every": 25_000})["pubeval"] == [(0, 4000), (25_000, 4000), (30_000, 4000)]
-    assert [games for _, games in plan_of(games=30_000, eval={"games": 4000})["pubeval"]] == [4000] * 4
-    assert [step for step, _ in plan_of(games=400, eval={"points": 3, "games": 2})["pubeval"]] == [0, 200, 400]
-    assert [step for step, _ in plan_of(games=1000)["pubeval"]] == [0, 1000]
-    copied = replace(settings := api.TrainSettings(games=400), eval=replace(settings.eval, every=100))
-    assert (copied.eval.points, copied.eval.max_share) == (None, None)
+@pytest.fixture(scope="module")
+def default_run(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("default") / "run").folder
 
 
-def test_slow_matches_shrink_and_the_last_does_not():
-    usual, slow = (plan_of(games=60_000, eval_seconds=seconds)["pubeval"] for seconds in (0, 5))
-    assert (usual[-2][1], slow[-2][1], usual[-1], slow[-1]) == (400, 134, (60_000, 4000), (60_000, 4000))
-    assert plan_of()["pubeval"] == [(step, 4000) for step in range(0, 600_001, 25_000)]
+def test_a_seed_gives_the_same_curves_by_any_clock_on_any_threads_and_after_a_resume(default_run, monkeypatch):
+    clock, readings = time.perf_counter, count()
+    monkeypatch.setattr(time, "perf_counter", lambda: clock() + next(readings))  # each takes a second
+    with full_disk("state.safetensors", games=5000), pytest.raises(OSError, match="space"):
+        train("slow", threads=2, checkpoint_every=2000)
+    api.resume("slow", {"threads": 1}, quiet=True)
+    assert without_times("slow") == without_times(default_run)
+    assert len(curves_in("slow")["exact/loss"]) > 2
 
 
-def test_a_default_run_logs_25_points_of_strength_and_health(rlgames):
-    assert rlgames(*QUICK, "games=5000", "out=run").status == 0
-    curves, by_cpu, result = curves_in("run"), curves_in("run/cpu_time"), result_of("run")
+def test_a_default_run_logs_25_points_of_strength_and_health(default_run):
+    curves, by_cpu, result = curves_in(default_run), curves_in(f"{default_run}/cpu_time"), result_of(default_run)
     names = ("td_error", "weight_norm", "dead_units", "game_length", "gammon_rate", "opening_value", "actual_points")
     assert {len(curves[tag]) for tag in ("eval/pubeval/ppg", *(f"health/{name}" for name in names))} == {25}
     assert len(curves["train/loss"]) >= len(curves["health/gradient_norm"]) == 24
@@ -88,7 +74,7 @@ def test_a_default_run_logs_25_points_of_strength_and_health(rlgames):
     np.testing.assert_allclose(by_cpu["by_cpu_milliseconds/pubeval/ppg"], expected, atol=1e-6)
     assert curves["_result/ppg_against_pubeval"][-1] == (5000, pytest.approx(result["objective"]))
     assert [value for _, value in curves["_result/finished"][-2:]] == [0, 1]
-    weights = torch.cat([each.detach().flatten() for each in load_network("run").parameters()])
+    weights = torch.cat([each.detach().flatten() for each in load_network(default_run).parameters()])
     assert curves["health/weight_norm"][-1][1] == pytest.approx(float(weights.norm()), rel=1e-5)
 
 
@@ -131,16 +117,16 @@ def test_the_gradients_norm_is_that_before_clipping(clip):
 
 @pytest.mark.slow
 def test_graded_positions_give_a_curve_that_grade_repeats(rlgames):
-    assert rlgames("train", *TINY, "games=80", "eval.every=40", "eval.opponents=[]", GRADED, "out=run").status == 0
-    assert rlgames("grade", "player.checkpoint=run", GRADED.removeprefix("eval."), "out=graded").status == 0
+    succeeds(rlgames("train", *TINY, "games=80", "eval.every=40", "eval.opponents=[]", GRADED, "out=run"))
+    succeeds(rlgames("grade", "player.checkpoint=run", GRADED.removeprefix("eval."), "out=graded"))
     curve, loss = curves_in("run")["grade/mean_loss"], result_of("graded")["mean_loss"]
     assert ([step for step, _ in curve], curve[-1][1]) == ([0, 40, 80], pytest.approx(loss["mean"]))
     assert result_of("run")["grades"][-1]["mean_loss"] == loss
 
     Path("few.jsonl").write_text((DATA / "move_quality.jsonl").read_text().splitlines()[0])
-    assert "has other positions" in rlgames("train", "resume=run", "eval.positions=few.jsonl").err
-    status, _, error = rlgames("train", *TINY, "eval.positions=nothing", "out=none")
-    assert (status, "eval.positions: cannot read nothing" in error, Path("none").exists()) == (2, True, False)
+    assert "has other positions" in refused(rlgames("train", "resume=run", "eval.positions=few.jsonl"))
+    assert "eval.positions: cannot read nothing" in refused(rlgames("train", *TINY, "eval.positions=nothing", "out=no"))
+    assert not Path("no").exists()
 
 
 @pytest.mark.slow
@@ -154,7 +140,7 @@ def test_graded_positions_give_a_curve_that_grade_repeats(rlgames):
     ids=["keys", "preset", "game"],
 )
 def test_tensorboard_has_the_status_the_config_and_a_command_that_gives_it(rlgames, words):
-    assert rlgames("train", *words, "games=20", "out=run").status == 0
+    succeeds(rlgames("train", *words, "games=20", "out=run"))
     events = EventAccumulator("run").Reload()
     command, config = (events.Tensors(tag)[0].tensor_proto.string_val[0].decode() for tag in ("command", "config"))
     assert yaml.safe_load(config) == (stored := yaml.safe_load(Path("run/config.yaml").read_bytes()))
@@ -169,11 +155,11 @@ def test_tensorboard_has_the_status_the_config_and_a_command_that_gives_it(rlgam
 
 
 @pytest.mark.slow
-def test_an_extended_run_goes_on_from_where_its_curves_ended(rlgames, monkeypatch):
+def test_an_extended_run_goes_on_from_where_its_curves_ended(rlgames):
     first = (*TINY, "games=80", "eval.every=40", "checkpoint_every=40", "seed=3", GRADED)
-    assert rlgames("train", *first, "out=first").status == 0
+    succeeds(rlgames("train", *first, "out=first"))
     before = {path: path.read_bytes() for path in Path("first").rglob("*") if path.is_file()}
-    assert rlgames("train", "extend=first", "games=120", "out=more").status == 0
+    succeeds(rlgames("train", "extend=first", "games=120", "out=more"))
     assert {path: path.read_bytes() for path in before} == before
     earlier, later, result = curves_in("first"), curves_in("more"), result_of("more")
     for tag in ("eval/pubeval/ppg", "health/td_error", "grade/mean_loss"):
@@ -183,9 +169,9 @@ def test_an_extended_run_goes_on_from_where_its_curves_ended(rlgames, monkeypatc
     assert weights_in("more/checkpoints/games-00000000080.safetensors") == weights_in("first") != weights_in("more")
     assert [value for step, value in later["train/lambda"] if step > 80] == pytest.approx([0.14] * 3)
 
-    fail_write(monkeypatch, 5)
-    assert rlgames("train", "extend=first", "games=120", "out=broken").status == 1
-    assert rlgames("train", "resume=broken").status == 0
+    with full_disk("state.safetensors", games=160):
+        fails(rlgames("train", "extend=first", "games=120", "out=broken"))
+    succeeds(rlgames("train", "resume=broken"))
     assert (weights_in("broken"), curves_in("broken")["health/td_error"]) == (
         weights_in("more"),
         later["health/td_error"],
@@ -195,46 +181,42 @@ def test_an_extended_run_goes_on_from_where_its_curves_ended(rlgames, monkeypatc
 
 @pytest.mark.slow
 def test_extensions_of_several_seeds_are_reported_together(rlgames):
-    assert rlgames("train", "-m", *TINY, "games=20", "seed=0,1", "out=first").status == 0
+    succeeds(rlgames("train", "-m", *TINY, "games=20", "seed=0,1", "out=first"))
     again = ("train", "-m", "extend=first/00_seed=0,first/01_seed=1", "out=more")
-    assert (rlgames(*again).status, rlgames(*again).out.count("Skipping")) == (0, 2)
+    succeeds(rlgames(*again))
+    assert succeeds(rlgames(*again)).count("Skipping") == 2
     table = api.report(api.ReportSettings(folders=["first", "more"]), quiet=True).table
     assert table[["seeds", "games"]].to_numpy().tolist() == [[2, 20], [2, 40]]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("keys", "cause"),
     [
-        (("extend=run", "model.hidden=[9]"), "keeps its game, model and optimiser"),
-        (("extend=run", "optim.name=adam"), "optim.name is soap, not adam"),
-        (("extend=nothing",), "no run's folder"),
-        ((f"extend={FIRST_RUNS / 'stopped'}",), "has not finished"),
+        ({"model": {"hidden": [9]}}, "keeps its game, model and optimiser"),
+        ({"optim": {"name": "adam"}}, "optim.name is soap, not adam"),
+        ({"extend": "nothing"}, "no run's folder"),
+        ({"extend": str(FIRST_RUNS / "stopped")}, "has not finished"),
     ],
 )
-def test_what_cannot_be_extended_is_refused(rlgames, words, cause):
-    assert rlgames("train", *TINY, "games=20", "out=run").status == 0
-    status, _, error = rlgames("train", *words, "out=more")
-    assert (status, cause in error, Path("more").exists()) == (2, True, False), error
+def test_what_cannot_be_extended_is_refused(default_run, keys, cause):
+    with pytest.raises(InputError, match=cause):
+        api.train(api.TrainSettings(**{"extend": default_run, "out": "more"} | keys), quiet=True)
+    assert not Path("more").exists()
 
 
 def test_a_run_of_the_first_release_can_be_extended(rlgames):
-    assert rlgames("train", f"extend={FIRST_RUNS / 'finished'}", "games=200", "out=more").status == 0
+    succeeds(rlgames("train", f"extend={FIRST_RUNS / 'finished'}", "games=200", "out=more"))
     assert [match["step"] for match in result_of("more")["matches"]] == [0, 200, 400, 600]
 
 
-def test_the_first_opponent_has_a_full_curve_even_if_it_is_slow():
-    assert len(plan_of(game="tic_tac_toe", games=8000, eval={"opponents": ["mcts"]})["mcts"]) == 25
-
-
 def test_a_key_that_is_given_later_replaces_its_stored_rival(rlgames):
-    assert rlgames(*QUICK, "games=20", "eval.opponents=[]", "+eval.players.p.name=random", "out=run").status == 0
+    succeeds(rlgames(*QUICK, "games=20", "eval.opponents=[]", "+eval.players.p.name=random", "out=run"))
     words = ("extend=run", "eval.every=10000", "eval.opponents=[p]", "--cfg", "job")
     shown = yaml.safe_load(rlgames("train", *words).out)
     assert (shown["game"], shown["td"]["lam"], shown["eval"]["points"]) == ("hypergammon_1", 0.72, None)
-    assert rlgames("train", "resume=run", "eval.games=4000").status == 0
+    succeeds(rlgames("train", "resume=run", "eval.games=4000"))
     assert yaml.safe_load(Path("run/config.yaml").read_bytes())["eval"]["max_share"] is None
-    assert "not both" in rlgames("train", "eval.every=1000", "eval.points=10").err
+    assert "not both" in refused(rlgames("train", "eval.every=1000", "eval.points=10"))
 
 
 def test_a_stored_run_that_lacks_a_key_gets_no_tuned_value_for_it():

@@ -10,7 +10,7 @@ from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import checkpoints_of
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.training.growth import grow
-from tests.support import played_positions, result_of
+from tests.support import played_positions, refused, result_of, succeeds
 
 RUN = ("train", "games=40", "td.games_per_round=20", "eval.opponents=[]", "out=run")
 
@@ -32,12 +32,13 @@ def test_a_grown_network_has_the_same_values_and_no_silent_units(activation):
         assert torch.allclose(fresh(boards), earlier(boards), atol=1e-5)
         assert torch.allclose(fresh.pruner_scores(boards), earlier.pruner_scores(boards), atol=1e-5)
         if activation == "squared_relu":
-            assert (silent_units(earlier, boards) >= 2, silent_units(fresh, boards)) == (True, 0)
+            assert silent_units(earlier, boards) >= 2
+            assert silent_units(fresh, boards) == 0
 
 
 def test_a_run_grows_counts_its_parent_and_teaches_the_new_units(rlgames, tmp_path):
-    outcome = rlgames(*RUN, "init=novice", "grow=true", "model.hidden=[96]", "model.activation=relu")
-    assert "grows from novice" in outcome.out
+    shown = succeeds(rlgames(*RUN, "init=novice", "grow=true", "model.hidden=[96]", "model.activation=relu"))
+    assert "grows from novice" in shown
     first, last = (library.load(path) for path in checkpoints_of(tmp_path / "run"))
     boards = played_positions()[0]
     assert np.allclose(first.after_outcomes(boards), library.load("novice").after_outcomes(boards), atol=1e-4)
@@ -58,5 +59,5 @@ def test_a_run_grows_counts_its_parent_and_teaches_the_new_units(rlgames, tmp_pa
     ],
 )
 def test_what_cannot_grow_is_refused(rlgames, tmp_path, words, cause):
-    status, _, message = rlgames(*RUN, "grow=true", *words.split())
-    assert (status, cause in message, (tmp_path / "run").exists()) == (2, True, False), message
+    assert cause in refused(rlgames(*RUN, "grow=true", *words.split()))
+    assert not (tmp_path / "run").exists()

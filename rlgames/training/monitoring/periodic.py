@@ -28,17 +28,18 @@ from rlgames.players.agent import Agent
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.network import network_agent
 from rlgames.players.policy import PolicyAgent
+from rlgames.search.graph import graph
 from rlgames.settings import changes_between
 from rlgames.training.budget import Budget
 from rlgames.training.monitoring.events import Examined, MatchPlayed, Report
 from rlgames.training.monitoring.exact_curve import is_small, truth_of, wants_truth
 from rlgames.training.monitoring.health import health_of
+from rlgames.training.monitoring.timetable import exact_stride, match_schedule, point_stride
 from rlgames.training.selfplay.tally import Tally
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import RunState
 
 _CODE = "code_digest"
-_EXACT_PART = 0.5
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,10 @@ class PeriodicEvaluation:
         self._history, self._progress = history, state.progress
         if not loaded.game.has_dice:
             history.count_repeats_once(settings.eval.players, loaded.game.max_points)
+        self._stride = point_stride(settings)
+        self._schedules = {label: match_schedule(settings, label) for label in settings.eval.opponents}
         self._wants_truth = wants_truth(settings, loaded.game)
+        self._exact_stride = _exact_stride(settings, loaded.game) if self._wants_truth else None
         self._problems, self._problems_digest = graded_positions(settings, loaded.game)
         if self._problems and history.grades and history.grades[-1].positions != self._problems_digest:
             raise InputError("eval.positions: the run's curve has other positions. Give those, or null.")
@@ -87,7 +91,7 @@ class PeriodicEvaluation:
 
     @property
     def is_health_due(self) -> bool:
-        return self._budget.is_point_due(self._state.reported)
+        return self._budget.is_point_due(self._state.reported, self._stride)
 
     def measure(self, stop: threading.Event) -> Iterator[Report]:
         """Whatever is due. Note the results and their cost in the run's state."""
@@ -119,21 +123,24 @@ class PeriodicEvaluation:
             self._match(label, learner, "warm-up").play_pairs(range(1))
 
     def _due_opponents(self) -> list[str]:
-        latest = self._progress.evaluations
-        return [label for label in self._settings.opponents if self._budget.is_match_due(label, latest.get(label))]
+        return [label for label in self._schedules if self._is_match_due(label)]
+
+    def _is_match_due(self, label: str) -> bool:
+        latest, schedule = self._progress.evaluations.get(label), self._schedules[label]
+        if self._budget.is_point_due(latest, schedule.stride):
+            return True
+        # A budget in minutes can run out during a small match. The last is then played with the same weights.
+        was_small = latest is not None and latest["games"] == schedule.games < schedule.last_games
+        return was_small and self._budget.spent == 1
 
     def _is_grade_due(self) -> bool:
         grades = self._history.grades
-        return bool(self._problems) and self._budget.is_point_due(asdict(grades[-1]) if grades else None)
+        return bool(self._problems) and self._budget.is_point_due(asdict(grades[-1]) if grades else None, self._stride)
 
     def _is_truth_due(self) -> bool:
-        """After its first point it gets a part of the time for evaluation, and passes over those that need more."""
         points = self._history.exact
-        if not (self._wants_truth and self._budget.is_point_due(asdict(points[-1]) if points else None)):
-            return False
-        if self._settings.max_share and not is_small(self._loaded.game):
-            return self._budget.spent == 1
-        return not points or self._budget.can_afford(sum(point.wall_seconds for point in points[1:]) / _EXACT_PART)
+        latest = asdict(points[-1]) if points else None
+        return self._wants_truth and self._budget.is_point_due(latest, self._exact_stride)
 
     def _truth(self, learner: Evaluator | PolicyNetwork) -> PastTruth:
         progress, wall = self._progress, time.perf_counter()
@@ -147,10 +154,11 @@ class PeriodicEvaluation:
         return point
 
     def _play(self, label: str, learner: Evaluator | PolicyNetwork, stop: threading.Event) -> MatchPlayed:
-        """On fresh dice."""
-        progress, history = self._progress, self._history
+        """Play this opponent on fresh dice, and add the result to its curve."""
+        progress, history, schedule = self._progress, self._history, self._schedules[label]
+        games = schedule.last_games if self._budget.spent == 1 else schedule.games
         match = self._match(label, learner, f"periodic/{progress.games}")
-        result = summarise(join(match.play(self._budget.match_games(label), self._threads, stop)), self._loaded.game)
+        result = summarise(join(match.play(games, self._threads, stop)), self._loaded.game)
         progress.evaluations[label] = self._budget.place() | asdict(result)
         progress.eval_cpu_seconds += result.cpu_seconds.player + result.cpu_seconds.opponent
         history.opponents[label] = self._opponents[label]
@@ -184,6 +192,13 @@ class PeriodicEvaluation:
     def _match(self, label: str, learner: Evaluator | PolicyNetwork, purpose: str) -> Match:
         loaded, opponent = replace(self._loaded, learner=learner), self._settings.players[label]
         return Match(loaded, _InTraining(), opponent, self._seed, purpose, random_turns=self._opening(label))
+
+
+def _exact_stride(settings: TrainSettings, game: Game) -> int | None:
+    """One point of a large game takes minutes, so within `max_share` it gets only the last."""
+    if settings.eval.max_share and not is_small(game):
+        return None
+    return exact_stride(settings, len(graph(game).live) * game.events)
 
 
 def graded_positions(settings: TrainSettings, game: Game) -> tuple[list[Problem], str]:

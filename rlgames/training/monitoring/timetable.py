@@ -1,0 +1,75 @@
+"""How often a run measures itself, and how large its matches are.
+
+All of it follows from the settings, through fixed estimates of cost, and none from a clock. So a seed gives the same
+curves on any machine. A stride is the number of points from one measurement to the next, and None is only the last.
+"""
+
+import math
+from typing import NamedTuple
+
+from rlgames.training.costs import expected_games, seconds_per_game
+from rlgames.training.settings import TrainSettings
+from rlgames.training.tuned import _POINTS, SHORT_RUN
+
+_BRIEF_SECONDS = 12.0  # a short run that should train for no longer is measured only at its ends
+# Games of matches for each game of training, at a `max_share` of 1. They suit the default opponents.
+_CURVE_GAMES, _LAST_GAMES = 1 / 30, 1 / 2  # in one match
+_SLOW_GAMES = 1 / 150  # in all matches with an opponent that has `max_games`, of which the last gets half
+_FEWEST_SLOW_GAMES = 10  # in a match before the last. With too few for that, the opponent is played less often
+_EXACT_PART = 0.5  # of the time for evaluation
+_TURNS_A_GAME = 800  # so many turns of a solved game's graph take as long to follow as a game of training
+
+
+class MatchSchedule(NamedTuple):
+    """The matches with one opponent."""
+
+    stride: int | None
+    games: int  # of each but the last
+    last_games: int
+
+
+def point_stride(settings: TrainSettings) -> int:
+    """The stride of what is cheap: the checks of health, and the graded positions."""
+    periodic, games = settings.eval, settings.games or SHORT_RUN
+    is_brief = games < SHORT_RUN and games * seconds_per_game(settings) < _BRIEF_SECONDS
+    return _POINTS - 1 if is_brief and periodic.max_share and periodic.points == _POINTS else 1
+
+
+def match_schedule(settings: TrainSettings, label: str) -> MatchSchedule:
+    """The first opponent gives the run's result, and so has a full curve even if it is slow."""
+    periodic = settings.eval
+    stride, full = max(periodic.stride.get(label, 1), point_stride(settings)), periodic.games_against(label)
+    if periodic.max_share is None:
+        return MatchSchedule(stride, full, full)
+    allowance = _allowance(settings)
+    if label not in periodic.max_games or label == periodic.opponents[0]:
+        return MatchSchedule(stride, _size(allowance * _CURVE_GAMES, full), _size(allowance * _LAST_GAMES, full))
+    last = min(allowance * _SLOW_GAMES / 2, full)
+    earlier = allowance * _SLOW_GAMES - last
+    matches = min(math.ceil(_gaps(settings) / stride), int(earlier / _FEWEST_SLOW_GAMES + 1e-9))
+    if not matches:
+        return MatchSchedule(None, 0, _size(last, full))
+    return MatchSchedule(math.ceil(_gaps(settings) / matches), _size(earlier / matches, full), _size(last, full))
+
+
+def exact_stride(settings: TrainSettings, turns: int) -> int:
+    """The stride of the exact curves, in a game whose graph has so many `turns`: positions times chance events."""
+    if settings.eval.max_share is None:
+        return 1
+    affordable_points = _EXACT_PART * _allowance(settings) / (turns / _TURNS_A_GAME)
+    return max(math.ceil(_gaps(settings) / affordable_points), point_stride(settings))
+
+
+def _gaps(settings: TrainSettings) -> int:
+    """Between the points of a curve."""
+    return (settings.eval.points or 1) - 1
+
+
+def _allowance(settings: TrainSettings) -> float:
+    """The `max_share` of the budget, in games of training."""
+    return max(expected_games(settings), SHORT_RUN) * (settings.eval.max_share or 0)
+
+
+def _size(games: float, most: int) -> int:
+    """The nearest size that a match may have."""
+    return 2 * max(round(min(games, most) / 2), 1)

@@ -1,0 +1,36 @@
+"""The learning rate of a run that starts from a trained network.
+
+A new network's rate makes a trained one forget, and the run must then have the games to learn it all again. So a run
+with fewer games than its checkpoint has behind it gets that share of the rate. experiments/learning measures this.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rlgames.evaluation.history import Parent
+from rlgames.own_code import is_own
+from rlgames.training.costs import expected_games
+from rlgames.training.settings import TrainSettings
+
+# What a checkpoint counts as, if no count of games tells how much it knows. That keeps even `best` safe in a short run.
+_GAMES_IN_DOUBT = 100_000
+
+
+def rate_for_init(settings: TrainSettings, records: Mapping[str, Any]) -> float:
+    """The default `optim.lr` of a run from `init`.
+
+    `settings` have the rate of a new network. `records` are those of the checkpoint, which may tell of no training.
+    """
+    share = expected_games(settings) / max(_games_behind(settings, records), 1)
+    return settings.optim.lr if share >= 1 else float(f"{share * settings.optim.lr:.3g}")
+
+
+def _games_behind(settings: TrainSettings, records: Mapping[str, Any]) -> int:
+    """How many games went into the weights that this run changes."""
+    if settings.algorithm == "cube":  # a checkpoint does not say how many of its games were its cube's
+        return _GAMES_IN_DOUBT if records["architecture"].get("cube") else 0
+    games = Parent.of_checkpoint("", records).games
+    algorithm = str((records.get("config") or {}).get("algorithm"))
+    if games is None or (is_own(algorithm) and not is_own(settings.algorithm)):  # it may have learnt from a teacher
+        return max(games or 0, _GAMES_IN_DOUBT)
+    return games
