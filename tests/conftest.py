@@ -12,6 +12,7 @@ from rlgames.players.gnubg_process import find_gnubg
 from tests.support import Outcome
 
 torch.set_num_threads(1)  # torch's threads spin while they wait for a core that another test holds
+os.environ["OMP_NUM_THREADS"] = "1"  # the same for the processes that tests start
 os.environ["RLGAMES_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache/tables")  # and not the user's own
 # The same examples in every run. A first example may have to compile, and all of a test's share one scratch folder.
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -24,6 +25,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip(reason="needs a CUDA device"))
         if item.get_closest_marker("gnubg") and not _has_gnubg() and not os.environ.get("CI"):
             item.add_marker(pytest.mark.skip(reason="needs GNU Backgammon"))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the million objects of torch and numba, which cost a tenth of each compilation."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _has_gnubg():

@@ -10,10 +10,12 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 from safetensors import safe_open
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from rlgames import api
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
@@ -36,6 +38,8 @@ TINY = (
     "eval.opponents=[pubeval]",
     "device=cpu",
 )
+# Name these files and do not copy them, since a game is compiled anew for each path.
+OWN_PIG, OWN_NIM = f"{ROOT / 'examples/pig.py'}:PIG", f"{ROOT / 'tests/nim.py'}:GAME"
 RULES = batch(GAME)
 afterstates, flipped, limits_of = RULES.afterstates, RULES.positions_after, RULES.limits
 equity, win_chance = GAME.outcomes.equity, GAME.outcomes.win_chance
@@ -63,6 +67,12 @@ def fails(outcome):
     """The message of a command that began its work and could not finish it."""
     assert outcome.status == 1, outcome
     return outcome.err
+
+
+def train(*words):
+    """The result of `rlgames train WORDS`, in less than half the time, since it leaves out Hydra."""
+    keys = OmegaConf.to_container(OmegaConf.from_dotlist(list(words)))
+    return api.train(api.TrainSettings(**keys), quiet=True)
 
 
 def rows(name):

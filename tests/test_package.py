@@ -22,6 +22,7 @@ LAYERS = [
     "envs",
     "training",
     "evaluation",
+    "upgrade",
     "players",
     "search",
     "models",
@@ -75,7 +76,7 @@ def test_learning_and_search_neither_import_a_game_nor_name_one():
 
 
 def test_the_trainer_never_asks_which_algorithm_it_runs():
-    assert not [name for name in imports_of("rlgames.training.trainer") if "algorithms" in name]
+    assert not [name for name in imports_of("rlgames.training.trainer") if re.search("algorithms(?!.runner)", name)]
     assert not re.search(r"td\.target|algorithm (==|in|is)", ast.unparse(MODULES["rlgames.training.trainer"]))
 
 
