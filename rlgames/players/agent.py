@@ -28,23 +28,13 @@ class Agent(ABC):
         self.game = game
 
     @abstractmethod
-    def choose(self, turn: Turn) -> Ints:
-        """A legal move [n] for each decision."""
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
+        """A legal move [n] for each decision, at the movers' `stakes` [n]. Without them, play is cubeless."""
 
-    def rank(self, turn: Turn) -> list[Ranked]:
+    def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         """The moves of a turn with one decision, starting with the one that `choose` plays."""
-        return self._led_by(self.choose(turn)[0], turn)
-
-    def _led_by(self, chosen: int, turn: Turn) -> list[Ranked]:
-        moves = moves_of(self.game, turn.states[0], turn.chances[0]).tolist()
+        chosen, moves = self.choose(turn, stakes)[0], moves_of(self.game, turn.states[0], turn.chances[0]).tolist()
         return [Ranked(move, {}) for move in sorted(moves, key=lambda move: move != chosen)]
-
-    def choose_at(self, turn: Turn, stakes: StakesRows) -> Ints:
-        """As `choose`, at the movers' stakes [n]."""
-        return self.choose(turn)
-
-    def rank_at(self, turn: Turn, stakes: StakesRows) -> list[Ranked]:
-        return self.rank(turn)
 
     def doubles(self, offer: Offer) -> Flags:
         return np.zeros(len(offer.keys), bool)

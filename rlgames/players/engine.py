@@ -12,7 +12,7 @@ from rlgames.games.backgammon.formats.identifiers import position_id
 from rlgames.games.options import Options
 from rlgames.games.stakes import Offer, Stakes, StakesRows
 from rlgames.parallel import raise_if_stopped
-from rlgames.players.agent import Agent, Ranked, Turn
+from rlgames.players.agent import Agent, Turn
 
 
 class EngineAgent(Agent):
@@ -29,22 +29,13 @@ class EngineAgent(Agent):
     def _takes(self, position: Boards, stakes: Stakes) -> bool:
         """Both are seen by the doubler."""
 
-    def choose(self, turn: Turn) -> Ints:
-        return self._choose(turn, None)
-
-    def choose_at(self, turn: Turn, stakes: StakesRows) -> Ints:
-        return self._choose(turn, stakes)
-
-    def rank_at(self, turn: Turn, stakes: StakesRows) -> list[Ranked]:
-        return self._led_by(self._choose(turn, stakes)[0], turn)
-
     def doubles(self, offer: Offer) -> Flags:
         return np.array([self._doubles(*each) for each in one_by_one(offer)], bool)
 
     def takes(self, offer: Offer) -> Flags:
         return np.array([self._takes(*each) for each in one_by_one(offer)], bool)
 
-    def _choose(self, turn: Turn, stakes: StakesRows | None) -> Ints:
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         options = Options.of(self.game, turn.states, turn.chances)
         chosen = options.starts[:-1].copy()
         for i in np.flatnonzero(options.counts > 1):

@@ -7,6 +7,7 @@ from typing import Any
 from rlgames.arrays import Ints
 from rlgames.games.batch import batch, moves_of
 from rlgames.games.contract import Game
+from rlgames.games.stakes import StakesRows
 from rlgames.players.agent import Agent, Ranked, Turn
 from rlgames.players.counted import Counted
 from rlgames.search.endings import best_endings
@@ -18,7 +19,7 @@ _PROOFS = {LOSS: "loss", DRAW: "draw", WIN: "win"}
 
 
 class _OneAtATime(Agent):
-    def choose(self, turn: Turn) -> Ints:
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         """A forced move is played without a search, as is one that ends the game with the best result possible."""
         moves, starts = batch(self.game).expand(turn.states, turn.chances)
         chosen = moves[starts[:-1]]
@@ -31,7 +32,7 @@ class _OneAtATime(Agent):
                 chosen[i] = self._best(turn, i)
         return chosen
 
-    def rank(self, turn: Turn) -> list[Ranked]:
+    def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         endings = best_endings(self.game, turn.states[0], moves_of(self.game, turn.states[0], turn.chances[0]))
         figures = dict(self._ranking(turn, endings))
         moves = [*sorted(endings), *(move for move in figures if move not in endings)]

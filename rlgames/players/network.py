@@ -41,10 +41,9 @@ class NetworkAgent(Agent):
         assert self._table is not None
         return CubeModel(self._evaluator, self._table)
 
-    def choose(self, turn: Turn) -> Ints:
-        return self._evaluator.moves(turn.states, turn.chances)[0]
-
-    def choose_at(self, turn: Turn, stakes: StakesRows) -> Ints:
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
+        if stakes is None:
+            return self._evaluator.moves(turn.states, turn.chances)[0]
         return self._evaluator.best(turn.states, turn.chances, self.model.utility(stakes)).moves
 
     def doubles(self, offer: Offer) -> Flags:
@@ -68,13 +67,8 @@ class NetworkAgent(Agent):
         """Cubeless, for the side to move before its chance event, which plays no part."""
         return self._evaluator.outcomes(batch(self.game).afterstates_of(turn.states))[:, ::-1].astype(np.float64)
 
-    def rank(self, turn: Turn) -> list[Ranked]:
-        return self._ranking(self.analyse(turn, None, choice_only=False))
-
-    def rank_at(self, turn: Turn, stakes: StakesRows) -> list[Ranked]:
-        return self._ranking(self.analyse(turn, stakes, choice_only=False))
-
-    def _ranking(self, analysis: Analysis) -> list[Ranked]:
+    def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
+        analysis = self.analyse(turn, stakes, choice_only=False)
         order, equities = analysis.order(), analysis.equities
         ranking = []
         for i in order:
@@ -105,11 +99,11 @@ class NetworkAgent(Agent):
 class FavouriteAgent(NetworkAgent):
     """Plays the move that the network's policy likes best, unless another ends the game as well as can be."""
 
-    def choose(self, turn: Turn) -> Ints:
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         options = Options.of(self.game, turn.states, turn.chances)
         return options.moves[options.rows(options.best(self._scores(options)[0]))]
 
-    def rank(self, turn: Turn) -> list[Ranked]:
+    def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         options, figures = Options.of(self.game, turn.states, turn.chances), dict(super().rank(turn))
         scores, odds = self._scores(options)
         order = np.argsort(-scores, kind="stable")
@@ -133,13 +127,8 @@ def network_agent(evaluator: Evaluator, table: MatchEquities | None = None) -> N
 
 
 class _SearchingAgent(NetworkAgent):
-    def choose(self, turn: Turn) -> Ints:
-        return self._best(self.analyse(turn, None, choice_only=True))
-
-    def choose_at(self, turn: Turn, stakes: StakesRows) -> Ints:
-        return self._best(self.analyse(turn, stakes, choice_only=True))
-
-    def _best(self, analysis: Analysis) -> Ints:
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
+        analysis = self.analyse(turn, stakes, choice_only=True)
         return analysis.moves[analysis.order()[analysis.starts[:-1]]]
 
 

@@ -16,7 +16,7 @@ from rlgames.games.contract import Game
 from rlgames.games.stakes import Offer, Stakes, StakesRows
 from rlgames.own_code import user_code_errors, with_options
 from rlgames.parallel import raise_if_stopped
-from rlgames.players.agent import Agent, Ranked, Turn
+from rlgames.players.agent import Agent, Turn
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,9 @@ class OwnAgent(Agent):
             self._decide = with_options(code, options)
         self._player = self._decide if isinstance(code, type) else code
 
-    def choose(self, turn: Turn) -> Ints:
-        return np.array([self._move(*each) for each in zip(turn.states, turn.chances, turn.keys, strict=True)])
-
-    def choose_at(self, turn: Turn, stakes: StakesRows) -> Ints:
-        rows = zip(turn.states, turn.chances, turn.keys, map(Stakes.of_row, stakes), strict=True)
-        return np.array([self._move(*each) for each in rows])
-
-    def rank_at(self, turn: Turn, stakes: StakesRows) -> list[Ranked]:
-        return self._led_by(self.choose_at(turn, stakes)[0], turn)
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
+        seen = [None] * len(turn.keys) if stakes is None else map(Stakes.of_row, stakes)
+        return np.array([self._move(*each) for each in zip(turn.states, turn.chances, turn.keys, seen, strict=True)])
 
     def doubles(self, offer: Offer) -> Flags:
         return self._answers("double", offer) if hasattr(self._player, "double") else super().doubles(offer)
@@ -97,7 +91,7 @@ class OwnAgent(Agent):
     def _position(self, state: States) -> Position | None:
         return Position.of_board(state) if isinstance(self.game, Backgammon) else None
 
-    def _move(self, state: States, chance: int, key: int, stakes: Stakes | None = None) -> int:
+    def _move(self, state: States, chance: int, key: int, stakes: Stakes | None) -> int:
         raise_if_stopped()
         moves: list[int] = moves_of(self.game, state, chance).tolist()
         if len(moves) == 1:

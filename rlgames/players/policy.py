@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 from rlgames.arrays import Ints
 from rlgames.games.options import Options
+from rlgames.games.stakes import StakesRows
 from rlgames.players.agent import Agent, Turn
 
 if TYPE_CHECKING:
@@ -15,6 +16,6 @@ class PolicyAgent(Agent):
         super().__init__(network.game)
         self._network = network
 
-    def choose(self, turn: Turn) -> Ints:
+    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         options = Options.of(self.game, turn.states, turn.chances, turn.keys)
         return options.moves[options.rows(self._network.choices(options))]

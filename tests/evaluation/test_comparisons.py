@@ -79,7 +79,7 @@ class RandomOnce(Pubeval):
         careful, careless, started = Pubeval().open(loaded), Random().open(loaded), set()
 
         class Mixed(Agent):
-            def choose(self, turn):
+            def choose(self, turn, stakes=None):
                 seen = np.isin(turn.slots, list(started))
                 started.update(turn.slots)
                 return np.where(seen, careful.choose(turn), careless.choose(turn))
@@ -249,7 +249,7 @@ def test_labels_hold_what_is_not_the_default():
 def test_a_cpu_clock_that_has_not_ticked_gives_no_false_figure(rlgames, monkeypatch, busy):
     ticks, choose, axes = [], RandomAgent.choose, []
 
-    def ticking(agent, turn):
+    def ticking(agent, turn, stakes):
         ticks.extend(busy)
         return choose(agent, turn)
 

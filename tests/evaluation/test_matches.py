@@ -30,7 +30,7 @@ class Meddler(Pubeval):
     def open(self, loaded):
         agent = PubevalAgent(loaded.game)
 
-        def choose(turn):
+        def choose(turn, stakes):
             until = time.thread_time() + self.busy
             while time.thread_time() < until:
                 pass

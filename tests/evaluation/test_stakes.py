@@ -247,9 +247,9 @@ def test_an_engine_moves_for_its_own_score(engine):
     pytest.importorskip("bgsage") if engine.name == "sage" else None
     ours, theirs, turn = at_stakes(Network()), at_stakes(engine), turn_of(*played_positions())
     behind = Stakes(away=2, opponent_away=1, crawford=True)
-    bold, careful = (ours.choose_at(turn, each.rows(len(turn.keys))) for each in (behind, behind.turned))
+    bold, careful = (ours.choose(turn, each.rows(len(turn.keys))) for each in (behind, behind.turned))
     rows = np.flatnonzero(bold != careful)
-    chosen = theirs.choose_at(turn.only(rows), behind.rows(len(rows)))
+    chosen = theirs.choose(turn.only(rows), behind.rows(len(rows)))
     theirs.close()
     assert (chosen == bold[rows]).sum() > 1.5 * (chosen == careful[rows]).sum() > 0
 

@@ -271,7 +271,7 @@ def test_moves_follow_the_score():
 
     def chances(stakes):
         after = turn.states.copy()
-        RULES.advance(after, turn.chances, agent.choose_at(turn, stakes.rows(len(after))))
+        RULES.advance(after, turn.chances, agent.choose(turn, stakes.rows(len(after))))
         return agent.model.evaluator.outcomes(RULES.afterstates_of(after))
 
     only_wins, needs_gammon = chances(Stakes(1, 0, 1, 1)), chances(Stakes(1, 0, 2, 1, crawford=True))
@@ -284,7 +284,7 @@ def test_a_game_that_can_be_ended_is_ended(stakes):
     turn = turn_of(Position.parse("27YBACAIAAAAAA").board, 11)  # 6-2
     for player in (Network(), Lookahead(plies=1)):
         after = turn.states.copy()
-        assert RULES.advance(after, turn.chances, at_stakes(player).choose_at(turn, stakes.rows()))[0] > 0
+        assert RULES.advance(after, turn.chances, at_stakes(player).choose(turn, stakes.rows()))[0] > 0
 
 
 def test_a_utility_chooses_among_the_moves_that_the_pruner_lets_through():

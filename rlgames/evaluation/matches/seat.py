@@ -41,17 +41,16 @@ class Seat(AbstractContextManager["Seat"]):
 
     def play(self, turn: Turn, stakes: StakesRows | None = None) -> tuple[Ints, States]:
         """The player's moves, and the positions that they lead to."""
-        states, agent = turn.states.copy(), self._agent
+        states = turn.states.copy()
         self._decisions += len(turn.slots)
-        chosen = self._timed(lambda: agent.choose(turn) if stakes is None else agent.choose_at(turn, stakes))
-        moves = np.asarray(chosen, np.int64)
+        moves = np.asarray(self._timed(lambda: self._agent.choose(turn, stakes)), np.int64)
         if moves.shape != turn.slots.shape or ILLEGAL in self._rules.advance(states, turn.chances, moves):
             raise RunError(f"the player {self._player.label} made an illegal move")
         return moves, states
 
     def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         self._decisions += len(turn.slots)
-        return self._timed(lambda: self._agent.rank(turn) if stakes is None else self._agent.rank_at(turn, stakes))
+        return self._timed(lambda: self._agent.rank(turn, stakes))
 
     def doubles(self, offer: Offer) -> Flags:
         return self._timed(lambda: self._agent.doubles(offer))
