@@ -94,7 +94,7 @@ def _once_free(change: Callable[[], object]) -> None:
 
 
 def require_no_links(folder: Path, names: Iterable[str]) -> None:
-    """For the names in a folder that are written to in place. A link could lead to any of the user's files."""
+    """Refuse a link at any of these names, which are written in place. It could lead to any of the user's files."""
     for path in (folder / name for name in names):
         if Path(os.path.realpath(path)) != folder.resolve() / path.name:  # also for a junction on Windows
             raise InputError(f"{path} is a link, and rlgames writes through none. Put a copy in its place.")
@@ -120,7 +120,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def read_result(folder: Path) -> dict[str, Any]:
-    """It is a `FileNotFoundError` if the run has written none."""
+    """What its result.json holds. It is a `FileNotFoundError` if the run has written none."""
     result = read_json(folder / RESULT, _RESULT_MEGABYTES)
     if not isinstance(result, dict):
         raise RefusedFile(folder / RESULT, "it holds no result")
@@ -136,7 +136,7 @@ def read_versions(folder: Path) -> list[dict[str, str]]:
 
 
 def read_record(folder: Path) -> RunRecord | None:
-    """None if it has no run.json. `upgrade.command_of` and `upgrade.networks_of` serve every folder."""
+    """What its run.json holds, if it has one. `upgrade.command_of` and `upgrade.networks_of` serve every folder."""
     if not (path := folder / _RECORD).exists():
         return None
     match read_json(path, SETTINGS_MEGABYTES):
@@ -219,8 +219,10 @@ def fresh_folder(command: str, tag: str | None = None) -> Path:
 
 
 @contextmanager
-def new_run(command: str, out: str | None, config: Mapping[str, Any]) -> Iterator[Path]:
-    """Take an empty folder, write the config and versions, and hold it for as long as the run lasts."""
+def new_run(
+    command: str, out: str | None, config: Mapping[str, Any], networks: Mapping[str, str] | None = None
+) -> Iterator[Path]:
+    """Take an empty folder, write the config, versions and record, and hold it for as long as the run lasts."""
     if len(_as_yaml(config).encode(errors="replace")) > SETTINGS_MEGABYTES * MEGABYTE:
         raise InputError(f"the settings take over {SETTINGS_MEGABYTES} MB. In place of many files, name their folder.")
     folder = fresh_folder(command, config.get("tag")) if out is None else user_path(out)
@@ -229,6 +231,8 @@ def new_run(command: str, out: str | None, config: Mapping[str, Any]) -> Iterato
     with _locked(folder):
         _require_empty(folder)
         record_start(folder, config)
+        if networks is not None:
+            write_record(folder, command, networks)
         yield folder
 
 
@@ -272,7 +276,7 @@ def _make(folder: Path) -> bool:
 
 
 def _contents(folder: Path) -> set[str]:
-    """Without the lock, a file manager's own files, and the halves of files that a killed run leaves."""
+    """The names in it, without the lock, a file manager's own files, and the halves that a killed run leaves."""
     return {path.name for path in folder.iterdir()} - {
         _LOCK,
         ".DS_Store",

@@ -123,9 +123,10 @@ def run_state(
         today |= {"algorithm": {"items": []}, "slots": None, "pending_cut_off": 0, "is_in_train_mode": games > 0}
         today["health"] = {"tally": (), "pending_tally": (), "reported": {"step": games}}
         today["history"] = _history_from_curves(folder, records["config"], records["progress"])
+        tensors = {"pending/afterstates" if name == "pending/after" else name: each for name, each in tensors.items()}
     elif not game.has_dice:
         today["history"] = _with_repeats_counted_once(records["history"], records["config"], game.max_points)
-    return {"pending/afterstates" if name == "pending/after" else name: each for name, each in tensors.items()}, today
+    return dict(tensors), today
 
 
 def training_result(folder: Path) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+"""`compare`: several players against one opponent."""
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -31,13 +33,12 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
     title = f"{len(settings.rows())} players against {settings.opponent.label}"
     with start_job("compare", settings, title, quiet, resumed) as job:
         comparison = Comparison(settings, job.loaded, job.folder)
-        series = comparison.series
-        begin(job, "compare", settings, series, resumed)
+        begin(job, "compare", comparison, resumed)
         is_grid = settings.players is None
         is_large = is_grid and len(settings.rows()) >= _PILOTED_ROWS and settings.games >= _PILOTED_GAMES
         if is_large and not resumed and not settings.cube:
             _say_cost(job, settings)
-        play_rows(job, series, "Comparing")
+        play_rows(job, comparison, "Comparing")
         result = comparison.result()
         report = ComparisonReport(result, settings, job.loaded)
         report.write(job.folder)
@@ -45,7 +46,7 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
             {
                 "opponent": settings.opponent.to_dict(),
                 "cpu_seconds": sum(row.result.cpu_seconds.player for row in result.rows),
-                "wall_seconds": series.wall_seconds,
+                "wall_seconds": comparison.wall_seconds,
                 "stand_ins": [player.to_dict() for player in settings.stand_ins(job.loaded.game) or ()],
                 "rows": result.row_records(),
                 "differences": [difference.to_dict() for difference in result.differences],

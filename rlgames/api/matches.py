@@ -1,9 +1,12 @@
+"""`evaluate`: one match, played or exact."""
+
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from rlgames import upgrade
 from rlgames.api.job import Job, start_job
 from rlgames.api.results import Evaluated
 from rlgames.api.series import begin, resumed_settings
@@ -12,8 +15,6 @@ from rlgames.evaluation.matches.exact import exact_match
 from rlgames.evaluation.matches.results import MatchResult
 from rlgames.evaluation.series.journal import require_unchanged
 from rlgames.evaluation.series.resumable import (
-    JOURNAL,
-    Series,
     code_fingerprints,
     network_fingerprints,
     starting_stakes,
@@ -21,7 +22,7 @@ from rlgames.evaluation.series.resumable import (
 from rlgames.evaluation.series.single_match import SingleMatch
 from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings
-from rlgames.folders import RESULT, read_result
+from rlgames.folders import JOURNAL, RESULT
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.paths import user_path
@@ -50,83 +51,71 @@ def resume_match(folder: str | Path, changes: Mapping[str, Any] | None = None, *
 
 
 def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> Evaluated:
-    player, opponent = settings.player, settings.opponent
-    with start_job("evaluate", settings, f"{player.label} against {opponent.label}", quiet, resumed) as job:
-        was_finished = (job.folder / RESULT).exists()
-        if was_finished and (stored := _finished_match(job, settings)):
-            return stored
-        if settings.exact:
-            return _exact_match(job, settings)
-        match = SingleMatch(settings, job.loaded, job.folder)
-        begin(job, "evaluate", settings, series := match.series, resumed)
-        if not (was_finished and series.journal.entries):
-            _play(job, series)
-        (result, verdict), exported = match.result(), None
-        earlier_export = read_result(job.folder).get("export_diverted_to") if was_finished else None
-        if settings.export is not None and not was_finished:
-            job.terminal.say(f"Writing the games to {settings.export}.")
-            exported = export_games(settings, job.folder, series.journal.read())
-        job.save(
-            {
-                "wall_seconds": series.wall_seconds,
-                "player": player.to_dict(),
-                "opponent": opponent.to_dict(),
-                "export_diverted_to": str(exported.path) if exported and exported.problem else earlier_export,
-                "test": verdict and asdict(verdict),
-                "is_narrow_enough": settings.half_width and result.strength.margin <= settings.half_width,
-                **asdict(result),
-            }
-        )
-        show_match(job.terminal, result, verdict, settings, job.loaded)
-        if exported:
-            show_export(job.terminal, exported.path, result, settings)
-            if exported.problem:
-                raise RunError(
-                    f"export: {exported.problem}. The games are in {exported.path}, and the result in {job.folder}."
-                )
+    title = f"{settings.player.label} against {settings.opponent.label}"
+    with start_job("evaluate", settings, title, quiet, resumed) as job:
+        if not (job.folder / RESULT).exists():
+            return _exact_match(job, settings) if settings.exact else _played_match(job, settings, resumed)
+        result, stored = _stored_result(job, settings)
+        if upgrade.has_outdated_intervals(stored, job.loaded.game):
+            job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
+            return _played_match(job, settings, resumed, stored)
+        job.terminal.say("The match has finished. This is its stored result.")
+        show_match(job.terminal, result, result.test, settings, job.loaded)
+        if export := stored["export_diverted_to"] or settings.export:
+            job.terminal.say(f"Its games were written to {export}.")
+        return result
+
+
+def _played_match(
+    job: Job, settings: EvaluateSettings, resumed: Path | None, stored: Mapping[str, Any] | None = None
+) -> Evaluated:
+    """Play what is left. A match that has a `stored` result keeps its export, and ends where it ended."""
+    begin(job, "evaluate", match := SingleMatch(settings, job.loaded, job.folder), resumed)
+    if stored is None or not match.journal.entries:
+        progress = job.terminal.progress("Playing", match.share_saved)
+        with progress as advance, closing(match.play(job.map_chunks)) as forecasts:
+            for forecast in forecasts:
+                advance(forecast.share_of_games)
+    (result, verdict), exported, diverted_to = match.result(), None, stored and stored["export_diverted_to"]
+    if settings.export is not None and stored is None:
+        job.terminal.say(f"Writing the games to {settings.export}.")
+        exported = export_games(settings, job.folder, match.journal.read())
+        diverted_to = exported.problem and str(exported.path)
+    is_narrow_enough = settings.half_width and result.strength.margin <= settings.half_width
+    rules = {"test": verdict and asdict(verdict), "is_narrow_enough": is_narrow_enough}
+    _save(job, settings, result, {"wall_seconds": match.wall_seconds, "export_diverted_to": diverted_to, **rules})
+    show_match(job.terminal, result, verdict, settings, job.loaded)
+    if exported:
+        show_export(job.terminal, exported.path, result, settings)
+        if problem := exported.problem:
+            raise RunError(f"export: {problem}. The games are in {exported.path}, and the result in {job.folder}.")
     return Evaluated(**vars(result), folder=str(job.folder), test=verdict)
 
 
-def _play(job: Job, series: Series) -> None:
-    with (
-        job.terminal.progress("Playing", series.share_saved) as advance,
-        closing(job.map_chunks(series.work, series.chunks_left())) as entries,
-    ):
-        for forecast in series.record(entries):
-            advance(forecast.share_of_games)
-
-
 def _exact_match(job: Job, settings: EvaluateSettings) -> Evaluated:
+    players = (settings.player, settings.opponent)
     with job.terminal.progress("Computing") as advance:
-        result = exact_match(
-            job.loaded, (settings.player, settings.opponent), job.threads, advance, starting_stakes(settings)
-        )
-    players = {"player": settings.player.to_dict(), "opponent": settings.opponent.to_dict()}
-    job.save({**players, "exact": True, "code": code_fingerprints(job.loaded), **asdict(result)})
+        result = exact_match(job.loaded, players, job.threads, advance, starting_stakes(settings))
+    _save(job, settings, result, {"exact": True, "code": code_fingerprints(job.loaded)})
     show_match(job.terminal, result, None, settings, job.loaded)
     return Evaluated(**vars(result), folder=str(job.folder))
 
 
-def _finished_match(job: Job, settings: EvaluateSettings) -> Evaluated | None:
-    """The stored result, which must be that of these networks and this code. None if its intervals are outdated."""
-    if (job.folder / JOURNAL).exists():  # the first release kept none
-        SingleMatch(settings, job.loaded, job.folder)
-    path = job.folder / RESULT
+def _save(job: Job, settings: EvaluateSettings, result: MatchResult, more: Mapping[str, Any]) -> None:
+    job.save({"player": settings.player.to_dict(), "opponent": settings.opponent.to_dict(), **more, **asdict(result)})
+
+
+def _stored_result(job: Job, settings: EvaluateSettings) -> tuple[Evaluated, dict[str, Any]]:
+    """A finished match's result, and all of its result.json. It must be that of these networks and this code."""
+    if (job.folder / JOURNAL).exists():
+        SingleMatch(settings, job.loaded, job.folder)  # which checks the journal
     try:
-        stored: dict[str, Any] = {"random_turns": settings.random_turns or 0} | read_result(job.folder)
+        stored = upgrade.match_result(job.folder)
         result, networks = MatchResult.from_dict(stored), network_fingerprints(stored["checkpoints"])
-        verdict = Verdict(**stored["test"]) if stored.get("test") else None
+        verdict = stored["test"] and Verdict(**stored["test"])
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-        raise InputError(f"resume: {path} is damaged. Delete it to go on.") from None
+        raise InputError(f"resume: {job.folder / RESULT} is damaged. Delete it to go on.") from None
     require_unchanged(networks, network_fingerprints(job.loaded.sources))
     if code := stored.get("code"):  # an exact match has no journal
         require_unchanged(code, {key: value for key, value in code_fingerprints(job.loaded).items() if key in code})
-    is_money_play = settings.cube and not settings.match_length
-    if "different_games" not in stored and not settings.exact and (is_money_play or not job.loaded.game.has_dice):
-        job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
-        return None
-    job.terminal.say("The match has finished. This is its stored result.")
-    show_match(job.terminal, result, verdict, settings, job.loaded)
-    if export := stored.get("export_diverted_to") or settings.export:
-        job.terminal.say(f"Its games were written to {export}.")
-    return Evaluated(**vars(result), folder=str(job.folder), test=verdict)
+    return Evaluated(**vars(result), folder=str(job.folder), test=verdict), stored

@@ -1,3 +1,5 @@
+"""`play`: a game or a match between a person and a player."""
+
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import count

@@ -1,3 +1,5 @@
+"""`grade` and `analyze`: a player's decisions in given positions."""
+
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,15 +24,7 @@ from rlgames.games.stakes import Offer, Stakes
 from rlgames.players import Perfect, Player
 from rlgames.players.agent import Turn
 from rlgames.players.catalogue import NetworkBased
-from rlgames.reporting.positions import (
-    cube_record,
-    show_cube,
-    show_cut_off,
-    show_grade,
-    show_notices,
-    show_ranking,
-    show_value,
-)
+from rlgames.reporting.positions import cube_record, move_records, show_analysis, show_grade, show_notices
 
 _OPTIONAL = ("simulations", "folder", "outcomes", "equity", "cube")  # which a result file leaves out where unused
 
@@ -45,8 +39,7 @@ def grade(settings: GradeSettings, *, quiet: bool = False) -> Graded:
         chunks = (answer_cubes if cube else answer)(job.loaded, player, problems, settings.seed, job.threads)
         result = mark(game, problems, job.terminal.track("Grading", chunks, len(problems), lambda c: len(c.answers)))
         job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v is not None}})
-        show_grade(job.terminal, result)
-        show_cut_off(job.terminal, game, result.simulations_cut_off)
+        show_grade(job.terminal, game, result)
     return Graded(**vars(result), folder=str(job.folder))
 
 
@@ -86,19 +79,11 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
             ranking = [] if chance is None else seat.rank(turn, stakes.rows() if stakes else None)
             value = _value(game, seat, turn, stakes) if chance is None else {}
             cost = seat.cost
-        moves = [{"move": game.move_name(situation.state, move), **figures} for move, figures in ranking]
+        moves = move_records(game, situation.state, ranking)
         result = AnalyzeResult(moves, cost.cpu_seconds, cost.leaves, cost.simulations, cost.cut_off, **value)
         figures = {key: each for key, each in asdict(result).items() if each or key in value or key not in _OPTIONAL}
         job.save({"player": player.to_dict(), **figures, **({"stakes": stakes._asdict()} if stakes else {})})
-        if value:
-            show_value(job.terminal, game, value["outcomes"], value["equity"])
-        else:
-            show_ranking(job.terminal, game, moves)
-        if result.cube:
-            show_cube(job.terminal, result.cube)
-        simulations = f"{cost.simulations:,} simulations, " if cost.simulations else ""
-        job.terminal.say(f"{simulations}{cost.cpu_seconds:,.3f} CPU seconds.")
-        show_cut_off(job.terminal, game, cost.cut_off)
+        show_analysis(job.terminal, game, figures)
     return replace(result, folder=str(job.folder))
 
 

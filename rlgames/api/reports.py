@@ -1,3 +1,5 @@
+"""`report`: finished training runs, grouped by their settings."""
+
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -50,7 +52,7 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     baseline, terminal = find_baseline(groups, settings.baseline), Terminal(quiet)
     found = GroupReport(groups, baseline, settings.target, settings.against)
     notes = notes_on(groups, baseline, settings.against, left_out) + what_to_run(groups, baseline, settings)
-    with new_run("report", settings.out, settings.to_dict()) as folder:
+    with new_run("report", settings.out, settings.to_dict(), {}) as folder:
         found.write_and_show(terminal, folder, notes)
         terminal.say(f"Saved in {folder}")
     table, curves, seeds = map(DataFrame, (found.ends, found.points, found.seeds))

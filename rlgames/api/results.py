@@ -15,9 +15,9 @@ from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.series.tournament import TournamentResult
 from rlgames.reporting.comparison_figures import strength_figure
 from rlgames.reporting.comparisons import STRENGTH
+from rlgames.reporting.curve_figures import run_figure
 from rlgames.reporting.figures import bar_figure, save_figure
 from rlgames.reporting.reviews import MOST_SHOWN, PAGE
-from rlgames.reporting.run_figure import run_figure
 from rlgames.reporting.tournaments import RATINGS, ratings_figure
 from rlgames.stats import Estimate
 from rlgames.training.monitoring.events import TrainResult
@@ -72,7 +72,7 @@ def _columns(record: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Trained(TrainResult, Shown):
-    """Its table has a row for each match of its curves."""
+    """A training run's result. Its table has a row for each match of its curves."""
 
     figure_name = "curve.png"
 
@@ -111,7 +111,7 @@ class Evaluated(MatchResult, Shown):
 
 @dataclass(frozen=True, kw_only=True)
 class Compared(CompareResult, Shown):
-    """Its table has the rows."""
+    """A comparison's result. Its table has the rows."""
 
     figure_name, is_drawn_on_request = STRENGTH, False
     folder: str = field(compare=False)
@@ -127,7 +127,7 @@ class Compared(CompareResult, Shown):
 
 @dataclass(frozen=True, kw_only=True)
 class Rated(TournamentResult, Shown):
-    """Its table has the ratings."""
+    """A tournament's result. Its table has the ratings."""
 
     figure_name, is_drawn_on_request = RATINGS, False
     folder: str = field(compare=False)
@@ -141,7 +141,7 @@ class Rated(TournamentResult, Shown):
 
 @dataclass(frozen=True, kw_only=True)
 class Graded(GradeResult, Shown):
-    """Its table has a row for each class, and a last one for all."""
+    """The result of `grade`. Its table has a row for each class, and a last one for all."""
 
     figure_name = "grades.png"
     folder: str = field(compare=False)
@@ -197,7 +197,7 @@ class AnalyzeResult(Shown):
 
 @dataclass(frozen=True)
 class Reviewed(Shown):
-    """Its table has a row for each player of each match."""
+    """A review's result. Its table has a row for each player of each match."""
 
     figure_name = "error_rates.png"
     matches: list[MatchReview]

@@ -68,7 +68,7 @@ class ReviewFolder:
         return review
 
     def give_up(self, file: str, cause: str) -> None:
-        """For a file that could be read when the review began."""
+        """List as a failure a file that could be read when the review began, and no longer can."""
         self._left_out.failures[file] = cause
         self._still_to_do -= 1
 

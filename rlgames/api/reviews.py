@@ -113,7 +113,7 @@ def _read(file: MatchFile, settings: ReviewSettings, game: Backgammon, same_as: 
 
 
 def _survey(settings: ReviewSettings, game: Backgammon, terminal: Terminal) -> _Survey:
-    """It is an error if no file can be read."""
+    """Read every file, and return what they hold. It is an error if none can be read."""
     files, table = match_files(settings.files), match_equities(settings.match_equities)
     survey, found = _Survey(), list[tuple[MatchFile, int, str]]()
     in_programs_format, as_text = dict[str, str](), dict[str, str]()  # the first file of each match

@@ -29,18 +29,17 @@ def resumed_settings(schema: type[Schema], folder: Path, changes: Mapping[str, A
     return stored, settings
 
 
-def begin(job: Job, command: str, settings: SeriesSettings, series: Series, resumed: Path | None) -> None:
+def begin(job: Job, command: str, series: Series, resumed: Path | None) -> None:
     """Say where the work stands, and how to go on with it."""
+    settings, say = series.settings, job.terminal.say
     if resumed and not (job.folder / RESULT).exists():
         record_start(job.folder, settings.to_dict())
-        job.terminal.say(f"Resumed with {series.share_saved:.0%} of the games saved.")
+        say(f"Resumed with {series.share_saved:.0%} of the games saved.")
         if job.earlier_device:
-            job.terminal.say(
-                f"They were played on {job.earlier_device}, which is not here. CPU times will mix the two."
-            )
-    if series.journal.unchecked:
-        job.terminal.say(
-            f"{series.journal.path} was begun without checksums, so {series.journal.unchecked:,} of its chunks "
+            say(f"They were played on {job.earlier_device}, which is not here. CPU times will mix the two.")
+    if unchecked := series.journal.unchecked:
+        say(
+            f"{series.journal.path} was begun without checksums, so {unchecked:,} of its chunks "
             "could be checked only for their order and form."
         )
     again = resume_command(command, job.folder, [*settings.trust, settings.game, *job.loaded.code], settings.cluster)
@@ -49,17 +48,17 @@ def begin(job: Job, command: str, settings: SeriesSettings, series: Series, resu
         for key, value in flatten(settings.to_dict()).items()
         if key.endswith(".program") and ".options." not in key and value != Gnubg.program
     ]
-    job.terminal.say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
-    if series.to_replay:
-        job.terminal.say("Its saved games do not say which of them are repeats, and are played again to tell.")
-        series.add_fingerprints(job.map_chunks(series.work, series.to_replay.values()))
+    say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
+    if series.chunks_to_replay:
+        say("Its saved games do not say which of them are repeats, and are played again to tell.")
+        series.tell_repeats(job.map_chunks)
 
 
 def play_rows(job: Job, series: Series, title: str) -> None:
-    """Rows differ in speed, so the time left is known only when each has played."""
-    with job.terminal.progress(title) as advance, closing(job.map_chunks(series.work, series.chunks_left())) as entries:
+    """Play what is left, with a progress bar. Rows differ in speed, so the time left is known once each has played."""
+    with job.terminal.progress(title) as advance, closing(series.play(job.map_chunks)) as forecasts:
         announced = False
-        for _, share, cpu_left in series.record(entries):
+        for _, share, cpu_left in forecasts:
             seconds_left = None if cpu_left is None else cpu_left / max(job.threads, 1)
             if seconds_left is not None and not announced:
                 job.terminal.say(f"Estimated time left: {duration(seconds_left)}")

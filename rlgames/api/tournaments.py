@@ -1,3 +1,5 @@
+"""`tournament`: all pairings of some players, and their ratings."""
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,15 +27,15 @@ def resume_tournament(folder: str | Path, changes: Mapping[str, Any] | None = No
 def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool) -> Rated:
     with start_job("tournament", settings, f"A tournament of {len(settings.entrants())}", quiet, resumed) as job:
         pairings = Tournament(settings, job.loaded, job.folder)
-        begin(job, "tournament", settings, pairings.series, resumed)
-        play_rows(job, pairings.series, "Playing")
+        begin(job, "tournament", pairings, resumed)
+        play_rows(job, pairings, "Playing")
         result = pairings.result()
         report_tournament(job.terminal, job.folder, result, settings, job.loaded)  # result.json marks it as finished
         seconds = (pair.result.cpu_seconds for pair in result.pairs)
         job.save(
             {
                 "cpu_seconds": sum(each.player + each.opponent for each in seconds),
-                "wall_seconds": pairings.series.wall_seconds,
+                "wall_seconds": pairings.wall_seconds,
                 "anchor": settings.anchor,
                 "ratings": [rating.to_dict() for rating in result.ratings],
                 "pairs": [pair.to_dict() for pair in result.pairs],

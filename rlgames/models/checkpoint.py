@@ -42,7 +42,7 @@ def _shipped_names(game: str, kind: str) -> dict[str, Any]:
 
 
 def shipped_files(game: str, kind: str) -> dict[str, Path]:
-    """Its `networks` or `starts`, by the names that stand for them."""
+    """The files of a game's `networks` or `starts`, by the names that stand for them."""
     folder = files("rlgames._checkpoints")
     return {name: Path(str(folder / file)) for name, file in _shipped_names(game, kind).items()}
 
@@ -124,7 +124,7 @@ def kept_name(name: str, game: "Game", for_money: bool, weights: str | None, tru
 
 
 def digest_behind(name: str, game: "Game", for_money: bool, trusted: Collection[str]) -> str | None:
-    """That of the network which `name` stands for today, or None if it cannot be opened."""
+    """The digest of the network that `name` stands for today, or None if that cannot be opened."""
     try:
         return digest_of(load_network(str(find_checkpoint(name, game.name, for_money)), trusted, game))
     except InputError:
@@ -206,7 +206,7 @@ def read_checkpoint(
 
 
 def load_weights(network: "StoredNetwork", weights: Mapping[str, "Tensor"], records: Mapping[str, Any]) -> None:
-    """`records` are those of the file that the weights come from."""
+    """Put the weights into the network, once they are checked against it and against their file's `records`."""
     from rlgames.models.fingerprints import require_same_model
 
     network.require_fit(weights)
@@ -223,7 +223,7 @@ def load_weights(network: "StoredNetwork", weights: Mapping[str, "Tensor"], reco
 
 
 def _require_sound(records: Mapping[str, Any]) -> None:
-    """Of the records that say where the network came from. Those that say what it is are checked as it is built."""
+    """Check the records that say where the network came from. Those that say what it is are checked as it is built."""
 
     def group(values: Mapping[str, Any], key: str) -> Mapping[str, Any]:
         if not isinstance(found := values.get(key), dict | None):

@@ -22,7 +22,7 @@ _CHECKSUM = "checksum"  # which a file may lack
 
 
 def bytes_of(tensor: "Tensor") -> bytes:
-    """Also for the types that numpy lacks, such as bfloat16."""
+    """A tensor's bytes, also for the types that numpy lacks, such as bfloat16."""
     import torch
 
     return tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().tobytes()
@@ -38,7 +38,7 @@ def _checksum(tensors: Mapping[str, "Tensor"], metadata: Mapping[str, str]) -> s
 
 
 def write_tensors(path: Path, kind: str, tensors: Mapping[str, "Tensor"], records: Mapping[str, Any]) -> None:
-    """`records` go into the metadata, each as JSON."""
+    """Write a file of this `kind`, whole or not at all. `records` go into its metadata, each as JSON."""
     import torch
     from safetensors.torch import save
 

@@ -20,7 +20,9 @@ _RING: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 13, "mar
 _DARKEST = 0.8  # the share of its colour map that a heat map uses, so that black text can be read on all of it
 
 
-class _Measure(NamedTuple):
+class _Strengths(NamedTuple):
+    """One way to measure the rows, which a figure gives a panel."""
+
     name: str
     by_label: dict[str, Estimate]
     leads: Leads
@@ -37,20 +39,22 @@ def varying_settings(rows: Sequence[Row]) -> dict[str, list[str]]:
     return {key: values for key, values in columns.items() if len(set(values)) > 1}
 
 
-def _measures(result: CompareResult) -> list[_Measure]:
+def _measures(result: CompareResult) -> list[_Strengths]:
     first = result.rows[0].result
     name = "luck-adjusted " * bool(first.adjusted) + ("share of matches won" if first.matches else PPG)
-    measures = [_Measure(name, {row.label: row.result.strength for row in result.rows}, result.clear_leads("games"))]
+    measures = [_Strengths(name, {row.label: row.result.strength for row in result.rows}, result.clear_leads("games"))]
     if sampled := [each for each in result.shown_differences if each.method == "decisions"]:
         base = sampled[0].b
         number = 1 + [row.label for row in result.rows].index(base)
         gains = {base: Estimate(0, 0, 0)} | {each.a: each.ppg for each in sampled if each.b == base}
-        measures.append(_Measure(f"{PPG} more than row {number}, by decisions", gains, result.clear_leads("decisions")))
+        measures.append(
+            _Strengths(f"{PPG} more than row {number}, by decisions", gains, result.clear_leads("decisions"))
+        )
     return measures
 
 
 def strength_figure(result: CompareResult, opponent: str, is_grid: bool) -> "Figure":
-    """Each mark has its row's number. In a grid, one setting sets the colour and another the shape."""
+    """Strength against CPU time, a numbered mark a row. In a grid, one setting sets the colour and one the shape."""
     from matplotlib.lines import Line2D
     from matplotlib.ticker import LogLocator
 
@@ -97,7 +101,7 @@ def _cost(row: Row) -> float:
     return 100 * row.cpu_seconds_a_game
 
 
-def _draw_rows(axes: "Axes", rows: Sequence[Row], measure: _Measure, styles: Sequence[dict[str, Any]]) -> None:
+def _draw_rows(axes: "Axes", rows: Sequence[Row], measure: _Strengths, styles: Sequence[dict[str, Any]]) -> None:
     """A mark for each row, with a bar if it has an interval, and a line through the frontier by this measure."""
     costs = {row.label: _cost(row) for row in rows}
     for number, ((label, cost), style) in enumerate(zip(costs.items(), styles, strict=True), 1):
@@ -113,7 +117,7 @@ def _draw_rows(axes: "Axes", rows: Sequence[Row], measure: _Measure, styles: Seq
 
 
 def heat_maps(result: CompareResult, opponent: str) -> "Figure | None":
-    """Over the two settings with the most values, with a panel for each choice of the others. None if fewer vary.
+    """Strength over the two settings with the most values, a panel for each choice of the others. None if fewer vary.
 
     A cell's colour is that of its tier, so rows that are within noise of each other have the same.
     """
@@ -151,7 +155,7 @@ def heat_maps(result: CompareResult, opponent: str) -> "Figure | None":
     return figure
 
 
-def _span(tier: Sequence[str], measure: _Measure) -> str:
+def _span(tier: Sequence[str], measure: _Strengths) -> str:
     """The means of its weakest and its strongest row."""
     return " to\n".join(dict.fromkeys(f"{measure.by_label[label].mean:+.3f}" for label in (tier[0], tier[-1])))
 
@@ -161,7 +165,7 @@ def _with_unit(key: str) -> str:
 
 
 def _draw_cells(
-    axes: "Axes", cells: list[list[str]], measure: _Measure, tier_of: dict[str, int], colours: "Colormap"
+    axes: "Axes", cells: list[list[str]], measure: _Strengths, tier_of: dict[str, int], colours: "Colormap"
 ) -> Any:
     """`cells` holds the rows' labels. Returns the image."""
     for y, line in enumerate(cells):

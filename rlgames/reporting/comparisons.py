@@ -6,24 +6,15 @@ from pathlib import Path
 
 from rlgames.evaluation.series.comparison import widest_margin
 from rlgames.evaluation.series.comparison_settings import CompareSettings
-from rlgames.evaluation.series.differences import CompareResult, Difference, Row, Sample
+from rlgames.evaluation.series.differences import CompareResult, Difference, Row, SampledGames
 from rlgames.folders import write_atomically
 from rlgames.players.loaded import LoadedPlayers
+from rlgames.reporting import matches
 from rlgames.reporting.comparison_figures import heat_maps, strength_figure, varying_settings
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.figures import save_figure
 from rlgames.reporting.files import Table, csv_text, escaped, markdown, without_empty_columns, write_tables
-from rlgames.reporting.matches import (
-    count_text,
-    match_columns,
-    network_notes,
-    shared_roles,
-    stakes_notes,
-    turn_limit_note,
-    variety_notes,
-    width_note,
-)
-from rlgames.reporting.terminal import Terminal, percent, points
+from rlgames.reporting.terminal import Terminal, count_cell, points
 
 STRENGTH = "strength.png"
 _UNTIMED = "too short to time"  # the CPU clock did not move
@@ -31,7 +22,11 @@ _UNTIMED = "too short to time"  # the CPU clock did not move
 
 class ComparisonReport:
     def __init__(self, result: CompareResult, settings: CompareSettings, loaded: LoadedPlayers) -> None:
-        self._result, self._roles, self._is_grid = result, shared_roles(settings, loaded), settings.players is None
+        self._result, self._roles, self._is_grid = (
+            result,
+            matches.shared_roles(settings, loaded),
+            settings.players is None,
+        )
         self._names = _names(result.rows, self._is_grid)
         frontier = {row.label for row in result.frontier}
         self._tables = [_strength_table(result.rows, frontier, self._names), _cost_table(result.rows, self._names)]
@@ -41,22 +36,22 @@ class ComparisonReport:
             self._tables.append(_pairs_table(result.differences))
         first = result.rows[0].result
         self._notes = [
-            f"Against {settings.opponent.label}, {count_text(settings, first)} a row. "
+            f"Against {settings.opponent.label}, {matches.count_text(first)} a row. "
             "Brackets hold 95% intervals; ppg is points per game.",
-            *stakes_notes(settings, loaded, (row.result for row in result.rows)),
-            *([width_note(widest_margin(result), settings, first)] if settings.half_width else []),
+            *matches.stakes_notes(settings, loaded, (row.result for row in result.rows)),
+            *([matches.width_note(widest_margin(result), settings, first)] if settings.half_width else []),
             f"A row is on the frontier if its {first.measure} by games beats that of every cheaper row, beyond noise.",
             *_baseline_notes(result, settings),
             *_player_notes(result.rows, self._is_grid),
-            *network_notes(self._roles),
-            *variety_notes([row.result for row in result.rows]),
+            *matches.network_notes(self._roles),
+            *matches.variety_notes([row.result for row in result.rows]),
         ]
         cut_off = sum(row.result.cut_off for row in result.rows)
         if sample := next((each.sample for each in result.differences if each.sample), None):
             self._notes += _sample_notes(sample)
             cut_off += sample.cut_off + sample.trials_cut_off
         if cut_off:
-            self._notes.append(turn_limit_note(loaded))
+            self._notes.append(matches.turn_limit_note(loaded))
 
     def write(self, folder: Path) -> None:
         result, opponent = self._result, self._roles["opponent"].label
@@ -120,11 +115,11 @@ def _baseline_notes(result: CompareResult, settings: CompareSettings) -> list[st
     return notes
 
 
-def _sample_notes(sample: Sample) -> list[str]:
+def _sample_notes(sample: SampledGames) -> list[str]:
     notes = [
         f"By decisions is a first-order estimate, from games of {sample.player.label} against {sample.opponent.label}: "
         f"{sample.games:,} games, with {sample.trials:,} trial{'s' * (sample.trials > 1)} of each disputed move.",
-        *network_notes({"stand-in": sample.player, "opposing stand-in": sample.opponent}),
+        *matches.network_notes({"stand-in": sample.player, "opposing stand-in": sample.opponent}),
     ]
     if sample.cut_off or sample.trials_cut_off:
         notes.append(f"{sample.cut_off:,} of those games and {sample.trials_cut_off:,} of the trials were cut off.")
@@ -135,20 +130,10 @@ def _strength_table(rows: Sequence[Row], frontier: Collection[str], names: dict[
     has_draws = any(row.result.draw_rate.mean for row in rows)
 
     def line(row: Row) -> dict[str, str]:
-        result = row.result
-        return (
-            names[row.label]
-            | match_columns(result)
-            | {
-                "ppg": points(result.ppg),
-                "luck-adjusted ppg": points(result.adjusted.ppg) if result.adjusted else "",
-                "frontier": "yes" if row.label in frontier else "",
-                "wins": percent(result.win_rate),
-                "draws": percent(result.draw_rate) if has_draws else "",
-                "luck-adjusted wins": percent(result.adjusted.win_rate) if result.adjusted else "",
-                "different games": _count(result.different_games or 0),
-            }
+        cells = (
+            names[row.label] | matches.strength_cells(row.result) | {"frontier": "yes" if row.label in frontier else ""}
         )
+        return cells | matches.outcome_cells(row.result, has_draws)
 
     return without_empty_columns([line(row) for row in rows])
 
@@ -161,9 +146,9 @@ def _cost_table(rows: Sequence[Row], names: dict[str, dict[str, str]]) -> Table:
             "leaves a move": f"{match.leaves.player / moves:,.0f}" if match.leaves.player else "",
             "CPU ms a move": _rounded(1000 * seconds / moves) if seconds > 0 else _UNTIMED,
             "CPU s per 100 games": _rounded(100 * row.cpu_seconds_a_game) if seconds > 0 else _UNTIMED,
-            "games cut off": _count(match.cut_off),
-            "simulations cut off": _count(match.simulations_cut_off.player),
-            "opponent's simulations cut off": _count(match.simulations_cut_off.opponent),
+            "games cut off": count_cell(match.cut_off),
+            "simulations cut off": count_cell(match.simulations_cut_off.player),
+            "opponent's simulations cut off": count_cell(match.simulations_cut_off.opponent),
         }
 
     return without_empty_columns([line(row) for row in rows])
@@ -188,23 +173,17 @@ def _measure(difference: Difference) -> str:
 def _pairs_table(differences: Sequence[Difference]) -> Table:
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for each in differences:
-        lines.setdefault((each.a, each.b), {f"difference in {_measure(each)}": f"{each.a} − {each.b}"}).update(
-            _cells(each, "")
-        )
+        line = lines.setdefault((each.a, each.b), {f"difference in {_measure(each)}": f"{each.a} − {each.b}"})
+        line |= _cells(each, "")
     return list(lines.values())
 
 
 def _baseline_table(differences: Sequence[Difference], names: dict[str, dict[str, str]]) -> Table:
     lines: dict[str, dict[str, str]] = {}
     for each in differences:
-        lines.setdefault(each.a, dict(names[each.a])).update(
-            _cells(each, f"{_measure(each)} − row {names[each.b]['row']}, ")
-        )
+        line = lines.setdefault(each.a, dict(names[each.a]))
+        line |= _cells(each, f"{_measure(each)} − row {names[each.b]['row']}, ")
     return list(lines.values())
-
-
-def _count(number: float) -> str:
-    return f"{number:,}" if number else ""
 
 
 def _rounded(value: float) -> str:

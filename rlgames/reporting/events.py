@@ -53,7 +53,7 @@ class EventLog(AbstractContextManager["EventLog"]):
         self._write(summary=Summary(value=[Summary.Value(tag=tag, image=picture)]))
 
     def charts(self, bands: Mapping[str, Iterable[str]], pairs: Mapping[str, Iterable[str]]) -> None:
-        """For the Custom Scalars tab. `bands` has the names of estimates by prefix, and `pairs` the tags by title."""
+        """Lay out the Custom Scalars tab. `bands` has the names of estimates by prefix, `pairs` the tags by title."""
         layout = layout_pb2.Layout()
         for prefix, names in bands.items():
             category = layout.category.add(title=prefix)
@@ -83,7 +83,7 @@ class EventLog(AbstractContextManager["EventLog"]):
         self._write_record(hparams_metadata.SESSION_START_INFO_TAG, metadata, b"")
 
     def status(self, has_succeeded: bool) -> None:
-        """For the HParams tab, which keeps the first that it sees."""
+        """Tell the HParams tab how the run ended. It keeps the first status that it sees."""
         status = api_pb2.STATUS_SUCCESS if has_succeeded else api_pb2.STATUS_FAILURE
         end = plugin_data_pb2.SessionEndInfo(status=status, end_time_secs=time.time())
         metadata = hparams_metadata.create_summary_metadata(plugin_data_pb2.HParamsPluginData(session_end_info=end))

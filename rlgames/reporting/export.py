@@ -41,7 +41,7 @@ def require_new_files(settings: EvaluateSettings, out: str | Path | None) -> Non
 
 
 def _require_new_file(name: str, out: str | Path | None) -> None:
-    """So that no game is played for a file that cannot be written. The run's folder `out` may be still to come."""
+    """Refuse a file that cannot be written, before any game. The run's folder `out` may be still to come."""
     path = user_path(name)
     if os.path.lexists(path):
         raise InputError(f"export: {name} exists, and a run never overwrites a file. Name a new one.")
@@ -52,11 +52,8 @@ def _require_new_file(name: str, out: str | Path | None) -> None:
 
 def export_games(settings: EvaluateSettings, folder: Path, entries: Iterable[Entry]) -> Exported:
     """Returns the first file that had a problem, or else the first of all."""
-    labels, rules, series = (
-        (settings.player.label, settings.opponent.label),
-        starting_stakes(settings),
-        _records(entries),
-    )
+    labels, rules = (settings.player.label, settings.opponent.label), starting_stakes(settings)
+    series = _records(entries)
     files = series if settings.match_length else [chain.from_iterable(series)]
     written = [
         _write(name, folder, session_lines(labels, games, rules))

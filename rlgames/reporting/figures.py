@@ -11,7 +11,6 @@ from rlgames.stats import Estimate
 from rlgames.text import printable
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which the colour-blind can tell apart. Their yellow is too faint on white.
@@ -31,7 +30,7 @@ def marker(number: int) -> str:
 
 
 def line_style(number: int) -> str:
-    """It changes when the colours come round again."""
+    """The style of the line with this number, which changes when the colours come round again."""
     return _LINES[number // len(_COLOURS) % len(_LINES)]
 
 
@@ -41,7 +40,7 @@ def plain(text: str) -> str:
 
 
 def new_figure(width: float, height: float, title: str) -> "Figure":
-    """In inches."""
+    """An empty figure of this size, in inches."""
     from matplotlib.figure import Figure  # slow to import
 
     figure = Figure(figsize=(width, height), layout="constrained")
@@ -50,7 +49,7 @@ def new_figure(width: float, height: float, title: str) -> "Figure":
 
 
 def add_legend(figure: "Figure", marks: Sequence[Any], labels: Sequence[str], place: Any, columns: int = 1) -> None:
-    """`place` is outside the axes, so it covers no data."""
+    """Add a legend at a `place` outside the axes, where it covers no data."""
     figure.legend(marks, list(map(plain, labels)), loc=place, ncols=columns, frameon=False)
 
 
@@ -61,20 +60,13 @@ def error_bars(estimates: Sequence[Estimate]) -> list[list[float]]:
 def bar_figure(title: str, measure: str, labels: Sequence[str], values: Sequence[Estimate | float]) -> "Figure":
     """A mark for each label, from the top down, with its interval if it has one."""
     figure = new_figure(7, 1.3 + 0.3 * len(labels), title)
-    axes, estimates = (
-        figure.subplots(),
-        [each if isinstance(each, Estimate) else Estimate(each, each, each) for each in values],
-    )
-    draw_bars(axes, measure, labels, estimates)
-    return figure
-
-
-def draw_bars(axes: "Axes", measure: str, labels: Sequence[str], estimates: Sequence[Estimate]) -> None:
-    places = range(len(labels))
+    estimates = [each if isinstance(each, Estimate) else Estimate(each, each, each) for each in values]
+    axes, places = figure.subplots(), range(len(labels))
     axes.errorbar([each.mean for each in estimates], places, xerr=error_bars(estimates), fmt="o", color=colour(0))
     axes.set_yticks(places, list(map(plain, labels)))
     axes.set(xlabel=measure, ylim=(len(labels) - 0.5, -0.5))
     axes.grid(alpha=0.3)
+    return figure
 
 
 def save_figure(figure: "Figure", path: Path) -> bytes:

@@ -43,7 +43,7 @@ def markdown(table: Table) -> str:
 
 
 def escaped(text: str) -> str:
-    """For Markdown."""
+    """The text in one line, escaped for Markdown."""
     return _MARKDOWN.sub(r"\\\g<0>", _in_one_line(text))
 
 
@@ -52,7 +52,7 @@ def _in_one_line(text: str) -> str:
 
 
 def csv_text(records: Sequence[dict[str, Any]]) -> str:
-    """With dotted column names. Text that a spreadsheet would run as a formula gets an apostrophe."""
+    """The records as CSV, with dotted headings. Text that a spreadsheet would run as a formula gets an apostrophe."""
     lines = [{key: value for key, value in flatten(record).items() if value is not None} for record in records]
     text = io.StringIO()
     writer = csv.DictWriter(text, list({key: None for line in lines for key in line}), lineterminator="\n")
@@ -81,7 +81,7 @@ def _latex_cell(text: str) -> str:
 
 
 def write_tables(folder: Path, tables: Sequence[Table], notes: Sequence[str]) -> None:
-    """As table.md and table.tex. In the second, the notes are comments."""
+    """Write table.md and table.tex. In the second, the notes are comments."""
     write_atomically(folder / "table.md", "\n\n".join([*map(markdown, tables), *map(escaped, notes)]) + "\n")
     comments = "\n".join(f"% {_in_one_line(note)}" for note in [r"Needs \usepackage{booktabs}.", *notes])
     write_atomically(folder / "table.tex", "\n\n".join([comments, *map(latex, tables)]) + "\n")

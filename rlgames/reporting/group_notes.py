@@ -19,7 +19,7 @@ def notes_on(groups: Sequence[Group], baseline: Group, opponent: str, left_out: 
     notes = [f"The last match of each run, against {_described(opponent, groups)}. {_on_brackets(groups)}"]
     if len(groups) > 1:
         notes += _notes_on_differences(groups, baseline)
-    notes.append("The way to a ppg is read from each seed's curve, once that is made to rise. target=PPG sets it.")
+    notes.append("Time to reach target=PPG is read from each seed's curve, after isotonic regression.")
     notes += [note for key, note in _KEPT_APART.items() if key in groups[0].settings]
     notes += [note for group in groups for note in _notes_on_group(group)]
     return notes + [f"Left out {folder}: {cause}." for folder, cause in left_out.items()]
@@ -41,11 +41,11 @@ def _notes_on_differences(groups: Sequence[Group], baseline: Group) -> Iterator[
     if judged and (min(seeds) <= 2 or max(seeds) >= 2 * min(seeds)):
         yield "It is widened where a group has two seeds, or half the other's or fewer, as so few may agree by chance."
     if any("seeds_needed" in each for each in differences):
-        yield "Seeds to settle it are those of each group that would show a true difference of that size 4 times in 5."
+        yield "Seeds needed are those of each group that would show a true difference of that size 4 times in 5."
 
 
 def _described(label: str, groups: Sequence[Group]) -> str:
-    """With the opponent's settings that all runs share. The others are in the names of the groups."""
+    """The opponent's label, with its settings that all runs share. The others are in the names of the groups."""
     shared = {
         key.removeprefix("opponent."): value
         for key, value in groups[0].runs[0].keys.items()

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlgames.folders import write_atomically
+from rlgames.reporting.curve_figures import course, curves_figure, total
 from rlgames.reporting.figures import save_figure
 from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
-from rlgames.reporting.group_figures import course, curves_figure, total
-from rlgames.reporting.terminal import Terminal, percent, points
+from rlgames.reporting.terminal import Terminal, count_cell, percent, points
 from rlgames.stats import Estimate
 from rlgames.storage.baseline import MOST_SEEDS, difference_columns, rests_on_one_seed, target_columns
 from rlgames.storage.run_groups import Group
@@ -22,11 +22,11 @@ Record = dict[str, Any]
 
 
 class GroupReport:
+    """The records of a report: `ends` has one for each group, `points` one for each match, and `seeds` for each run."""
+
     def __init__(self, groups: Sequence[Group], baseline: Group, target: float, opponent: str) -> None:
-        self._curves, self._seed_curves = (
-            [group.points() for group in groups],
-            [group.seed_curves() for group in groups],
-        )
+        self._curves = [group.points() for group in groups]
+        self._seed_curves = [group.seed_curves() for group in groups]
         self._opponent = opponent
         # Bands that lie apart read as a verdict. A run that stands alone has that of its matches.
         self._have_bands = [len(groups) == 1 or not rests_on_one_seed(group, groups) for group in groups]
@@ -91,16 +91,9 @@ def _difference_cells(end: Record) -> dict[str, str]:
     else:
         difference = points(_estimate(end, "difference"))
         verdict = "within noise" if end["within_noise"] else "better" if end["difference"] > 0 else "worse"
-    needed = end.get("seeds_needed")
-    return {
-        "ppg − the baseline's": difference,
-        "verdict": verdict,
-        "seeds to settle it": ""
-        if needed is None
-        else f"over {MOST_SEEDS:,}"
-        if needed > MOST_SEEDS
-        else f"{needed:,}",
-    }
+    needed = end.get("seeds_needed", 0)
+    seeds = f"over {MOST_SEEDS:,}" if needed > MOST_SEEDS else count_cell(needed)
+    return {"ppg − the baseline's": difference, "verdict": verdict, "seeds needed (80% power)": seeds}
 
 
 def _training_cells(end: Record) -> dict[str, str]:
@@ -109,12 +102,9 @@ def _training_cells(end: Record) -> dict[str, str]:
         key, reached = f"{name}_to_target", end["seeds_at_target"]
         if key not in end:
             text = f"reached by {reached} of {end['seeds']}" if reached else "not reached"
+        elif f"{key}_low" in end:
+            text = f"{end[key]:{style}} [{end[f'{key}_low']:{style}}, {end[f'{key}_high']:{style}}]"
         else:
-            ends = (
-                f" [{end[f'{key}_low']:{style}}, {end[f'{key}_high']:{style}}]"
-                if f"{key}_low" in end
-                else " (no interval)"
-            )
-            text = f"{end[key]:{style}}{ends}"
+            text = f"{end[key]:{style}} (no interval)"
         cells[f"{heading} to {end['target']:+g} ppg"] = text
     return cells

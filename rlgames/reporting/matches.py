@@ -12,9 +12,9 @@ from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
 from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.models.checkpoint import PERFECT
-from rlgames.players import Network
+from rlgames.players import Network, Player
 from rlgames.players.loaded import LoadedPlayers
-from rlgames.reporting.terminal import Terminal, percent, points
+from rlgames.reporting.terminal import Terminal, count_cell, percent, points
 from rlgames.stats import Estimate
 
 _MOSTLY_REPEATS = 0.5  # the share of different games below which a longer opening is advised
@@ -33,7 +33,7 @@ def show_match(
             ("wins, luck-adjusted", share(result.adjusted.win_rate)),
             ("points per game, luck-adjusted", points(result.adjusted.ppg)),
         ]
-    rows[:0] = match_columns(result).items()
+    rows[:0] = _match_play_cells(result).items()
     if has_gammons:
         rows += [
             ("gammons won (backgammons included)", share(result.gammon_rate)),
@@ -57,7 +57,7 @@ def show_match(
         "simulations cut off, opponent": result.simulations_cut_off.opponent,
     }
     rows += [(name, f"{count:,}") for name, count in counts.items() if count]
-    headings = ("exact result", "mean [bounds]") if settings.exact else (size_text(result), "mean [95% interval]")
+    headings = ("exact result", "mean [bounds]") if settings.exact else (_size_text(result), "mean [95% interval]")
     terminal.table(headings, rows)
     roles = {"player": Participant.of(settings.player, loaded), **shared_roles(settings, loaded)}
     for note in [*stakes_notes(settings, loaded, [result]), *network_notes(roles), *variety_notes([result])]:
@@ -72,20 +72,36 @@ def show_match(
         terminal.say(_verdict_note(verdict, settings, result))
 
 
-def size_text(result: MatchResult) -> str:
+def _size_text(result: MatchResult) -> str:
     return f"{result.matches:,} matches, {result.games:,} games" if result.matches else f"{result.games:,} games"
 
 
-def count_text(settings: SeriesSettings, result: MatchResult) -> str:
+def count_text(result: MatchResult) -> str:
     """What each row or pairing of a series has played."""
-    return f"{result.matches:,} matches" if settings.match_length else f"{result.games:,} games"
+    return f"{result.matches:,} matches" if result.matches else f"{result.games:,} games"
 
 
-def match_columns(result: MatchResult) -> dict[str, str]:
-    """Of a table's row. They are empty in money play."""
+def _match_play_cells(result: MatchResult) -> dict[str, str]:
+    """The shares of matches won, by heading. In money play there are none."""
     adjusted = result.adjusted.match_win_rate if result.adjusted else None
     rates = {"matches won": result.match_win_rate, "luck-adjusted matches won": adjusted}
     return {heading: percent(rate) for heading, rate in rates.items() if rate}
+
+
+def strength_cells(result: MatchResult) -> dict[str, str]:
+    """The figures that rank players, by heading."""
+    adjusted = points(result.adjusted.ppg) if result.adjusted else ""
+    return _match_play_cells(result) | {"ppg": points(result.ppg), "luck-adjusted ppg": adjusted}
+
+
+def outcome_cells(result: MatchResult, has_draws: bool) -> dict[str, str]:
+    """How the games ended, by heading. A cell that does not apply is empty."""
+    return {
+        "wins": percent(result.win_rate),
+        "draws": percent(result.draw_rate) if has_draws else "",
+        "luck-adjusted wins": percent(result.adjusted.win_rate) if result.adjusted else "",
+        "different games": count_cell(result.different_games),
+    }
 
 
 def stakes_notes(settings: SeriesSettings, loaded: LoadedPlayers, results: Iterable[MatchResult]) -> list[str]:
@@ -161,12 +177,11 @@ def show_export(terminal: Terminal, path: Path, result: MatchResult, settings: E
         terminal.say("A game that was cut off is written with all its moves, and no result.")
 
 
-def shared_roles(settings: MatchSettings, loaded: LoadedPlayers) -> dict[str, Participant]:
-    """Who takes part beside the players that are measured."""
-    roles = {"opponent": Participant.of(settings.opponent, loaded)}
-    if settings.luck:
-        roles["judge"] = Participant.of(Network(settings.judge), loaded)
-    return roles
+def shared_roles(settings: SeriesSettings, loaded: LoadedPlayers) -> dict[str, Participant]:
+    """Who takes part beside the players that are measured: any opponent of them all, and any judge of luck."""
+    players: dict[str, Player] = {"opponent": settings.opponent} if isinstance(settings, MatchSettings) else {}
+    players |= {"judge": Network(settings.judge)} if settings.luck else {}
+    return {role: Participant.of(player, loaded) for role, player in players.items()}
 
 
 def network_notes(roles: Mapping[str, Participant]) -> list[str]:

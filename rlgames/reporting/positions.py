@@ -2,12 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from rlgames.arrays import States
 from rlgames.evaluation.positions.grade import Classed, GradeResult, Marks
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
+from rlgames.players.agent import Ranked
 from rlgames.reporting.terminal import Terminal, loss_text, percent
 from rlgames.search.cube.model import CubeValues
 
@@ -16,7 +18,7 @@ _FIRST = ("equity", "standard_error", "loss", "loss_error")  # among the columns
 
 
 def _chances(outcomes: Sequence[float], game: Game) -> dict[str, float]:
-    """By heading. In backgammon, a gammon includes the backgammons."""
+    """The probability of each way to end, by heading. In backgammon, a gammon includes the backgammons."""
     half = len(outcomes) // 2
     wins, losses = outcomes[:half], outcomes[: -half - 1 : -1]  # each from the most points down
     if not isinstance(game, Backgammon):
@@ -50,14 +52,14 @@ def show_notices(terminal: Terminal, problems: Sequence[Classed]) -> None:
         terminal.say(f"In {count:,} of {len(problems):,} rows: {notice}")
 
 
-def show_cut_off(terminal: Terminal, game: Game, simulations: int) -> None:
+def _show_cut_off(terminal: Terminal, game: Game, simulations: int) -> None:
     if simulations:
         terminal.say(
             f"{simulations:,} of the simulations reached the limit of {game.max_turns:,} turns, and were cut off."
         )
 
 
-def show_grade(terminal: Terminal, result: GradeResult) -> None:
+def show_grade(terminal: Terminal, game: Game, result: GradeResult) -> None:
     def line(name: str, marks: Marks) -> list[str]:
         loss = marks.mean_loss
         losses = [loss_text(loss)] if loss else []
@@ -67,6 +69,12 @@ def show_grade(terminal: Terminal, result: GradeResult) -> None:
     lines = [line(name, marks) for name, marks in [*result.classes.items(), ("all", result)]]
     terminal.table(["class", "decisions", *measures], lines)
     terminal.say(f"{result.cpu_seconds:,.3f} CPU seconds.")
+    _show_cut_off(terminal, game, result.simulations_cut_off)
+
+
+def move_records(game: Game, state: States, ranking: Sequence[Ranked]) -> list[dict[str, Any]]:
+    """Each ranked move's name as `move`, with the player's figures."""
+    return [{"move": game.move_name(state, move), **figures} for move, figures in ranking]
 
 
 def show_ranking(terminal: Terminal, game: Game, moves: Sequence[dict[str, Any]]) -> None:
@@ -84,13 +92,23 @@ def show_ranking(terminal: Terminal, game: Game, moves: Sequence[dict[str, Any]]
         terminal.say(f"{len(moves) - len(shown)} more moves are in the result file.")
 
 
-def show_value(terminal: Terminal, game: Game, outcomes: Sequence[float], equity: float) -> None:
-    rows = [(heading, f"{100 * chance:z.1f}") for heading, chance in _chances(outcomes, game).items()]
-    terminal.table(("for the side to move", "cubeless" * bool(game.cube)), [("equity", f"{equity:+.3f}"), *rows])
+def show_analysis(terminal: Terminal, game: Game, result: Mapping[str, Any]) -> None:
+    """Show the ranked moves of a result of `analyze`, or else the value of its position."""
+    if "outcomes" in result:
+        rows = [(heading, f"{100 * chance:z.1f}") for heading, chance in _chances(result["outcomes"], game).items()]
+        headings = ("for the side to move", "cubeless" * bool(game.cube))
+        terminal.table(headings, [("equity", f"{result['equity']:+.3f}"), *rows])
+    else:
+        show_ranking(terminal, game, result["moves"])
+    if "cube" in result:
+        show_cube(terminal, result["cube"])
+    simulations = f"{result['simulations']:,} simulations, " if "simulations" in result else ""
+    terminal.say(f"{simulations}{result['cpu_seconds']:,.3f} CPU seconds.")
+    _show_cut_off(terminal, game, result["simulations_cut_off"])
 
 
 def cube_record(values: CubeValues) -> dict[str, Any]:
-    """Of one position. Where the side on roll has no use for the cube, it has only `no_double`."""
+    """One position's cube equities and best action. A side with no use for the cube has only `no_double`."""
     no_double, double_take, double_pass = (float(each[0]) for each in values)
     if math.isnan(double_take):
         return {"no_double": no_double, "double_take": None, "double_pass": None, "action": "cannot double"}

@@ -33,7 +33,7 @@ class LeftOut(NamedTuple):
 
 
 def match_page(review: MatchReview, match: JudgedMatch, method: str, left_out: LeftOut) -> str:
-    """Only a page that stands in place of the index lists what was `left_out`. The others link to the index."""
+    """A match's page as HTML. It lists what was `left_out` only if it stands in place of the index."""
     last = max(len(match.moments) - 1, 1)
     places = {  # on the chart, in percentages of its width and height
         (moment.game, moment.turn): (round(100 * number / last, 2), round(100 * (1 - moment.chance), 2))

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from rlgames.evaluation.positions.review import Judged, JudgedMatch, MatchReview, Mistake, PlayerReview, PlayerTotal
+from rlgames.evaluation.positions.review import (
+    ErrorRates,
+    Judged,
+    JudgedMatch,
+    MatchReview,
+    Mistake,
+    PlayerReview,
+    PlayerTotal,
+)
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.stakes_in_ids import xgid_with_stakes
 from rlgames.games.records import PlayedMatch
@@ -41,7 +49,7 @@ def _mistake(match: PlayedMatch, judged: Judged) -> Mistake:
 
 
 def is_crawford_game(stakes: Stakes) -> bool:
-    """`stakes.crawford` also stands for a cube that is at a file's limit."""
+    """Whether it is. `stakes.crawford` alone does not tell, as it also stands for a cube that is at a file's limit."""
     fewer, more = sorted((stakes.away, stakes.opponent_away))
     return stakes.crawford and stakes.cube == 1 and fewer == 1 < more
 
@@ -56,11 +64,11 @@ def headline(match: MatchReview) -> str:
     return f"{kind_of(match)}, with {games}. The score is {match.score[0]}-{match.score[1]}."
 
 
-def pr_text(player: PlayerReview | PlayerTotal) -> str:
+def pr_text(player: ErrorRates) -> str:
     return "none" if player.pr is None else f"{player.pr:.1f}"
 
 
-def _rate_cells(player: PlayerReview | PlayerTotal) -> dict[str, str]:
+def _rate_cells(player: ErrorRates) -> dict[str, str]:
     def rate(value: float, decisions: int) -> str:
         return f"{value:.1f} in {decisions:,}" if decisions else "none"
 
@@ -82,7 +90,7 @@ def total_cells(player: PlayerTotal) -> dict[str, str]:
 
 
 def worst_mistakes(match: JudgedMatch, side: int) -> list[int]:
-    """Their places among the match's mistakes."""
+    """The places of one side's worst mistakes among those of the match."""
     own = [number for number, each in enumerate(match.mistakes) if each.side == side]
     return sorted(own, key=lambda number: -match.mistakes[number].loss)[:_WORST]
 

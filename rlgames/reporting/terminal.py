@@ -168,10 +168,15 @@ def percent(estimate: "Estimate") -> str:
 
 
 def points(estimate: "Estimate", digits: int = 3) -> str:
-    """With its interval, if that has an end."""
+    """A signed mean, with its interval if that has an end."""
     if estimate.low == -math.inf and estimate.high == math.inf:
         return f"{estimate.mean:+.{digits}f} [no interval]"
     return f"{estimate.mean:+.{digits}f} [{estimate.low:+.{digits}f}, {estimate.high:+.{digits}f}]"
+
+
+def count_cell(number: float | None) -> str:
+    """A count for a table. It is empty for 0, so that a column of zeros can be left out."""
+    return f"{number:,}" if number else ""
 
 
 def loss_text(estimate: "Estimate") -> str:
@@ -190,7 +195,7 @@ def shell_words(words: Iterable[str]) -> str:
 
 
 def resume_command(command: str, folder: Path | str, code: Iterable[str], cluster: str | None = None) -> str:
-    """With what a folder cannot supply: the names of own code, and the cluster."""
+    """The command that resumes a run, with what its folder cannot supply: the names of own code, and the cluster."""
     trust = ",".join(sorted(set(filter(is_own, code))))
     words = [f"resume={folder}", *[f"trust=[{trust}]"] * bool(trust), *[f"cluster={cluster}"] * bool(cluster)]
     return f"{program('rlgames')} {command} {shell_words(words)}"

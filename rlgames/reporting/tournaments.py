@@ -5,23 +5,15 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rlgames.evaluation.matches.participants import Participant
 from rlgames.evaluation.series.tournament import TournamentResult
 from rlgames.evaluation.series.tournament_settings import TournamentSettings
 from rlgames.folders import write_atomically
 from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers
+from rlgames.reporting import matches
 from rlgames.reporting.figures import bar_figure, colour, save_figure
 from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
-from rlgames.reporting.matches import (
-    count_text,
-    match_columns,
-    network_notes,
-    stakes_notes,
-    turn_limit_note,
-    variety_notes,
-)
-from rlgames.reporting.terminal import Terminal, percent, points
+from rlgames.reporting.terminal import Terminal, count_cell, points
 from rlgames.stats import Estimate
 
 if TYPE_CHECKING:
@@ -35,10 +27,8 @@ _ARROW_ROOM = 0.15  # beyond the outermost finite figure, as a share of their ra
 def report_tournament(
     terminal: Terminal, folder: Path, result: TournamentResult, settings: TournamentSettings, loaded: LoadedPlayers
 ) -> None:
-    tables, notes = (
-        [_ratings_table(result), _cross_table(result), _pairs_table(result)],
-        _notes(result, settings, loaded),
-    )
+    tables = [_ratings_table(result), _cross_table(result), _pairs_table(result)]
+    notes = _notes(result, settings, loaded)
     write_tables(folder, tables, notes)
     write_atomically(folder / "ratings.csv", csv_text([rating.to_dict() for rating in result.ratings]))
     write_atomically(folder / "pairs.csv", csv_text([pair.to_dict() for pair in result.pairs]))
@@ -97,17 +87,10 @@ def _cross_table(result: TournamentResult) -> Table:
 def _pairs_table(result: TournamentResult) -> Table:
     has_draws = any(pair.result.draw_rate.mean for pair in result.pairs)
     lines = [
-        {
-            "player": pair.a,
-            "opponent": pair.b,
-            **match_columns(pair.result),
-            "wins": percent(pair.result.win_rate),
-            "draws": percent(pair.result.draw_rate) if has_draws else "",
-            "ppg": points(pair.result.ppg),
-            "luck-adjusted ppg": points(pair.result.adjusted.ppg) if pair.result.adjusted else "",
-            "different games": f"{pair.result.different_games:,}" if pair.result.different_games else "",
-            "games cut off": f"{pair.result.cut_off:,}" if pair.result.cut_off else "",
-        }
+        {"player": pair.a, "opponent": pair.b}
+        | matches.strength_cells(pair.result)
+        | matches.outcome_cells(pair.result, has_draws)
+        | {"games cut off": count_cell(pair.result.cut_off)}
         for pair in result.pairs
     ]
     return without_empty_columns(lines)
@@ -118,28 +101,25 @@ def _notes(result: TournamentResult, settings: TournamentSettings, loaded: Loade
     counted = "wins, whatever the cube" if settings.cube else "wins, and a draw as half"
     counted = "matches won" if settings.match_length else counted
     notes = [
-        f"{count_text(settings, result.pairs[0].result)} a pairing{', on the same dice' * loaded.game.has_dice}. "
+        f"{matches.count_text(result.pairs[0].result)} a pairing{', on the same dice' * loaded.game.has_dice}. "
         "Brackets hold 95% intervals; ppg is points per game.",
-        *stakes_notes(settings, loaded, (pair.result for pair in result.pairs)),
+        *matches.stakes_notes(settings, loaded, (pair.result for pair in result.pairs)),
         f"Ratings and scores count {counted}. {zero} is 0.",
     ]
     if settings.luck:
-        notes += [
-            "The cross table is luck-adjusted.",
-            *network_notes({"judge": Participant.of(Network(settings.judge), loaded)}),
-        ]
+        notes += ["The cross table is luck-adjusted.", *matches.network_notes(matches.shared_roles(settings, loaded))]
     if not all(rating.elo.is_bounded for rating in result.ratings):
-        has_use_for_anchor = settings.anchor is None and len(result.ratings) > 2
+        advice = " Resume with anchor=PLAYER to bound those on that player's side of the gap."
         notes.append(
             "Some players won every game against all those below them. Nothing bounds such a gap, so intervals are "
             "open, and one imagined draw keeps the ratings finite."
-            + " Resume with anchor=PLAYER to bound those on that player's side of the gap."
-            * has_use_for_anchor
+            + advice
+            * (settings.anchor is None and len(result.ratings) > 2)
         )
     notes += [
         f"{label}: {player.label}."
         for label, player in settings.labelled.items()
         if not isinstance(player, Network) and label != player.label
     ]
-    notes += variety_notes([pair.result for pair in result.pairs])
-    return notes + [turn_limit_note(loaded)] * any(pair.result.cut_off for pair in result.pairs)
+    notes += matches.variety_notes([pair.result for pair in result.pairs])
+    return notes + [matches.turn_limit_note(loaded)] * any(pair.result.cut_off for pair in result.pairs)

@@ -15,7 +15,7 @@ _WELCHS_FREEDOM = 1.5  # the least that each group needs for Welch's interval: m
 
 
 def find_baseline(groups: Sequence[Group], name: str | None) -> Group:
-    """By its label, some words of that, or its number. By default it is the first."""
+    """The group that `name` picks by its label, some words of that, or its number. With no name, it is the first."""
     if name is None:
         return groups[0]
     for fitting in (
@@ -30,7 +30,7 @@ def find_baseline(groups: Sequence[Group], name: str | None) -> Group:
 
 
 def _words(label: str) -> set[str]:
-    """Each also without a last .0, since that is not typed."""
+    """The label's words, each also without a last .0, since that is not typed."""
     return {form for word in label.split() for form in (word, word.removesuffix(".0"))}
 
 
@@ -73,7 +73,7 @@ def _with_spread_of(group: Pooled, other: Pooled) -> Pooled:
 
 
 def _difference(ours: Pooled, theirs: Pooled, limit: float) -> Estimate:
-    """With Welch's interval, which is widened where few seeds may agree by chance.
+    """The difference of the means, with Welch's interval, which is widened where few seeds may agree by chance.
 
     If a group has only two in effect, the interval keeps that group's one degree of freedom.
     """

@@ -20,7 +20,7 @@ _PATHS = ("game", "algorithm", "td.starts", "init", "model.encoding", "model.bod
 
 
 def training_folders(names: Iterable[str]) -> list[Path]:
-    """Each once, however many names or links lead to it. A link that leads nowhere is listed too: a run is missing."""
+    """The training runs in and below these folders, each once. A link to nowhere is listed too: a run is missing."""
     found: dict[Path, Path] = {}
     for name in names:
         if (root := user_path(name)).name == "multirun.yaml":  # as `SWEEP/*` gives it
@@ -56,7 +56,7 @@ def _may_be_training_run(folder: Path) -> bool:
 
 
 def read_run(folder: Path, opponent: str) -> Run:
-    """With its matches against the opponent of this label. An `InputError` says why it has none."""
+    """A finished run, with its matches against the opponent of this label. An `InputError` says why it has none."""
     if not folder.exists():
         raise InputError("it is a link to nothing")
     settings = TrainSettings.from_stored(read_config(folder))
@@ -98,5 +98,5 @@ def usual_opponent(folders: Iterable[Path], preferred: str) -> str:
 
 
 def _releases(folder: Path) -> str:
-    """Those of rlgames that have worked on the run."""
+    """The releases of rlgames that have worked on the run, joined by +."""
     return "+".join(dict.fromkeys(versions["rlgames"] for versions in read_versions(folder)))

@@ -36,7 +36,7 @@ class Run:
         return stage, match.point if match.point is not None and self.keys.get("minutes") else match.step
 
     def origin_of(self, match: PastMatch) -> object:
-        """It is the same for runs that have inherited this match from one run."""
+        """The stage or run that played this match. It is the same for runs that have inherited it from one run."""
         return next((stage for stage in self.history.stages if match.step <= stage.games), id(self))
 
     @property
@@ -96,7 +96,7 @@ class Group:
         return " ".join(filter(None, [self.runs[0].keys.get("tag"), *words])) or "all runs"
 
     def points(self) -> list[dict[str, Any]]:
-        """One for each place at which any run played a match, and then one for the runs' last matches."""
+        """Its curve: a record for each place at which any run played a match, and one for their last matches."""
         by_place: dict[tuple[int, int], dict[object, tuple[Run, PastMatch]]] = defaultdict(dict)
         for run in self.runs:
             for match in run.matches[:-1]:

@@ -77,7 +77,7 @@ def objects_in(packed: Any) -> Iterator[str]:
 
 
 def unpack(packed: Any, tensors: dict[str, Tensor], fresh: Any = None, module: torch.nn.Module | None = None) -> Any:
-    """`fresh` is the same value in a run that has just started. Its objects are restored, and so reused.
+    """What `pack` was given. `fresh` is that value in a run that has just started, whose objects are restored.
 
     Where it lacks one of the type of `module`, as in a growing pool of earlier networks, a copy of that is restored.
     """

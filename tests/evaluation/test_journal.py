@@ -68,9 +68,9 @@ def test_damage_is_named_and_the_advice_mends_it(rlgames, command):
 
 def test_a_later_format_is_refused(rlgames, monkeypatch):
     with monkeypatch.context() as patch, stopped_after(0):
-        patch.setattr(journal, "_FORMAT_VERSION", 3)
+        patch.setattr(journal, "_FORMAT_VERSION", 4)
         rlgames("evaluate", "player=random", "games=2", "out=run")
-    assert "has format 3" in rlgames("evaluate", "resume=run").err
+    assert "has format 4" in rlgames("evaluate", "resume=run").err
 
 
 @pytest.mark.slow

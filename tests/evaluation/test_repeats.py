@@ -148,7 +148,7 @@ def test_a_stopped_match_counts_its_repeats_across_chunks(rlgames):
     assert rlgames(*words, "out=whole").status == 0
     with stopped_after(2):
         assert rlgames(*words, "threads=2", "out=broken").status == 130
-    assert "random_turns is 3, not None" in rlgames("evaluate", "resume=broken", "random_turns=0").err
+    assert "random_turns is 3, not 0" in rlgames("evaluate", "resume=broken", "random_turns=0").err
     assert rlgames("evaluate", "resume=broken").status == 0
     assert figures_of("broken") == figures_of("whole")
 

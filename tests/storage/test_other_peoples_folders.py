@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from rlgames import folders
 from rlgames.errors import InputError
-from rlgames.evaluation.series import journal
 from rlgames.folders import new_run, read_config
 from rlgames.inputs import MEGABYTE
 from rlgames.reporting.files import escaped, latex
@@ -169,7 +169,7 @@ def test_no_run_begins_with_a_config_that_it_could_not_read_again():
 
 
 def test_a_journal_line_past_its_limit_is_refused_and_kept(rlgames, monkeypatch):
-    monkeypatch.setattr(journal, "_LINE_MEGABYTES", 1)
+    monkeypatch.setattr(folders, "_LINE_MEGABYTES", 1)
     os.truncate(path := copy_of("money") / "chunks.jsonl", 2 * MEGABYTE)
     assert "it has a line of over 1 MB" in refused(rlgames("evaluate", "resume=run"))
     assert path.stat().st_size == 2 * MEGABYTE

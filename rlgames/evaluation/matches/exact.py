@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from rlgames.arrays import Doubles, Flags, Floats, Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.errors import RunError
-from rlgames.evaluation.matches.results import MatchResult, Sides
+from rlgames.evaluation.matches.results import RATES, MatchResult, costs_by_side
 from rlgames.evaluation.matches.seat import Cost, Seat
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING, Game
@@ -114,7 +114,7 @@ class ByPlayer:
     def _answers(
         self, nodes: Nodes, each: int, ask: Callable[[Seat, States, Ints, int], NDArray[Any]]
     ) -> Iterator[tuple[slice, NDArray[Any]]]:
-        """Part by part. `ask` gets a part's positions, some of their questions (`each` a node), and a key."""
+        """The player's answers, in parts. `ask` gets a part's positions, some questions (`each` a node), and a key."""
 
         def answer(part: slice) -> tuple[slice, NDArray[Any], Cost]:
             positions = batch(self.loaded.game).positions_after(graph(self.loaded.game).states_of(nodes[part]))
@@ -138,12 +138,12 @@ def _keys(key: int, rows: Ints) -> Ints:
 
 
 def _varied(stakes: Stakes, key: int) -> Stakes:
-    """One layer stands for every value of the cube, so a player is asked again at another."""
+    """The stakes at which to ask again. One layer stands for every value of the cube, so it is another value."""
     return stakes if stakes.owner == CENTRED else stakes._replace(cube=stakes.cube << key)
 
 
 def _layers_with_cube(players: tuple[ByPlayer, ByPlayer], start: Stakes) -> list[Layer]:
-    """Side by side for a centred cube, for the first player's, and for the second's."""
+    """Six layers: one for each side, with the cube centred, the first player's, and the second's."""
 
     def cube_actions(side: int, stakes: Stakes, nodes: Nodes) -> tuple[Flags, Flags]:
         doubles, takes = players[side].agrees(Seat.doubles, nodes, stakes), np.zeros(len(nodes), bool)
@@ -244,7 +244,7 @@ def _flow(game: Game, layers: Sequence[Layer], advance: Callable[[float], None],
 
 
 def compile_flow(game: Game, scores: Floats) -> None:
-    """So that no clock has to count that."""
+    """Compile the flow's kernels now, so that no clock has to count that."""
     nodes, successors = graph(game).nodes_of(game.start[None].copy())[:0], np.zeros((0, game.events), np.int32)
     graph(game).states_of(nodes)
     graph(game).follow(nodes, scores, successors)
@@ -263,7 +263,7 @@ def _pass_on(
     visits: Doubles,
     passed: Doubles,
 ) -> None:
-    """From the highest node down, so that most of the probability moves on many times in one sweep."""
+    """Move the waiting probability on, from the highest node down, so that most of it moves many times in a sweep."""
     for node in range(len(visits) - 1, -1, -1):
         for layer in range(len(rows)):
             row = rows[layer, node]
@@ -288,29 +288,17 @@ def exact_match(
     advance: Callable[[float], None],
     stakes: Stakes | None = None,
 ) -> MatchResult:
-    """Its `games` are 0, and its intervals are bounds. `stakes` are for money, with a cube that has no limit."""
+    """The result of all possible games. Its `games` are 0, and its intervals are bounds.
+
+    `stakes` are for money, with a cube that has no limit.
+    """
     ours, theirs = (ByPlayer(loaded, player, threads) for player in players)
     game, points = loaded.game, loaded.game.outcomes.points
     if stakes is None:
         flow = flow_between(game, (ours, theirs), advance)
     else:
         flow = _flow(game, _layers_with_cube((ours, theirs), stakes), advance)
-
-    def sides(name: str) -> Sides:
-        return Sides(getattr(ours.cost, name), getattr(theirs.cost, name))
-
-    return MatchResult(
-        games=0,
-        win_rate=flow.estimate(points > 0),
-        draw_rate=flow.estimate(points == 0),
-        ppg=(flow.cubed or flow).estimate(points),
-        gammon_rate=flow.estimate(points >= 2),
-        backgammon_rate=flow.estimate(points >= 3),
-        gammon_loss_rate=flow.estimate(points <= -2),
-        backgammon_loss_rate=flow.estimate(points <= -3),
-        cpu_seconds=sides("cpu_seconds"),
-        decisions=sides("decisions"),
-        leaves=sides("leaves"),
-        simulations=sides("simulations"),
-        adjusted=None,
+    figures = {name: flow.estimate(counts(points)) for name, counts in RATES.items()} | costs_by_side(
+        ours.cost, theirs.cost
     )
+    return MatchResult(games=0, ppg=(flow.cubed or flow).estimate(points), adjusted=None, **figures)

@@ -18,7 +18,7 @@ from rlgames.players.agent import Turn
 DOUBLE, NO_DOUBLE, TAKE, PASS = "double", "roll", "take", "pass"
 
 
-class _Moment(NamedTuple):
+class _GameState(NamedTuple):
     """All that changes in a game."""
 
     state: States
@@ -27,8 +27,8 @@ class _Moment(NamedTuple):
     cube_action: str | None = None  # the last one of this turn
 
 
-class _Made(NamedTuple):
-    before: _Moment
+class _Action(NamedTuple):
+    before: _GameState
     choice: int | str  # a move or a cube action
     was_typed: bool
 
@@ -42,10 +42,10 @@ class HumanGame:
     start: Situation
     you_start: bool
     first_stakes: Stakes | None = None  # as the side that starts sees them
-    _made: list[_Made] = field(default_factory=list)
+    _made: list[_Action] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._now = _Moment(self.start.state, self.first_stakes)
+        self._now = _GameState(self.start.state, self.first_stakes)
 
     @property
     def state(self) -> States:
@@ -53,7 +53,7 @@ class HumanGame:
 
     @property
     def stakes(self) -> Stakes | None:
-        """As the side on roll sees them."""
+        """The stakes as the side on roll sees them, or None in cubeless play."""
         return self._now.stakes
 
     @property
@@ -94,7 +94,7 @@ class HumanGame:
 
     @property
     def your_result(self) -> int | None:
-        """For each unit of the cube. None while the game goes on."""
+        """The person's points for each unit of the cube, or None while the game goes on."""
         results = batch(self.game).results(self.state[None].copy())
         if self._now.cube_action == PASS:
             results[0] = -1
@@ -123,13 +123,13 @@ class HumanGame:
 
     def play(self, move: int, was_typed: bool = False) -> None:
         after = dict(successors(self.game, self.state, self.chance))[move]
-        self._made.append(_Made(self._now, move, was_typed))
-        self._now = _Moment(after, self.stakes.turned if self.stakes else None, self._now.turns + 1)
+        self._made.append(_Action(self._now, move, was_typed))
+        self._now = _GameState(after, self.stakes.turned if self.stakes else None, self._now.turns + 1)
 
     def act(self, action: str, was_typed: bool = False) -> None:
         """Make a cube action."""
         assert self.stakes
-        self._made.append(_Made(self._now, action, was_typed))
+        self._made.append(_Action(self._now, action, was_typed))
         self._now = self._now._replace(cube_action=action, stakes=self.stakes.taken if action == TAKE else self.stakes)
 
     def undo(self) -> None:

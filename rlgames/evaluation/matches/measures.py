@@ -32,7 +32,7 @@ class PairValues(NamedTuple):
         return found if self.has_interval else Estimate(found.mean, -math.inf, math.inf)
 
     def minus(self, other: "PairValues") -> "PairValues":
-        """Pair by pair."""
+        """The differences between these values and the other's, pair by pair."""
         return PairValues(
             self.values - other.values,
             self.low - other.high,
@@ -44,7 +44,7 @@ class PairValues(NamedTuple):
 
 
 def raw_spread(max_points: int) -> float:
-    """That of points with their luck left in. With less than the least, a run of wins gets too narrow an interval."""
+    """The spread that `mean_estimate` assumes for raw points. With less, a run of wins gets too narrow an interval."""
     return max((1 + max_points) / 2, _LEAST_RAW_SPREAD)
 
 
@@ -53,7 +53,7 @@ def is_match_play(scores: Scores) -> bool:
 
 
 def money_cubes(scores: Scores) -> FinalCubes | None:
-    """None where the cube cannot run away: in a match, whose score limits it, or if a player never doubles."""
+    """The cubes that the games ended on, or None if the cube cannot run away: in a match, or if one never doubles."""
     if scores.cube is None or scores.cube.is_match_play or not scores.may_redouble:
         return None
     return FinalCubes(scores.cube.games_by_cube)
@@ -66,7 +66,7 @@ def games_with(scores: Scores, counts: Callable[[Ints], Flags]) -> Ints:
 
 
 def for_each_game(totals: Ints | Doubles, scores: Scores) -> Doubles:
-    """[pairs], from totals [pairs, 2]. Matches differ in length, so their ratio is linearised (the delta method)."""
+    """Each pair's mean for a game, from totals [pairs, 2]. For matches, it is a linearised ratio (the delta method)."""
     if scores.cube is None or not scores.cube.is_match_play:
         means: Doubles = totals.mean(axis=1)
         return means
@@ -105,7 +105,7 @@ def match_wins(scores: Scores, adjusted: bool = False) -> PairValues:
 
 
 def strengths(scores: Scores, game: Game, adjusted: bool) -> PairValues:
-    """Those of the figure that ranks players."""
+    """Each pair's value of the figure that ranks players: the share of matches won, or else points per game."""
     return match_wins(scores, adjusted) if is_match_play(scores) else points_a_game(scores, game, adjusted)
 
 

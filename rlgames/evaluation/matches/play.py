@@ -48,7 +48,7 @@ class Scores(NamedTuple):
 
     @property
     def different_games(self) -> int | None:
-        """None with dice, where every game is a new throw."""
+        """How many of the games differ. It is None with dice, where every game is a new throw."""
         return None if self.fingerprints is None else count_different(self.fingerprints)
 
     @property
@@ -57,7 +57,7 @@ class Scores(NamedTuple):
         return (self.different_games or self.points.size) // 2
 
 
-class _Played(NamedTuple):
+class _GameLogs(NamedTuple):
     """What n games have left."""
 
     endings: Endings
@@ -68,6 +68,8 @@ class _Played(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
+    """Two players and the rules that they play by. Any pair of its games follows from the seed and its number."""
+
     loaded: LoadedPlayers
     player: Player
     opponent: Player
@@ -77,6 +79,10 @@ class Match:
     record: bool = False
     random_turns: int = 0  # at the start of each game. The two games of a pair share those moves
     stakes: Stakes | None = None  # at the start. None is cubeless
+
+    @property
+    def players(self) -> tuple[Player, Player]:
+        return self.player, self.opponent
 
     @property
     def chunk_pairs(self) -> int:
@@ -91,7 +97,7 @@ class Match:
         return ranges(games // 2, self.chunk_pairs)
 
     def play(self, games: int, threads: int, stop: threading.Event | None = None) -> Iterator[Scores]:
-        threads = self.loaded.threads_for((self.player, self.opponent), threads)
+        threads = self.loaded.threads_for(self.players, threads)
         return map_chunks(self.play_pairs, self.chunks(games), threads, stop)
 
     def play_pairs(self, pairs: range, watch: Callable[[SideMoved], None] | None = None) -> Scores:
@@ -122,7 +128,7 @@ class Match:
         starters: Ints,
         cubes: Cubes | None,
         watch: Callable[[SideMoved], None] | None = None,
-    ) -> _Played:
+    ) -> _GameLogs:
         ways = self.loaded.game.outcomes.count
         luck = np.zeros((len(starters), ways + (cubes is not None)))
         turns: list[list[tuple[int, int]]] | None = [[] for _ in starters] if self.record else None
@@ -144,7 +150,7 @@ class Match:
                 watch(played)
 
         endings = play_games(self.loaded.game, seats, deal, starters, note, self.random_turns, cubes)
-        return _Played(endings, luck, turns, prints.finished(endings.points) if prints else None)
+        return _GameLogs(endings, luck, turns, prints.finished(endings.points) if prints else None)
 
     def _play_at_stakes(self, seats: tuple[Seat, Seat], first: Deal, starters: Ints, stakes: StakesRows) -> Scores:
         """The first games of all matches, then the second games of those that go on, and so on."""

@@ -29,7 +29,7 @@ class Fingerprints:
             self._add(played.turn.slots, played.moves)
 
     def finished(self, points: Ints) -> Ints:
-        """[n]. A game that ended within its opening is known only by its `points`."""
+        """The games' fingerprints [n]. A game that ended within its opening is known only by its `points`."""
         return bits_by_key(self._bits ^ points, 0)
 
     def _add(self, slots: Ints, numbers: Ints) -> None:

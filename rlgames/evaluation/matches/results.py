@@ -21,10 +21,19 @@ from rlgames.evaluation.matches.seat import Cost
 from rlgames.games.contract import Game
 from rlgames.stats import LEVEL, Estimate, mean_estimate, rate_estimate
 
+RATES: dict[str, Callable[[Any], Flags]] = {  # which results, in points for the player, each rate counts
+    "win_rate": lambda points: points > 0,
+    "draw_rate": lambda points: points == 0,
+    "gammon_rate": lambda points: points >= 2,
+    "backgammon_rate": lambda points: points >= 3,
+    "gammon_loss_rate": lambda points: points <= -2,
+    "backgammon_loss_rate": lambda points: points <= -3,
+}
+
 
 @dataclass(frozen=True)
 class Adjusted:
-    """With the luck of the dice taken out."""
+    """A match's figures with the luck of the dice taken out."""
 
     win_rate: Estimate
     ppg: Estimate
@@ -71,7 +80,7 @@ class MatchResult:
 
     @property
     def sharpest_ppg(self) -> Estimate:
-        """Luck-adjusted, if luck was judged."""
+        """Points per game, luck-adjusted if luck was judged."""
         return (self.adjusted or self).ppg
 
     @property
@@ -86,7 +95,7 @@ class MatchResult:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """From its fields in a result.json, which may hold other keys too, and lack those that have a default."""
+        """The result in a result.json, which may hold other keys too, and lack those that have a default."""
         readers: dict[type, Callable[[Any], Any]] = {Estimate: Estimate.from_dict, Sides: lambda sides: Sides(**sides)}
         figures = {
             name: readers[kind](stored[name]) if kind in readers else stored[name]
@@ -103,6 +112,7 @@ class MatchResult:
 
 
 def join(chunks: Iterable[Scores]) -> Scores:
+    """The scores of these chunks as one, without any recorded moves."""
     parts = list(chunks)
     player, opponent = (sum((part.costs[side] for part in parts), Cost()) for side in range(2))
     lucks = [part.luck for part in parts if part.luck is not None]
@@ -120,7 +130,7 @@ def _adjusted(scores: Scores, game: Game, level: float) -> Adjusted | None:
     if scores.luck is None:
         return None
     lucky_wins = game.outcomes.win_chance(scores.luck[..., : game.outcomes.count])
-    wins = for_each_game(games_with(scores, lambda results: results > 0) - lucky_wins, scores)
+    wins = for_each_game(games_with(scores, RATES["win_rate"]) - lucky_wins, scores)
     return Adjusted(
         mean_estimate(wins, 0, 1, ADJUSTED_SPREAD / 2, level),
         points_a_game(scores, game, adjusted=True).estimate(level),
@@ -133,30 +143,28 @@ def _cube_use(cube: CubeScores) -> CubeUse:
     return CubeUse(Sides(*cube.doubles.tolist()), Sides(*cube.passes.tolist()), final_cubes)
 
 
-def summarise(scores: Scores, game: Game, level: float = LEVEL) -> MatchResult:
-    (player, opponent), has_matches, evidence = scores.costs, is_match_play(scores), scores.evidence
+def costs_by_side(player: Cost, opponent: Cost) -> dict[str, Any]:
+    """The fields of a `MatchResult` that hold its costs."""
+    sides = {name: Sides(cost, getattr(opponent, name)) for name, cost in vars(player).items()}
+    return {"simulations_cut_off": sides.pop("cut_off")} | sides
 
-    def rate(counts: Callable[[Ints], Flags]) -> Estimate:
+
+def summarise(scores: Scores, game: Game, level: float = LEVEL) -> MatchResult:
+    """The figures of these games, with intervals at this `level` of confidence."""
+    has_matches, evidence = is_match_play(scores), scores.evidence
+
+    def rate(counts: Callable[[Ints], Flags]) -> Any:
         shares = for_each_game(games_with(scores, counts), scores)
-        return (
-            mean_estimate(shares, 0, 1, 0.5, level, evidence) if has_matches else rate_estimate(shares, level, evidence)
-        )
+        if has_matches:
+            return mean_estimate(shares, 0, 1, 0.5, level, evidence)
+        return rate_estimate(shares, level, evidence)
 
     return MatchResult(
         games=int(scores.cube.results.sum()) if scores.cube else scores.points.size,
-        win_rate=rate(lambda results: results > 0),
-        draw_rate=rate(lambda results: results == 0),
         ppg=points_a_game(scores, game).estimate(level),
-        gammon_rate=rate(lambda results: results >= 2),
-        backgammon_rate=rate(lambda results: results >= 3),
-        gammon_loss_rate=rate(lambda results: results <= -2),
-        backgammon_loss_rate=rate(lambda results: results <= -3),
-        cpu_seconds=Sides(player.cpu_seconds, opponent.cpu_seconds),
-        decisions=Sides(player.decisions, opponent.decisions),
-        leaves=Sides(player.leaves, opponent.leaves),
-        simulations=Sides(player.simulations, opponent.simulations),
+        **{name: rate(counts) for name, counts in RATES.items()},
+        **costs_by_side(*scores.costs),
         adjusted=_adjusted(scores, game, level),
-        simulations_cut_off=Sides(player.cut_off, opponent.cut_off),
         cut_off=scores.cut_off,
         cube=_cube_use(scores.cube) if scores.cube else None,
         matches=scores.points.size if has_matches else None,

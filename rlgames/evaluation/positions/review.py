@@ -62,8 +62,8 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class PlayerReview:
-    """A rate is 0 where there was no such decision."""
+class ErrorRates:
+    """How well one person decided. A rate is 0 where there was no such decision."""
 
     name: str
     error_rate: float
@@ -72,21 +72,20 @@ class PlayerReview:
     cube_error_rate: float
     moves: int  # that were not forced
     cube_decisions: int
+
+
+@dataclass(frozen=True)
+class PlayerReview(ErrorRates):
+    """One person in one match."""
+
     luck: float  # what all this player's rolls were worth: in the chance to win the match, or for money in points
 
 
 @dataclass(frozen=True)
-class PlayerTotal:
-    """Over all the matches of one name, in which every decision weighs the same."""
+class PlayerTotal(ErrorRates):
+    """One name over all its matches, in which every decision weighs the same."""
 
-    name: str
     matches: int
-    error_rate: float
-    pr: float | None  # None without a decision, since 0 would be perfect play
-    move_error_rate: float
-    cube_error_rate: float
-    moves: int
-    cube_decisions: int
 
 
 class Moment(NamedTuple):
@@ -99,7 +98,7 @@ class Moment(NamedTuple):
 
 @dataclass
 class Findings:
-    """In some turns of one match."""
+    """What the judge has found in some turns of one match."""
 
     decisions: list[Judged] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
@@ -109,7 +108,7 @@ class Findings:
 
 @dataclass(frozen=True)
 class JudgedMatch:
-    """With the boards, for the match's page."""
+    """A judged match with its boards, for its page."""
 
     played: PlayedMatch
     players: list[PlayerReview]
@@ -180,7 +179,7 @@ def judged_match(match: PlayedMatch, parts: Sequence[Findings], loaded: LoadedPl
 
 
 def player_totals(matches: Iterable[MatchReview]) -> list[PlayerTotal]:
-    """One for each name, from the most matches down. A match that two files hold counts once."""
+    """The totals of each name, from the most matches down. A match that two files hold counts once."""
     by_name: dict[str, list[tuple[str, PlayerReview]]] = {}
     for match in matches:
         for player in () if match.same_as else match.players:
@@ -190,7 +189,7 @@ def player_totals(matches: Iterable[MatchReview]) -> list[PlayerTotal]:
         move_loss = sum(each.move_error_rate * each.moves for each in own) / _ERROR_RATE
         cube_loss = sum(each.cube_error_rate * each.cube_decisions for each in own) / _ERROR_RATE
         counts = sum(each.moves for each in own), sum(each.cube_decisions for each in own)
-        return PlayerTotal(name, len(set(files)), *_rates(move_loss, cube_loss, *counts))
+        return PlayerTotal(name, *_rates(move_loss, cube_loss, *counts), len(set(files)))
 
     totals = [total(name, *zip(*found, strict=True)) for name, found in by_name.items()]
     return sorted(totals, key=lambda each: -each.matches)
@@ -265,7 +264,7 @@ def _moves(agent: NetworkAgent, chunk: Sequence[tuple[int, PlayedTurn]], keys: I
 def _add_luck_and_chances(
     found: Findings, loaded: LoadedPlayers, judge: Player, chunk: Sequence[tuple[int, PlayedTurn]]
 ) -> None:
-    """Both come from the judge's network alone."""
+    """Add each roll's luck and the chance to win after each move, both by the judge's network alone."""
     model = loaded.cube_model(evaluator := loaded.evaluators[judge.checkpoints[0]].pruned(QUICK))
     for is_opening in (True, False):
         if rolled := [turn for _, turn in chunk if turn.event is not None and turn.is_opening == is_opening]:

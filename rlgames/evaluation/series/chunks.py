@@ -10,52 +10,48 @@ from rlgames.compiled.clock import work_time
 from rlgames.evaluation.matches.cube_scores import CubeScores
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.seat import Cost
-from rlgames.evaluation.series.decisions import DecisionSampler, Sampled
+from rlgames.evaluation.series.decisions import DecisionSampler, Gains
 
-DECISIONS = None  # in place of a row's label
+DECISIONS = None  # in place of a row's label, for the games that decisions are sampled from
 
 
 class Chunk(NamedTuple):
+    """Some pairs of games of one row, which are played together."""
+
     row: str | None
     pairs: range
 
 
 class Entry(NamedTuple):
-    """A finished chunk."""
+    """A finished chunk, as a line of the journal holds it."""
 
     row: str | None
     pairs: int
     seconds: float  # of CPU time
-    found: Scores | Sampled
+    found: Scores | Gains
     wall_seconds: float = 0.0  # since the entry before it
 
     def to_dict(self) -> dict[str, Any]:
-        found = {key: _plain(value) for key, value in self.found._asdict().items()}
+        found = {
+            key: each.tolist() if isinstance(each, np.ndarray) else each for key, each in self.found._asdict().items()
+        }
         if isinstance(self.found, Scores):
             found["costs"] = [asdict(cost) for cost in self.found.costs]
             found["cube"] = self.found.cube and self.found.cube.to_dict()
             del found["random_turns"]  # the journal's first line has it
-        return {
-            "row": self.row,
-            "pairs": self.pairs,
-            "seconds": self.seconds,
-            "wall_seconds": self.wall_seconds,
-        } | found
+        return {key: value for key, value in self._asdict().items() if key != "found"} | found
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """Earlier releases stored no fingerprints, and the first neither turns nor counts of cut-off games."""
-        found: Scores | Sampled
+        found: Scores | Gains
         if stored["row"] is DECISIONS:
-            found = Sampled(np.array(stored["gains"], float), stored.get("cut_off", 0), stored.get("trials_cut_off", 0))
+            found = Gains(np.array(stored["gains"], float), stored["cut_off"], stored["trials_cut_off"])
         else:
             player, opponent = (Cost(**cost) for cost in stored["costs"])
-            luck = None if stored["luck"] is None else np.array(stored["luck"], float)
-            points = np.array(stored["points"])
-            cube = CubeScores.from_dict(stored["cube"]) if stored.get("cube") else None
-            prints = np.array(stored["fingerprints"], np.int64) if stored.get("fingerprints") else None
-            turns, cut_off = stored.get("turns"), stored.get("cut_off", 0)
-            found = Scores(points, (player, opponent), luck, turns, cut_off, cube, prints)
+            points, luck = np.array(stored["points"]), stored["luck"] and np.array(stored["luck"], float)
+            cube = stored["cube"] and CubeScores.from_dict(stored["cube"])
+            prints = stored["fingerprints"] and np.array(stored["fingerprints"], np.int64)
+            found = Scores(points, (player, opponent), luck, stored["turns"], stored["cut_off"], cube, prints)
         return cls(stored["row"], stored["pairs"], float(stored["seconds"]), found, float(stored["wall_seconds"]))
 
     def without_turns(self) -> Self:
@@ -65,13 +61,9 @@ class Entry(NamedTuple):
         return self._replace(found=self.found._replace(turns=None, cube=cube))
 
 
-def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else value
-
-
 @dataclass(frozen=True)
-class Work:
-    """Plays a chunk, here or on another machine."""
+class ChunkRunner:
+    """Plays the chunks of a series, here or on another machine. It holds all that they need, and is pickled."""
 
     matches: Mapping[str, Match]  # by row
     sampler: DecisionSampler | None = None

@@ -25,7 +25,7 @@ _GAMES_AT_ONCE = 8192
 _DICE, _CHOICES = -1, -2  # the numbers of the bits that a decision's rollouts take from its key. No player does
 
 
-class Sampled(NamedTuple):
+class Gains(NamedTuple):
     """What a chunk of the stand-in's pairs has shown."""
 
     gains: Doubles  # [pairs, players]: the points per game by which each player's moves beat the first player's
@@ -35,15 +35,19 @@ class Sampled(NamedTuple):
 
 @dataclass(frozen=True)
 class DecisionSampler:
+    """Plays the stand-ins' games, and rolls out the decisions on which the `players` differ."""
+
     match: Match  # of the stand-ins
     players: tuple[Player, ...]
-    trials: int
+    trials: int  # of each disputed move
+    games: int = 0  # of the stand-ins, in a whole series
+    keeps_in_step: bool = False  # with the rows, and so stops when they do
 
     @property
     def chunk_pairs(self) -> int:
         return max(min(8, *(player.chunk_size for player in self.players)) // 2, 1)
 
-    def sample(self, pairs: range) -> Sampled:
+    def sample(self, pairs: range) -> Gains:
         turns: list[Turn] = []
 
         def keep(played: SideMoved) -> None:
@@ -52,7 +56,7 @@ class DecisionSampler:
 
         cut_off = self.match.play_pairs(pairs, keep).cut_off
         if not turns:
-            return Sampled(np.zeros((len(pairs), len(self.players))), cut_off)
+            return Gains(np.zeros((len(pairs), len(self.players))), cut_off)
         reached = np.stack([self._states_reached(player, turns) for player in self.players], axis=1)
         keys, slots = np.concatenate([turn.keys for turn in turns]), np.concatenate([turn.slots for turn in turns])
         same = (reached[:, :, None] == reached[:, None, :]).all(axis=3)  # [decisions, players, players]
@@ -63,7 +67,7 @@ class DecisionSampler:
         values = np.take_along_axis(values, twins, axis=1)
         gains = np.zeros((len(pairs), len(self.players)))
         np.add.at(gains, slots // 2, (values - values[:, :1]) / 2)
-        return Sampled(gains, cut_off, trials_cut_off)
+        return Gains(gains, cut_off, trials_cut_off)
 
     def _states_reached(self, player: Player, turns: list[Turn]) -> States:
         with Seat(player, self.match.loaded) as seat:

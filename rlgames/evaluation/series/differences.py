@@ -39,7 +39,7 @@ class Row:
         return self.result.cpu_seconds.player / self.result.games
 
     def to_dict(self) -> dict[str, Any]:
-        """Its costs are the player's own."""
+        """The row as result.json has it, where its costs are the player's own."""
         figures = asdict(self.result)
         figures["opponent_cpu_seconds"] = self.result.cpu_seconds.opponent
         figures["opponent_simulations_cut_off"] = self.result.simulations_cut_off.opponent
@@ -51,7 +51,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampledGames:
     """The games that differences by decisions come from."""
 
     games: int
@@ -73,7 +73,7 @@ class Difference:
     ppg: Estimate
     adjusted: Estimate | None = None  # for luck: of the match win rate where there is one
     contradicts_games: bool = False  # by decisions: its interval lies clear of the one by games
-    sample: Sample | None = None  # by decisions
+    sample: SampledGames | None = None  # by decisions
     match_win_rate: Estimate | None = None
 
     @property
@@ -125,11 +125,14 @@ def tabulate(
     gains: Doubles | None,
     game: Game,
     networks: Mapping[str, NetworkId | None] | None = None,
-    sample: Sample | None = None,
+    sample: SampledGames | None = None,
     baseline: str | None = None,
     is_corrected: bool = False,
 ) -> CompareResult:
-    """`gains` is [pairs, rows], from the decision sampler. The correction is Bonferroni's, for each method."""
+    """The rows' results and their differences, with Bonferroni's correction for each method if it `is_corrected`.
+
+    `gains` is [pairs, rows], from the decision sampler.
+    """
     limits, labels = (-2 * game.max_points, 2 * game.max_points), list(players)
     results = {row: summarise(scores[row], game) for row in players}
 

@@ -1,29 +1,25 @@
 """A file that holds a run's settings, and then grows by one line of JSON for each finished chunk.
 
 Each line ends with a `check`: a digest of that line and of all before it. So the first line that is doubled, missing,
-out of order or altered shows itself. Lines of format 1 have none.
+out of order or altered shows itself.
 """
 
 import hashlib
 import json
-import math
 import os
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rlgames import upgrade
 from rlgames.errors import InputError
 from rlgames.evaluation.series.chunks import Entry
-from rlgames.folders import naming
-from rlgames.inputs import MEGABYTE, RefusedFile, require_within
+from rlgames.folders import JOURNAL, naming, read_journal_lines
 from rlgames.settings import changes_between
-from rlgames.upgrade import with_match_equities_named
 
-_FORMAT_VERSION = 2
-_UNCHECKED_FORMAT = 1
-_LINE_MEGABYTES = 100
+_FORMAT_VERSION = 3
 _SYNC_SECONDS = 10.0  # a killed process loses no line, and a power cut about this much work
 
 
@@ -38,7 +34,7 @@ class _Line(NamedTuple):
 class Journal:
     def __init__(
         self,
-        path: Path,
+        folder: Path,
         settings: Mapping[str, Any],
         fingerprints: Mapping[str, Any],
         fault_in: Callable[[Entry], str | None],
@@ -48,14 +44,14 @@ class Journal:
         The `fingerprints` of networks and code must agree too, as far as the file has them. `fault_in` sees each
         entry in turn, and says what is wrong with one that does not belong there.
         """
-        self.path = path
+        self.path = path = folder / JOURNAL
         self.entries: list[Entry] = []  # without their turns, which only the file holds
         self.unchecked = 0  # entries that were read without a check
         self._check, self._synced = "", time.monotonic()
         end = 0
         for line in self._lines():
             if line.number == 1:
-                _require_same(with_match_equities_named(line.content), settings, fingerprints)
+                _require_same(line.content, settings, fingerprints)
             else:
                 self.entries.append(self._entry(line, fault_in).without_turns())
                 self.unchecked += not line.is_checked
@@ -71,7 +67,7 @@ class Journal:
 
     def read(self) -> Iterator[Entry]:
         """The whole entries, one at a time from the file."""
-        return (Entry.from_dict(line.content) for line in self._lines() if line.number > 1)
+        return (Entry.from_dict(upgrade.journal_line(line.content)) for line in self._lines() if line.number > 1)
 
     def _write(self, content: dict[str, Any]) -> None:
         text = _text(content)
@@ -84,12 +80,9 @@ class Journal:
                 self._synced = time.monotonic()
 
     def _lines(self) -> Iterator[_Line]:
-        if not self.path.exists():
-            return
-        check, end = "", 0
-        needs_check = False
+        check, end, needs_check = "", 0, False
         unchecked: dict[str, int] = {}  # the numbers of lines, by their own digests
-        with closing(_raw_lines(self.path)) as raw_lines:
+        with closing(read_journal_lines(self.path.parent)) as raw_lines:
             for number, raw in enumerate(raw_lines, 1):
                 follows_checked = needs_check
                 try:
@@ -99,8 +92,7 @@ class Journal:
                 stated = content.pop("check", None)
                 text = _text(content)
                 check, end = _digest(check + text), end + len(raw)
-                is_other_format = number == 1 and content.get("format_version") != _UNCHECKED_FORMAT
-                needs_check = needs_check or is_other_format or stated is not None
+                needs_check = needs_check or stated is not None or (number == 1 and upgrade.has_checksums(content))
                 if needs_check and stated != check:
                     cause = "a line is doubled, missing, out of order or altered"
                     raise self._damaged(number, cause, follows_checked)
@@ -110,7 +102,7 @@ class Journal:
 
     def _entry(self, line: _Line, fault_in: Callable[[Entry], str | None]) -> Entry:
         try:
-            entry = Entry.from_dict(line.content)
+            entry = Entry.from_dict(upgrade.journal_line(line.content))
             fault = fault_in(entry)
         except (KeyError, TypeError, ValueError, OverflowError):
             fault = "it is not the record of a chunk"
@@ -128,30 +120,11 @@ class Journal:
         return InputError(f"resume: {self.path} is damaged at line {number}: {cause}. {advice}")
 
 
-def header_of(path: Path) -> dict[str, Any]:
-    """A journal's first line. It is empty if that cannot be read: opening the journal then says what is wrong."""
-    with suppress(OSError, ValueError, TypeError, RecursionError), closing(_raw_lines(path)) as lines:
-        return {**json.loads(next(lines, b""))}
-    return {}
-
-
-def _raw_lines(path: Path) -> Generator[bytes, None, None]:
-    """All but a torn last line."""
-    require_within(path, math.inf)  # it grows with the games, and is read a line at a time
-    most = _LINE_MEGABYTES * MEGABYTE
-    with path.open("rb") as file:
-        while (line := file.readline(most)).endswith(b"\n"):
-            yield line
-    if len(line) == most:
-        raise RefusedFile(path, f"it has a line of over {_LINE_MEGABYTES} MB")
-
-
-def _require_same(header: dict[str, Any], settings: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:
-    version = header["format_version"]
-    if version not in (_UNCHECKED_FORMAT, _FORMAT_VERSION):
+def _require_same(stored: dict[str, Any], settings: Mapping[str, Any], fingerprints: Mapping[str, Any]) -> None:
+    if (version := stored["format_version"]) not in range(1, _FORMAT_VERSION + 1):
         raise InputError(f"resume: the journal has format {version}, and needs a later release of rlgames")
-    known = {key: value for key, value in fingerprints.items() if key in header}
-    require_unchanged(header, {"format_version": version, **settings, **known})
+    header = upgrade.journal_header(stored)
+    require_unchanged(header, {**settings, **{key: value for key, value in fingerprints.items() if key in header}})
 
 
 def require_unchanged(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:

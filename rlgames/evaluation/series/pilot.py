@@ -15,7 +15,7 @@ _PAIRS, _DECISIONS = 8, 12
 
 
 def cpu_seconds_a_game(settings: CompareSettings, loaded: LoadedPlayers, threads: int) -> tuple[float, float]:
-    """Of all rows together: for a game that each plays, and for a game that decisions are taken from."""
+    """The CPU seconds of all rows together: for a game that each plays, and for one that decisions are taken from."""
     network, turns = Network(settings.checkpoints[0]), list[Turn]()
 
     def keep(played: SideMoved) -> None:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from rlgames.evaluation.matches.measures import sharpest_leads
 from rlgames.evaluation.matches.results import MatchResult, summarise
-from rlgames.evaluation.series.chunks import Work
-from rlgames.evaluation.series.resumable import Series, matches_of
+from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.stopping import SequentialTest, Verdict, is_futile, width_progress
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.players.loaded import LoadedPlayers
@@ -13,24 +12,23 @@ from rlgames.players.loaded import LoadedPlayers
 _ROW = "player"  # in the journal
 
 
-class SingleMatch:
+class SingleMatch(Series):
     def __init__(self, settings: EvaluateSettings, loaded: LoadedPlayers, folder: Path) -> None:
+        pairing = {_ROW: (settings.player, settings.opponent)}
+        super().__init__(settings, loaded, folder, pairing, record=settings.export is not None)
         self._game, self._half_width = loaded.game, settings.half_width
         self._test = SequentialTest(settings.better_by, settings.error_rate) if settings.better_by else None
-        pairing = {_ROW: (settings.player, settings.opponent)}
-        matches = matches_of(settings, loaded, pairing, record=settings.export is not None)
-        rule = self._progress if settings.may_stop_early else None
-        self.series = Series(Work(matches), settings, loaded, folder, rule=rule)
 
     def result(self) -> tuple[MatchResult, Verdict | None]:
-        scores = self.series.scores(_ROW)
+        """The figures of the games so far, and the verdict of any sequential test."""
+        scores = self.scores(_ROW)
         if self._test is None:
             return summarise(scores, self._game), None
         leads = sharpest_leads(scores, self._game)
         return summarise(scores, self._game, self._test.level(leads)), self._test.result(leads)
 
-    def _progress(self) -> float:
-        if is_futile(scores := self.series.scores(_ROW)):
+    def progress(self) -> float:
+        if is_futile(scores := self.scores(_ROW)):
             return 1.0
         if self._test:
             return self._test.progress(sharpest_leads(scores, self._game))

@@ -63,7 +63,7 @@ class SequentialTest:
         return min(share, leads.evidence / FEWEST_PAIRS) if leads.has_interval else 0.0
 
     def level(self, leads: PairValues) -> float:
-        """At which an ordinary interval is as wide as Robbins' confidence sequence, which holds at any stopping time.
+        """The level at which an ordinary interval is as wide as Robbins' confidence sequence, which holds at any stop.
 
         The test stops when the mean is far out, so an interval at 95% would miss too often. The sequence is set, before
         any game, to be narrowest at about the test's usual length.

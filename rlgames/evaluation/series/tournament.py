@@ -12,9 +12,8 @@ from rlgames.arrays import Ints
 from rlgames.evaluation.matches.participants import NetworkId, Participant
 from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.results import MatchResult, summarise
-from rlgames.evaluation.series.chunks import Work
 from rlgames.evaluation.series.ratings import elo_ratings
-from rlgames.evaluation.series.resumable import Series, matches_of
+from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.tournament_settings import TournamentSettings, is_name
 from rlgames.models.checkpoint import checkpoints_of
 from rlgames.paths import user_path
@@ -52,7 +51,7 @@ class TournamentResult:
 
 
 def with_checkpoints_listed(settings: TournamentSettings) -> TournamentSettings:
-    """With `all_checkpoints`, each becomes a labelled player, so that a run which goes on cannot change the field."""
+    """The settings with `all_checkpoints` written out as labelled players, so that a run cannot add to the field."""
     if not settings.all_checkpoints:
         return settings
     labelled: dict[str, Player] = {}
@@ -67,16 +66,17 @@ def with_checkpoints_listed(settings: TournamentSettings) -> TournamentSettings:
     return replace(settings, players=(), labelled=labelled, all_checkpoints=False)
 
 
-class Tournament:
+class Tournament(Series):
     def __init__(self, settings: TournamentSettings, loaded: LoadedPlayers, folder: Path) -> None:
-        self._loaded, self._entrants, self._anchor = loaded, settings.entrants(), settings.anchor
+        self._entrants, self._anchor = settings.entrants(), settings.anchor
         players = list(self._entrants.values())
         self._rows = {(a, b): f"{a + 1} against {b + 1}" for a, b in combinations(range(len(players)), 2)}
-        matches = matches_of(settings, loaded, {row: (players[a], players[b]) for (a, b), row in self._rows.items()})
-        self.series = Series(Work(matches), settings, loaded, folder)
+        super().__init__(
+            settings, loaded, folder, {row: (players[a], players[b]) for (a, b), row in self._rows.items()}
+        )
 
     def result(self) -> TournamentResult:
-        labels, played = list(self._entrants), {seats: self.series.scores(row) for seats, row in self._rows.items()}
+        labels, played = list(self._entrants), {seats: self.scores(row) for seats, row in self._rows.items()}
         scores = {seats: (1 + _winners(each)).sum(axis=1) / 2 for seats, each in played.items()}
         anchor = None if self._anchor is None else labels.index(self._anchor)
         elos = elo_ratings(scores, anchor, [each.evidence for each in played.values()])

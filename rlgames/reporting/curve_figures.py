@@ -1,4 +1,4 @@
-"""Learning curves of groups of runs."""
+"""Learning curves: of one run, and of groups of runs."""
 
 import textwrap
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from rlgames.arrays import Doubles
+from rlgames.evaluation.history import PastMatch
 from rlgames.reporting.figures import PPG, add_legend, colour, line_style, marker, new_figure
 
 if TYPE_CHECKING:
@@ -31,10 +32,26 @@ def course(point: dict[str, Any], name: str) -> str:
     return f"{start:g}" if start == end else f"{start:g} to {end:g}"
 
 
+def run_figure(matches: Sequence[PastMatch]) -> "Figure":
+    """One run's curve against each of its opponents."""
+    figure, marks = new_figure(7, 4, "Learning curves, with 95% intervals"), []
+    axes, labels = figure.subplots(), list(dict.fromkeys(match.opponent for match in matches))
+    for number, label in enumerate(labels):
+        points = ((each.step, each.ppg.mean, each.ppg.low, each.ppg.high) for each in matches if each.opponent == label)
+        steps, means, lows, highs = zip(*points, strict=True)
+        marks += axes.plot(steps, means, color=colour(number), marker=marker(number), markersize=3.5)
+        axes.fill_between(steps, lows, highs, color=colour(number), alpha=0.12, linewidth=0)
+    axes.set(xlabel="training (games of self-play)", ylabel=PPG)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.grid(alpha=0.3)
+    add_legend(figure, marks, [f"against {label}" for label in labels], "outside lower center", min(len(labels), 3))
+    return figure
+
+
 def curves_figure(
     curves: Sequence[Curve], seed_curves: Sequence[Sequence[Curve]], have_bands: Sequence[bool], opponent: str
 ) -> "Figure":
-    """Each group has a curve, and one for each of its seeds. `have_bands` says whose intervals are drawn."""
+    """A curve for each group and each of its seeds. `have_bands` says whose intervals are drawn."""
     labels = [
         textwrap.fill(_legend(curve[-1], has_band), _LABEL_WIDTH)
         for curve, has_band in zip(curves, have_bands, strict=True)
