@@ -1,12 +1,11 @@
 """Writes config.md from the settings' classes. Run it as `python -m docs.config`."""
 
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from rlgames.cli.main import COMMANDS
-from rlgames.cli.reference import Key, as_typed, keys_of
+from rlgames.cli.commands import COMMANDS
+from rlgames.cli.help import Key, as_typed, keys_of, keys_of_command
 from rlgames.games import game_names
 from rlgames.players.player import PLAYERS
 from rlgames.reporting.files import markdown
@@ -16,8 +15,8 @@ from rlgames.training.settings import TrainSettings
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Config reference
 
-Written by `python -m docs.config`. Give keys as `key=value`. `--cfg job` shows the result without running it, apart
-from a model that `init` decides. A value outside its limits is refused at once. The limits of a list are those of each
+Written by `python -m docs.config`. Give keys as `key=value`. `--cfg job` shows the run's `config.yaml` without
+running it. A value outside its limits is refused at once. The limits of a list are those of each
 item, and `model.hidden` holds at most 16 layers. The defaults are backgammon's: [other games](#training-other-games)
 and [other optimisers](training.md#optimisers) bring their own."""
 
@@ -46,8 +45,8 @@ def _differences(values: dict[str, Any], usual: dict[str, Any]) -> str:
 def page() -> str:
     shared = list(keys_of(RunSettings, RunSettings.defaults({})))
     sections = [INTRODUCTION, "## Every command", _table(shared)]
-    for name in COMMANDS:
-        keys = import_module(f"rlgames.cli.{name}").COMMAND.keys()
+    for name, command in COMMANDS.items():
+        keys = keys_of_command(command)
         sections += [f"## {name}", _table(key for key in keys if key not in shared)]
     lines = [
         {"player": name, "key": key.name, "default": key.default, "limits": key.limits}

@@ -3,12 +3,17 @@
 import json
 import os
 import types
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import MISSING, dataclass, field, fields
-from functools import cache
+from dataclasses import MISSING, InitVar, dataclass, field, fields
+from enum import Flag, auto
+from functools import cache, reduce
 from importlib.resources import files
+from inspect import isabstract
+from itertools import takewhile
 from numbers import Real
+from operator import or_
 from typing import (
     Annotated,
     Any,
@@ -32,7 +37,6 @@ from rlgames.own_code import is_own, name_of, trusted_name
 
 _LARGEST = 1e300  # of numbers, whole or not, that count as finite
 _ANY_GAME = files("rlgames._configs") / "any_game.yaml"
-_type_hints = cache(get_type_hints)
 
 Value = TypeVar("Value")
 
@@ -78,14 +82,14 @@ class OrOwn:
         return name
 
 
-class OneOrSeveral:
-    """Some text, or a list of texts. A list of one is that one."""
+@dataclass(frozen=True)
+class ReadBy:
+    """A value that may be written in several ways. `read` gives the usual one."""
 
-    def convert(self, kind: type, value: Any) -> str | tuple[str, ...]:
-        texts = _convert(tuple[str, ...], value)
-        if not texts or len(set(texts)) < len(texts):
-            raise SettingError("", f"needs at least one name, and each only once, not {list(texts)}")
-        return cast(str | tuple[str, ...], texts[0] if len(texts) == 1 else texts)
+    read: Callable[[Any], Any]
+
+    def convert(self, kind: type, value: Any) -> Any:
+        return self.read(value)
 
 
 Code: TypeAlias = Annotated[str, OrOwn()]
@@ -93,71 +97,123 @@ Keywords: TypeAlias = dict[str, Any]  # keywords for a user's own code
 Fraction: TypeAlias = Annotated[float, Between(0, 1)]
 Seed: TypeAlias = Annotated[int, Between(0, 2**63 - 1)]
 GameCount: TypeAlias = Annotated[int, Between(1, 10**10)]
+Keys: TypeAlias = dict[str, Any]  # values by dotted key, such as `td.lam`
 
 
-def setting(default: Value, meaning: str = "") -> Value:
-    """A field with its one default, and the words that `--help` and the config reference give it."""
+class Role(Flag):
+    """What a key is to the code that handles all keys alike. The role of a group is also that of its keys."""
+
+    NONE = 0
+    TEXT = auto()  # it may hold any character
+    PATH = auto()  # it may name a file or folder that is read
+    CODE = auto()  # it may name something to run
+    ACCESS = auto()  # where a run writes, and what it may run. It changes no result
+    MACHINE = auto()  # what a run runs on
+    FREE = auto()  # it changes no game, so a resumed evaluation may change it
+    PLAYED = auto()  # it is for a match that is played, and not computed
+    LEARNING = auto()  # it decides what is learnt, so a resumed run keeps it
+    KEPT = auto()  # `extend` keeps it too
+    TUNED = auto()  # a value that suits one optimiser does not suit another
+    EXPLORES = auto()  # it makes self-play leave its best moves
+
+
+class Patch(dict[str, Any]):
+    """Changes to some entries of a dictionary, where a plain one replaces them all. A value of `...` takes one out."""
+
+
+def setting(default: Value, meaning: str = "", role: Role = Role.NONE, replaces: tuple[str, ...] = ()) -> Value:
+    """A field with its one default, and the words that `--help` and the config reference give it.
+
+    `replaces` names the keys beside it that give way to it, where a preset or a stored run has set them.
+    """
+    metadata = {"meaning": meaning, "role": role, "replaces": replaces}
     if isinstance(default, dict):
-        return cast(Value, field(default_factory=lambda: deepcopy(default), metadata={"meaning": meaning}))
-    return field(default=default, metadata={"meaning": meaning})
+        return cast(Value, field(default_factory=lambda: deepcopy(default), metadata=metadata))
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Converts each field to its annotated type, and then calls `check`."""
+    """Converts what it is given to the annotated types, fills the other fields by `resolved`, and then calls `check`.
+
+    `dataclasses.replace` changes what was given, so the fields that were left out are filled anew.
+    """
 
     aliases: ClassVar[Mapping[str, str]] = {}  # keys that people try, with the real ones
-    code_keys: ClassVar[tuple[str, ...]] = ()  # keys that can name a user's own code
+
+    _given: InitVar[Keys | None] = field(default=None, kw_only=True)  # only `replace` passes it
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
+        """`replace` passes its changes first, and then what it copies in the order of the fields, from `_given` on."""
         made, by_position = super().__new__(cls), [each.name for each in fields(cls) if not each.kw_only]
-        vars(made)["_given"] = frozenset([*by_position[: len(values)], *named])
+        vars(made)["_named"] = [*by_position[: len(values)], *takewhile(lambda key: key != "_given", named)]
         return made
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, copied: Keys | None) -> None:
+        named = {key: getattr(self, key) for key in vars(self).pop("_named")}
+        given = {key: value for key, value in (copied or {}).items() if key.partition(".")[0] not in named}
+        given |= self.by_key(named)
+        values, given_by_group = nested(self.resolved(given)), nested(given)
         for key, kind in field_types(type(self)).items():
-            object.__setattr__(self, key, _convert_key(key, kind, getattr(self, key)))
+            vars(self)[key] = value = _convert_key(key, kind, values.get(key, getattr(self, key)))
+            if is_group(kind):
+                vars(value)["_given"] = given_by_group.get(key, {})
+        vars(self)["_given"] = given
         self.check()
+
+    @property
+    def given(self) -> Keys:
+        """What its maker gave. It is for `training.resolve` and `evaluation.resolve` alone."""
+        return cast(Keys, vars(self)["_given"])
+
+    @classmethod
+    def resolved(cls, given: Keys) -> Keys:
+        """The given values, and those that follow from them."""
+        return given
 
     def check(self) -> None:
         """Raise a `SettingError` if the fields do not fit together."""
 
-    @property
-    def given(self) -> frozenset[str]:
-        """The keys that its maker gave, and did not leave at their defaults."""
-        return cast(frozenset[str], vars(self)["_given"])
-
-    def given_values(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self.given}
-
-    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
-        """With other values for the keys that were not given, which still count as not given."""
-        filled = type(self)(**{**defaults, **self.given_values()})
-        vars(filled)["_given"] = self.given
-        return filled
+    @classmethod
+    def plain(cls) -> Keys:
+        """The fields' own defaults. A key that must be given has none."""
+        found: Keys = {}
+        for each in fields(cls):
+            if is_group(kind := field_types(cls)[each.name]):
+                found |= {f"{each.name}.{key}": value for key, value in kind.plain().items()}
+            elif each.default_factory is not MISSING or each.default is not MISSING:
+                found[each.name] = each.default if each.default_factory is MISSING else each.default_factory()
+        return found
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Each key's plain value where it is left out. That may depend on the `given` keys."""
-        found = {}
-        for each in fields(cls):
-            factory = each.default_factory
-            if isinstance(factory, type) and issubclass(factory, Settings):  # a group of keys
-                found[each.name] = factory.defaults({})
-            elif factory is not MISSING or each.default is not MISSING:
-                found[each.name] = _plain(each.default if factory is MISSING else factory())
+        """What `from_dict(given).to_dict()` gives, also if the keys do not fit together or one is lacking."""
+        return nested(plain_value(cls.plain() | cls.resolved(cls.by_key(given))))
+
+    @classmethod
+    def by_key(cls, values: Mapping[str, Any]) -> Keys:
+        """Some of its values, each converted to its type. Of a group's object, they are those that it was given."""
+        found: Keys = {}
+        for key, value in values.items():
+            kind = cls._type_of(key)
+            with _under(key):
+                if is_group(kind):
+                    within = value.given if isinstance(value, kind) else kind.by_key(_mapping(value))
+                    found |= {f"{key}.{name}": item for name, item in within.items()}
+                else:
+                    is_partial = value is ... or (isinstance(value, Patch) and get_origin(kind) is dict)
+                    found[key] = value if is_partial else convert(kind, value)
         return found
 
     @classmethod
     def from_value(cls, value: Any) -> Self:
         """As the value of another setting."""
-        return value if isinstance(value, cls) else cls.from_dict(_mapping(value))
+        return value if isinstance(value, cls) else cls.from_dict(_entries(value))
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         for key in values:
-            if key not in field_types(cls):
-                raise SettingError(str(key), f"there is no such key. {cls.hint(str(key))}")
+            cls._type_of(key)
         for each in fields(cls):
             if each.default is MISSING and each.default_factory is MISSING and each.name not in values:
                 raise SettingError(each.name, "needs a value")
@@ -168,22 +224,63 @@ class Settings:
         """From a run's folder, which may be older than some of the keys."""
         return cls.from_dict(config)
 
-    @classmethod
-    def hint(cls, key: str) -> str:
-        """For a key that it does not have."""
-        known = field_types(cls)
-        return suggest(cls.aliases.get(key, key), known) if known else "There are no settings here."
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """For a resumed run: all its values, with some changes, whose keys may be nested or dotted."""
+        return self.from_dict(merged(self.to_dict(), changes))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that `from_dict`, JSON and YAML accept."""
-        return {each.name: _plain(getattr(self, each.name)) for each in fields(self)}
+        return {each.name: plain_value(getattr(self, each.name)) for each in fields(self)}
+
+    @classmethod
+    def _type_of(cls, key: str) -> Any:
+        if key not in (known := field_types(cls)):
+            hint = suggest(cls.aliases.get(key, str(key)), known) if known else "There are no settings here."
+            raise SettingError(str(key), f"there is no such key. {hint}")
+        return known[key]
+
+    @classmethod
+    def require_key(cls, key: str) -> None:
+        """Refuse a dotted key that neither it nor its group has."""
+        first, _, rest = key.partition(".")
+        if is_group(kind := cls._type_of(first)) and rest:
+            with _under(first):
+                kind.require_key(rest)
+
+    @classmethod
+    def metadata_along(cls, key: str) -> list[Mapping[str, Any]]:
+        """That of each field on the way to a dotted key, as far as the key is known."""
+        first, _, rest = key.partition(".")
+        if first not in field_types(cls):
+            return []
+        kind = _bare(field_types(cls)[first])
+        if get_origin(kind) is dict:  # whose labels are no keys
+            kind, rest = get_args(kind)[1], rest.partition(".")[2]
+        has_keys = isinstance(kind, type) and issubclass(kind, Settings)
+        return [cls.__dataclass_fields__[first].metadata, *(kind.metadata_along(rest) if has_keys else ())]
+
+    @classmethod
+    def role(cls, key: str) -> Role:
+        return reduce(or_, (each.get("role", Role.NONE) for each in cls.metadata_along(key)), Role.NONE)
+
+    @classmethod
+    def replaced_by(cls, values: Mapping[str, Any]) -> list[str]:
+        """The other dotted keys that give way to these."""
+        rivals = (
+            key.removesuffix(key.rpartition(".")[2]) + name
+            for key, value in values.items()
+            for each in cls.metadata_along(key)
+            for name in each.get("replaces", ())
+            if value not in (None, ...)
+        )
+        return [key for key in rivals if key not in values]
 
     def code_names(self) -> list[tuple[str, str]]:
         """Each dotted key that can name something to run, with its value."""
         found = []
         for each in fields(self):
             value = getattr(self, each.name)
-            if each.name in self.code_keys and value is not None:
+            if isinstance(value, str) and Role.CODE in self.role(each.name):
                 found.append((each.name, value))
             for key, group in flatten({each.name: value}).items():
                 if isinstance(group, Settings):
@@ -203,7 +300,7 @@ class Settings:
         """Settings that were read from a file, with the user's names for any own code. Code not named is an error."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         for key, value in values.items():
-            if key in self.code_keys and value is not None:
+            if isinstance(value, str) and Role.CODE in self.role(key):
                 values[key] = trusted_name(value, trusted)
             elif isinstance(value, Settings):
                 values[key] = value.with_trusted_code(trusted)
@@ -218,23 +315,28 @@ class Settings:
 class RunSettings(Settings):
     """The keys that all commands share."""
 
-    seed: Seed = setting(0)
-    threads: Annotated[int, Between(1, 1024)] | None = setting(None, "null is one for each core")
-    out: str | None = setting(None, "a new or empty folder, or a sweep's parent folder; null makes one under runs/")
-    device: str = setting("auto", "auto, cpu, cuda, or any torch device")
-    evaluator: Literal["auto", "fused", "torch"] = setting("auto", "auto is fused wherever that can run")
-    trust: tuple[Code, ...] = setting((), "own code, as FILE.py:NAME, that checkpoints and resumed folders may use")
+    seed: Seed = setting(0, role=Role.LEARNING)
+    threads: Annotated[int, Between(1, 1024)] | None = setting(None, "null is one for each core", Role.MACHINE)
+    out: str | None = setting(
+        None, "a new or empty folder, or a sweep's parent folder; null makes one under runs/", Role.ACCESS | Role.TEXT
+    )
+    device: str = setting("auto", "auto, cpu, cuda, or any torch device", Role.MACHINE)
+    evaluator: Literal["auto", "fused", "torch"] = setting("auto", "auto is fused wherever that can run", Role.MACHINE)
+    trust: tuple[Code, ...] = setting(
+        (), "own code, as FILE.py:NAME, that checkpoints and resumed folders may use", Role.ACCESS | Role.CODE
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class GameSettings(RunSettings):
     """Those of a command that plays a game."""
 
-    code_keys: ClassVar[tuple[str, ...]] = ("game",)
+    game: str = setting(
+        DEFAULT_GAME, "a built-in game, or your own as FILE.py:NAME", Role.CODE | Role.LEARNING | Role.KEPT
+    )
 
-    game: str = setting(DEFAULT_GAME, "a built-in game, or your own as FILE.py:NAME")
 
-
+@cache
 def game_defaults(game: str, command: str) -> dict[str, Any]:
     """The defaults that a game brings to a command, where they are not backgammon's."""
     if game == DEFAULT_GAME:
@@ -250,6 +352,20 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
     return flat
+
+
+def nested(values: Keys) -> dict[str, Any]:
+    """With a dictionary for each group."""
+    found: dict[str, Any] = {}
+    for key, value in values.items():
+        group, _, name = key.rpartition(".")
+        (found.setdefault(group, {}) if group else found)[name] = value
+    return found
+
+
+def as_patch(value: Any) -> Any:
+    """As the command line and presets mean their dictionaries."""
+    return Patch({key: as_patch(item) for key, item in value.items()}) if isinstance(value, dict) and value else value
 
 
 def changes_between(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
@@ -271,30 +387,49 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
+@cache
 def field_types(schema: Any) -> dict[str, Any]:
-    hints = _type_hints(schema, include_extras=True)
+    hints = get_type_hints(schema, include_extras=True)
     return {each.name: hints[each.name] for each in fields(schema)}
 
 
-def _plain(value: Any) -> Any:
+def is_group(kind: Any) -> bool:
+    """Whether a field of this type is a fixed set of further keys. A player's keys depend on its name."""
+    return isinstance(kind, type) and issubclass(kind, Settings) and not isabstract(kind)
+
+
+def plain_value(value: Any) -> Any:
+    """As JSON and YAML have it."""
     if isinstance(value, Settings):
         return value.to_dict()
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+        return {key: plain_value(item) for key, item in value.items()}
+    return [plain_value(item) for item in value] if isinstance(value, tuple) else value
 
 
-def _convert_key(key: str, kind: Any, value: Any) -> Any:
+def _bare(kind: Any) -> Any:
+    """Without `| None` and annotations."""
+    return _bare(get_args(kind)[0]) if get_origin(kind) in (Union, types.UnionType, Annotated) else kind
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
     try:
-        return _convert(kind, value)
+        yield
     except SettingError as error:
         raise error.under(key) from None
 
 
-def _convert(kind: Any, value: Any) -> Any:
+def _convert_key(key: str, kind: Any, value: Any) -> Any:
+    with _under(key):
+        return convert(kind, value)
+
+
+def convert(kind: Any, value: Any) -> Any:
+    """The value as an annotation wants it, or a `SettingError`."""
     origin, args = get_origin(kind), get_args(kind)
     if origin in (Union, types.UnionType):
-        return None if value is None else _convert(args[0], value)
+        return None if value is None else convert(args[0], value)
     if origin is Annotated:
         return args[1].convert(args[0], value)
     if kind is Any:
@@ -305,9 +440,9 @@ def _convert(kind: Any, value: Any) -> Any:
         return value
     if origin is tuple:
         items = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
-        return tuple(_convert(args[0], item) for item in items)
+        return tuple(convert(args[0], item) for item in items)
     if origin is dict:
-        return {str(key): _convert_key(str(key), args[1], item) for key, item in _mapping(value).items()}
+        return {str(key): _convert_key(str(key), args[1], item) for key, item in _entries(value).items()}
     if issubclass(kind, Settings):
         return kind.from_value(value)
     return _convert_scalar(kind, value)
@@ -324,6 +459,11 @@ def _mapping(value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise SettingError("", f"must be a group of keys, not {value!r}")
     return value
+
+
+def _entries(value: Any) -> dict[str, Any]:
+    """Without those that a `Patch` has taken out."""
+    return {key: item for key, item in _mapping(value).items() if item is not ...}
 
 
 def _convert_scalar(kind: type, value: Any) -> Any:

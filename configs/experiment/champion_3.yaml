@@ -1,9 +1,6 @@
 # @package _global_
 # The champion's third stage. It carries on the second stage's fall of the learning rate.
-defaults:
-  - champion_2
-  - _self_
-
+experiment: champion_2
 init: runs/champion_2
 seed: 3
 games: 900_000

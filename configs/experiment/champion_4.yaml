@@ -1,9 +1,6 @@
 # @package _global_
 # The champion's fourth stage. It carries on the fall of the learning rate.
-defaults:
-  - champion_2
-  - _self_
-
+experiment: champion_2
 init: runs/champion_3
 seed: 4
 games: 922_080

@@ -1,9 +1,6 @@
 # @package _global_
 # The champion's last stage, `best`. The learning rate falls to almost nothing, and λ to 0.4, for less noisy targets.
-defaults:
-  - champion_2
-  - _self_
-
+experiment: champion_2
 init: runs/champion_4
 grow: false
 seed: 5

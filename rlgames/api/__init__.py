@@ -9,12 +9,18 @@ from rlgames.api.reports import report
 from rlgames.api.reviews import resume_review, resume_review_or_fail, review, review_or_fail
 from rlgames.api.tournaments import resume_tournament, tournament
 from rlgames.api.training import resume, train
-from rlgames.evaluation.positions.review_settings import ReviewSettings
-from rlgames.evaluation.series.comparison_settings import CompareSettings
-from rlgames.evaluation.series.tournament_settings import TournamentSettings
-from rlgames.evaluation.settings import AnalyzeSettings, EvaluateSettings, GradeSettings, PlaySettings
+from rlgames.evaluation.settings import (
+    AnalyzeSettings,
+    CompareSettings,
+    EvaluateSettings,
+    GradeSettings,
+    PlaySettings,
+    ReviewSettings,
+    TournamentSettings,
+)
 from rlgames.models.settings import ModelSettings
-from rlgames.training.settings import EvalSettings, OptimSettings, ReportSettings, TdSettings, TrainSettings
+from rlgames.reporting.settings import ReportSettings
+from rlgames.training.settings import EvalSettings, OptimSettings, TdSettings, TrainSettings
 
 __all__ = [
     "AnalyzeSettings",

@@ -23,7 +23,7 @@ from rlgames.players.player import Player
 from rlgames.reporting.terminal import Terminal
 from rlgames.search.cube.match_equities import match_equities
 from rlgames.search.tables import cube_table_of, solution_of
-from rlgames.settings import RunSettings, merged
+from rlgames.settings import RunSettings
 from rlgames.stats import with_null_ends
 from rlgames.sweep_record import networks_of_sweep
 
@@ -148,12 +148,12 @@ def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, An
     except InputError as error:
         raise InputError(f"resume: {folder / CONFIG} is no config of this command: {error}") from None
     changes = changes or {}
-    changed = schema.from_dict(merged(stored.to_dict(), changes))
+    changed = stored.changed(changes)
     try:
         stored = stored.with_trusted_code([*changed.trust, *changed.code_named_in(changes)])
     except InputError as error:
         raise InputError(f"resume: {folder}: {error}") from None
-    settings = schema.from_dict(merged(stored.to_dict(), changes))
+    settings = stored.changed(changes)
     if settings.out != stored.out and user_path(settings.out or folder).resolve() != folder.resolve():
         raise InputError(f"out: a resumed run stays in its own folder, {folder}")
     return stored, settings

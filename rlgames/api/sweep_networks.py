@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlgames.errors import InputError, RunError
-from rlgames.evaluation.series.resumable import networks_of_series
 from rlgames.evaluation.settings import JudgingSettings
 from rlgames.games import load_game
 from rlgames.models.checkpoint import digest_behind, kept_name
 from rlgames.settings import RunSettings
 from rlgames.sweep_record import Digests, kind_of_play
 from rlgames.training.settings import TrainSettings
+from rlgames.upgrade import networks_of
 
 
 def add_networks(known: dict[str, Digests], settings: RunSettings) -> None:
@@ -46,12 +46,7 @@ def moved_networks(run: Path, settings: RunSettings) -> list[str]:
     """The job's names that stood for other weights in this earlier run."""
     today: dict[str, Digests] = {}
     add_networks(today, settings)
-    if isinstance(settings, TrainSettings):
-        from rlgames.training.recorded import networks_of_run  # which imports torch
-
-        used = networks_of_run(run)
-    else:
-        used = networks_of_series(run)
+    used = networks_of(run)
     found = {name: {digests[name] for digests in today.values() if name in digests} for name in used}
     return [name for name, digests in found.items() if digests and used[name] not in digests]
 

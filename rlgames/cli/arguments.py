@@ -1,30 +1,30 @@
 """Turn a command line as people type it into one that Hydra's parser takes."""
 
 import re
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from rlgames.cli.groups import OTHER_BUDGET, register_experiment, register_own_player
+from rlgames.cli.commands import PLAYER_GROUPS, Command
+from rlgames.cli.compose import register_experiment, register_own_player
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.paths import user_path
+from rlgames.players.player import PLAYERS
+from rlgames.reporting.output import say
+from rlgames.settings import Role, SettingError
+from rlgames.training.presets import is_file_name
 
 _MULTIRUN = ("-m", "--multirun")
-_OWN_CONFIGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
-_FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", *_OWN_CONFIGS)
+OWN_CONFIGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
+_FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", *OWN_CONFIGS)
 _INFO_PARTS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
-# These keys may hold any character.
-_TEXT_KEYS = (
-    *("out", "resume", "checkpoint", "judge", "position", "positions", "program", "init", "export", "cluster"),
-    *("starts", "tag", "extend", "baseline", "anchor", "match_equities"),
-)
-_CODE_KEYS = ("game", "algorithm", "encoding", "body", "name", "code", "opponent")
 _SHOW, _PACKAGE = re.compile(r"(?:^| )(?:--cfg[ =]|-c )job\b"), re.compile(r"(?:^| )(?:--package[ =]|-p )(\S+)")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
-_SEARCH_BUDGETS = {"seconds": "simulations"}  # the reverse needs the composed config, as not every player has `seconds`
+_MULTIRUN_MODE, _JOB_NAME = re.compile(r"\+*hydra\.mode=MULTIRUN"), re.compile(r"\$\{hydra[.:]job\.name\}")
 
 
 def key_of(override: str) -> str:
@@ -35,33 +35,48 @@ def key_of(override: str) -> str:
 class Arguments:
     flags: list[str]
     overrides: list[str]  # each may also add its key, since the settings know better than Hydra which there are
-    deleted: list[str]  # the keys after a ~
+    deleted: list[str]  # the keys after a ~, and those that give way to a key which was typed
 
     @classmethod
-    def parse(cls, words: list[str], keys: Collection[str], groups: Collection[str], positional: str | None) -> Self:
-        """Words that set none of the command's `keys` are the values of its key `positional`, if it has one."""
+    def parse(cls, command: Command, words: list[str]) -> Self:
         flags: list[str] = []
         overrides: list[str] = []
+        words = _in_our_words(words, command.name)
         for previous, word in zip(["", *words], words, strict=False):
             (flags if word.startswith("-") or _is_flags_value(previous, word) else overrides).append(word)
         multirun = any(flag in _MULTIRUN for flag in flags)
         if multirun and {"--cfg", "-c", "--info", "-i"} & {flag.partition("=")[0] for flag in flags}:
             raise InputError("--cfg and --info show one run's config. Leave out --multirun, and give one value a key.")
-        values = [word for word in overrides if positional and _is_value(word, keys)]
-        deletions = [word for word in overrides if word.startswith("~") and _is_setting(key_of(word), keys, groups)]
+        keys = command.keys
+        values = [word for word in overrides if command.positional and _is_value(word, keys)]
+        deletions = [word for word in overrides if word.startswith("~") and _is_setting(key_of(word), command)]
         overrides = _with_named_opponent([word for word in overrides if word not in (*values, *deletions)])
-        has_own_configs = bool(
-            set(_OWN_CONFIGS) & {flag.partition("=")[0] for flag in flags}
-        )  # and so maybe own groups
+        may_have_own_groups = set(OWN_CONFIGS) & {flag.partition("=")[0] for flag in flags}
         overrides = [
-            word
-            if has_own_configs and key_of(word).split(".")[0] not in (*keys, *groups)
-            else _fixed(word, groups, multirun)
+            word if may_have_own_groups and key_of(word).split(".")[0] not in keys else _fixed(word, command, multirun)
             for word in overrides
         ]
         if values:
-            overrides.append(f"{positional}=[{','.join(map(quote, values))}]")
-        return cls(flags, overrides, [key_of(word) for word in deletions if word not in values])
+            overrides.append(f"{command.positional}=[{','.join(map(quote, values))}]")
+        typed = {key_of(word): None if word.endswith("=null") else word for word in overrides}
+        deleted = [key_of(word) for word in deletions if word not in values]
+        return cls(flags, overrides, deleted + command.schema.replaced_by(typed))
+
+    def require_known_keys(self, command: Command) -> None:
+        """So that a sweep fails before its first job, also where only one of its players lacks a key."""
+        choices = {key_of(word): word.partition("=")[2].split(",") for word in self.overrides}
+        added = [key_of(word) for word in self.overrides if word.startswith("++")]
+        for key in (key for key in (*added, *self.deleted) if not key.startswith("hydra")):
+            if key != "resume" or not command.resume:
+                command.schema.require_key(key)
+        for group, _, key in (key.partition(".") for key in added):
+            for name in choices.get(group, ()) if group in PLAYER_GROUPS and key != "name" else ():
+                try:
+                    if name in PLAYERS:
+                        PLAYERS[name].require_key(key)
+                except SettingError as error:
+                    choice = f"with {group}={name}, " if len(choices[group]) > 1 else ""
+                    raise InputError(f"{choice}{error.under(group)}") from None
 
     @property
     def shown_package(self) -> str | None:
@@ -87,19 +102,32 @@ class Arguments:
     def multirun(self) -> bool:
         return any(flag in _MULTIRUN for flag in self.flags)
 
-    def cleared_budgets(self, trains: bool) -> list[str]:
-        """Overrides that clear the preset's budget where the command line gives the other kind."""
-        named, cleared = {key_of(override) for override in self.overrides}, []
-        for override in self.overrides:
-            group, dot, key = key_of(override).rpartition(".")
-            other = (_SEARCH_BUDGETS if group else OTHER_BUDGET if trains else {}).get(key)
-            if other and not override.endswith("=null") and group + dot + other not in named:
-                cleared.append(f"++{group}{dot}{other}=null")
-        return cleared
-
 
 def quote(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
+
+
+def advise(text: str) -> None:
+    """On a key of Hydra's that has no effect here."""
+    say(f"rlgames: {text}", sys.stderr)
+
+
+def _in_our_words(words: list[str], command: str) -> list[str]:
+    """With `--multirun` for `hydra.mode=MULTIRUN`, and `out` for the folder of that mode."""
+    words = ["--multirun" if _MULTIRUN_MODE.fullmatch(word) else word for word in words]
+    ours, other = ("sweep", "run") if set(_MULTIRUN) & set(words) else ("run", "sweep")
+    by_key = {word.lstrip("+").partition("=")[0]: word for word in words}
+    folder, unused = by_key.get(f"hydra.{ours}.dir"), by_key.get(f"hydra.{other}.dir")
+    if unused and not folder:
+        advise(f"hydra.{other}.dir has no effect on a {ours}. Give hydra.{ours}.dir, or out.")
+    if folder and "out" in by_key:
+        advise(f"hydra.{ours}.dir has no effect beside out, which is the same thing. Give one of them.")
+    elif folder:
+        out = _JOB_NAME.sub(command, folder.partition("=")[2])
+        if "${hydra" in out:
+            raise InputError(f"hydra.{ours}.dir: of Hydra's values it takes only job.name. Try ${{seed}} or ${{tag}}.")
+        words.insert(words.index(folder), f"out={out}")
+    return [word for word in words if word not in (folder, unused)]
 
 
 def _is_flags_value(flag: str, word: str) -> bool:
@@ -115,8 +143,8 @@ def _is_value(word: str, keys: Collection[str]) -> bool:
     )
 
 
-def _is_setting(key: str, keys: Collection[str], groups: Collection[str]) -> bool:
-    return key.split(".")[0] in keys and key not in groups
+def _is_setting(key: str, command: Command) -> bool:
+    return key.split(".")[0] in command.keys and key not in command.groups
 
 
 def _with_named_opponent(overrides: list[str]) -> list[str]:
@@ -126,12 +154,12 @@ def _with_named_opponent(overrides: list[str]) -> list[str]:
     return [re.sub(r"^\+*td\.opponent=(?!\{|null)", "td.opponent.name=", word) for word in overrides]
 
 
-def _fixed(override: str, groups: Collection[str], multirun: bool) -> str:
+def _fixed(override: str, command: Command, multirun: bool) -> str:
     key, equals, value = override.partition("=")
     *parents, last = key_of(key).split(".")
     if not equals or key.startswith("~") or key_of(key).startswith("hydra"):
         return override
-    is_group = not parents and last in groups
+    is_group = not parents and last in command.groups
     key = last if is_group else f"++{key_of(key)}"
     if "options" in (*parents, last):  # they are a user's own
         return f"{key}={value}"
@@ -146,13 +174,15 @@ def _fixed(override: str, groups: Collection[str], multirun: bool) -> str:
         return f"{key}=[{','.join(quote(name.strip()) for name in value.strip('[]').split(',') if name.strip())}]"
     if is_list:
         return f"{key}={value}"
-    if last in _TEXT_KEYS or (last in _CODE_KEYS and ".py:" in value.lower()):
+    role = Role.PATH if key == "++resume" else command.schema.role(key_of(key))
+    names_a_file = Role.CODE in role and ".py:" in value.lower() and not value.startswith("{")
+    if role & (Role.TEXT | Role.PATH) or names_a_file:
         return f"{key}={','.join(choice if choice == 'null' else quote(choice) for choice in choices)}"
     return f"{key}={value}"
 
 
 def _group_choice(group: str, choice: str) -> str:
-    if group == "experiment" and choice.lower().endswith((".yaml", ".yml")):
+    if group == "experiment" and is_file_name(choice):
         return register_experiment(choice)
     if group != "experiment" and is_own(choice):
         return register_own_player(choice, group)

@@ -3,26 +3,25 @@
 import os
 import signal
 import sys
-from importlib import import_module
 from importlib.metadata import version
+from typing import Any
 
-from rlgames.cli.completion import INSTALLING, completion_script, completions
+import yaml
+from hydra.conf import HydraConf
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import MISSING, DictConfig
+
+from rlgames.cli.arguments import Arguments, advise
+from rlgames.cli.commands import COMMANDS, Command, Given
+from rlgames.cli.compose import errors_in_one_line, given_values, run_hydra
+from rlgames.cli.help import completion_script, completions, help_text, keys_of_command, overview
+from rlgames.cli.sweep import run_sweep
+from rlgames.cli.workers import named_code
 from rlgames.errors import InputError, RunError, cause_of, suggest
 from rlgames.launch import current_launch
 from rlgames.reporting.output import guarded_output, say
 from rlgames.signals import exit_on_signal, exit_status, stop_signals
-
-COMMANDS = {
-    "train": "train a network by TD(λ) self-play, or by an algorithm of your own",
-    "evaluate": "play a match between two players",
-    "compare": "play several players against one opponent, and tell them apart",
-    "tournament": "play all pairings of some players, and rate them",
-    "grade": "mark a player's choices on positions with known answers",
-    "analyze": "show a position, and rank its moves or value it",
-    "play": "play a game yourself, in the terminal",
-    "review": "judge the moves and cube actions in people's match files",
-    "report": "turn training runs into a table and learning curves",
-}
 
 
 def main() -> int:
@@ -49,18 +48,66 @@ def _dispatch(arguments: list[str]) -> None:
         arguments = [*arguments[1:], arguments[0]]
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h"):
-        print("usage: rlgames COMMAND [key=value ...] [--multirun] [--cfg job] [--help]\n")
-        print("\n".join(f"  {command:<12}{summary}" for command, summary in COMMANDS.items()))
-        print(f"\nFor tab completion in bash: {INSTALLING}")
+        print(overview())
     elif name == "--complete":
-        print("\n".join(completions(os.environ.get("COMP_LINE", "")[: int(os.environ.get("COMP_POINT", 0))], COMMANDS)))
+        print("\n".join(completions(os.environ.get("COMP_LINE", "")[: int(os.environ.get("COMP_POINT", 0))])))
     elif {"-sc", "--shell-completion"} & set(arguments):
         print(completion_script(arguments))
     elif name == "--version":
         print(f"rlgames {version('rlgames')}")
     elif name == "train" and (launch := current_launch()):
-        import_module("rlgames.cli.ranks").train_across_ranks(rest, launch)
+        from rlgames.api import across_ranks  # which imports numba
+
+        across_ranks(lambda: _launch(COMMANDS[name], rest), trust=named_code(rest) if launch.rank else ())
     elif name in COMMANDS:
-        import_module(f"rlgames.cli.{name}").COMMAND.launch(rest)
+        _launch(COMMANDS[name], rest)
     else:
         raise InputError(f"there is no command {name!r}. {suggest(name, COMMANDS)}")
+
+
+def _launch(command: Command, words: list[str]) -> None:
+    arguments = Arguments.parse(command, words)
+    if {"--help", "-h"} & set(arguments.flags):
+        print(help_text(command))
+        return
+    arguments.require_known_keys(command)
+    with errors_in_one_line():
+        if arguments.multirun:
+            run_sweep(command, words, arguments)
+        elif (given := _composed(command, arguments)) is None:
+            return
+        elif arguments.shown_package is None:
+            command.run(given)
+        else:
+            _show(command, given, arguments.shown_package)
+
+
+def _composed(command: Command, arguments: Arguments) -> Given | None:
+    """What a single run is given, or None if Hydra has only shown something of its own.
+
+    The run is no job of Hydra's, which would add a line to its errors.
+    """
+    jobs: list[tuple[DictConfig, HydraConf]] = []
+    run_hydra(
+        command, arguments.flags_for_hydra + arguments.overrides, lambda job: jobs.append((job, HydraConfig.get()))
+    )
+    if not jobs:
+        return None
+    config, hydra = jobs[0]  # a preset may have set Hydra's keys
+    if hydra.mode == RunMode.MULTIRUN:
+        raise InputError("hydra.mode: a preset cannot start a sweep. Add --multirun to the command.")
+    if hydra.job.chdir:
+        advise("hydra.job.chdir has no effect: a run stays in the working folder. Name its own folder with out.")
+    given = given_values(command, config, arguments.deleted)
+    return given if hydra.run.dir == "." or given.get("out") else given | {"out": hydra.run.dir}
+
+
+def _show(command: Command, given: Given, package: str) -> None:
+    """Print the run's config.yaml or a part of it, with ??? for the keys that the run must still be given."""
+    needed = [key.name for key in keys_of_command(command) if key.default == MISSING or key.name == command.positional]
+    part: Any = command.config(given if given.get("resume") else dict.fromkeys(needed, MISSING) | given)
+    for key in filter(None, package.removeprefix("_global_").split(".")):
+        if not isinstance(part, dict) or key not in part:
+            raise InputError(f"--package: the config has no {package}")
+        part = part[key]
+    print(yaml.safe_dump(part, sort_keys=False, allow_unicode=True), end="")

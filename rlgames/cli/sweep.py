@@ -1,164 +1,174 @@
-"""The folders of a sweep's jobs. A job knows the folder of an earlier attempt by its settings, not by its name."""
+"""Run a sweep through Hydra. Each job starts, resumes or is skipped, according to what the sweep's folder holds."""
 
-import uuid
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import count
+import copy
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rlgames.cli.calls import settings_of
-from rlgames.cli.definition import Definition
-from rlgames.errors import InputError
-from rlgames.folders import (
-    CONFIG,
-    RESULT,
-    holds_only_start,
-    is_finished,
-    read_config,
-    safe_name,
-    write_json,
-)
-from rlgames.own_code import file_of
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.plugins import Plugins
+from hydra.plugins.sweeper import Sweeper
+from omegaconf import DictConfig, open_dict
+from omegaconf.errors import OmegaConfBaseException
+
+from rlgames.cli.arguments import Arguments, advise, quote
+from rlgames.cli.commands import COMMANDS, Command, Given
+from rlgames.cli.compose import given_values, run_hydra
+from rlgames.cli.sweep_folders import Sweep, is_done, skip_notice
+from rlgames.cli.sweep_plan import plan, planned_job
+from rlgames.cli.workers import saving_workers, stoppable_job
+from rlgames.errors import InputError, cause_of
+from rlgames.folders import CONFIG, clear_start, fresh_folder, read_config, read_result, remove, require_no_links
+from rlgames.inputs import RefusedFile
+from rlgames.launch import folder_before_restart, note_folder
 from rlgames.paths import user_path
-from rlgames.settings import changes_between, flatten
-from rlgames.sweep_record import JOBS, locked_jobs, read_claims
-from rlgames.training.gpu_sizes import with_gpu_sizes
-from rlgames.training.settings import TrainSettings
-from rlgames.upgrade import lacks_its_tables
+from rlgames.reporting.output import guarded_output, say
+from rlgames.reporting.terminal import program, shell_words
+from rlgames.signals import is_from_signal
 
-_MAX_NAME = 120
-_ACCESS_KEYS = ("out", "trust")
-_MACHINE_KEYS = ("threads", "device", "evaluator", "cluster")  # they tell runs apart only where they are swept
-FREE_KEYS = (*_ACCESS_KEYS, *_MACHINE_KEYS)
-_INPUT_KEYS = ("checkpoint", "judge", "init", "positions", "starts", "extend")
-
-Config = dict[str, Any]
+_MOST_JOBS = 10_000
+_SUBMITIT = ".submitit"  # in the folder of a sweep
 
 
-@dataclass(frozen=True)
-class SweepJob:
-    command: Definition
-    values: Config
+def run_sweep(command: Command, words: list[str], arguments: Arguments) -> None:
+    parsed = OverridesParser.create().parse_overrides(arguments.overrides)
+    sweep = Sweep([override.key_or_group for override in parsed if override.is_sweep_override()])
+    typed = {override.key_or_group: override.value() for override in parsed}
+    again, for_hydra = (
+        f"{program('rlgames')} {command.name} {shell_words(words)}",
+        arguments.flags + arguments.overrides,
+    )
+    if typed.get("out") is None and typed.get("resume") is None:
+        tag = text if isinstance(text := typed.get("tag"), str) else None
+        out = folder_before_restart({"sweep": words}) or fresh_folder(command.name, tag)
+        note_folder({"sweep": words}, out)
+        for_hydra.append(f"out={quote(str(out))}")
+        again += f" {shell_words([f'out={out}'])}"
+        say(f"If this sweep is stopped, go on with: {again}")
+    name, deleted = command.name, arguments.deleted
+    try:
+        with (
+            _before_sweep(lambda configs: _plan_all(command, configs, deleted)),
+            saving_workers() if typed.get("hydra/launcher") == "joblib" else nullcontext(),
+        ):
+            run_hydra(command, for_hydra, lambda config: _job(name, config, deleted, sweep))
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if is_from_signal(stop) or isinstance(stop, KeyboardInterrupt):
+            say(f"Go on with the whole sweep: {again}")
+        raise
 
-    def beside(self, config: Config) -> tuple[Config, Config]:
-        """From a folder's config: that run's settings, and those that this job would have got in its place."""
-        stored, values = self.command.schema.from_stored(config).to_dict(), self.values
-        from_init = {"model": stored["model"]} if values.get("init") is not None and "model" not in values else {}
-        wanted = settings_of(self.command, values | from_init)
-        if isinstance(wanted, TrainSettings) and stored["td"]["games_at_once"]:  # a GPU may have picked that
-            wanted = with_gpu_sizes(wanted)
-        return stored, wanted.to_dict()
 
-    def differences(self, folder: Path, ignored: Collection[str]) -> dict[str, tuple[Any, Any]]:
-        """By dotted key, the folder's value and the job's. It is an `InputError` if the folder holds no such run."""
-        theirs, ours = map(flatten, self.beside(read_config(folder)))
-        keys = (key for key in theirs | ours if key not in ignored and theirs.get(key) != ours.get(key))
-        return {key: (theirs.get(key), ours.get(key)) for key in keys}
+def _plan_all(command: Command, configs: Iterable[DictConfig], deleted: list[str]) -> None:
+    by_folder = defaultdict(list)  # `out` may depend on a swept key
+    for config in configs:
+        with suppress(InputError, OmegaConfBaseException):  # that job will fail with its own message
+            if not (given := given_values(command, config, deleted)).get("resume"):
+                by_folder[user_path(given["out"])].append(given)
+    for out, jobs in by_folder.items():
+        plan(command, out, jobs)
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """It is pickled with each job, so a job that Slurm requeues has the same `token` as before."""
+def _job(command_name: str, config: DictConfig, deleted: list[str], sweep: Sweep) -> float | None:
+    """A launcher may call this in another process. It returns a training run's objective, for a sweeper."""
+    command, hydra = COMMANDS[command_name], HydraConfig.get()
+    name = sweep.job_name(hydra.job.num, hydra.overrides.task)
+    with guarded_output(), stoppable_job():
+        try:
+            given = given_values(command, config, deleted)
+            if hydra.job.num == 0 and hydra.sweep.subdir:
+                advise("hydra.sweep.subdir has no effect: a sweep names its runs' folders. Leave this key out.")
+            if hydra.job.num == 0 and user_path(hydra.sweep.dir) != user_path(given.get("out") or "."):
+                advise(f"hydra.sweep.dir has no effect in a preset. Give out={hydra.sweep.dir} with the command.")
+            if given.get("resume"):
+                command.run(given)
+                return _objective_of(user_path(str(given["resume"])))
+            return _objective_of(_work(command, given, sweep, hydra.job.num, name))
+        except Exception as error:
+            say(f"rlgames: {name} failed, and the sweep goes on: {cause_of(error)}", sys.stderr)
+            raise
 
-    swept: list[str]  # the keys with several values
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def job_name(self, number: int, overrides: list[str]) -> str:
-        words = [word.lstrip("+") for word in overrides if word.lstrip("+").partition("=")[0] in self.swept]
-        name = "_".join([f"{number:02d}", *words]).replace("'", "")
-        return safe_name(name)[:_MAX_NAME]
-
-    def claim(self, out: Path, job: SweepJob, number: int, name: str) -> Path:
-        """The folder below `out` that has the job's settings, or else a free one. No two jobs get the same."""
-        with locked_jobs(out):
-            claims = read_claims(record) if (record := out / JOBS / f"{self.token}.json").exists() else {}
-            own = claims.pop(str(number), name)
-            taken = set(claims.values())
-            runs = [path.parent for path in out.glob(f"*/{CONFIG}") if path.parent.name not in taken]
-            runs.sort(key=lambda run: (run.name != own, _swept_part(run.name) != _swept_part(name), run.name))
-            folder = self._earlier_run(runs, job) or self._free_folder(out, job, name, taken)
-            write_json(record, claims | {str(number): folder.name})
+def _work(command: Command, given: Given, sweep: Sweep, number: int, name: str) -> Path:
+    """Start the job, resume it or skip it. Returns its folder."""
+    command.settings(given)  # a mistake is reported as such, and not as a difference from some folder
+    out = user_path(given["out"])
+    record = plan(command, out, [given])  # the job is new to it only if a sweeper chose it as it went
+    job = planned_job(command, record, given)
+    folder = sweep.claim(out, job, number, name)
+    has_begun = (folder / CONFIG).exists()
+    if has_begun and is_done(folder):
+        say(skip_notice(folder, job))
+        return folder
+    require_no_links(out, [folder.name])
+    if has_begun and command.resume:
+        say(f"Resuming {folder}.")
+        command.go_on(str(folder), job.config_beside(read_config(folder)) | {"out": folder})
         return folder
 
-    @property
-    def _ignored(self) -> list[str]:
-        return [key for key in FREE_KEYS if key not in self.swept]
+    from rlgames.api.sweep_networks import require_networks  # which imports numba
 
-    def _earlier_run(self, runs: list[Path], job: SweepJob) -> Path | None:
-        """The first that the job can take over. One that also has the job's threads and device is preferred."""
-        alike = []
-        for run in runs:
-            try:
-                differences = job.differences(run, _ACCESS_KEYS)
-            except InputError:
-                continue
-            can_take_over = job.command.resume or is_finished(run) or holds_only_start(run)
-            if differences.keys() <= {*self._ignored} and can_take_over:
-                if not differences:
-                    return run
-                alike.append(run)
-        return alike[0] if alike else None
-
-    def _free_folder(self, out: Path, job: SweepJob, name: str, taken: Collection[str]) -> Path:
-        """Once a job has shown that `out` holds another sweep, no later job starts a run there."""
-        refusal = out / JOBS / f"{self.token}.refused"
-        try:
-            stem = self._distinct_name(out, job, name)
-        except InputError:
-            refusal.touch()
-            raise
-        if refusal.exists():
-            raise InputError(f"out: {out} holds a sweep with other settings")
-        names = (stem + (f"_{number}" if number > 1 else "") for number in count(1))
-        return next(out / each for each in names if each not in taken and not (out / each / CONFIG).exists())
-
-    def _distinct_name(self, out: Path, job: SweepJob, name: str) -> str:
-        """A run that has the job's name must be one of this sweep, which differs only in its seed or swept keys."""
-        folder = out / name
-        if not (folder / CONFIG).exists():
-            return name
-        try:
-            differences = job.differences(folder, self._ignored)
-        except InputError as error:
-            raise InputError(f"out: {folder} is not empty, and holds no run of this command: {error}") from None
-        others = {key: pair for key, pair in differences.items() if key not in ("seed", *self.swept)}
-        if others and len(name) < _MAX_NAME:  # a name that was cut may stand for any of the swept values
-            raise InputError(
-                f"out: {folder} is not empty, and its run has other settings: {in_words(others)}. "
-                "Give the same settings to go on with that sweep, or name a new folder."
-            )
-        return f"{name}_seed={differences['seed'][1]}" if "seed" in differences else name
+    require_networks(record.networks, job.settings)
+    if has_begun:
+        say(f"Starting {folder} again, since {command.name} cannot resume.")
+        clear_start(folder)
+    command.start(replace(job.settings, out=str(folder)))
+    return folder
 
 
-def is_done(run: Path) -> bool:
-    return is_finished(run) and not lacks_its_tables(run)
+def _objective_of(folder: Path) -> float | None:
+    with suppress(FileNotFoundError, RefusedFile):
+        objective: float | None = read_result(folder).get("objective")
+        return objective
+    return None
 
 
-def skip_notice(folder: Path, job: SweepJob) -> str:
-    """For a finished run, with whatever could make it differ from a new one."""
-    sentences = [f"Skipping {folder}, which has finished."]
-    if differences := job.differences(folder, _ACCESS_KEYS):
-        sentences.append(f"There, {in_words(differences)}.")
-    finished = (folder / RESULT).stat().st_mtime
-    if newer := sorted({str(path) for path in _inputs(read_config(folder)) if path.stat().st_mtime > finished}):
-        sentences.append(f"Changed since then: {', '.join(newer)}.")
-    return " ".join(sentences)
+@contextmanager
+def _before_sweep(look: Callable[[Iterable[DictConfig]], None]) -> Iterator[None]:
+    """Show `look` the config of every job before Hydra's sweeper writes or starts anything. It has no hook for that."""
+    basic: Any = next(each for each in Plugins.instance().discover(Sweeper) if each.__name__ == "BasicSweeper")
+    usual = basic.sweep
+
+    def sweep(sweeper: Any, arguments: list[str]) -> object:
+        out = Path(sweeper.config.hydra.sweep.dir)
+        for folder in [out / _SUBMITIT, *(out / _SUBMITIT).rglob("*")]:  # that launcher opens its files in place
+            if not folder.resolve().is_relative_to(out.resolve()):
+                require_no_links(folder.parent, [folder.name])
+        look(_job_configs(sweeper, arguments))
+        remove(out / "multirun.yaml")  # Hydra would write through a link of this name
+        return usual(sweeper, arguments)
+
+    basic.sweep = sweep
+    try:
+        yield
+    finally:
+        basic.sweep = usual
 
 
-def _inputs(config: Config) -> Iterator[Path]:
-    """The user's files that a run read, as far as they are still there."""
-    for key, value in flatten(config).items():
-        if isinstance(value, str):
-            path = user_path(value) if key.rpartition(".")[2] in _INPUT_KEYS else file_of(value)
-            if path and path.exists():
-                yield path
-
-
-def _swept_part(name: str) -> str:
-    return name.partition("_")[2]
-
-
-def in_words(differences: Mapping[str, tuple[Any, Any]]) -> str:
-    theirs, ours = ({key: pair[side] for key, pair in differences.items()} for side in (0, 1))
-    return changes_between(theirs, ours)
+def _job_configs(sweeper: Any, words: list[str]) -> Iterator[DictConfig]:
+    """Each is as its job will get it, and may use Hydra's own values until the next is taken."""
+    loader, hydras_own = sweeper.hydra_context.config_loader, HydraConfig.instance()
+    from_config = [f"{key}={value}" for key, value in sweeper.params.items()]
+    overrides = OverridesParser.create(loader).parse_overrides([*from_config, *words])
+    swept = (islice(each.sweep_iterator(), _MOST_JOBS + 1) for each in overrides if each.is_discrete_sweep())
+    if math.prod(len(list(values)) for values in swept) > _MOST_JOBS:
+        raise InputError(f"a sweep has at most {_MOST_JOBS:,} jobs, and these values make more")
+    before = hydras_own.cfg
+    try:
+        for number, job in enumerate(job for batch in sweeper.split_arguments(overrides, None) for job in batch):
+            config = loader.load_sweep_config(sweeper.config, job)
+            with open_dict(config):
+                config.hydra.job.num = config.hydra.job.id = number
+                hydras_own.set_config(config)
+                config = copy.deepcopy(config)
+            with open_dict(config):
+                del config["hydra"]
+            yield config
+    finally:
+        hydras_own.cfg = before

@@ -1,14 +1,77 @@
-"""Let the jobs of the joblib launcher save when their sweep is stopped. Left alone, joblib kills them."""
+"""What the other processes of a command need: the ranks that torchrun starts, and the joblib launcher's workers."""
 
 import multiprocessing
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
+
+from rlgames.cli.arguments import OWN_CONFIGS, Arguments, key_of
+from rlgames.cli.commands import COMMANDS, Given
+from rlgames.cli.compose import errors_in_one_line, given_values, run_hydra
+from rlgames.errors import InputError
+from rlgames.own_code import is_own
+from rlgames.settings import Role, flatten
 from rlgames.signals import HANG_UP, exit_status, stop_signals
+from rlgames.training.presets import with_preset
+
+_TRAIN = COMMANDS["train"]
+
+
+# Ranks. Rank 0 runs the command, and reports any mistake in it. The others read only its names of code.
+
+
+def named_code(words: list[str]) -> set[str]:
+    """The values of the keys that can name code or a program: in these words, and in the presets that they choose."""
+    names: set[str] = set()
+    for given in (*_typed(words), *_presets(words)):
+        for key, value in flatten(given).items():
+            if Role.CODE in (role := _TRAIN.schema.role(key)):
+                texts = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+                names |= {text for text in texts if is_own(text) or Role.TEXT in role}
+    return names
+
+
+def _typed(words: list[str]) -> Iterator[Given]:
+    """Each word by itself, and in a sweep each of its choices."""
+    for word in (word for word in words if "=" in word and not word.startswith(("-", "hydra"))):
+        with suppress(InputError), errors_in_one_line():
+            (override,) = Arguments.parse(_TRAIN, [word, "--multirun"]).overrides or [word]
+            parsed = OverridesParser.create().parse_override(override)
+            for value in list(parsed.sweep_iterator()) if parsed.is_choice_sweep() else [parsed.value()]:
+                yield {key_of(word): getattr(value, "text", value)}
+
+
+def _presets(words: list[str]) -> list[Given]:
+    """The values of each preset that the words choose, and of any config that their flags name."""
+    composed: list[Given] = []
+    with suppress(InputError), errors_in_one_line():
+        arguments = Arguments.parse(_TRAIN, [word for word in words if not word.startswith("hydra")])
+        chosen = [
+            word for word in arguments.overrides if not word.startswith("++") and not key_of(word).startswith("hydra")
+        ]
+        choices = [
+            [f"{key}={each}"]
+            for key, _, values in (word.partition("=") for word in chosen)
+            for each in values.split(",")
+        ]
+        pairs = zip(["", *arguments.flags], arguments.flags, strict=False)
+        flags = [word for before, word in pairs if before in OWN_CONFIGS or word.startswith(OWN_CONFIGS)]
+        for overrides in ([], *choices):
+            with suppress(InputError), errors_in_one_line():
+                run_hydra(
+                    _TRAIN,
+                    flags + overrides,
+                    lambda config: composed.append(with_preset(_TRAIN.schema, given_values(_TRAIN, config))),
+                )
+    return composed
+
+
+# Let joblib's jobs save when their sweep is stopped. Left alone, it kills them.
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Find, read and write the files of trained networks."""
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -106,21 +106,15 @@ def _earlier_names(name: str, game: "Game") -> list[str]:
     return list(_shipped_names(game.name, "earlier").get(name, ()))
 
 
-def _name_that(fits: Callable[[str], bool], name: str, others: Sequence[str]) -> str:
-    """`name`, unless it does not fit and one of the `others` does. Without others, nothing is opened to tell."""
-    return next(filter(fits, (name, *others)), name) if others else name
-
-
 def kept_name(name: str, game: "Game", for_money: bool, weights: str | None, trusted: Collection[str] = ()) -> str:
     """Today's name for the network that a folder has recorded as `name`, with the digest `weights`.
 
     That is `name`, unless it has moved on: a later release has given it to a stronger network, or it is the folder of
     a run that has saved again. It is `name` too if the network is nowhere to be found.
     """
-    if not weights:
-        return name
     others = [*_earlier_names(name, game), *map(str, reversed(checkpoints_of(user_path(name))))]
-    return _name_that(lambda each: digest_behind(each, game, for_money, trusted) == weights, name, others)
+    candidates = (name, *others) if weights and others else ()  # without others, nothing is opened to tell
+    return next((each for each in candidates if digest_behind(each, game, for_money, trusted) == weights), name)
 
 
 def digest_behind(name: str, game: "Game", for_money: bool, trusted: Collection[str]) -> str | None:
@@ -129,16 +123,6 @@ def digest_behind(name: str, game: "Game", for_money: bool, trusted: Collection[
         return digest_of(load_network(str(find_checkpoint(name, game.name, for_money)), trusted, game))
     except InputError:
         return None
-
-
-def name_with_layers(name: str, game: "Game", hidden: Sequence[int]) -> str:
-    """`name`, unless only a network that it stood for in an earlier release has these hidden layers."""
-
-    def has_layers(candidate: str) -> bool:
-        _, records = read_tensors(find_checkpoint(candidate, game.name), CHECKPOINT)
-        return tuple(records["architecture"]["hidden"]) == tuple(hidden)
-
-    return _name_that(has_layers, name, _earlier_names(name, game))
 
 
 def _digest(weights: Mapping[str, "Tensor"]) -> str:

@@ -1,10 +1,10 @@
 """What a network is made of. A checkpoint stores these names."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from rlgames.own_code import is_own
-from rlgames.settings import Between, Keywords, OrOwn, SettingError, Settings, setting
+from rlgames.settings import Between, Keywords, OrOwn, Role, SettingError, Settings, setting
 
 MAX_LAYERS = 16
 Encoding: TypeAlias = Annotated[str, OrOwn(("tesauro", "distances", "threats", "stones", "bits", "default"))]
@@ -12,10 +12,10 @@ Encoding: TypeAlias = Annotated[str, OrOwn(("tesauro", "distances", "threats", "
 
 @dataclass(frozen=True)
 class ModelSettings(Settings):
-    code_keys: ClassVar[tuple[str, ...]] = ("encoding", "body")
-
-    encoding: Encoding = setting("tesauro", "the game's own, bits, or yours as FILE.py:NAME")
-    body: Annotated[str, OrOwn(("mlp", "resnet"))] = setting("mlp", "or your own. resnet is for games on a grid")
+    encoding: Encoding = setting("tesauro", "the game's own, bits, or yours as FILE.py:NAME", Role.CODE)
+    body: Annotated[str, OrOwn(("mlp", "resnet"))] = setting(
+        "mlp", "or your own. resnet is for games on a grid", Role.CODE
+    )
     head: Literal["softmax", "sigmoid"] = setting("softmax")
     hidden: tuple[Annotated[int, Between(1, 8192)], ...] = setting((128, 64, 64), "units, or channels, by layer")
     activation: Literal["relu", "squared_relu", "sigmoid", "tanh"] = setting("squared_relu")
@@ -31,8 +31,6 @@ class ModelSettings(Settings):
             raise SettingError("options", f"are for a body of your own, and body is {self.body}")
         if self.pruner and self.own_code:
             raise SettingError("pruner", f"is for the built-in model, and not for {self.own_code[0]}")
-        if self.body == "resnet" and "hidden" in self.given and len(set(self.hidden)) > 1:
-            raise SettingError("hidden", f"resnet needs equally many channels in each block, not {list(self.hidden)}")
         if self.pruner and (self.body == "resnet" or self.policy):
             raise SettingError("pruner", "is for the body mlp, with no policy")
         for key in ("hidden", "activation"):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
 from rlgames.errors import InputError
 from rlgames.models.checkpoint import PERFECT
 from rlgames.players.player import Player
-from rlgames.settings import Between, Code, Keywords
+from rlgames.settings import Between, Code, Keywords, Role, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -68,7 +68,7 @@ class Pubeval(Player):
 
 @dataclass(frozen=True)
 class NetworkBased(Player):
-    checkpoint: str = "best"
+    checkpoint: str = setting("best", role=Role.PATH)
 
     @property
     def checkpoints(self) -> tuple[str, ...]:
@@ -223,10 +223,9 @@ class Gnubg(_Engine):
     """GNU Backgammon, with its default move filters and match equity table."""
 
     name = "gnubg"
-    code_keys = ("program",)
 
     plies: Annotated[int, Between(0, 7)] = 0
-    program: str = "gnubg"
+    program: str = setting("gnubg", role=Role.CODE | Role.TEXT)
     timeout: Annotated[float, Between(0.1, 10**6)] | None = None  # seconds for one answer; None suits the depth
 
     @property
@@ -282,9 +281,8 @@ class Own(Player):
     """A user's function, or class with `__call__`, that picks one of the moves of a `Decision`."""
 
     name = "own"
-    code_keys = ("code",)
 
-    code: Code | None = None
+    code: Code | None = setting(None, role=Role.CODE)
     options: Keywords = field(default_factory=dict)
 
     @property

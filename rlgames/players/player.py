@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from rlgames.errors import InputError, suggest
 from rlgames.own_code import is_own
-from rlgames.settings import SettingError, Settings
+from rlgames.settings import Role, SettingError, Settings
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -109,6 +109,13 @@ class Player(Settings, ABC):
         if name not in PLAYERS:
             raise SettingError("name", f"there is no player {name!r}. {suggest(name, PLAYERS)}")
         return cast(Self, super(Player, PLAYERS[name]).from_dict(settings))
+
+    @classmethod
+    def metadata_along(cls, key: str) -> list[Mapping[str, Any]]:
+        """Of any player that has the key. A player's name may be own code."""
+        if key in ("", "name"):
+            return [{"role": Role.CODE}]
+        return [each for kind in PLAYERS.values() for each in super(Player, kind).metadata_along(key)]
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, **super().to_dict()}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 from rlgames.errors import InputError
 from rlgames.players.catalogue import Pubeval
 from rlgames.players.player import Player
-from rlgames.settings import Between, SettingError
+from rlgames.settings import Between, Keys, Role, SettingError, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -62,20 +62,24 @@ class Mcts(_Simulating):
 
     name = "mcts"
 
-    simulations: Simulations | None = None  # for each move; with neither budget, DEFAULT_SIMULATIONS
-    seconds: Annotated[float, Between(0.0001, 86_400)] | None = None  # of wall time
+    simulations: Simulations | None = setting(None, "for each move", replaces=("seconds",))
+    seconds: Annotated[float, Between(0.0001, 86_400)] | None = setting(None, "of wall time", replaces=("simulations",))
     exploration: Annotated[float, Between(0, 100)] | None = None  # C; None suits the game and the leaf values
     solver: bool = True  # has nothing to prove in a game with dice
-    checkpoint: str | None = None  # a network that values the leaves, in place of playouts
+    checkpoint: str | None = setting(None, "a network that values the leaves, in place of playouts", Role.PATH)
     batch: Annotated[int, Between(1, 1024)] = 16  # simulations whose leaves it gets at a time
     memory_mb: Megabytes = 1024.0  # for the trees of all live games
     tree_mb: Megabytes = 256.0  # for one of them
 
+    @classmethod
+    def resolved(cls, given: Keys) -> Keys:
+        return given | {
+            "simulations": given.get("simulations") or (None if given.get("seconds") else DEFAULT_SIMULATIONS)
+        }
+
     def check(self) -> None:
         if self.simulations is not None and self.seconds is not None:
             raise SettingError("simulations", "give a budget in simulations or seconds, not both. Set one to null.")
-        if self.simulations is None and self.seconds is None:
-            object.__setattr__(self, "simulations", DEFAULT_SIMULATIONS)
         if self.checkpoint is not None and self.playout != "auto":
             raise SettingError("playout", "a checkpoint takes the place of playouts: give only one of the two")
 

@@ -13,9 +13,10 @@ from rlgames.paths import user_path
 from rlgames.players import Player
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.terminal import shell_words
-from rlgames.settings import flatten, merged
+from rlgames.settings import as_patch, flatten, merged
 from rlgames.training.logged_curves import read_scalars
 from rlgames.training.monitoring.events import Collapsed, Examined, Learned, MatchPlayed, Report, Started, TrainResult
+from rlgames.training.resolve import resolve
 from rlgames.training.settings import TrainSettings
 
 # These curves have another unit of step, and so a log of their own: a resumed run withdraws events by their step.
@@ -137,13 +138,17 @@ def command_for(settings: TrainSettings) -> str:
     if settings.extend is not None:  # which would otherwise decide these
         inherited = ("extend", "seed", "games", "minutes", "td.", "alphazero.", "optim.", "eval.")
         given = {key: value for key, value in wanted.items() if key.startswith(inherited) and ".players." not in key}
+    elif settings.init is not None:
+        given = {"optim.lr": settings.optim.lr}
     while True:
-        values = TrainSettings.defaults(merged({}, given))
+        values = TrainSettings.defaults(typed := as_patch(merged({}, given)))
         players = {label: Player.from_value(each).to_dict() for label, each in values["eval"]["players"].items()}
         defaults = flatten(merged(values, {"eval.players": players}))
         missing = [key for key, value in wanted.items() if key not in given and value != defaults.get(key)]
         if not missing:
-            return shell_words(["rlgames", "train", *(f"{key}={_typed(value)}" for key, value in given.items())])
+            unused = resolve(TrainSettings, TrainSettings.by_key(typed)).unused  # as a preset can leave them
+            words = (f"{key}={_typed(value)}" for key, value in given.items() if key not in unused)
+            return shell_words(["rlgames", "train", *words])
         given[missing[0]] = wanted[missing[0]]
 
 

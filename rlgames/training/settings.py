@@ -1,39 +1,44 @@
-"""The settings of a training run. Their defaults here are backgammon's: `tuned.py` has the others."""
+"""The settings of a training run, and their checks. The defaults here are backgammon's: `resolve.py` has the rest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from rlgames.errors import InputError
+from rlgames import upgrade
+from rlgames.errors import InputError, suggest
+from rlgames.evaluation.settings import MatchGames, RandomTurns, require_pairs
 from rlgames.models.settings import ModelSettings
 from rlgames.own_code import is_own
 from rlgames.players import Player
 from rlgames.settings import (
     Between,
+    Fraction,
     GameCount,
     GameSettings,
+    Keys,
     Keywords,
     OrOwn,
+    Role,
     RunSettings,
     SettingError,
+    Settings,
     changes_between,
-    field_types,
     flatten,
     merged,
+    nested,
+    plain_value,
     setting,
 )
-from rlgames.training.setting_groups import AlphaZeroSettings as AlphaZeroSettings
-from rlgames.training.setting_groups import EvalSettings as EvalSettings
-from rlgames.training.setting_groups import OptimSettings as OptimSettings
-from rlgames.training.setting_groups import Schedule as Schedule
-from rlgames.training.setting_groups import TdSettings as TdSettings
-from rlgames.training.tuned import curve_defaults, tuned_defaults
+from rlgames.training import resolve
+from rlgames.training.presets import with_preset
 
-DEFAULT_GAMES = 600_000
-_LEARNING_GROUPS = ("model", "td", "alphazero", "optim")
-GROUPS = (*_LEARNING_GROUPS, "eval")
-_LEARNING = ("game", "algorithm", "options", "seed", "games", "minutes", "init", "grow", *_LEARNING_GROUPS)
-REPLACED = {"every": "points", "games": "max_share"}  # keys of `eval`, and those that they replace
+_PLAYERS: dict[str, Any] = {
+    "pubeval": {"name": "pubeval"},
+    "mcts": {"name": "mcts", "checkpoint": "novice", "simulations": 40},
+    "random": {"name": "random"},
+    "novice": {"name": "network", "checkpoint": "novice"},
+    "best": {"name": "network", "checkpoint": "best"},
+}
 _NEEDED_BY_TRACES = {
     "model.encoding": "tesauro",
     "model.body": "mlp",
@@ -52,54 +57,235 @@ _NEEDED_BY_TRACES = {
     "td.replay": 0,
 }
 
+_FIXED = Role.LEARNING | Role.KEPT  # on resuming, and with `extend`
 
-@dataclass(frozen=True, kw_only=True)
+Schedule: TypeAlias = Literal["linear", "cosine", "constant"]
+
+
+@dataclass(frozen=True)
+class TdSettings(Settings):
+    aliases: ClassVar[Mapping[str, str]] = {"lambda": "lam"}
+
+    target: Literal["returns", "traces", "one_roll"] = setting("returns", "returns are λ-returns")
+    lam: Fraction = setting(0.7, "λ at the start. If you give it, and no schedule or final_fraction, it holds")
+    schedule: Schedule = setting("linear")
+    final_fraction: Fraction = setting(0.2, "the share of lam at which the schedule ends")
+    luck: bool = setting(False, "subtract what each roll was worth from the returns, at 21 times the evaluations")
+    games_per_round: Annotated[int, Between(1, 65_536)] = setting(100, "played with the same weights")
+    epsilon: Fraction = setting(0.0, "the share of moves that are chosen at random", Role.EXPLORES)
+    temperature: Annotated[float, Between(0, 100)] = setting(
+        0.0, "choose by a softmax of equity / temperature", Role.EXPLORES
+    )
+    replay: Annotated[int, Between(0, 100_000)] = setting(0, "rounds that are kept, to learn from again")
+    starts: str | None = setting(None, "a file of positions for the games to start from, or shipped:rare", Role.PATH)
+    opponent: Player | None = setting(None, "a fixed player to learn against; td.opponent.KEY sets it up")
+    symmetries: bool = setting(True, "learn each state in a random mirror image, if the game has any")
+    games_at_once: Annotated[int, Between(1, 2**22)] | None = setting(
+        None, "in play, each replaced as it ends; null plays a round's games to their end. A GPU picks its own"
+    )
+    random_turns: Annotated[int, Between(0, 1000)] = setting(
+        0, "each game opens with from 0 to so many random moves", Role.EXPLORES
+    )
+    reuse: Annotated[float, Between(0, 1000)] = setting(1.0, "samples from the `replay` rounds, for each new one")
+    starts_share: Fraction = setting(1.0, "of the games that start from `starts`; the others start as usual")
+    rivals: Annotated[float, Between(0, 1000)] = setting(
+        0.0, "the weight in the loss of the gap between a move and a close rival. It needs `luck`"
+    )
+
+    def check(self) -> None:
+        for key in ("luck", "opponent"):
+            if getattr(self, key) and self.target != "returns":
+                raise SettingError(key, f"is for td.target=returns, and the target is {self.target}")
+        if 0 < self.temperature < 1e-9:
+            raise SettingError("temperature", f"must be 0, or at least 1e-9, not {self.temperature}")
+
+    @property
+    def exploration(self) -> list[str]:
+        """The names of the keys for it."""
+        return [key for key in self.plain() if Role.EXPLORES in self.role(key)]
+
+    def check_together(self) -> None:
+        """Of keys that need others, and so only once the game's tuned values are in."""
+        for key, needed in (("reuse", "replay"), ("starts_share", "starts"), ("rivals", "luck")):
+            if getattr(self, key) != getattr(TdSettings, key) and not getattr(self, needed):
+                raise SettingError(f"td.{key}", f"needs td.{needed}")
+        for key in (*self.exploration, "opponent"):
+            if self.rivals and getattr(self, key):
+                raise SettingError("td.rivals", f"is for self-play with the best moves, and td.{key} is set")
+
+
+@dataclass(frozen=True)
+class AlphaZeroSettings(Settings):
+    simulations: Annotated[int, Between(1, 10_000)] = setting(32, "for each move of self-play")
+    root: Literal["puct", "gumbel"] = setting("puct", "gumbel suits few simulations, and brings its own noise")
+    exploration: Annotated[float, Between(0, 100)] = setting(1.25, "PUCT's C, for values from 0 to 1")
+    noise: Fraction = setting(0.25, "the share of Dirichlet noise in the root's priors")
+    noise_concentration: Annotated[float, Between(0.01, 100)] = setting(1.0, "the lower, the fewer moves share it")
+    temperature: Annotated[float, Between(0, 100)] = setting(1.0, "choose by visits to the power of 1 / temperature")
+    temperature_turns: Annotated[int, Between(0, 10**6)] = setting(12, "after these, play the most visited move")
+    solver: bool = setting(True, "also prove wins, draws and losses, as `mcts` does")
+    reuse: Annotated[float, Between(0, 1000)] = setting(2.0, "samples from the `td.replay` rounds, for each new one")
+
+    def check(self) -> None:
+        if 0 < self.temperature < 1e-9:
+            raise SettingError("temperature", f"must be 0, or at least 1e-9, not {self.temperature}")
+        for key in ("noise", "noise_concentration", "temperature", "temperature_turns"):
+            if self.root == "gumbel" and getattr(self, key) != getattr(AlphaZeroSettings, key):
+                raise SettingError(key, "is for root=puct. The root gumbel has noise of its own")
+
+
+@dataclass(frozen=True)
+class OptimSettings(Settings):
+    """In a run, the keys that are not given get the values that are tuned for its game, optimiser and model."""
+
+    aliases: ClassVar[Mapping[str, str]] = {"learning_rate": "lr"}
+
+    name: Annotated[str, OrOwn(("soap", "adam", "sgd"))] = setting(
+        "soap", "or any class, such as torch.optim.RMSprop", Role.CODE | Role.KEPT
+    )
+    lr: Annotated[float, Between(1e-12, 10**12)] = setting(
+        0.005, "at the start. Each optimiser has its own default", Role.TUNED
+    )
+    schedule: Schedule = setting("linear")
+    final_fraction: Fraction = setting(0.01, "the share of lr at which the schedule ends")
+    betas: tuple[Annotated[float, Between(0, 0.99999)], ...] = setting(
+        (0.5, 0.99), "sgd's momentum is the first", Role.TUNED | Role.KEPT
+    )
+    weight_decay: Annotated[float, Between(0, 10)] = setting(0.03, role=Role.TUNED | Role.KEPT)
+    batch_size: Annotated[int, Between(1, 2**20)] = setting(3072, "positions, at most", Role.TUNED)
+    equity_weight: Annotated[float, Between(0, 20)] = setting(5.0, "of the equity's squared error in the loss")
+    options: Keywords = setting({}, "keywords for an optimiser that is named by its class", Role.KEPT)
+    clip: Annotated[float, Between(0, 10**12)] = setting(
+        0.0, "the largest norm of a gradient; 0 is no limit", Role.TUNED
+    )
+    warm_up: Fraction = setting(0.0, "the share of the budget over which the rate first rises to its schedule")
+
+    def check(self) -> None:
+        if self.options and not is_own(self.name):
+            raise SettingError("options", f"are for an optimiser that is named by its class, and name is {self.name}")
+        for key in ("betas", "weight_decay"):
+            if is_own(self.name) and getattr(self, key) != getattr(OptimSettings, key):
+                raise SettingError(key, f"is for soap, adam and sgd. Give it to {self.name} as optim.options.{key}.")
+        if len(self.betas) != 2:
+            raise SettingError("betas", f"needs two numbers, not {len(self.betas)}")
+
+
+@dataclass(frozen=True)
+class EvalSettings(Settings):
+    opponents: tuple[str, ...] = setting(("pubeval", "mcts"), "labels from eval.players; [] turns evaluation off")
+    every: GameCount = setting(
+        25_000,
+        "games of training between matches. If you give it, it replaces `points`",
+        replaces=("points", "max_share"),
+    )
+    games: MatchGames = setting(
+        4_000, "in each match. If you give it, it replaces `max_share`", replaces=("max_share",)
+    )
+    stride: dict[str, GameCount] = setting({"mcts": 5}, "a slow opponent is played only every so many times")
+    max_games: dict[str, MatchGames] = setting({"mcts": 200}, "and for at most so many games")
+    players: dict[str, Player] = setting(_PLAYERS, "by label")
+    points: Annotated[int, Between(2, 100_000)] | None = setting(
+        None, "of a curve, at equal shares of the budget", replaces=("every",)
+    )
+    max_share: Annotated[float, Between(0.01, 0.9)] | None = setting(
+        None, "of the run's time that those may take: a short run plays smaller matches", replaces=("games",)
+    )
+    positions: str | None = setting(None, "a file for `grade`, to grade the network on at each point", Role.PATH)
+    exact: bool | None = setting(None, "log the exact loss against `perfect`; null does so where that is quick")
+    random_turns: RandomTurns | None = setting(
+        0, "random moves that open each pair of a match; null is a few, if neither dice nor the opponent vary the games"
+    )
+
+    def check(self) -> None:
+        require_pairs(self.games)
+        for label, games in self.max_games.items():
+            require_pairs(games, f"max_games.{label}")
+
+    def check_together(self) -> None:
+        """Of the labels, and so only once the game's players are in."""
+        for key in ("opponents", "stride", "max_games"):
+            known = self.players if key == "opponents" else self.players | _PLAYERS
+            for label in getattr(self, key):
+                if label not in known:
+                    raise SettingError(
+                        f"eval.{key}", f"{label!r} is not under eval.players. {suggest(label, self.players)}"
+                    )
+
+    def interval(self, label: str) -> int:
+        return self.every * self.stride.get(label, 1)
+
+    def games_against(self, label: str) -> int:
+        return min(self.games, self.max_games.get(label, self.games))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class TrainSettings(GameSettings):
-    code_keys: ClassVar[tuple[str, ...]] = ("game", "algorithm")
+    """Its fields read as a run on a CPU would get them, but for what `init` or `extend` decides.
 
-    algorithm: Annotated[str, OrOwn(("td", "alphazero", "cube"))] = setting("td", "or your own, as FILE.py:NAME")
-    options: Keywords = setting({}, "keywords for your own algorithm")
-    games: GameCount | None = setting(None, "the budget, which the schedules follow")
-    minutes: Annotated[float, Between(0.001, 10**6)] | None = setting(None, "or a budget in wall time")
-    init: str | None = setting(None, "a checkpoint, to start from its model and weights")
-    grow: bool = setting(False, "let the layers be wider than those of `init`, and renew the units that never fire")
-    extend: str | None = setting(None, "a finished run's folder, to train it further with its settings and curves")
-    tag: str | None = setting(None, "a name for the run, in its folder and in reports")
+    `start.finished` adds that, and the device's part. Finished settings count every key as given.
+    """
+
+    experiment: str | None = setting(None, "a preset, or your FILE.yaml")
+    algorithm: Annotated[str, OrOwn(("td", "alphazero", "cube"))] = setting(
+        "td", "or your own, as FILE.py:NAME", Role.CODE | _FIXED
+    )
+    options: Keywords = setting({}, "keywords for your own algorithm", Role.LEARNING)
+    games: GameCount | None = setting(None, "the budget, which the schedules follow", Role.LEARNING, ("minutes",))
+    minutes: Annotated[float, Between(0.001, 10**6)] | None = setting(
+        None, "or a budget in wall time", Role.LEARNING, ("games",)
+    )
+    init: str | None = setting(None, "a checkpoint, to start from its model and weights", Role.PATH | _FIXED)
+    grow: bool = setting(
+        False, "let the layers be wider than those of `init`, and renew the units that never fire", _FIXED
+    )
+    extend: str | None = setting(
+        None, "a finished run's folder, to train it further with its settings and curves", Role.PATH
+    )
+    tag: str | None = setting(None, "a name for the run, in its folder and in reports", Role.TEXT)
     checkpoint_every: GameCount = setting(50_000, "games")
     log_every: GameCount = setting(2_000, "games")
     share_learning: bool | None = setting(None, "whether ranks share each batch; null does so where it should pay")
-    model: ModelSettings = field(default_factory=ModelSettings)
-    td: TdSettings = field(default_factory=TdSettings)
-    alphazero: AlphaZeroSettings = field(default_factory=AlphaZeroSettings)
-    optim: OptimSettings = field(default_factory=OptimSettings)
+    model: ModelSettings = field(default_factory=ModelSettings, metadata={"role": _FIXED})
+    td: TdSettings = field(default_factory=TdSettings, metadata={"role": Role.LEARNING})
+    alphazero: AlphaZeroSettings = field(default_factory=AlphaZeroSettings, metadata={"role": Role.LEARNING})
+    optim: OptimSettings = field(default_factory=OptimSettings, metadata={"role": Role.LEARNING})
     eval: EvalSettings = field(default_factory=EvalSettings)
+
+    def __eq__(self, other: object) -> bool:
+        """A key that is left out may yet get another value, as on a GPU. So equal settings were given the same keys."""
+        return (
+            isinstance(other, TrainSettings) and {"experiment": None} | self.given == {"experiment": None} | other.given
+        )
+
+    @classmethod
+    def resolved(cls, given: Keys) -> Keys:
+        return resolve.resolve(cls, given).checked()
 
     @classmethod
     def defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        plain = super().defaults(given) | {"games": DEFAULT_GAMES}
-        groups: dict[str, Any] = {name: given[name] if isinstance(given.get(name), Mapping) else {} for name in GROUPS}
-        game, algorithm = (str(given.get(key, plain[key])) for key in ("game", "algorithm"))
-        tuned = tuned_defaults(game, algorithm, groups)
-        values = plain | tuned | {name: plain[name] | tuned.get(name, {}) for name in GROUPS}
-        games = None if given.get("minutes") else given.get("games") or values["games"]
-        return merged(values, curve_defaults(values, groups["eval"], games))
+        return nested(plain_value(resolve.resolve(cls, cls.by_key(given)).values))
 
     @classmethod
     def from_stored(cls, config: Mapping[str, Any]) -> Self:
-        """A key that a group lacks gets its plain default, which is the behaviour from before it, and no tuned one."""
-        plain = super().defaults({})
-        groups = {name: {**plain[name], **config[name]} for name in GROUPS if isinstance(config.get(name), Mapping)}
-        return cls.from_dict({**config, **groups})
+        """Finished settings, with no value that is tuned today."""
+        return cls.from_dict(nested(cls.plain() | cls.by_key(upgrade.config(config)) | {"experiment": None}))
 
-    def __post_init__(self) -> None:
-        periodic: object = self.eval
-        if isinstance(periodic, Mapping) and "players" in periodic:  # they must fit this game's opponents
-            vars(self)["eval"] = {"opponents": self.defaults({"game": self.game})["eval"]["opponents"], **periodic}
-        super().__post_init__()
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        changes = with_preset(type(self), changes)
+        replaced = dict.fromkeys(self.replaced_by(flatten(changes)), ...)
+        return self.from_dict(self.defaults(merged(merged(self.to_dict(), changes), replaced)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """A preset is in the other values."""
+        return {key: value for key, value in super().to_dict().items() if key != "experiment"}
 
     def check(self) -> None:
         if self.games is not None and self.minutes is not None:
             raise SettingError("games", "give a budget in games or in minutes, not both. Set the other to null.")
+        if resolve.awaits_its_run(type(self), self.given):
+            return
+        if self.model.body == "resnet" and len(set(hidden := self.model.hidden)) > 1:
+            raise SettingError("model.hidden", f"resnet needs equally many channels in each block, not {list(hidden)}")
         if self.options and not is_own(self.algorithm):
             raise SettingError("options", f"are for an algorithm of your own, and algorithm is {self.algorithm}")
         if self.algorithm != "td" and self.td.target != TdSettings.target:
@@ -108,35 +294,12 @@ class TrainSettings(GameSettings):
             raise SettingError("grow", "needs a trained network to grow from. Name one, as in init=best")
         if self.algorithm != "td" and self.td.rivals:
             raise SettingError("td.rivals", f"is for algorithm=td, and algorithm is {self.algorithm}")
-        groups = {name: getattr(self, name).given_values() for name in GROUPS}
-        deciding = {key: getattr(self, key) for key in ("game", "algorithm", "games", "minutes")}
-        self._fill(self.defaults(deciding | groups))
         self.td.check_together()
+        self.eval.check_together()
         if not is_own(self.algorithm):
             self._check_built_in()
         if self.td.target == "traces":
             self._check_traces()
-
-    def _fill(self, defaults: Mapping[str, Any]) -> None:
-        """Give the keys that were left out their tuned values."""
-        values = {key: defaults[key] for key in ("checkpoint_every", "log_every") if key not in self.given}
-        if self.games is None and self.minutes is None:
-            values["games"] = defaults["games"]
-        for name in GROUPS:
-            try:
-                values[name] = getattr(self, name).with_defaults(defaults[name])
-            except SettingError as error:
-                raise error.under(name) from None
-        vars(self).update(values)
-        periodic, usual = self.eval, defaults["eval"]
-        is_copy = periodic.given == field_types(EvalSettings).keys()  # as from `replace`, or a stored config
-        for key, replaced in REPLACED.items():
-            if getattr(periodic, key) != usual[key] and getattr(periodic, replaced) is not None:
-                if not is_copy:
-                    raise SettingError(f"eval.{replaced}", f"give this key or eval.{key}, and not both")
-                vars(periodic)[replaced] = None
-        if periodic.points is None:
-            vars(periodic)["max_share"] = None
 
     def _check_built_in(self) -> None:
         """Each of the built-in algorithms refuses what only another uses."""
@@ -209,19 +372,7 @@ class TrainSettings(GameSettings):
 
 
 def learning_keys(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in config.items() if key in _LEARNING}
-
-
-def without_replaced(changes: Mapping[str, Any], game: str) -> dict[str, Any]:
-    """Changes to a stored config, in which each key of `eval` also turns off the stored key that it replaces."""
-    given, usual = flatten(changes), TrainSettings.defaults({"game": game})["eval"]
-    cleared: dict[str, Any] = {}
-    for key, replaced in REPLACED.items():
-        if f"eval.{key}" in given:
-            cleared[f"eval.{replaced}"] = None
-        elif given.get(f"eval.{replaced}") is not None:
-            cleared[f"eval.{key}"] = usual[key]
-    return merged(merged({}, cleared), changes)
+    return {key: value for key, value in config.items() if Role.LEARNING in TrainSettings.role(key)}
 
 
 def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
@@ -235,7 +386,9 @@ class ReportSettings(RunSettings):
 
     folders: tuple[str, ...] = setting((), "training runs, or folders above them; words without key= go here")
     against: str = setting("pubeval", "the label of the matches to show. If no run has this one, the runs' first")
-    baseline: str | None = setting(None, "the group that the others are set against: its label or number. null is 1")
+    baseline: str | None = setting(
+        None, "the group that the others are set against: its label or number. null is 1", Role.TEXT
+    )
     target: Annotated[float, Between(-100, 100)] = setting(0.0, "a ppg, to say how soon each group reaches it")
 
     def check(self) -> None:

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -8,7 +7,7 @@ import pytest
 import yaml
 
 from rlgames import api
-from rlgames.cli.main import COMMANDS
+from rlgames.cli.commands import COMMANDS
 from rlgames.errors import InputError
 from rlgames.reporting.terminal import Terminal
 from tests.support import ROOT, TINY, result_of
@@ -22,7 +21,7 @@ def composed(rlgames, command, *words):
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "compare", "analyze"])
 def test_configs_and_schemas_have_the_same_defaults(rlgames, command):
-    schema = import_module(f"rlgames.cli.{command}").COMMAND.schema
+    schema = COMMANDS[command].schema
     config = composed(rlgames, command)
     assert schema.from_dict(config) == schema()
     assert config.keys() == schema().to_dict().keys()

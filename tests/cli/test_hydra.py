@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rlgames.cli.command import Command
+from rlgames.cli import sweep
 from tests.support import ROOT, TINY, result_of
 
 RUN = ("train", *TINY, "games=20")
@@ -88,8 +88,8 @@ def test_tab_completion(rlgames, monkeypatch, line, offered):
 
 
 def test_a_sweeper_is_given_each_runs_objective_also_of_a_finished_one(rlgames, monkeypatch):
-    returned, job = [], Command._sweep_job
-    monkeypatch.setattr(Command, "_sweep_job", lambda *arguments: returned.append(job(*arguments)))
+    returned, job = [], sweep._job
+    monkeypatch.setattr(sweep, "_job", lambda *arguments: returned.append(job(*arguments)))
     assert [rlgames(*RUN, "-m", "seed=0", "out=sweep").status for _ in range(2)] == [0, 0]
     assert returned == [result_of("sweep/00")["evaluations"]["pubeval"]["ppg"]["mean"]] * 2
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rlgames.training.costs import expected_games, seconds_per_game
 from rlgames.training.settings import TrainSettings
-from rlgames.training.tuned import _POINTS, SHORT_RUN
+from rlgames.training.tuned import POINTS, SHORT_RUN
 
 _BRIEF_SECONDS = 12.0  # a short run that should train for no longer is measured only at its ends
 # Games of matches for each game of training, at a `max_share` of 1. They suit the default opponents.
@@ -32,7 +32,7 @@ def point_stride(settings: TrainSettings) -> int:
     """The stride of what is cheap: the checks of health, and the graded positions."""
     periodic, games = settings.eval, settings.games or SHORT_RUN
     is_brief = games < SHORT_RUN and games * seconds_per_game(settings) < _BRIEF_SECONDS
-    return _POINTS - 1 if is_brief and periodic.max_share and periodic.points == _POINTS else 1
+    return POINTS - 1 if is_brief and periodic.max_share and periodic.points == POINTS else 1
 
 
 def match_schedule(settings: TrainSettings, label: str) -> MatchSchedule:

@@ -1,0 +1,1 @@
+from rlgames.training.settings import ReportSettings as ReportSettings

@@ -1,0 +1,290 @@
+"""From the keys that a user gave, to the value of every key of a training run. Nothing else asks what was given.
+
+Each of these layers replaces values of those before it:
+
+    plain defaults, the game, the algorithm, the optimiser, the budget, `init` or `extend`, the device,
+    a shipped preset, and the user's keys, of which a preset of their own is a part.
+
+All values are by dotted key. `schema` is `TrainSettings`, which calls this as it is made.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from typing import Any, NamedTuple, TypeAlias
+
+from rlgames.games import DEFAULT_GAME
+from rlgames.own_code import is_own
+from rlgames.settings import Keys, Patch, Role, SettingError, Settings, as_patch, game_defaults, merged, plain_value
+from rlgames.training import tuned
+from rlgames.training.gpu_sizes import gpu_sizes
+from rlgames.training.presets import is_file_name, is_runs_config, own_preset, shipped_preset
+
+Schema: TypeAlias = type[Settings]
+
+_NEEDS = {  # the key that each one qualifies
+    "alphazero.reuse": "td.replay",
+    "alphazero.noise_concentration": "alphazero.noise",
+    "alphazero.temperature": "alphazero.temperature_turns",
+    "alphazero.temperature_turns": "alphazero.temperature",
+    "eval.max_share": "eval.points",
+}
+
+
+class Facts(NamedTuple):
+    """What only a look at files, the game and the machine can tell. `start.py` finds them."""
+
+    inherited: Keys | None = None  # the model of `init`, or the settings of the run behind `extend`
+    rate: float | None = None  # the learning rate that suits `init`
+    on_gpu: bool = False  # whether self-play can stay on one
+    has_symmetries: bool = True
+
+
+class Resolved(NamedTuple):
+    values: Keys
+    notes: list[str]  # for the start of the run
+    unused: dict[str, str]  # the user's keys that would have no effect, each with the cause
+
+    def checked(self) -> Keys:
+        """The values, unless a key would have no effect."""
+        for key, cause in self.unused.items():
+            raise SettingError(key, cause)
+        return self.values
+
+
+def resolve(schema: Schema, given: Keys, facts: Facts | None = None) -> Resolved:
+    facts = facts or Facts()
+    user, preset, asked = _user_and_preset(schema, given)
+    if user.get("extend") and not _is_whole(schema, user):
+        user = _on_inherited(user, facts)
+    preset, notes = _still_tuned(schema, preset, user, facts)
+    chosen = _over(schema, facts.inherited or {}, preset, user)
+
+    defaults = _defaults(schema, chosen)
+    if facts.on_gpu and not chosen.get("extend"):
+        sizes = _for_gpu(defaults, preset, user, chosen)
+        replaced = {key: value for key, value in preset.items() if key in sizes}
+        defaults, chosen = defaults | sizes, _without(chosen, *replaced)
+        instead = f", in place of the preset's {_in_words(replaced)}" if replaced else ""
+        shown = _without(sizes, "optim.lr") if facts.rate else sizes  # the rate for `init` is a share of it
+        notes += [f"For the GPU, this run takes {_in_words(shown)}{instead}."] if sizes else []
+    if facts.rate is not None:
+        defaults["optim.lr"] = facts.rate
+
+    values = _patched(defaults, chosen) | _schedules(defaults | chosen, user)
+    if values["games"] is None and values["minutes"] is None:
+        values["games"] = defaults["games"]
+    if _is_whole(schema, user):
+        values |= _curve_of_copy(values, defaults)
+    before_user = _patched(defaults, _over(schema, facts.inherited or {}, preset))
+    changed = [key for key in asked if values[key] not in (defaults[key], before_user[key])]
+    return Resolved(values, notes, {key: cause for key, cause in _unused(values, defaults, facts) if key in changed})
+
+
+def users_keys(schema: Schema, given: Keys) -> Keys:
+    """With those of a preset of their own."""
+    return _user_and_preset(schema, given)[0]
+
+
+def awaits_its_run(schema: Schema, given: Keys) -> bool:
+    """Whether the run behind `extend` has yet to decide some keys, so that they cannot be checked together."""
+    user = users_keys(schema, given)
+    return bool(user.get("extend")) and not _is_whole(schema, user)
+
+
+# The user's keys and the preset
+
+
+def _user_and_preset(schema: Schema, given: Keys) -> tuple[Keys, Keys, Keys]:
+    """The user's keys, the shipped preset's, and those of the user's that must have an effect.
+
+    Those of a run's config need not. They may be from a release that took them.
+    """
+    user, name, own = _without(given, "experiment"), given.get("experiment"), Keys()
+    asked = user
+    if name and is_file_name(name):
+        is_stored, values = is_runs_config(name), own_preset(schema, name)
+        own = schema.by_key(values if is_stored else as_patch(values))
+        asked = user if is_stored or _is_whole(schema, own) else own | user
+        name = asked.get("experiment")
+    preset = schema.by_key(as_patch(shipped_preset(name))) if name else {}
+    taken_out = [key for key, value in user.items() if value is ...]
+    asked = {} if _is_whole(schema, user) else _without(asked, "experiment", *taken_out)
+    return _without(_over(schema, own, user), "experiment", *taken_out), _without(preset, *taken_out), asked
+
+
+def _is_whole(schema: Schema, given: Keys) -> bool:
+    """As finished settings and stored configs are."""
+    return schema.plain().keys() - {"experiment"} <= given.keys()
+
+
+def _on_inherited(user: Keys, facts: Facts) -> Keys:
+    """With `extend`, a dictionary changes only the entries that it names. Until the run is read, that must wait."""
+    if facts.inherited is None:
+        return {key: value for key, value in user.items() if not isinstance(value, Patch)}
+    return {key: as_patch(value) for key, value in user.items()}
+
+
+def _still_tuned(schema: Schema, preset: Keys, user: Keys, facts: Facts) -> tuple[Keys, list[str]]:
+    """The preset without its `optim` keys, and a note on that, if the run has another optimiser or activation."""
+    tuning = {key: value for key, value in preset.items() if key.startswith("optim.") and key != "optim.name"}
+    if not tuning:
+        return preset, []
+    with_user = _over(schema, facts.inherited or {}, preset, user)
+    theirs, ours = (_defaults(schema, chosen) | chosen for chosen in (preset, with_user))
+    tuned_for = {key: theirs[key] for key in ("optim.name", "model.activation") if theirs[key] != ours[key]}
+    if not tuned_for or not (dropped := _without(tuning, *user)):
+        return preset, []
+    note = f"The preset is tuned for {_in_words(tuned_for)}, so this run drops its {_in_words(dropped)}."
+    return _without(preset, *dropped), [note]
+
+
+def _schedules(values: Keys, user: Keys) -> Keys:
+    """A λ that the user gives holds. A `final_fraction` that they give is reached, where nothing would have fallen."""
+    found = {"td.schedule": "constant"} if "td.lam" in user and "td.final_fraction" not in user else {}
+    for group in ("td", "optim"):
+        if f"{group}.final_fraction" in user and values[f"{group}.schedule"] == "constant":
+            found[f"{group}.schedule"] = "linear"
+    return _without(found, *user)
+
+
+def _curve_of_copy(values: Keys, defaults: Keys) -> Keys:
+    """In an edited copy of a whole config, an `eval` key that is not at its default still replaces its rival."""
+    if values["eval.every"] != defaults["eval.every"] or values["eval.points"] is None:
+        return {"eval.points": None, "eval.max_share": None}
+    return {"eval.max_share": None} if values["eval.games"] != defaults["eval.games"] else {}
+
+
+# The defaults
+
+
+def _defaults(schema: Schema, chosen: Keys) -> Keys:
+    """Every key's value where it is left out. `chosen` has the values of the later layers."""
+    plain = _without(schema.plain(), "experiment") | {"games": tuned.DEFAULT_GAMES}
+    found = schema.by_key(game_defaults(chosen.get("game", DEFAULT_GAME), "train"))
+    found = _for_algorithm(schema, found, plain | chosen, chosen.get("alphazero.root"))
+    if chosen.get("td.target") != "traces":
+        found = _for_optimiser(schema, _for_body(found, chosen), plain, chosen)
+    return plain | found | _for_budget(plain | found, chosen)
+
+
+def _for_algorithm(schema: Schema, found: Keys, values: Keys, root: str | None) -> Keys:
+    """`found` are the defaults so far that are not the plain ones, here and below."""
+    if values["algorithm"] == "alphazero":
+        found = found | schema.by_key(game_defaults(values["game"], "alphazero")) | {"model.policy": True}
+        if root and root != found.get("alphazero.root", root):  # a budget for one kind of root does not suit the other
+            found = _without(found, "alphazero.simulations")
+    elif values["algorithm"] == "cube":
+        found = found | schema.by_key(tuned.FOR_CUBE)
+    elif is_own(values["algorithm"]):  # it may have no value network to take a softmax of
+        found = _without(found, "td.temperature")
+    if values["td.target"] == "traces":
+        return {
+            key: value for key, value in found.items() if not key.startswith(("model.", "td.", "optim."))
+        } | tuned.FOR_TRACES
+    if values["td.target"] != "returns":
+        return _without(found, "td.luck")
+    if found.get("td.luck") and values["td.games_at_once"]:  # slots cannot explore, and with dice they need not
+        return _without(found, "td.epsilon")
+    return found
+
+
+def _for_body(found: Keys, chosen: Keys) -> Keys:
+    if is_own(chosen.get("model.body", "")):
+        return _without(found, "model.hidden", "model.activation")
+    return found | tuned.FOR_RESNET if chosen.get("model.body") == "resnet" else found
+
+
+def _for_optimiser(schema: Schema, found: Keys, plain: Keys, chosen: Keys) -> Keys:
+    """A game's own tuning is for its own optimiser, and for the activations that need none of theirs."""
+    values = plain | found | chosen
+    row = tuned.ANY_CLASS if is_own(values["optim.name"]) else values["optim.name"]
+    for_activation = tuned.BY_ACTIVATION.get(values["model.activation"], {}).get(row, {})
+    if values["optim.name"] == (plain | found)["optim.name"] and not for_activation:
+        return found
+    kept = {key: value for key, value in found.items() if Role.TUNED not in schema.role(key)}
+    return kept | schema.by_key({"optim": tuned.BY_OPTIMISER[row] | for_activation})
+
+
+def _for_budget(defaults: Keys, chosen: Keys) -> Keys:
+    """What gives a run a curve worth reading."""
+    games = None if chosen.get("minutes") else chosen.get("games") or defaults["games"]
+    found, is_short = Keys(games=games), games is not None and games < tuned.SHORT_RUN
+    if games and not is_short:  # there is at most one point a round
+        found["td.games_per_round"] = min(defaults["td.games_per_round"], games // (tuned.POINTS - 1))
+    if "eval.every" in chosen or ("eval.points" in chosen and chosen["eval.points"] is None):
+        return found
+    if "eval.games" not in chosen:
+        return found | {"eval.points": tuned.POINTS, "eval.max_share": tuned.MAX_SHARE}
+    if games and not is_short:  # large matches are played less often
+        gaps = max(games // (2 * chosen["eval.games"]), games // defaults["eval.every"], 1)
+        return found | {"eval.points": min(1 + gaps, tuned.POINTS)}
+    return found if is_short else found | {"eval.points": tuned.POINTS}
+
+
+def _for_gpu(defaults: Keys, preset: Keys, user: Keys, chosen: Keys) -> Keys:
+    """A GPU's sizes. They replace those of a preset for the CPU, which is one that keeps no games at once."""
+    fixed = preset | user if "td.games_at_once" in preset else user
+    if "td.games_at_once" in fixed and fixed["td.games_at_once"] is None:
+        return {}
+    of_cpu = [key for key in ("td.games_per_round", "optim.batch_size", "optim.lr") if key not in fixed]
+    sizes = gpu_sizes(defaults | _without(chosen, "games", *of_cpu), fixed.get("td.games_per_round"))
+    if "optim.batch_size" in fixed or "init" in preset:  # the rate is that for our batch, and for a new network
+        sizes = _without(sizes, "optim.lr")
+    if "td.replay" in preset and "td.games_per_round" in sizes:  # it keeps about as many games
+        games = preset["td.replay"] * (defaults | preset)["td.games_per_round"]
+        sizes["td.replay"] = max(round(games / sizes["td.games_per_round"]), 1)
+    return _without(sizes, *fixed)
+
+
+# Keys without an effect
+
+
+def _unused(values: Keys, defaults: Keys, facts: Facts) -> Iterator[tuple[str, str]]:
+    """Each key that has no effect beside these values, with the cause. An own algorithm may read any key."""
+    algorithm = values["algorithm"]
+    if values["td.target"] == "one_roll":
+        yield from ((f"td.{key}", "td.target=one_roll has no λ") for key in ("lam", "schedule", "final_fraction"))
+    for group in ("td", "optim"):
+        if values[f"{group}.schedule"] == "constant":
+            yield f"{group}.final_fraction", f"is for a schedule that falls, and {group}.schedule is constant"
+        elif values[f"{group}.final_fraction"] == 1:
+            yield f"{group}.schedule", f"needs a {group}.final_fraction below 1 to fall to"
+    if algorithm == "cube":
+        yield "optim.equity_weight", "is for the loss of the outcomes, which algorithm=cube does not learn"
+        yield "td.symmetries", "algorithm=cube takes no mirror images"
+    elif not facts.has_symmetries and not is_own(algorithm):
+        yield "td.symmetries", f"{values['game']} has no mirror images"
+    if values["optim.name"] == "sgd" and values["optim.betas"][:1] == defaults["optim.betas"][:1]:
+        yield "optim.betas", "sgd takes only the first, as its momentum"
+    for key, needed in _NEEDS.items():
+        if values[key] and not values[needed]:
+            yield key, f"needs {needed}"
+    if values["eval.points"] is not None:
+        yield "eval.every", "give this key or eval.points, and not both"
+    if values["eval.max_share"] is not None:
+        yield "eval.games", "give this key or eval.max_share, and not both"
+
+
+# Layers
+
+
+def _over(schema: Schema, *layers: Keys) -> Keys:
+    """Each layer over those before it, whose keys give way to any that replace them."""
+    return reduce(lambda lower, upper: _patched(_without(lower, *schema.replaced_by(upper)), upper), layers)
+
+
+def _patched(lower: Keys, upper: Keys) -> Keys:
+    """`lower | upper`, but a `Patch` changes the dictionary beneath it."""
+    values = lower | upper
+    for key, patch in upper.items():
+        if isinstance(patch, Patch) and isinstance(lower.get(key), dict):
+            values[key] = type(lower[key])(merged(plain_value(lower[key]), patch))
+    return values
+
+
+def _without(values: Mapping[str, Any], *keys: str) -> Keys:
+    return {key: value for key, value in values.items() if key not in keys}
+
+
+def _in_words(values: Keys) -> str:
+    return " ".join(f"{key}={plain_value(value)}".replace(" ", "") for key, value in values.items())

@@ -1,0 +1,112 @@
+"""Finish a new run's settings, with what its `init`, its `extend`, its game and this machine add to them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rlgames import upgrade
+from rlgames.errors import InputError
+from rlgames.folders import is_finished, read_config
+from rlgames.games import load_game
+from rlgames.models.checkpoint import find_checkpoint, read_checkpoint, unfinished_notice
+from rlgames.paths import user_path
+from rlgames.settings import Keys, Role, changes_between, flatten, nested, plain_value
+from rlgames.training.init_checkpoint import init_checkpoint
+from rlgames.training.resolve import Facts, resolve, users_keys
+from rlgames.training.schedules import lam_at, learning_rate_at
+from rlgames.training.settings import TrainSettings
+
+_RESTARTED_RATE = 0.3  # of the rate at which the run behind `extend` began
+
+
+class Finished(NamedTuple):
+    settings: TrainSettings  # as the run's config.yaml holds them
+    notes: list[str]  # on what the user may not expect
+
+
+def finished(asked: TrainSettings, on_gpu: bool | None = None, networks: Mapping[str, str] | None = None) -> Finished:
+    """Settings that are finished already stay as they are.
+
+    `on_gpu` says whether self-play stays on a GPU, in place of a look at this machine. `networks` has the digests of
+    those that names stand for, in place of the record of the sweep that `out` is part of.
+    """
+    facts = Facts(has_symmetries=asked.td.symmetries or bool(load_game(asked.game).symmetries))
+    if asked.extend is not None:
+        return _extended(asked, facts)
+    if asked.init is not None:
+        return _from_init(asked, facts, on_gpu, networks)
+    return _resolved(asked, _with_device(asked, facts, on_gpu))
+
+
+def _resolved(asked: TrainSettings, facts: Facts) -> Finished:
+    found = resolve(TrainSettings, asked.given, facts)
+    return Finished(TrainSettings.from_dict(nested(found.checked())), found.notes)
+
+
+def _with_device(asked: TrainSettings, facts: Facts, on_gpu: bool | None) -> Facts:
+    """A run takes a GPU's sizes if its self-play would then stay on one."""
+    if on_gpu is None and asked.device != "cpu":
+        on_gpu = _stays_on_gpu(_resolved(asked, facts._replace(on_gpu=True)).settings)
+    return facts._replace(on_gpu=bool(on_gpu))
+
+
+def _from_init(asked: TrainSettings, facts: Facts, on_gpu: bool | None, networks: Mapping[str, str] | None) -> Finished:
+    """With the checkpoint's model, to which a cube may be added, and a learning rate that does it no harm."""
+    from rlgames.training.training_on import rate_for_init  # which imports numba
+
+    name, game = init_checkpoint(asked, networks), load_game(asked.game)
+    network, records = read_checkpoint(name, asked.trusted, game)
+    model = {key: value for key, value in network.settings.to_dict().items() if value or key != "cube"}
+    facts = _with_device(asked, facts._replace(inherited=TrainSettings.by_key({"model": model})), on_gpu)
+    rate = rate_for_init(_resolved(asked, facts).settings, records)
+    settings, notes = _resolved(asked, facts._replace(rate=rate))
+    if name != asked.init:
+        notes.append(f"init={asked.init} stands for {name} here, as it did when the sweep began.")
+    if notice := unfinished_notice(str(asked.init), find_checkpoint(name, game.name)):
+        notes.append(notice)
+    return Finished(settings, notes)
+
+
+def _stays_on_gpu(settings: TrainSettings) -> bool:
+    from rlgames.models.backend import Backend
+    from rlgames.players.loaded import LoadedPlayers
+    from rlgames.training.selfplay.routes import takes_gpu_sizes
+
+    backend = Backend.choose(settings.device, settings.evaluator)
+    return takes_gpu_sizes(settings, LoadedPlayers(load_game(settings.game), backend))
+
+
+def _extended(asked: TrainSettings, facts: Facts) -> Finished:
+    """Over the settings of the finished run. λ stays where it ended, and the learning rate falls once more."""
+    earlier = _run_behind(asked)
+    values = TrainSettings.by_key(earlier.to_dict())
+    inherited = {key: value for key, value in values.items() if not earlier.role(key) & (Role.ACCESS | Role.MACHINE)}
+    inherited |= {"td.lam": _rounded(lam_at(earlier.td, 1)), "td.schedule": "constant", "optim.warm_up": 0.0}
+    if earlier.extend is None:
+        inherited["optim.lr"] = _rounded(max(_RESTARTED_RATE * earlier.optim.lr, learning_rate_at(earlier.optim, 1)))
+    found = _resolved(asked, facts._replace(inherited=inherited))
+    if changes := changes_between(_kept(earlier), _kept(found.settings)):
+        raise InputError(f"extend: a run keeps its game, model and optimiser: {changes}. Give init to change them.")
+    return found
+
+
+def _run_behind(asked: TrainSettings) -> TrainSettings:
+    """The settings of the run that `extend` names, with the user's names for its code."""
+    folder = user_path(str(asked.extend))
+    if upgrade.command_of(folder) != "train":
+        raise InputError(f"extend: {folder} holds no training run")
+    if not is_finished(folder):
+        raise InputError(f"extend: {folder} has not finished. Go on with it first, by resume={folder}.")
+    try:
+        stored = TrainSettings.from_stored(read_config(folder) | {"trust": ()})
+        named = stored.code_named_in(plain_value(users_keys(TrainSettings, asked.given)))
+        return stored.with_trusted_code([*asked.trust, *named])
+    except InputError as error:
+        raise InputError(f"extend: {folder}: {error}") from None
+
+
+def _kept(settings: TrainSettings) -> Keys:
+    return {key: value for key, value in flatten(settings.to_dict()).items() if Role.KEPT in settings.role(key)}
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.6g}")
