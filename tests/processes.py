@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import runpy
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,6 +67,19 @@ class Process:
                     child.kill()
             self._process.kill()
         self._process.join()
+
+
+def all_succeed(processes):
+    assert [process.wait() for process in processes] == [0] * len(processes), [process.err for process in processes]
+
+
+def wait_until(condition, processes):
+    """It is an error if one of the processes ends before the condition holds."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, [process.out for process in processes]
+        assert all(process.poll() is None for process in processes), [process.err for process in processes]
+        time.sleep(0.02)
 
 
 def _run(script, words, folder, environment, files):

@@ -1,17 +1,13 @@
 """Real processes that share a run, on 127.0.0.1."""
 
-import os
 import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
-import psutil
+from tests.processes import Process, wait_until
 
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
-PATIENCE = 400  # seconds, which allow for compiling
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
 
 
 def free_port():
@@ -20,53 +16,25 @@ def free_port():
 
 
 @contextmanager
-def _ended_afterwards(processes):
-    try:
-        yield processes
-    finally:
-        for process in processes:
-            if process.poll() is None:
-                for each in (*psutil.Process(process.pid).children(recursive=True), process):
-                    each.kill()
-            process.wait()
-
-
-def _started(words, name, folder, variables):
-    """In a session of its own, since a stopped process can bring SIGHUP on its whole group."""
-    with Path(f"{name}.out").open("w") as out, Path(f"{name}.err").open("w") as err:
-        command, variables = [sys.executable, *map(str, words)], os.environ | LOOPBACK | variables
-        return subprocess.Popen(command, cwd=folder, env=variables, stdout=out, stderr=err, start_new_session=True)
-
-
-def ranks(count, *words, program=("-m", "rlgames", "train")):
+def ranks(count, *words, script=None):
     """With no launcher, as on several machines: each follower has an empty folder of its own, `rank1` and so on."""
-    shared = {"WORLD_SIZE": str(count), "MASTER_PORT": str(free_port()), "LOCAL_WORLD_SIZE": str(count)}
-    processes = []
-    for rank in range(count):
-        Path(folder := f"rank{rank}" if rank else ".").mkdir(exist_ok=True)
-        place = {"RANK": str(rank), "LOCAL_RANK": str(rank)}
-        processes.append(_started([*program, *words], f"rank{rank}", folder, shared | place))
-    return _ended_afterwards(processes)
+    shared = LOOPBACK | {"WORLD_SIZE": str(count), "MASTER_PORT": str(free_port()), "LOCAL_WORLD_SIZE": str(count)}
+    with ExitStack() as stack:
+        processes = []
+        for rank in range(count):
+            Path(folder := f"rank{rank}" if rank else ".").mkdir(exist_ok=True)
+            variables = shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)}
+            process = Process("train", *words, script=script, name=f"rank{rank}", folder=folder, variables=variables)
+            processes.append(stack.enter_context(process))
+        yield processes
 
 
 def torchrun(count, *words, restarts=0):
     launch = [f"--nproc-per-node={count}", f"--max-restarts={restarts}", "--master-addr=127.0.0.1"]
     launch += ["--local-addr=127.0.0.1", f"--master-port={free_port()}"]
-    command = ["-m", "torch.distributed.run", *launch, "-m", "rlgames", "train", *words]
-    return _ended_afterwards([_started(command, "torchrun", ".", {})])
-
-
-def statuses(processes, seconds=PATIENCE):
-    return [process.wait(seconds) for process in processes]
-
-
-def said(name):
-    return Path(f"{name}.out").read_text(), Path(f"{name}.err").read_text()
+    script = find_spec("torch.distributed.run").origin
+    return Process(*launch, "-m", "rlgames", "train", *words, script=script, variables=LOOPBACK)
 
 
 def wait_for_saves(processes, count=3):
-    deadline = time.monotonic() + PATIENCE
-    while len(list(Path().glob("**/checkpoints/*.safetensors"))) < count:
-        assert time.monotonic() < deadline
-        assert all(process.poll() is None for process in processes), [path.read_text() for path in Path().glob("*.err")]
-        time.sleep(0.02)
+    wait_until(lambda: len(list(Path().glob("**/checkpoints/*.safetensors"))) >= count, processes)

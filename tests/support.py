@@ -15,6 +15,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import rlgames
 from rlgames import api
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.batch import batch, bits_by_number
@@ -156,6 +157,12 @@ def _records_in(path):
     with safe_open(path, "np") as file:
         records = {key: json.loads(text) for key, text in file.metadata().items() if key != "format"}
     return records | records.get("progress", {})
+
+
+def untrained(game):
+    """The name of a checkpoint with random weights."""
+    rlgames.save(rlgames.new_model(game=game, seed=1, hidden=[8]), "untrained")
+    return "untrained"
 
 
 def points_of(after):

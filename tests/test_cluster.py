@@ -10,17 +10,19 @@ from experiments.cluster.loopback import HOST, LoopbackCluster
 from rlgames import cluster as module
 from rlgames.evaluation.series.journal import Journal
 from tests import own
-from tests.support import ROOT, TINY, result_of
+from tests.stopping import figures_of
+from tests.support import (
+    OWN_PIG,
+    ROOT,
+    TINY,
+    fails,
+    refused,
+    succeeds,
+    train,
+    untrained,
+)
 
 pytestmark = pytest.mark.slow
-
-TIMES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads")
-
-
-def figures(value):
-    if isinstance(value, dict):
-        return {key: figures(item) for key, item in value.items() if key not in TIMES}
-    return list(map(figures, value)) if isinstance(value, list) else value
 
 
 def after_chunks(monkeypatch, count, action):
@@ -47,7 +49,7 @@ COMPARE = (
 
 def test_results_equal_the_local_ones_whatever_befalls_the_cluster(rlgames, monkeypatch):
     shutil.copy(own.__file__, "mine.py")
-    assert rlgames("train", *TINY, "games=20", "model.encoding=mine.py:counts", "out=net").status == 0
+    train(*TINY, "games=20", "model.encoding=mine.py:counts", "out=net")
     match = (
         "evaluate",
         "player.checkpoint=net",
@@ -56,19 +58,19 @@ def test_results_equal_the_local_ones_whatever_befalls_the_cluster(rlgames, monk
         "games=40",
         "luck=true",
     )
-    assert rlgames(*match, "out=match", "export=here.mat").status == rlgames(*COMPARE, "out=here").status == 0
+    succeeds(rlgames(*match, "out=match", "export=here.mat"))
+    succeeds(rlgames(*COMPARE, "out=here"))
 
     with LoopbackCluster(workers=2) as machines:
         address = f"cluster={machines.address}"
-        assert rlgames(*match, address, "out=far match", "export=there.mat").status == 0
-        assert figures(result_of("far match")) == figures(result_of("match"))
+        succeeds(rlgames(*match, address, "out=far match", "export=there.mat"))
+        assert figures_of("far match") == figures_of("match")
         assert Path("here.mat").read_text() == Path("there.mat").read_text()
 
         for words in (("tournament", "random", "pubeval", "novice", "games=40"), ("evaluate", "better_by=0.2")):
-            assert (
-                rlgames(*words, f"out={words[0]}").status == rlgames(*words, address, f"out=far {words[0]}").status == 0
-            )
-            assert figures(result_of(f"far {words[0]}")) == figures(result_of(words[0]))
+            succeeds(rlgames(*words, f"out={words[0]}"))
+            succeeds(rlgames(*words, address, f"out=far {words[0]}"))
+            assert figures_of(f"far {words[0]}") == figures_of(words[0])
 
         with monkeypatch.context() as patch:
             patch.setattr(module, "source_digest", lambda: b"other")
@@ -76,17 +78,16 @@ def test_results_equal_the_local_ones_whatever_befalls_the_cluster(rlgames, monk
 
         with monkeypatch.context() as patch:
             after_chunks(patch, 2, machines.workers[0].kill)
-            assert rlgames(*COMPARE, address, "out=there").status == 0
+            succeeds(rlgames(*COMPARE, address, "out=there"))
         assert machines.workers[0].poll() is not None
-        assert figures(result_of("there")) == figures(result_of("here"))
+        assert figures_of("there") == figures_of("here")
 
         with monkeypatch.context() as patch:
             after_chunks(patch, 2, machines.workers[1].kill)
             patch.setattr(module, "PATIENCE_SECONDS", 2)
-            status, _, message = rlgames(*COMPARE, address, "out=stopped")
-        assert (status, "has had no worker" in message) == (1, True)
-    assert rlgames("compare", "resume=stopped").status == 0
-    assert figures(result_of("stopped")) == figures(result_of("here"))
+            assert "has had no worker" in fails(rlgames(*COMPARE, address, "out=stopped"))
+    succeeds(rlgames("compare", "resume=stopped"))
+    assert figures_of("stopped") == figures_of("here")
 
 
 @pytest.mark.parametrize("address", ["tcp://{}:{}", "pigeon://{}:{}"])
@@ -94,8 +95,9 @@ def test_a_scheduler_that_is_not_there_is_a_mistake(rlgames, monkeypatch, addres
     monkeypatch.setattr(module, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind((HOST, 0))
-        status, _, message = rlgames("evaluate", "player=random", f"cluster={address.format(*unused.getsockname())}")
-    assert (status, "no Dask scheduler answers" in message) == (2, True)
+        assert "no Dask scheduler answers" in refused(
+            rlgames("evaluate", "player=random", f"cluster={address.format(*unused.getsockname())}")
+        )
     assert not Path("runs").exists()
 
 
@@ -115,3 +117,11 @@ def test_the_digest_follows_the_code_and_not_how_it_was_copied():
     assert digest_after(lambda package: shutil.copytree(package / "api", package / ".ipynb_checkpoints")) == ours
     assert digest_after(lambda package: (package / "stats.py").write_text("")) != ours
     assert digest_after(lambda package: (package / "models/pubeval_weights.json").write_text("{}")) != ours
+
+
+def test_an_own_game_travels_to_a_cluster(rlgames):
+    match = ("evaluate", f"game={OWN_PIG}", f"player.checkpoint={untrained(OWN_PIG)}", "games=40")
+    succeeds(rlgames(*match, "out=here"))
+    with LoopbackCluster(workers=1) as machines:
+        succeeds(rlgames(*match, f"cluster={machines.address}", "out=there"))
+    assert figures_of("there") == figures_of("here")

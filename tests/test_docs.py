@@ -9,7 +9,7 @@ import yaml
 from docs import config
 from rlgames.games.backgammon import Position
 from rlgames.players.player import PLAYERS
-from tests.support import ROOT
+from tests.support import ROOT, succeeds
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md"), *ROOT.glob("experiments/**/*.md")]
 PAGES += ROOT.glob("notebooks/*.md")
@@ -60,7 +60,7 @@ def test_documented_commands_run_at_a_small_size(rlgames, monkeypatch, page):
         small = made_small(name, words or ["seed=0"])
         if small is None or "experiments" in page.parts:  # a study has run
             single = [re.sub(r"^([\w.]+=[\d.]+),.*", r"\1", word) for word in words if word != "-m"]
-            assert rlgames(name, *single, "--cfg", "job").status == 0, words
+            succeeds(rlgames(name, *single, "--cfg", "job"))
         else:
             outcome = rlgames(name, *small)
             assert outcome.status == 0, (words, outcome.err)
@@ -103,5 +103,5 @@ def test_links_lead_to_headings_that_exist():
 def test_the_graded_position_in_the_manual_is_read_and_is_what_its_class_says(rlgames):
     row = blocks("json", ROOT / "docs/files.md")[0]
     Path("row.jsonl").write_text(row)
-    assert "entering" in rlgames("grade", "player=pubeval", "positions=row.jsonl").out
+    assert "entering" in succeeds(rlgames("grade", "player=pubeval", "positions=row.jsonl"))
     assert Position.parse(yaml.safe_load(row)["position"]).on_roll[24] == 1

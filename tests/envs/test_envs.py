@@ -149,7 +149,8 @@ def test_in_gymnasium_random_play_loses_to_the_opponent_from_either_seat(game, o
             assert np.array_equal(np.flatnonzero(env.action_masks()), info["actions"])
             _, reward, is_over, _, info = env.step(env.np_random.choice(info["actions"]))
         rewards.append(reward)
-    assert (np.mean(rewards) < -0.8, starts) == (True, {True, False})
+    assert np.mean(rewards) < -0.8
+    assert starts == {True, False}
 
 
 def test_in_gymnasium_a_win_is_paid_and_a_masked_action_loses_with_a_warning():

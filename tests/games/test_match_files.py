@@ -30,7 +30,7 @@ from rlgames.players.gnubg_process import gnubg_command
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.cube.match_equities import match_equities
 from tests.games import xg_files
-from tests.support import ROOT
+from tests.support import ROOT, succeeds
 
 SAMPLES = ROOT / "tests/data/match_files"
 MATCH = """; [Site "Kitchen table"]
@@ -313,7 +313,9 @@ def test_a_missing_turn_is_noted():
 
 def test_play_goes_on_from_an_illegal_move():
     turns = read(MATCH.replace("24/22 24/23", "24/22 13/9")).games[0].turns
-    assert (turns[3].move, turns[5].state[9], turns[5].move is not None) == (None, 1, True)
+    assert turns[3].move is None
+    assert turns[5].state[9] == 1
+    assert turns[5].move is not None
 
 
 @pytest.mark.parametrize(
@@ -549,13 +551,14 @@ def test_what_gnu_backgammon_saves_reads_as_what_it_exports(game, start):
     saved, exported = (read_file(name, load_game(game)) for name in ("m.sgf", "m.mat"))
     assert facts(saved)[:-1] == facts(exported)[:-1]
     assert saved.score == tuple(map(int, re.findall(r"is: \S+ (\d+), \S+ (\d+)", said)[-1]))
-    assert (saved.notes, saved.rolls > 50) == ([], True)
+    assert saved.notes == []
+    assert saved.rolls > 50
 
 
 @pytest.mark.gnubg
 @pytest.mark.parametrize("stakes", ["games=12 cube=true", "games=12 jacoby=true", "match_length=9 matches=2"])
 def test_gnu_backgammon_imports_the_same_score(rlgames, stakes):
-    assert rlgames("evaluate", *stakes.split(), "opponent=gnubg", "export=games.mat").status == 0
+    succeeds(rlgames("evaluate", *stakes.split(), "opponent=gnubg", "export=games.mat"))
     script = f"set jacoby {'on' if 'jacoby' in stakes else 'off'}\nimport mat games.mat\nshow score\n"
     with gnubg_command() as command:
         said = subprocess.run(command, input=script, capture_output=True, text=True, check=True)
@@ -568,7 +571,7 @@ def test_gnu_backgammon_imports_the_same_score(rlgames, stakes):
 @pytest.mark.gnubg
 def test_gnu_backgammon_imports_a_file_that_ends_with_a_pass_by_either_side(rlgames):
     words = ("player.checkpoint=best_1", "opponent=network", "opponent.checkpoint=best_1", "cube=true", "games=8")
-    assert rlgames("evaluate", *words, "export=games.mat").status == 0
+    succeeds(rlgames("evaluate", *words, "export=games.mat"))
     head, *games = re.split(r"(?m)^(?= Game )", Path("games.mat").read_text())
     passes = [number for number, game in enumerate(games, 1) if "Drops" in game]
     assert {bool(re.search(r"\) +Drops", games[number - 1])) for number in passes} == {True, False}

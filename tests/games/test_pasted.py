@@ -16,7 +16,12 @@ from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats.identifiers import position_id
 from rlgames.games.reading import read_situation
 from rlgames.players.gnubg_process import gnubg_command
-from tests.support import played_positions, result_of, rows
+from tests.support import (
+    played_positions,
+    result_of,
+    rows,
+    succeeds,
+)
 
 BOARD, MATCH = "sGfwATDgc/ABMA", "cIkaAAAAAAAE"  # after 8/5 6/5, with 6-5 to play
 XGID = "XGID=-b----E-C---eE---b-db---B-:0:0:1:65:0:0:0:0:10"
@@ -86,9 +91,9 @@ def test_any_position_id_is_found_without_a_label():
     "text", [GNUBG, XG.replace("\n", "\r\n").replace(" ", "\xa0"), FORMS[4]], ids=["gnu", "xg", "id"]
 )
 def test_the_command_line_takes_a_pasted_text(rlgames, monkeypatch, text):
-    assert rlgames("analyze", "player=pubeval", f"position={BOARD}", "dice=65", "out=bare").status == 0
-    assert rlgames("analyze", "player=pubeval", f"position={text}", "out=pasted").status == 0
-    assert rlgames("analyze", "-m", "player=pubeval", "seed=0,1", f"position={text}", "out=sweep").status == 0
+    succeeds(rlgames("analyze", "player=pubeval", f"position={BOARD}", "dice=65", "out=bare"))
+    succeeds(rlgames("analyze", "player=pubeval", f"position={text}", "out=pasted"))
+    succeeds(rlgames("analyze", "-m", "player=pubeval", "seed=0,1", f"position={text}", "out=sweep"))
     for folder in ("pasted", *(path.parent for path in Path("sweep").glob("*/result.json"))):
         assert result_of(folder)["moves"] == result_of("bare")["moves"]
     assert len(list(Path("sweep").glob("*/result.json"))) == 2
@@ -173,9 +178,9 @@ def test_every_command_says_what_it_ignores(rlgames, monkeypatch):
     Path("rows.jsonl").write_text(f"{json.dumps(first | {'position': with_jacoby})}\n{json.dumps(second)}")
     monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
     notice = "The position's Jacoby rule is ignored"
-    assert notice in rlgames("analyze", "player=pubeval", f"position={with_jacoby}").out
-    assert notice in rlgames("play", f"position={with_jacoby}").out
-    assert f"In 1 of 2 rows: {notice}" in rlgames("grade", "player=pubeval", "positions=rows.jsonl").out
+    assert notice in succeeds(rlgames("analyze", "player=pubeval", f"position={with_jacoby}"))
+    assert notice in succeeds(rlgames("play", f"position={with_jacoby}"))
+    assert f"In 1 of 2 rows: {notice}" in succeeds(rlgames("grade", "player=pubeval", "positions=rows.jsonl"))
 
 
 @pytest.mark.parametrize(
@@ -212,11 +217,11 @@ def test_only_connect_four_has_pons_scores():
 
 def test_commands_read_pons_lines(rlgames):
     words = ("game=connect_four", "player=mcts", "player.simulations=50")
-    assert "Pons' score, and ignored" in rlgames("analyze", *words, "position=4453 -2", "out=scored").out
-    assert "ignored" not in rlgames("analyze", *words, "position=4453", "out=bare").out
+    assert "Pons' score, and ignored" in succeeds(rlgames("analyze", *words, "position=4453 -2", "out=scored"))
+    assert "ignored" not in succeeds(rlgames("analyze", *words, "position=4453", "out=bare"))
     assert result_of("scored")["moves"] == result_of("bare")["moves"]
 
     Path("rows.jsonl").write_text(json.dumps({"moves": "11111 1", "scores": [1] * 7}))
-    assert "In 1 of 1 rows: The number after" in rlgames("grade", *words, "positions=rows.jsonl").out
+    assert "In 1 of 1 rows: The number after" in succeeds(rlgames("grade", *words, "positions=rows.jsonl"))
     Path("pons.txt").write_text("4453 2\n")
     assert "needs a score for each move" in rlgames("grade", *words, "positions=pons.txt").err

@@ -14,7 +14,7 @@ from rlgames.games.contract import ONGOING
 from rlgames.games.reading import read_situation
 from rlgames.search.playouts import Workspace, generic_tactics, tactical_moves
 from tests import naive
-from tests.support import ROOT, result_of
+from tests.support import ROOT, result_of, succeeds
 
 
 def next_level(game, states):
@@ -79,9 +79,9 @@ def test_boards_are_drawn_with_the_first_player_as_x():
 
 def test_matches_and_comparisons_report_draws(rlgames):
     words = ("game=tic_tac_toe", "opponent=mcts", "games=20")
-    assert "draws" in rlgames("evaluate", "player=mcts", *words, "out=match").out
+    assert "draws" in succeeds(rlgames("evaluate", "player=mcts", *words, "out=match"))
     assert (result_of("match")["draw_rate"]["mean"], result_of("match")["win_rate"]["mean"]) == (1, 0)
-    assert "draws" in rlgames("compare", "players={a:{name:mcts},b:{name:random}}", *words, "out=rows").out
+    assert "draws" in succeeds(rlgames("compare", "players={a:{name:mcts},b:{name:random}}", *words, "out=rows"))
     perfect, careless = result_of("rows")["rows"]
     assert careless["ppg"]["mean"] == pytest.approx(careless["draw_rate"]["mean"] - 1)
     assert perfect["draw_rate"]["mean"] == 1
@@ -95,5 +95,5 @@ def test_the_guide_builds_a_game_in(rlgames, monkeypatch):
     Path("nim.yaml").write_text(config.replace("rlgames.games.", ""))
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(games, "_CONFIGS", Path.cwd())
-    assert rlgames("analyze", "game=nim", "player=mcts", "out=run").status == 0
+    succeeds(rlgames("analyze", "game=nim", "player=mcts", "out=run"))
     assert result_of("run")["moves"][0].items() >= {"move": 2, "proven": "win"}.items()

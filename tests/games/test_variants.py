@@ -11,7 +11,7 @@ from rlgames.games.batch import batch, sample_afterstates
 from rlgames.games.contract import ONGOING
 from rlgames.games.options import Options
 from rlgames.models.backend import Backend
-from tests.support import TINY, position, result_of, rows
+from tests.support import TINY, position, refused, result_of, rows, succeeds, train
 
 STARTS = {
     "nackgammon": {24: 2, 23: 2, 13: 4, 8: 3, 6: 4},
@@ -72,14 +72,14 @@ def test_the_evaluators_agree_in_each_variant(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("words", [(), ("experiment=td_gammon",)])
 def test_hypergammon_learns_on_the_fused_evaluator(rlgames, words):
-    status, shown, _ = rlgames("train", "game=hypergammon", *words, "games=6000", "eval.games=2000", "out=run")
+    shown = succeeds(rlgames("train", "game=hypergammon", *words, "games=6000", "eval.games=2000", "out=run"))
     first, last = result_of("run")["matches"][0], result_of("run")["matches"][-1]
-    assert (status, "Evaluator: fused" in shown) == (0, True)
+    assert "Evaluator: fused" in shown
     assert last["ppg"]["low"] > first["ppg"]["high"]
 
 
 def test_a_checkpoint_for_another_game_is_refused_by_name(rlgames):
-    assert rlgames("train", "game=nackgammon", *TINY, "games=20", "out=nack").status == 0
+    train("game=nackgammon", *TINY, "games=20", "out=nack")
     for line, cause in [
         ("evaluate player.checkpoint=nack", "it is for nackgammon, and the game is backgammon. Give game=nackgammon"),
         ("train game=hypergammon init=nack", "it is for nackgammon, and the game is hypergammon"),
@@ -87,5 +87,4 @@ def test_a_checkpoint_for_another_game_is_refused_by_name(rlgames):
         ("evaluate game=nackgammon player.checkpoint=nack export=a.mat", "only backgammon games"),
         ("evaluate game=hypergammon player=gnubg", "gnubg cannot play hypergammon"),
     ]:
-        status, _, message = rlgames(*line.split())
-        assert (status, cause in message) == (2, True), message
+        assert cause in refused(rlgames(*line.split()))

@@ -9,7 +9,12 @@ from torch import nn
 
 import rlgames as library
 from rlgames.models.backend import Backend
-from tests.support import TINY, played_positions, result_of
+from tests.support import (
+    TINY,
+    played_positions,
+    result_of,
+    succeeds,
+)
 
 
 def mlp(inputs, outputs, activation="ReLU", between="Identity", bias=True, **keys):
@@ -112,18 +117,19 @@ def test_a_model_that_fits_runs_fused_with_its_own_values_and_gradients(model):
 @pytest.mark.parametrize(("model", "reason"), THROUGH_TORCH)
 def test_anything_else_runs_through_torch(model, reason):
     route = Backend().route(library.new_model(seed=0, **model))
-    assert (route.evaluator, reason in route.reason) == ("torch", True)
+    assert route.evaluator == "torch"
+    assert reason in route.reason
 
 
 def test_a_run_says_which_path_it_took_and_why(rlgames):
     shutil.copy(__file__, "mine.py")
     run = ("train", *TINY, "games=20")
-    assert "Evaluator: fused" in rlgames(*run, "model.encoding=mine.py:counts").out
+    assert "Evaluator: fused" in succeeds(rlgames(*run, "model.encoding=mine.py:counts"))
     why = "the encoding is not a sum over the board's slots"
-    assert f"runs through torch, since {why}" in rlgames(*run, "model.encoding=mine.py:with_prime", "out=run").out
+    assert f"runs through torch, since {why}" in succeeds(rlgames(*run, "model.encoding=mine.py:with_prime", "out=run"))
     assert (result_of("run")["evaluator"], result_of("run")["evaluator_reason"]) == ("torch", why)
     match = ("evaluate", "player.checkpoint=run", "trust=mine.py:with_prime", "games=2")
-    assert f"run runs through torch, since {why}" in rlgames(*match).out
+    assert f"run runs through torch, since {why}" in succeeds(rlgames(*match))
     assert why in rlgames(*match, "evaluator=fused").err
 
 

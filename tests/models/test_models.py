@@ -30,7 +30,16 @@ from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.settings import OptimSettings
 from tests import naive
 from tests.models.test_certainties import only_possible
-from tests.support import afterstates, equity, flipped, played_positions, points_of, position, rows
+from tests.support import (
+    afterstates,
+    equity,
+    flipped,
+    played_positions,
+    points_of,
+    position,
+    refused,
+    rows,
+)
 
 BACKENDS = [
     pytest.param(Backend("cpu", "fused"), id="fused"),
@@ -245,8 +254,7 @@ def rewrite(path, scale=1.0, **metadata):
 )
 def test_a_bad_checkpoint_is_refused_with_its_cause(rlgames, saved, spoil, cause):
     spoil(saved)
-    status, _, message = rlgames("evaluate", f"player.checkpoint={saved}")
-    assert status == 2
+    message = refused(rlgames("evaluate", f"player.checkpoint={saved}"))
     assert cause in message
     assert saved.name in message
     assert not Path("runs").exists()

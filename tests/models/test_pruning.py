@@ -23,11 +23,14 @@ from tests.support import (
     TINY,
     afterstates,
     equity,
-    fail_write,
+    fails,
     flipped,
+    full_disk,
     opened,
     played_positions,
     self_play,
+    succeeds,
+    train,
     turn_of,
     weights_in,
 )
@@ -126,9 +129,9 @@ def test_players_prune_only_when_asked_and_able(kind, share):
     assert leaves("novice", True) == leaves("novice", False)
 
 
-def test_a_pruner_learns_to_follow_its_network(rlgames):
+def test_a_pruner_learns_to_follow_its_network():
     words = ("model.hidden=[16]", "model.pruner=32", "optim.batch_size=256", "td.games_per_round=20", "games=600")
-    assert rlgames("train", *words, "eval.opponents=[]", "device=cpu", "out=run").status == 0
+    train(*words, "eval.opponents=[]", "device=cpu", "out=run")
     network = load_network("run")
     learnt, _ = lost_by_pruning(network, Pruning(1, 0.0), 20)
     network.pruner = ValueNetwork(network.settings).pruner
@@ -138,18 +141,18 @@ def test_a_pruner_learns_to_follow_its_network(rlgames):
 def test_the_champions_recipe_gives_the_same_weights_on_any_threads(rlgames):
     for threads in (1, 2):
         words = ("experiment=champion", *TINY, "td.games_per_round=15", "games=45", f"threads={threads}")
-        assert rlgames("train", *words, f"out={threads}").status == 0
+        succeeds(rlgames("train", *words, f"out={threads}"))
     assert weights_in("1") == weights_in("2")
     assert "pruner.layers.0.weight" in weights_in("1")
 
 
 @pytest.mark.slow
-def test_the_champions_recipe_resumes_exactly(rlgames, monkeypatch):
-    words = ("train", "experiment=champion", *TINY, "games=100", "checkpoint_every=20")
-    assert rlgames(*words, "out=whole").status == 0
-    fail_write(monkeypatch, 9)
-    assert rlgames(*words, "out=broken").status == 1
-    assert rlgames("train", "resume=broken").status == 0
+def test_the_champions_recipe_resumes_exactly(rlgames):
+    words = ("train", "experiment=champion", *TINY, "games=80", "checkpoint_every=20")
+    succeeds(rlgames(*words, "out=whole"))
+    with full_disk("state.safetensors", games=60):
+        fails(rlgames(*words, "out=broken"))
+    succeeds(rlgames("train", "resume=broken"))
     assert weights_in("broken") == weights_in("whole")
 
 
@@ -166,8 +169,7 @@ def test_the_champions_recipe_resumes_exactly(rlgames, monkeypatch):
     ],
 )
 def test_a_command_says_when_it_cannot_prune(rlgames, words, notice):
-    status, shown, _ = rlgames(*words, "games=2", "out=run")
-    assert status == 0
+    shown = succeeds(rlgames(*words, "games=2", "out=run"))
     assert notice in shown if notice else "pruner" not in shown
 
 

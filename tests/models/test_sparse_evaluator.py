@@ -97,7 +97,8 @@ def test_a_broken_network_is_noticed():
 )
 def test_other_models_run_through_torch_and_say_why(model, reason):
     route = Backend().route(library.new_model(game="connect_four", **model))
-    assert (route.evaluator, reason in route.reason) == ("torch", True)
+    assert route.evaluator == "torch"
+    assert reason in route.reason
 
 
 @slow

@@ -1,7 +1,5 @@
 import signal
 import socket
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -14,13 +12,26 @@ from rlgames.errors import RunError
 from rlgames.games.backgammon import GAME
 from rlgames.players import Gnubg
 from rlgames.players.gnubg_process import find_gnubg
-from tests.support import DATA, opened, played_positions, result_of, turn_of
+from tests.processes import Process, wait_until
+from tests.support import (
+    DATA,
+    fails,
+    opened,
+    played_positions,
+    result_of,
+    succeeds,
+    turn_of,
+)
 
 pytestmark = pytest.mark.gnubg
 
 
 def engines(parent=None):
     return [child for child in psutil.Process(parent).children(recursive=True) if child.name() == "gnubg"]
+
+
+def is_connected(engine):
+    return any(connection.raddr for connection in engine.net_connections())
 
 
 def leftovers():
@@ -55,7 +66,7 @@ def await_end(process):
 
 @pytest.mark.slow
 def test_it_plays_whole_games_and_is_charged_its_time(rlgames):
-    assert rlgames("evaluate", "player=gnubg", "games=600", "out=run").status == 0
+    succeeds(rlgames("evaluate", "player=gnubg", "games=600", "out=run"))
     result = result_of("run")
     assert 0.45 < result["ppg"]["mean"] < 0.8
     assert result["cpu_seconds"]["player"] > 10 * result["cpu_seconds"]["opponent"]
@@ -66,7 +77,7 @@ def test_it_plays_whole_games_and_is_charged_its_time(rlgames):
 def test_it_looks_as_deep_as_it_is_told(rlgames):
     for plies in (0, 2):
         words = ("player=gnubg", f"player.plies={plies}", f"positions={DATA / 'move_quality.jsonl'}", f"out={plies}")
-        assert rlgames("grade", *words).status == 0
+        succeeds(rlgames("grade", *words))
     assert result_of("2")["mean_loss"]["mean"] < 0.0003 < result_of("0")["mean_loss"]["mean"] < 0.005
 
 
@@ -89,15 +100,15 @@ def test_death_or_a_hang_is_an_error(number, cause):
 def test_a_program_that_fails_to_start_is_an_error(rlgames):
     Path("broken").write_text("#!/bin/sh\nexit 3\n")
     Path("broken").chmod(0o755)
-    status, _, message = rlgames("evaluate", "player=gnubg", "player.program=./broken", "games=2")
-    assert (status, "GNU Backgammon died" in message) == (1, True)
+    assert "GNU Backgammon died" in fails(rlgames("evaluate", "player=gnubg", "player.program=./broken", "games=2"))
 
 
 def test_a_program_that_never_listens_is_an_error(rlgames):
     Path("mute").write_text("#!/bin/sh\nsleep 600 &\necho $! > child\nwait\n")
     Path("mute").chmod(0o755)
-    status, _, message = rlgames("evaluate", "player=gnubg", "player.program=./mute", "player.timeout=2", "games=2")
-    assert (status, "opened a port" in message) == (1, True)
+    assert "opened a port" in fails(
+        rlgames("evaluate", "player=gnubg", "player.program=./mute", "player.timeout=2", "games=2")
+    )
     with suppress(psutil.NoSuchProcess):
         await_end(psutil.Process(int(Path("child").read_text())))
 
@@ -140,9 +151,9 @@ def test_behind_a_wrapper_it_is_charged_its_time_and_ended(kind):
 @pytest.mark.parametrize("kind", WRAPPERS)
 def test_it_does_not_outlive_a_killed_parent(kind):
     words = ("evaluate", "player=gnubg", "player.plies=2", f"player.program={wrapper(kind)}", "threads=1")
-    with subprocess.Popen([sys.executable, "-m", "rlgames", *words]) as process:
-        while not (found := engines(process.pid)) or not any(each.raddr for each in found[0].net_connections()):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.kill()
-    await_end(found[0])
+    with Process(*words) as process:
+        wait_until(lambda: any(map(is_connected, engines(process.pid))), [process])
+        (engine,) = engines(process.pid)
+        process.send_signal(signal.SIGKILL)
+        process.wait()
+    await_end(engine)

@@ -20,7 +20,14 @@ from rlgames.search.cube.janowski import no_double_worths
 from rlgames.search.cube.match_equities import match_equities
 from rlgames.search.graph import graph
 from rlgames.search.tables import cube_table_of
-from tests.support import RULES, played_positions, position, rows, turn_of
+from tests.support import (
+    RULES,
+    played_positions,
+    position,
+    refused,
+    rows,
+    turn_of,
+)
 
 TABLE = match_equities(None)
 COMPUTED = match_equities("computed")
@@ -172,9 +179,7 @@ def table_text(before, after):
 )
 def test_a_table_that_cannot_serve_is_refused(rlgames, text, cause):
     Path("table.xml").write_text(text)
-    status, _, error = rlgames("evaluate", "match_length=3", "matches=2", "match_equities=table.xml")
-    assert status == 2
-    assert cause in error
+    assert cause in refused(rlgames("evaluate", "match_length=3", "matches=2", "match_equities=table.xml"))
     assert not Path("runs").exists()
 
 

@@ -21,7 +21,14 @@ from rlgames.search.mcts import Tree, Uct
 from rlgames.search.mcts_kernels import node_finder
 from rlgames.search.tree import LOSS, UNPROVEN
 from tests import naive
-from tests.support import opened, position, result_of, rows, turn_of
+from tests.support import (
+    opened,
+    position,
+    result_of,
+    rows,
+    succeeds,
+    turn_of,
+)
 from tests.toy_games import COUNTDOWN, COUNTDOWN_WITH_COIN, NIM, PATIENCE, WALK, opened_on
 
 FOUR, THREE = connect_four.GAME, tic_tac_toe.GAME
@@ -222,9 +229,10 @@ def test_of_two_ways_to_one_position_the_tree_keeps_the_proven_one():
 
 
 def test_analyze_shows_how_soon_a_proven_move_ends_the_game(rlgames):
-    assert rlgames("analyze", "game=connect_four", "position=4455", "player=mcts", "out=run").status == 0
+    succeeds(rlgames("analyze", "game=connect_four", "position=4455", "player=mcts", "out=run"))
     best = result_of("run")["moves"][0]
-    assert (best["move"] in (3, 6), best["proven"], best["within_turns"]) == (True, "win", 3)
+    assert best["move"] in (3, 6)
+    assert (best["proven"], best["within_turns"]) == ("win", 3)
 
 
 @pytest.mark.slow

@@ -1,11 +1,17 @@
 import threading
 import tracemalloc
+from functools import cache
 
 import numpy as np
 import pytest
 
+import rlgames as library
+from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, roll_of
+from rlgames.games.batch import batch, sample_afterstates, successors
+from rlgames.games.contract import ONGOING
+from rlgames.games.reading import read_situation
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.models.evaluator import QUICK
@@ -17,7 +23,19 @@ from rlgames.search.lookahead import look_ahead
 from rlgames.search.luck import judge_rolls
 from rlgames.search.rollout import Rollouts, trial_events
 from tests import naive
-from tests.support import afterstates, equity, flipped, opened, played_positions, position, rows, turn_of, win_chance
+from tests.support import (
+    OWN_NIM,
+    afterstates,
+    equity,
+    flipped,
+    opened,
+    played_positions,
+    position,
+    rows,
+    turn_of,
+    untrained,
+    win_chance,
+)
 
 OPENING = turn_of(GAME.start, roll_of((3, 1)))
 LATE = position({6: 1, 4: 2, 2: 1}, {5: 2, 3: 1, 22: 1}).board
@@ -185,3 +203,42 @@ def test_outcomes_are_probabilities_even_when_luck_overshoots():
         outcomes = np.array([figures["outcomes"] for _, figures in ranking])
         assert outcomes.min() >= 0
         np.testing.assert_allclose(outcomes.sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("plies", [1, 2, 3])
+@pytest.mark.parametrize("name", ["connect_four", OWN_NIM], ids=["connect_four", "nim"])
+@pytest.mark.slow
+def test_without_dice_lookahead_is_minimax(name, plies):
+    game = load_game(name)
+    network, rules = library.load(untrained(game), game=game), batch(game)
+
+    @cache
+    def value(position, plies):
+        """For the player who moved into it."""
+        states = np.array([position])
+        if (result := rules.results(states)[0]) != ONGOING:
+            return result
+        if not plies:
+            return network.after_equity(rules.afterstates_of(states))[0]
+        return -max(value(tuple(after), plies - 1) for _, after in successors(game, states[0], 0))
+
+    for state in rules.positions_after(sample_afterstates(game))[5:60:11]:
+        ranking = opened(Lookahead("untrained", plies, 7), game).rank(turn_of(state))
+        expected = {move: value(tuple(after), plies) for move, after in successors(game, state, 0)}
+        assert {move: figures["equity"] for move, figures in ranking} == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.slow
+def test_minimax_takes_the_sooner_of_two_wins_and_the_later_of_two_losses():
+    game, player = load_game("tic_tac_toe"), Lookahead(untrained("tic_tac_toe"), 4, 9)
+    agent = opened(player, game)
+    assert agent.choose(turn_of(read_situation(game, "125").state))[0] == 9  # every move loses, and all others at once
+    ranking = agent.rank(turn_of(read_situation(game, "1259").state))
+    assert {move for move, _ in ranking[:2]} == {4, 7}  # which make two threats
+
+
+@pytest.mark.slow
+def test_without_dice_a_rollout_is_one_game():
+    ranking = opened(Rollout(untrained("connect_four")), "connect_four").rank(turn_of(load_game("connect_four").start))
+    assert [figures["trials"] for _, figures in ranking] == [1] * 5 + [0] * 2
+    assert not any("standard_error" in figures for _, figures in ranking)

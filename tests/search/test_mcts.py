@@ -16,7 +16,14 @@ from rlgames.parallel import Stopped, map_chunks
 from rlgames.players import Mcts, MonteCarlo
 from rlgames.search.mcts import Tree, Uct
 from rlgames.search.tree import NODE, SCRATCH_BYTES, UNPROVEN, select
-from tests.support import opened, position, result_of, rows, turn_of
+from tests.support import (
+    opened,
+    position,
+    result_of,
+    rows,
+    succeeds,
+    turn_of,
+)
 
 FOUR, THREE = connect_four.GAME, tic_tac_toe.GAME
 PROOFS = {"win": 1, "draw": 0, "loss": -1}
@@ -159,7 +166,7 @@ def test_all_live_trees_fit_the_memory_cap(name, player):
 
 
 def test_a_budget_in_seconds(rlgames):
-    assert rlgames("analyze", "game=connect_four", "player=mcts", "player.seconds=0.3", "out=run").status == 0
+    succeeds(rlgames("analyze", "game=connect_four", "player=mcts", "player.seconds=0.3", "out=run"))
     result = result_of("run")
     assert result["simulations"] == sum(move["visits"] for move in result["moves"]) > 0
     assert result["wall_seconds"] >= 0.3

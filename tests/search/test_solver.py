@@ -2,14 +2,14 @@
 
 import os
 import shutil
-import subprocess
-import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 
 import rlgames as library
 from experiments.small_games.exhaustive import lost_lines
@@ -25,7 +25,18 @@ from rlgames.players.loaded import LoadedPlayers
 from rlgames.search import solver, tables
 from rlgames.search.graph import NO_STATE, graph
 from rlgames.search.trained import FrozenNetwork
-from tests.support import ROOT, fail_write, opened, result_of, rows, turn_of
+from tests.processes import Process, all_succeed, wait_until
+from tests.support import (
+    ROOT,
+    fails,
+    full_disk,
+    opened,
+    refused,
+    result_of,
+    rows,
+    succeeds,
+    turn_of,
+)
 from tests.toy_games import WALK
 
 slow = pytest.mark.slow
@@ -112,15 +123,14 @@ def test_the_solution_is_the_same_on_any_number_of_threads(monkeypatch):
     assert all(map(np.array_equal, one, two))
 
 
-def test_solving_resumes_and_is_done_once(rlgames, cache, monkeypatch):
-    assert "Solving hypergammon_1: 601 positions" in rlgames(*ANALYZE).out
+def test_solving_resumes_and_is_done_once(rlgames, cache):
+    assert "Solving hypergammon_1: 601 positions" in succeeds(rlgames(*ANALYZE))
     whole = read_tensors(path := cache(), "table")[0]
-    assert "Solving" not in rlgames(*ANALYZE).out
+    assert "Solving" not in succeeds(rlgames(*ANALYZE))
     cache().unlink()
-    with monkeypatch.context() as patch:
-        fail_write(patch, 3)
-        assert rlgames(*ANALYZE).status == 1
-    assert "goes on after 2 sweeps" in rlgames(*ANALYZE).out
+    with full_disk("hypergammon_1.unfinished", sweeps=3):
+        fails(rlgames(*ANALYZE))
+    assert "goes on after 2 sweeps" in succeeds(rlgames(*ANALYZE))
     assert all(torch.equal(whole[name], tensor) for name, tensor in read_tensors(path, "table")[0].items())
     assert not path.with_suffix(".unfinished").exists()
 
@@ -151,35 +161,29 @@ def _of_another_game(path):
     ],
 )
 def test_a_spoilt_table_is_noticed_and_made_anew(rlgames, cache, spoil, cause):
-    assert rlgames(*ANALYZE, "out=before").status == 0
+    succeeds(rlgames(*ANALYZE, "out=before"))
     spoil(path := cache())
     path.with_suffix(".unfinished").write_text("nor is this of any use")
-    shown = rlgames(*ANALYZE, "out=after").out
-    assert (cause in shown, "It is made anew" in shown, "Solving starts again" in shown) == (True, True, True), shown
+    shown = succeeds(rlgames(*ANALYZE, "out=after"))
+    for text in (cause, "It is made anew", "Solving starts again"):
+        assert text in shown
     assert result_of("after")["moves"] == result_of("before")["moves"]
 
 
 def test_a_cache_that_cannot_be_written_names_the_variable(rlgames, cache):
     Path("cache").write_text("a file")
-    status, _, error = rlgames(*ANALYZE)
-    assert (status, "Set RLGAMES_CACHE_DIR" in error) == (2, True)
+    assert "Set RLGAMES_CACHE_DIR" in refused(rlgames(*ANALYZE))
 
 
 @slow
 def test_two_commands_at_once_solve_it_once(cache):
-    command = [
-        sys.executable,
-        "-m",
-        "rlgames",
-        "analyze",
-        "game=hypergammon_2",
-        "player=perfect",
-        "dice=31",
-        "threads=1",
-    ]
-    processes = [subprocess.Popen([*command, f"out={name}"], stdout=subprocess.PIPE, text=True) for name in "ab"]
-    shown = "".join(process.communicate()[0] for process in processes)
-    assert ([process.returncode for process in processes], shown.count("Solving hypergammon_2")) == ([0, 0], 1)
+    """Both wait for the lock, so that neither is done before the other has begun."""
+    with FileLock(cache().with_suffix(".lock")) as lock, ExitStack() as stack:
+        processes = [stack.enter_context(Process(*ANALYZE, f"out={name}", name=name)) for name in "ab"]
+        wait_until(lambda: all("Waiting for it" in process.out for process in processes), processes)
+        lock.release()
+        all_succeed(processes)
+    assert "".join(process.out for process in processes).count("Solving hypergammon_1") == 1
     assert result_of("a")["moves"] == result_of("b")["moves"]
 
 
@@ -192,19 +196,16 @@ def test_two_commands_at_once_solve_it_once(cache):
     ],
 )
 def test_a_game_that_is_not_solved_is_refused(rlgames, words, message):
-    status, _, error = rlgames("evaluate", *words)
-    assert (status, message in error) == (2, True), error
+    assert message in refused(rlgames("evaluate", *words))
 
 
 @slow
 def test_a_table_whose_winner_would_wait_for_ever_is_refused(rlgames):
     game, match = f"game={ROOT}/tests/waiting_game.py", ("player=perfect", "opponent=perfect", "games=20")
-    status, _, error = rlgames("evaluate", f"{game}:WAITS_FIRST", *match)
-    assert (status, "waiting for ever ties with winning" in error) == (1, True)
-    assert rlgames("evaluate", f"{game}:WAITS_LAST", *match, "out=run").status == 0
+    assert "waiting for ever ties with winning" in fails(rlgames("evaluate", f"{game}:WAITS_FIRST", *match))
+    succeeds(rlgames("evaluate", f"{game}:WAITS_LAST", *match, "out=run"))
     assert result_of("run")["cut_off"] == 0
-    status, _, error = rlgames("evaluate", f"{game}:NOT_COMPILED", *match)
-    assert (status, "cannot be compiled" in error) == (2, True)
+    assert "cannot be compiled" in refused(rlgames("evaluate", f"{game}:NOT_COMPILED", *match))
     with pytest.raises(InputError, match="must be a Numbering"):
         replace(WALK, numbering=(8, _walk_number, _walk_state))
 
@@ -212,9 +213,8 @@ def test_a_table_whose_winner_would_wait_for_ever_is_refused(rlgames):
 def test_a_file_called_perfect_is_never_passed_over(rlgames):
     library.save(library.new_model(game="hypergammon_1", seed=0), "perfect")
     match = ("evaluate", "game=hypergammon_1", "games=2")
-    status, _, error = rlgames(*match, "player.checkpoint=perfect")
-    assert (status, "ambiguous: write ./perfect" in error) == (2, True)
-    assert rlgames(*match, "player.checkpoint=./perfect", "opponent=perfect").status == 0
+    assert "ambiguous: write ./perfect" in refused(rlgames(*match, "player.checkpoint=perfect"))
+    succeeds(rlgames(*match, "player.checkpoint=./perfect", "opponent=perfect"))
 
 
 def test_the_progress_of_solving_never_goes_back():

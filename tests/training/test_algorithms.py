@@ -17,7 +17,17 @@ from rlgames.training.packing import pack, unpack
 from rlgames.training.preparation import prepare
 from rlgames.training.selfplay.games import Round
 from rlgames.training.state import RunState
-from tests.support import ROOT, curves_in, fail_write, result_of, weights_in
+from tests.support import (
+    ROOT,
+    curves_in,
+    fails,
+    full_disk,
+    refused,
+    result_of,
+    succeeds,
+    train,
+    weights_in,
+)
 
 LEAF, Q = "td_leaf.py:TdLeaf", "q_learning.py:QLearning"
 CODE = """import copy
@@ -82,9 +92,9 @@ class Table(rlgames.Algorithm):
 SMALL = ("games=100", "td.games_per_round=20", "checkpoint_every=20", "log_every=20", "eval.every=40", "eval.games=4")
 ALGORITHMS = {
     "returns": ("model.hidden=[8]",),
-    "one_roll": ("game=hypergammon", "td.target=one_roll", "model.hidden=[8]"),
+    "one_roll": ("game=hypergammon_1", "td.target=one_roll", "model.hidden=[8]"),
     "traces": ("experiment=td_gammon",),
-    "td_leaf": ("game=hypergammon", f"algorithm={LEAF}", "model.hidden=[8]"),
+    "td_leaf": ("game=hypergammon_1", f"algorithm={LEAF}", "model.hidden=[8]"),
     "q_learning": (f"algorithm={Q}", "options.width=8", "td.replay=2", "td.epsilon=0.1"),
     "own_target_and_loss": ("game=connect_four", "algorithm=mine.py:MonteCarlo"),
     "own_state": ("game=tic_tac_toe", "algorithm=mine.py:Stateful"),
@@ -105,24 +115,24 @@ def named(words, key):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("words", ALGORITHMS.values(), ids=list(ALGORITHMS))
-def test_an_algorithm_learns_saves_resumes_plays_and_is_reported(rlgames, monkeypatch, words):
+def test_an_algorithm_trains_saves_resumes_plays_and_is_reported(rlgames, words):
     run = ("train", *words, *SMALL, "eval.opponents=[random]", "threads=2")
     trust = [word.replace("algorithm", "trust") for word in named(words, "algorithm")]
-    assert rlgames(*run, "-m", "seed=0,1", "out=sweep").status == 0
+    succeeds(rlgames(*run, "-m", "seed=0,1", "out=sweep"))
     whole = Path("sweep/00_seed=0")
     assert weights_in(whole) != weights_in(min(whole.glob("checkpoints/*")))
     assert weights_in(whole) != weights_in("sweep/01_seed=1")
     assert [step for step, _ in curves_in(whole)["eval/random/ppg"]] == [0, 40, 80, 100]
 
-    fail_write(monkeypatch, 11)
-    assert rlgames(*run, "out=broken").status == 1
-    assert re.search("resumed at [1-9]", rlgames("train", "resume=broken", *trust).out)
+    with full_disk("broken/state.safetensors", games=80):
+        fails(rlgames(*run, "out=broken"))
+    assert "resumed at 60 games" in succeeds(rlgames("train", "resume=broken", *trust))
     assert weights_in("broken") == weights_in(whole)
 
     match = ("evaluate", *named(words, "game"), f"player.checkpoint={whole}", "opponent=random", "games=4")
-    assert rlgames(*match, *trust).status == 0
+    succeeds(rlgames(*match, *trust))
     assert api.report(api.ReportSettings(folders=["sweep"]), quiet=True).table["seeds"].tolist() == [2]
-    assert rlgames(*[word for word in run if word != SMALL[0]], "minutes=0.002", "out=timed").status == 0
+    succeeds(rlgames(*[word for word in run if word != SMALL[0]], "minutes=0.002", "out=timed"))
     assert result_of("timed")["finished"]
 
 
@@ -144,9 +154,8 @@ def test_collecting_does_not_depend_on_how_the_games_are_shared_out(rlgames, nam
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("algorithm", "figure"), [(LEAF, "td_error"), (Q, "mean_q")])
-def test_the_examples_learn_tic_tac_toe_and_log_their_own_figures(rlgames, algorithm, figure):
-    words = ("game=tic_tac_toe", f"algorithm={algorithm}", "games=12000", "eval.opponents=[random]", "out=run")
-    assert rlgames("train", *words).status == 0
+def test_the_examples_learn_tic_tac_toe_and_log_their_own_figures(algorithm, figure):
+    train("game=tic_tac_toe", f"algorithm={algorithm}", "games=12000", "eval.opponents=[random]", "out=run")
     assert result_of("run")["evaluations"]["random"]["ppg"]["low"] > 0.75
     assert len(curves_in("run")[f"train/{figure}"]) > 20
 
@@ -164,12 +173,12 @@ def test_the_examples_are_short_and_use_only_public_names(name):
 @pytest.mark.slow
 def test_a_network_without_outcomes_plays_only_under_trust_and_only_alone(rlgames):
     game = "game=tic_tac_toe"
-    assert rlgames("train", game, f"algorithm={Q}", *SMALL, "options.width=5", "out=q").status == 0
+    train(game, f"algorithm={Q}", *SMALL, "options.width=5", "out=q")
     match = ("evaluate", game, "player.checkpoint=q", "games=4")
-    assert "runs only if you name it" in rlgames(*match).err
-    assert "only chooses moves" in rlgames(*match, "player=lookahead", f"trust={Q}").err
-    assert rlgames("train", game, f"algorithm={Q}", *SMALL, "options.width=5", "init=q").status == 0
-    assert "does not have the network of" in rlgames("train", game, f"algorithm={Q}", "init=q").err
+    assert "runs only if you name it" in refused(rlgames(*match))
+    assert "only chooses moves" in refused(rlgames(*match, "player=lookahead", f"trust={Q}"))
+    train(game, f"algorithm={Q}", *SMALL, "options.width=5", "init=q")
+    assert "does not have the network of" in refused(rlgames("train", game, f"algorithm={Q}", "init=q"))
     assert library.self_play(library.load("q", trust=Q), 3).done.sum() == 3
     Path("q_learning.py").write_text(Path("q_learning.py").read_text().replace("best(module(", "best(-module("))
     assert "has been edited" in rlgames(*match, f"trust={Q}").err
@@ -202,7 +211,8 @@ def test_a_mistake_shows_the_users_line_before_any_work(rlgames, before, after, 
     status, _, message = rlgames("train", "game=tic_tac_toe", "algorithm=mine.py:MonteCarlo", "out=run")
     assert status
     assert cause.replace("PATH", str(Path("mine.py").resolve())) in message
-    assert (message.count("\n"), Path("run").exists()) == (1, False)
+    assert message.count("\n") == 1, message
+    assert not Path("run").exists()
 
 
 def test_the_line_is_shown_also_in_an_installed_package(rlgames, monkeypatch):
@@ -219,4 +229,12 @@ def test_the_line_is_shown_also_in_an_installed_package(rlgames, monkeypatch):
 def test_a_tensor_that_came_after_the_start_goes_back_to_the_device():
     packed = pack({"there": torch.ones(2, device="meta"), "here": torch.ones(2)}, tensors := {})
     restored = unpack(packed, {name: torch.ones(2) for name in tensors}, {}, torch.nn.Linear(1, 1, device="meta"))
-    assert (restored["there"].is_meta, restored["here"].is_cpu) == (True, True)
+    assert restored["there"].is_meta
+    assert restored["here"].is_cpu
+
+
+@pytest.mark.slow
+def test_an_algorithm_with_no_value_network_learns_connect_four_with_its_defaults():
+    result = train("game=connect_four", f"algorithm={Q}", "games=1500", "eval.opponents=[random]", "out=run")
+    first, *_, last = result_of(result.folder)["matches"]
+    assert last["ppg"]["low"] > max(first["ppg"]["high"], 0.5)

@@ -15,7 +15,18 @@ from rlgames.training.algorithm_runner import new_network
 from rlgames.training.monitoring import periodic
 from rlgames.training.monitoring.collapse import trial_games
 from rlgames.training.settings import TrainSettings
-from tests.support import TINY, fail_write, games_of, opened, result_of, self_play, turn_of, weights_in
+from tests.support import (
+    TINY,
+    fails,
+    full_disk,
+    games_of,
+    opened,
+    result_of,
+    self_play,
+    succeeds,
+    turn_of,
+    weights_in,
+)
 
 
 @pytest.fixture
@@ -28,9 +39,9 @@ def limit(monkeypatch):
 
 def test_an_untrained_network_whose_games_never_end_is_cut_off_and_told(rlgames):
     words = ("model.hidden=[80]", "model.activation=sigmoid", "seed=45", "games=20", "eval.opponents=[]")
-    status, shown, _ = rlgames("train", *words, "out=run")
+    shown = succeeds(rlgames("train", *words, "out=run"))
     cut_off = result_of("run")["cut_off"]
-    assert (status, cut_off > 10) == (0, True)
+    assert cut_off > 10
     assert f"{cut_off} games of self-play reached the limit of 2,000 turns" in shown
 
 
@@ -65,12 +76,13 @@ def test_a_game_that_is_cut_off_ends_on_the_value_of_the_network(limit, evaluato
 
 @pytest.mark.slow
 @pytest.mark.parametrize("words", [(), ("experiment=td_gammon",)])
-def test_a_run_counts_each_game_that_was_cut_off_once(rlgames, monkeypatch, limit, words):
+def test_a_run_counts_each_game_that_was_cut_off_once(rlgames, limit, words):
     limit(9)
     run = ("train", *words, *TINY, "games=100", "checkpoint_every=20")
-    assert rlgames(*run, "out=whole").status == 0
-    fail_write(monkeypatch, 9)
-    assert (rlgames(*run, "out=broken").status, rlgames("train", "resume=broken").status) == (1, 0)
+    succeeds(rlgames(*run, "out=whole"))
+    with full_disk("state.safetensors", games=60):
+        fails(rlgames(*run, "out=broken"))
+    succeeds(rlgames("train", "resume=broken"))
     assert result_of("whole")["cut_off"] == result_of("broken")["cut_off"] == 100
     assert weights_in("whole") == weights_in("broken")
 

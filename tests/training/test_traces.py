@@ -1,4 +1,4 @@
-"""Self-play's games, eligibility traces and one-roll targets."""
+"""Online TD(λ) with eligibility traces, and the compiled games that it rests on."""
 
 from copy import deepcopy
 
@@ -13,17 +13,16 @@ from rlgames.models.evaluator import CAREFUL, Evaluator, NotFiniteError
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.training.algorithms.traces import learn_online
-from tests import naive
 from tests.support import (
     TINY,
     curves_in,
-    equity,
     fails,
     full_disk,
     games_of,
     limits_of,
-    points_of,
+    refused,
     self_play,
+    succeeds,
     weights_in,
 )
 
@@ -96,7 +95,7 @@ def test_online_updates_take_effect_within_a_game():
 
 
 def test_td_gammon_learns(rlgames):
-    assert rlgames(*CLASSIC, "games=4000", "td.games_per_round=100", "eval.games=400", "out=run").status == 0
+    succeeds(rlgames(*CLASSIC, "games=4000", "td.games_per_round=100", "eval.games=400", "out=run"))
     first, last = curves_in("run")["eval/pubeval/win_rate"]
     assert first[1] < 0.15 < 0.25 < last[1]
 
@@ -104,46 +103,15 @@ def test_td_gammon_learns(rlgames):
 @pytest.mark.slow
 @pytest.mark.parametrize("words", [CLASSIC, ("train", *TINY, "td.target=one_roll")])
 def test_each_kind_of_target_resumes_exactly(rlgames, words):
-    words = (*words, "games=100", "checkpoint_every=20")
-    assert rlgames(*words, "out=whole").status == 0
+    words = (*words, "games=80", "checkpoint_every=20")
+    succeeds(rlgames(*words, "out=whole"))
     with full_disk("state.safetensors", games=60):
         fails(rlgames(*words, "out=broken"))
-    assert rlgames("train", "resume=broken").status == rlgames(*words, "td.target=returns", "out=returns").status == 0
+    succeeds(rlgames("train", "resume=broken"))
+    succeeds(rlgames(*words, "td.target=returns", "out=returns"))
     assert weights_in("broken") == weights_in("whole") != weights_in("returns")
 
 
 @pytest.mark.parametrize("word", ["optim.name=adam", "model.hidden=[8,8]", "optim.weight_decay=0.1", "evaluator=torch"])
 def test_traces_refuse_what_they_would_not_follow(rlgames, word):
-    status, _, message = rlgames(*CLASSIC, word)
-    assert (status, "td.target: traces" in message) == (2, True)
-
-
-def test_one_roll_targets_are_the_mean_over_all_rolls():
-    evaluator = Backend().freeze(load_network("novice"))
-    samples = self_play(evaluator, 3, range(1), None)
-    assert not points_of(samples.after).any()
-    np.testing.assert_allclose(
-        samples.targets, [naive.look_ahead(evaluator, board, 1) for board in samples.after], atol=1e-5
-    )
-
-
-def test_returns_without_luck_are_one_roll_targets_at_lambda_zero():
-    evaluator = Backend().freeze(load_network("novice"))
-    exact, free = self_play(evaluator, 3, range(12), None), self_play(evaluator, 3, range(12), 0.0, luck=True)
-    assert len(exact.after) > 512  # which takes several blocks
-    np.testing.assert_allclose(free.targets, exact.targets, atol=1e-5)
-
-
-def test_subtracting_luck_with_a_pruner_keeps_the_mean_and_removes_most_noise():
-    evaluator = Backend().freeze(load_network("best"))
-    exact, raw, free = (
-        equity(self_play(evaluator, 3, range(40), *target).targets) for target in ((None,), (0.0,), (0.0, True))
-    )
-    assert 0 < (free - exact).std() < (raw - exact).std() / 5
-    assert abs((free - exact).mean()) < 3 * (free - exact).std() / len(exact) ** 0.5
-
-
-@pytest.mark.parametrize("words", [(*CLASSIC, "td.luck=true"), ("train", "td.target=one_roll", "td.luck=true")])
-def test_only_returns_have_luck_to_subtract(rlgames, words):
-    status, _, message = rlgames(*words)
-    assert (status, "td.luck: is for td.target=returns" in message) == (2, True)
+    assert "td.target: traces" in refused(rlgames(*CLASSIC, word))

@@ -1,7 +1,5 @@
 """One run across processes."""
 
-import json
-import pickle
 import signal
 import time
 from pathlib import Path
@@ -11,23 +9,37 @@ import psutil
 import pytest
 import torch
 
+from rlgames import api
 from rlgames.cli.ranks import named_code
 from rlgames.errors import InputError, RunError
 from rlgames.games.backgammon import GAME
 from rlgames.launch import Launch, current_launch
 from rlgames.models.checkpoint import load_network
-from rlgames.models.evaluator import NotFiniteError
 from rlgames.training.distributed.follower import follow, settings_of
 from rlgames.training.distributed.link import Link
-from rlgames.training.distributed.messages import MOST_BLOCK_BYTES, MOST_TEXT_BYTES, Message, decode, encode
 from rlgames.training.distributed.protocol import Prepare, require_possible
 from rlgames.training.selfplay.slots import Slots
-from tests.ranks import ranks, said, statuses, torchrun, wait_for_saves
-from tests.support import ROOT, TINY, curves_in, result_of, weights_in
+from tests.processes import all_succeed
+from tests.ranks import ranks, torchrun, wait_for_saves
+from tests.support import (
+    ROOT,
+    TINY,
+    curves_in,
+    result_of,
+    succeeds,
+    train,
+    weights_in,
+)
 
 SMALL = (*TINY, "threads=1", "games=120")
-LONG = (*TINY, "threads=1", "games=3000", "checkpoint_every=100", "eval.opponents=[]")
+LONG = (*TINY, "threads=1", "games=2000", "checkpoint_every=100", "eval.opponents=[]")
 Q_LEARNING = (f"algorithm={ROOT}/examples/q_learning.py:QLearning", "game=tic_tac_toe", "eval.opponents=[random]")
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The weights of the long run, on one process and with no stop."""
+    return weights_in(train(*LONG, f"out={tmp_path_factory.mktemp('whole')}").folder)
 
 
 @pytest.mark.slow
@@ -40,23 +52,24 @@ Q_LEARNING = (f"algorithm={ROOT}/examples/q_learning.py:QLearning", "game=tic_ta
     ],
     ids=["luck", "one_roll", "own"],
 )
-def test_ranks_learn_what_one_process_does_and_only_the_first_writes_or_prints(rlgames, words):
-    assert rlgames("train", *SMALL, *words, "out=alone").status == 0
+def test_ranks_learn_what_one_process_does_and_only_the_first_writes_or_prints(words):
+    train(*SMALL, *words, "out=alone")
     with ranks(2, *SMALL, *words, "out=shared") as processes:
-        assert statuses(processes) == [0, 0], said("rank0") + said("rank1")
+        all_succeed(processes)
     assert weights_in("shared") == weights_in("alone")
     assert (result_of("shared")["games"], result_of("shared")["ranks"]) == (result_of("alone")["games"], 2)
-    assert "Ranks: 2." in said("rank0")[0]
-    assert (said("rank1"), list(Path("rank1").iterdir())) == (("", ""), [])
+    assert "Ranks: 2." in processes[0].out
+    assert processes[1].out == processes[1].err == ""
+    assert not list(Path("rank1").iterdir())
 
 
 @pytest.mark.slow
-def test_three_ranks_that_share_each_batch_take_the_steps_of_one(rlgames):
+def test_three_ranks_that_share_each_batch_take_the_steps_of_one():
     words = (*SMALL, "games=20", "optim.name=sgd", "optim.batch_size=500", "model.pruner=0")
-    assert rlgames("train", *words, "out=alone").status == 0
+    train(*words, "out=alone")
     with ranks(3, *words, "share_learning=true", "out=shared") as processes:
-        assert statuses(processes) == [0, 0, 0], said("rank0")
-    assert "and the learner's work" in said("rank0")[0]
+        all_succeed(processes)
+    assert "and the learner's work" in processes[0].out
     networks = map(load_network, ("alone/checkpoints/games-00000000000.safetensors", "alone", "shared"))
     for first, alone, shared in zip(*(network.parameters() for network in networks), strict=True):
         assert (first - alone).abs().max() > 1e-4
@@ -69,8 +82,8 @@ def test_three_ranks_that_share_each_batch_take_the_steps_of_one(rlgames):
 def test_ranks_share_the_slots_of_a_device_and_play_each_game_once():
     Path("short.py").write_text(SHORT_GAMES)
     words = (*SMALL, "evaluator=torch", "td.games_at_once=31", "model.pruner=8", "eval.opponents=[]", "out=run")
-    with ranks(2, *words, "share_learning=true", program=(Path("short.py").resolve(), "train")) as processes:
-        assert statuses(processes) == [0, 0], said("rank0") + said("rank1")
+    with ranks(2, *words, "share_learning=true", script="short.py") as processes:
+        all_succeed(processes)
     assert [result_of("run")[key] for key in ("self_play", "games", "cut_off")] == ["device", 120, 120]
 
 
@@ -85,25 +98,37 @@ sys.exit(main())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("victim", "number"), [(1, signal.SIGKILL), (0, signal.SIGKILL), (1, signal.SIGSTOP)])
-def test_the_others_end_when_a_rank_is_killed_or_silent_and_the_run_resumes_alone(rlgames, victim, number):
-    with ranks(2, *LONG, "out=run") as processes:
+@pytest.mark.parametrize(("victim", "name"), [(1, "SIGKILL"), (0, "SIGKILL"), (1, "SIGSTOP")])
+def test_the_others_end_when_a_rank_is_killed_or_silent_and_the_run_resumes_alone(whole, victim, name):
+    Path("impatient.py").write_text(IMPATIENT)
+    with ranks(2, *LONG, "out=run", script="impatient.py" if name == "SIGSTOP" else None) as processes:
         wait_for_saves(processes)
-        processes[victim].send_signal(number)
-        assert statuses([processes[1 - victim]], 60) == [1]
-    message = said(f"rank{1 - victim}")[1]
+        processes[victim].send_signal(signal.Signals[name])
+        assert processes[1 - victim].wait(60) == 1
+    message = processes[1 - victim].err
     assert message.splitlines()[-1].startswith(f"rlgames: error: rank {1 - victim} has "), message
     assert "Traceback" not in message
-    assert (rlgames("train", "resume=run").status, rlgames("train", *LONG, "out=whole").status) == (0, 0)
-    assert weights_in("run") == weights_in("whole")
+    api.resume("run", quiet=True)
+    assert weights_in("run") == whole
+
+
+IMPATIENT = """
+import sys
+from rlgames.cli.main import main
+from rlgames.training.distributed import rendezvous
+
+rendezvous.SILENT_SECONDS = 5
+sys.exit(main())
+"""
 
 
 @pytest.mark.slow
 def test_an_unforeseen_error_on_a_follower_is_shown_and_ends_the_leader():
     Path("failing.py").write_text(FAILING)
-    with ranks(2, *LONG, "out=run", program=(Path("failing.py").resolve(), "train")) as processes:
-        assert statuses(processes) == [1, 1]
-    assert ("has lost another rank" in said("rank0")[1], "a kernel failed" in said("rank1")[1]) == (True, True)
+    with ranks(2, *LONG, "out=run", script="failing.py") as processes:
+        assert [process.wait() for process in processes] == [1, 1]
+    assert "has lost another rank" in processes[0].err
+    assert "a kernel failed" in processes[1].err
 
 
 FAILING = """
@@ -123,22 +148,21 @@ sys.exit(main())
 def test_a_restarted_sweep_goes_on_in_its_folder(rlgames, monkeypatch):
     Path("launch/attempt/0").mkdir(parents=True)
     monkeypatch.setenv("TORCHELASTIC_ERROR_FILE", "launch/attempt/0/error.json")
-    assert rlgames("train", "-m", "seed=0", *SMALL).status == 0
+    succeeds(rlgames("train", "-m", "seed=0", *SMALL))
     monkeypatch.setattr("os.getpid", lambda: 0)
-    assert "Skipping" in rlgames("train", "-m", "seed=0", *SMALL).out
+    assert "Skipping" in succeeds(rlgames("train", "-m", "seed=0", *SMALL))
     assert len(list(Path("runs/train").iterdir())) == 1
 
 
 @pytest.mark.slow
-def test_torchrun_restarts_a_run_in_its_folder(rlgames):
-    with torchrun(2, *LONG, restarts=1) as processes:
-        wait_for_saves(processes)
-        psutil.Process(processes[0].pid).children()[1].kill()
-        assert statuses(processes) == [0], said("torchrun")
+def test_torchrun_restarts_a_run_in_its_folder(whole):
+    with torchrun(2, *LONG, restarts=1) as launcher:
+        wait_for_saves([launcher])
+        psutil.Process(launcher.pid).children()[1].kill()
+        all_succeed([launcher])
     (folder,) = Path("runs/train").iterdir()
-    assert "resumed at" in said("torchrun")[0]
-    assert rlgames("train", *LONG, "out=whole").status == 0
-    assert weights_in(folder) == weights_in("whole")
+    assert "resumed at" in launcher.out
+    assert weights_in(folder) == whole
 
 
 @pytest.mark.slow
@@ -149,14 +173,17 @@ def test_ctrl_c_saves_once_and_the_run_resumes_with_more_ranks(receivers):
         time.sleep(0.2)
         for rank in receivers:
             processes[rank].send_signal(signal.SIGINT)
-        assert statuses(processes)[0] == 130
+        assert processes[0].wait() == 130
+        processes[1].wait()
     stopped = result_of("run")
-    assert (stopped["finished"], said("rank0")[0].count("Stopped after"), said("rank1")[0]) == (False, 1, "")
+    assert not stopped["finished"]
+    assert processes[0].out.count("Stopped after") == 1
+    assert processes[1].out == ""
     assert stopped["checkpoint"].endswith(f"{stopped['games']:011}.safetensors")
     if len(receivers) == 2:
         with ranks(3, "resume=run") as processes:
-            assert statuses(processes) == [0, 0, 0], said("rank0")
-        assert [result_of("run")[key] for key in ("finished", "games", "ranks")] == [True, 3000, 3]
+            all_succeed(processes)
+        assert [result_of("run")[key] for key in ("finished", "games", "ranks")] == [True, 2000, 3]
 
 
 @pytest.mark.slow
@@ -171,16 +198,19 @@ def test_ctrl_c_saves_once_and_the_run_resumes_with_more_ranks(receivers):
 def test_a_refusal_is_said_once_and_ends_every_rank(words, cause):
     Path("starts.txt").write_text("4HPwATDgc/ABMA\n")
     with ranks(2, *words, "out=run") as processes:
-        assert statuses(processes)[0] == 2
-    assert (cause in said("rank0")[1], said("rank1"), Path("run").exists()) == (True, ("", ""), False), said("rank0")
+        assert processes[0].wait() == 2
+        processes[1].wait()
+    assert cause in processes[0].err
+    assert processes[1].out == processes[1].err == ""
+    assert not Path("run").exists()
 
 
 @pytest.mark.slow
 def test_a_program_shares_its_runs_with_across_ranks():
     Path("two_runs.py").write_text(TWO_RUNS)
-    with ranks(2, program=(Path("two_runs.py").resolve(),)) as processes:
-        assert statuses(processes) == [0, 0], said("rank0")
-    assert (said("rank0")[0], said("rank1")[0]) == ("[2, 2]\n", "None\n")
+    with ranks(2, script="two_runs.py") as processes:
+        all_succeed(processes)
+    assert [process.out for process in processes] == ["[2, 2]\n", "None\n"]
 
 
 TWO_RUNS = """
@@ -202,56 +232,6 @@ def refuse(*_, **__):
 torch.distributed.distributed_c10d._tensor_to_object = refuse
 print(api.across_ranks(work, trust=[Mine]))
 """
-
-
-def test_a_message_keeps_tensors_of_every_shape_and_type():
-    tensors = [torch.tensor(2.5), torch.zeros(0, 6), torch.tensor([True, False, True]), torch.arange(6).view(2, 3).T]
-    tensors += [torch.ones(3, dtype=torch.bfloat16), torch.arange(9.0)[::2], torch.arange(2)[::2]]
-    arrived = decode(encode({"tensors": tensors, "array": np.arange(3), "numbers": range(4)}, "cpu"))
-    torch.testing.assert_close(arrived["tensors"], tensors)
-    assert (arrived["array"].tolist(), arrived["numbers"]) == ([0, 1, 2], range(4))
-
-
-def test_a_message_keeps_the_kind_of_an_error():
-    for error in (InputError("a"), RunError("b"), NotFiniteError("c")):
-        assert repr(decode(encode(error, "cpu"))) == repr(error)
-
-
-class Touch:
-    def __reduce__(self):
-        return Path.touch, (Path("touched"),)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        pickle.dumps(Touch()),
-        b"[" * 100_000,
-        *(
-            json.dumps(described).encode()
-            for described in (
-                [],
-                ["pathlib.Path", "touched"],
-                ["Ready", 1],
-                ["tensor", "torch.load", True],
-                ["tensor", "torch.float32", True, 2**40],
-                ["tensor", "torch.float32", True, "many", 2**40],
-                ["list", *[["tensor", "torch.uint8", True, 8]] * 2],
-            )
-        ),
-    ],
-    ids=lambda text: repr(text[:40]),
-)
-def test_a_message_that_is_not_ours_runs_nothing_and_is_refused(text):
-    with pytest.raises(RunError, match="cannot be read"):
-        decode(Message(torch.tensor(list(text), dtype=torch.uint8), torch.zeros(8, dtype=torch.uint8)))
-    assert not Path("touched").exists()
-
-
-@pytest.mark.parametrize("sizes", [(MOST_TEXT_BYTES + 1, 0), (1, MOST_BLOCK_BYTES + 1), (1, -1)])
-def test_no_room_is_made_for_a_message_past_the_limits(sizes):
-    with pytest.raises(RunError, match="the limits are 256 MB and 16,384 MB"):
-        Message.room_for(torch.tensor(sizes), "cpu")
 
 
 def test_impossible_boards_from_another_rank_never_reach_compiled_code():
@@ -308,8 +288,12 @@ def test_a_follower_trusts_the_code_that_its_own_command_line_names(words, names
 
 
 WITHOUT_DISTRIBUTED = """
+import os
 import sys
 from importlib.machinery import ExtensionFileLoader
+
+if "torch" in sys.modules:  # it needs a new interpreter
+    os.execv(sys.executable, [sys.executable, *sys.argv])
 
 def without_distributed(loader, spec, create=ExtensionFileLoader.create_module):
     module = create(loader, spec)
@@ -330,9 +314,9 @@ sys.exit(main())
 @pytest.mark.parametrize(("count", "status"), [(1, 0), (2, 2)])
 def test_a_torch_without_distributed_trains_alone_and_refuses_ranks(count, status):
     Path("lacking.py").write_text(WITHOUT_DISTRIBUTED)
-    with ranks(count, *SMALL, "optim.name=soap", program=(Path("lacking.py").resolve(), "train")) as processes:
-        assert statuses(processes) == [status] * count, said("rank0")
-    assert ("this build of torch lacks" in said("rank0")[1]) == bool(status)
+    with ranks(count, *SMALL, "optim.name=soap", script="lacking.py") as processes:
+        assert [process.wait() for process in processes] == [status] * count, processes[0].err
+    assert ("this build of torch lacks" in processes[0].err) == bool(status)
 
 
 @pytest.mark.parametrize(("rank", "count"), [("2", "2"), ("x", "2"), ("-1", "2")])

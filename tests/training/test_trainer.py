@@ -1,76 +1,25 @@
-import subprocess
-import sys
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
 from rlgames import api
-from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
 from rlgames.training.monitoring.periodic import PeriodicEvaluation
-from rlgames.training.returns import lambda_returns
 from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.selfplay.played import Played
-from tests import naive
-from tests.support import TINY, curves_in, flipped, points_of, result_of, self_play, weights_in
-
-
-def turns(games, explored=(), by_opponent=()):
-    """A `Played` with just what λ-returns read."""
-    rows, is_last = np.arange(len(games)), np.append(np.diff(games) != 0, True)
-    flags = {"explored": np.isin(rows, explored), "by_opponent": np.isin(rows, by_opponent)}
-    unread = dict.fromkeys(("states", "events", "moves", "afterstates", "best_afterstates", "points"))
-    return Played(game=games, turn=rows, done=is_last, truncated=is_last & False, **flags, **unread)
-
-
-def test_an_exploring_move_cuts_the_return_and_an_opponents_move_passes_it_on():
-    values = np.array([[0.5, 0.5], [0.2, 0.8], [0.7, 0.3], [1, 0]])
-    wins = [
-        lambda_returns(turns([0] * 4, **marked), 0.5, values)[:, 0]
-        for marked in ({}, {"explored": [2]}, {"by_opponent": [1, 3]})
-    ]
-    np.testing.assert_allclose(wins, [[0.575, 0.65, 0, 1], [0.75, 0.3, 0, 1], [0.35, 0.65, 0, 1]], atol=1e-6)
-
-
-def test_lambda_returns_on_fixed_numbers():
-    values = np.array([[0, 0, 0.5, 0.5, 0, 0], [0, 0, 0.2, 0.8, 0, 0], [0, 1, 0, 0, 0, 0]], np.float32)
-    expected = [[0, 0.25, 0.6, 0.15, 0, 0], [0, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0]]
-    np.testing.assert_allclose(lambda_returns(turns([0] * 3), 0.25, values), expected, atol=1e-6)
-    luck = np.array([[0, 0, 0.3, -0.3, 0, 0], [0, 0, -0.1, 0.1, 0, 0], [0, 0.4, -0.4, 0, 0, 0]], np.float32)
-    expected = [[0, 0.15, 0.6, 0.25, 0, 0], [0, 0, 0, 0.4, 0.6, 0], [0, 1, 0, 0, 0, 0]]
-    np.testing.assert_allclose(lambda_returns(turns([0] * 3), 0.25, values, luck), expected, atol=1e-6)
-
-
-@pytest.mark.parametrize("lam", [0.0, 0.7, 1.0])
-def test_lambda_returns_of_several_games_agree_with_the_naive_twin(lam):
-    rng = np.random.default_rng(0)
-    values, games = rng.dirichlet(np.ones(6), 60).astype(np.float32), np.sort(rng.integers(4, size=60))
-    targets = lambda_returns(turns(games), lam, values)
-    for game in range(4):
-        np.testing.assert_allclose(targets[games == game], naive.lambda_returns(values[games == game], lam), atol=1e-6)
-
-
-def test_self_play_at_lambda_one_labels_each_board_with_the_result_for_its_mover():
-    evaluator = Backend().freeze(load_network("best"))
-    samples = self_play(evaluator, 3, range(1), 1.0)
-    assert not points_of(samples.after).any()
-    assert samples.targets[-1, 3:].sum() == 1  # the last to move before the winner lost
-    assert flipped(samples.after)[-1, 0] >= 11
-    assert np.array_equal(samples.targets[:-1], samples.targets[1:, ::-1])
-
-
-@pytest.mark.parametrize(("name", "luck"), [("novice", False), ("best", True)])
-def test_self_play_does_not_depend_on_how_games_are_shared_out(name, luck):
-    evaluator = Backend().freeze(load_network(name))
-    whole = self_play(evaluator, 3, range(10), 0.5, luck)
-    parts = [self_play(evaluator, 3, numbers, 0.5, luck) for numbers in (range(3), range(3, 10))]
-    assert np.array_equal(whole.after, np.concatenate([part.after for part in parts]))
-    assert np.array_equal(whole.targets, np.concatenate([part.targets for part in parts]))
+from tests.processes import Process
+from tests.support import (
+    TINY,
+    curves_in,
+    fails,
+    result_of,
+    succeeds,
+    train,
+    weights_in,
+)
 
 
 @pytest.mark.parametrize(
@@ -105,9 +54,8 @@ def test_training_learns(rlgames, device, evaluator):
         "optim.batch_size=512",
         "td.games_per_round=50",
     )
-    status, shown, _ = rlgames("train", *words, f"device={device}", f"evaluator={evaluator}", "out=run")
+    shown = succeeds(rlgames("train", *words, f"device={device}", f"evaluator={evaluator}", "out=run"))
     first, last = curves_in("run")["eval/pubeval/win_rate"]
-    assert status == 0
     assert f"Device: {device}. Evaluator: {evaluator}." in shown
     assert first[1] < 0.1 < 0.25 < last[1]
 
@@ -116,8 +64,7 @@ def test_training_learns(rlgames, device, evaluator):
 def test_training_takes_the_same_course_on_both_evaluators(rlgames):
     for evaluator in ("fused", "torch"):
         words = ("init=novice", "optim.name=sgd", "optim.lr=0.1", "games=120", f"evaluator={evaluator}")
-        status, shown, _ = rlgames("train", *TINY[1:], *words, f"out={evaluator}")
-        assert (status, f"Evaluator: {evaluator}." in shown) == (0, True)
+        assert f"Evaluator: {evaluator}." in succeeds(rlgames("train", *TINY[1:], *words, f"out={evaluator}"))
     start, fused, torch = (load_network(name).body.layers[0].weight for name in ("novice", "fused", "torch"))
     assert (fused - torch).norm() < 0.2 * (fused - start).norm()
 
@@ -131,10 +78,11 @@ def test_a_run_leaves_its_record(rlgames):
         "td.lam=0.8",
         "td.final_fraction=0",
     )
-    status, shown, _ = rlgames("train", *TINY, *words, "checkpoint_every=100")
+    shown = succeeds(rlgames("train", *TINY, *words, "checkpoint_every=100"))
     (folder,) = Path("runs/train").iterdir()
     result, curves = result_of(folder), curves_in(folder)
-    assert (status, result["games"], result["finished"]) == (0, 210, True)
+    assert result["games"] == 210
+    assert result["finished"]
     assert result["checkpoint"] in shown
     assert f"tensorboard --logdir {folder}" in shown
     assert weights_in(result["checkpoint"]) == weights_in(folder)
@@ -154,8 +102,8 @@ def test_a_run_leaves_its_record(rlgames):
     assert parse_session_start_info_plugin_data(record).hparams["td.lam"].number_value == 0.8
 
 
-def test_a_budget_in_minutes_drives_the_schedules(rlgames):
-    assert rlgames("train", *TINY, "minutes=0.03", "out=run").status == 0
+def test_a_budget_in_minutes_drives_the_schedules():
+    train(*TINY, "minutes=0.03", "out=run")
     rates = [rate for _, rate in curves_in("run")["train/learning_rate"]]
     assert result_of("run")["wall_seconds"] >= 1.8
     assert rates == sorted(rates, reverse=True)
@@ -163,10 +111,10 @@ def test_a_budget_in_minutes_drives_the_schedules(rlgames):
 
 
 @pytest.mark.slow
-def test_weights_follow_the_learning_settings_and_nothing_else(rlgames):
+def test_weights_follow_the_learning_settings_and_nothing_else():
     def trained(*words):
         name = f"run{len(list(Path().iterdir()))}"
-        assert rlgames("train", *TINY, "games=100", "threads=1", *words, f"out={name}").status == 0
+        train(*TINY, "games=100", "threads=1", *words, f"out={name}")
         return weights_in(name)
 
     plain = trained()
@@ -193,8 +141,7 @@ def test_weights_follow_the_learning_settings_and_nothing_else(rlgames):
 @pytest.mark.parametrize("optimiser", ["soap", "adam", "sgd"])
 def test_a_diverging_run_stops_and_keeps_a_good_checkpoint(rlgames, optimiser):
     words = ("games=2000", "optim.lr=1e9", f"optim.name={optimiser}", "checkpoint_every=20", "out=run")
-    status, _, message = rlgames("train", *TINY, *words)
-    assert status == 1
+    message = fails(rlgames("train", *TINY, *words))
     assert "diverged" in message
     *earlier, last = sorted(Path("run/checkpoints").iterdir())
     assert (f"last good checkpoint is {last}" in message) == bool(earlier), message  # game 0's has learnt nothing
@@ -203,9 +150,9 @@ def test_a_diverging_run_stops_and_keeps_a_good_checkpoint(rlgames, optimiser):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_heavy_equity_term_is_no_divergence(rlgames, seed):
+def test_a_heavy_equity_term_is_no_divergence(seed):
     words = ("optim.equity_weight=20", "td.lam=1", "td.schedule=constant", "td.games_per_round=10", "model.hidden=[16]")
-    assert rlgames("train", *words, "games=200", "eval.opponents=[]", f"seed={seed}").status == 0
+    assert train(*words, "games=200", "eval.opponents=[]", f"seed={seed}").finished
 
 
 def test_minutes_that_run_out_during_a_match_still_end_the_run(rlgames, monkeypatch):
@@ -217,9 +164,8 @@ def test_minutes_that_run_out_during_a_match_still_end_the_run(rlgames, monkeypa
 
     monkeypatch.setattr(PeriodicEvaluation, "_play", slow_second_match)
     words = ("minutes=0.025", "eval.every=20", "eval.opponents=[pubeval,random]", "+eval.stride.random=9", "out=run")
-    status, shown, _ = rlgames("train", *TINY, *words)
+    assert "Stopped" not in succeeds(rlgames("train", *TINY, *words))
     curves, games = curves_in("run"), result_of("run")["games"]
-    assert (status, "Stopped" in shown) == (0, False)
     assert curves["train/loss"][-1][0] == curves["eval/random/ppg"][-1][0] == games
 
 
@@ -239,5 +185,7 @@ def timed(*args, loop=Trainer._loop):
 Trainer._loop = timed
 run(sys.argv[1:])
 """
-    command = [sys.executable, "-c", script, "train", *TINY, "games=4", "model.pruner=8", "td.luck=true"]
-    assert "compiled: 0\n" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    Path("timed.py").write_text(script)
+    with Process("train", *TINY, "games=4", "model.pruner=8", "td.luck=true", script="timed.py") as process:
+        assert process.wait() == 0, process.err
+    assert "compiled: 0\n" in process.out
