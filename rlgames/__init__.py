@@ -28,7 +28,7 @@ __all__ = [
 
 _ELSEWHERE = {
     "Algorithm": "training.algorithms",
-    "Noted": "training.selfplay",
+    "Noted": "training.selfplay.games",
     "Td": "training.algorithms",
     "lambda_returns": "training.returns",
     "VectorEnv": "envs.vector",

@@ -7,10 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
+from rlgames.training.first_release import read_scalars
+
 from experiments.study import command, main, table
 from rlgames.folders import CONFIG, RESULT
 from rlgames.models.checkpoint import digest_of, load_network
-from rlgames.training.first_release import read_scalars
 
 RUN = ("model.hidden=[32]", "checkpoint_every=100", "eval.every=1000", "eval.games=50", "eval.opponents=[pubeval]")
 LONGEST_LIFE = 0.6  # seconds of training

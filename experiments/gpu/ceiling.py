@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
+from rlgames.training.selfplay.device_mover import DeviceMover
 
 from experiments.gpu.recipes import Recipe, Values, fused_speed, recipes, shrunk
 from experiments.gpu.rounds import RoundCost, steady_round
@@ -18,7 +19,6 @@ from rlgames.games.backgammon import GAME
 from rlgames.games.tensor_play import tensor_play
 from rlgames.settings import merged
 from rlgames.training.preparation import prepare
-from rlgames.training.selfplay.device_mover import DeviceMover
 
 REPEATS = range(5)
 _ROUNDS, _COUNTED_ROUNDS = 100, 12

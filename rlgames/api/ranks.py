@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from rlgames.errors import InputError
 from rlgames.launch import current_launch
 from rlgames.settings import OrOwn
 
-if TYPE_CHECKING:  # it imports torch
+if TYPE_CHECKING:  # these import torch
+    from rlgames.training.algorithm_runner import AlgorithmRunner
+    from rlgames.training.build import Run
     from rlgames.training.distributed.link import Link
+    from rlgames.training.workers import Workers
 
 Result = TypeVar("Result")
 
@@ -52,6 +56,19 @@ def is_across_ranks() -> bool:
     return _is_inside.get()
 
 
+def ready_workers(run: "Run") -> Callable[["AlgorithmRunner"], "Workers"]:
+    """Compile and try out the run, on every rank. Returns what makes its workers."""
+    from rlgames.training.state import RunState
+    from rlgames.training.workers import Workers
+
+    rehearse = partial(RunState.rehearse, *run)
+    if (link := _link.get()) is None:
+        rehearse()
+        return partial(Workers, *run)
+    from rlgames.training.distributed.leader import RankWorkers, ready_followers  # some builds of torch cannot
+
+    return partial(RankWorkers, *run, link=link, other_threads=ready_followers(link, *run, rehearse))
+
+
 def current_link() -> "Link | None":
-    """None in a single process."""
     return _link.get()

@@ -39,6 +39,10 @@ class _CheckedCache(FunctionCache):  # type: ignore[misc]
             self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
         )
 
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """The file's name covers the code and its closure. Numba's own key for a closure can differ in each process."""
+        return signature, codegen.magic_tuple()
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:
             super().save_overload(signature, compiled)

@@ -24,17 +24,17 @@ _LN_2 = math.log(2)
 _EXP_LIMIT = 60.0  # keeps results and their reciprocals clear of denormals, which are slow
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
         self.width = width
         super().__init__(f"float32x{width}")
 
 
-def _model(manager: Any, vector: _VectorType) -> Any:
+def vector_model(manager: Any, vector: VectorType) -> Any:
     return extending.models.PrimitiveModel(manager, vector, ir.VectorType(_FLOAT, vector.width))
 
 
-extending.register_model(_VectorType)(_model)
+extending.register_model(VectorType)(vector_model)
 
 
 def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
@@ -43,15 +43,21 @@ def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
     return builder.call(function, args, **flags)
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any, width: Any) -> Any:
-    """`array[index : index + width]` as a vector."""
+def _loading(alignment: int) -> Callable[..., Any]:
+    @intrinsic
+    def load(_: Any, array: Any, index: Any, width: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = ir.VectorType(_FLOAT, width.literal_value)
+            return builder.load(address(context, builder, array, args[0], args[1], vector), align=alignment)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(_FLOAT, width.literal_value)
-        return builder.load(address(context, builder, array, args[0], args[1], vector), align=4)
+        return VectorType(width.literal_value)(array, types.int64, width), emit
 
-    return _VectorType(width.literal_value)(array, types.int64, width), emit
+    return load
+
+
+# (array, index, width): `array[index : index + width]` as a vector
+load = _loading(4)
+load_aligned = _loading(16)  # from an address that is a multiple of 16, where a GPU loads four lanes at once
 
 
 def _shuffled(builder: Any, values: Any, lanes: list[int]) -> Any:
@@ -68,7 +74,7 @@ def load_pair(_: Any, array: Any, index: Any, width: Any) -> Any:
         spread = broadcast(builder, both, width.literal_value // 2)
         return builder.bitcast(spread, ir.VectorType(_FLOAT, width.literal_value))
 
-    return _VectorType(width.literal_value)(array, types.int64, width), emit
+    return VectorType(width.literal_value)(array, types.int64, width), emit
 
 
 @intrinsic
@@ -78,7 +84,7 @@ def pair_sums(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fadd(*(_shuffled(builder, args[0], list(range(first, vector.width, 2))) for first in (0, 1)))
 
-    return _VectorType(vector.width // 2)(vector), emit
+    return VectorType(vector.width // 2)(vector), emit
 
 
 @intrinsic
@@ -107,7 +113,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 def _lanewise(operation: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
     """The signature and code of an operation on vectors, among which a number stands for every lane."""
-    vector = next(operand for operand in operands if isinstance(operand, _VectorType))
+    vector = next(operand for operand in operands if isinstance(operand, VectorType))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return operation(builder, *(broadcast(builder, a, vector.width) if a.type == _FLOAT else a for a in args))

@@ -1,7 +1,4 @@
-"""What a game supplies so that self-play can stay on a GPU: its turns, written in torch operations.
-
-None of them waits for the device, so every shape is fixed in advance.
-"""
+"""What a game supplies so that self-play can stay on a GPU: its turns, on tensors."""
 
 from functools import cache
 from typing import NamedTuple, Protocol
@@ -12,13 +9,15 @@ from torch import Tensor
 from rlgames.games.contract import Game
 from rlgames.own_code import load
 
+_FIRST_ROWS_PER_POSITION = 32
+
 
 class Moves(NamedTuple):
-    """The moves of n positions, in a fixed number of rows. A position has all of its moves here, or none."""
+    """The moves of n positions: exactly those, or else a fixed number of rows and how many of them are used."""
 
-    after: Tensor  # [rows, size]. A row that is no move still holds a valid state, since a user's encoding sees it
+    after: Tensor  # [rows, size]
     owners: Tensor  # [rows]: the position that each is a move of, or n if it is no move
-    rows_used: Tensor  # one number. If it is all the rows, there were too few, and the last positions have no moves
+    rows_used: Tensor | None = None  # one number. If it is all the rows there were too few, and more are asked for
 
 
 class TensorPlay(Protocol):
@@ -28,7 +27,7 @@ class TensorPlay(Protocol):
         """As `Game.chance`, for n turns."""
 
     def moves(self, positions: Tensor, events: Tensor, rows: int) -> Moves:
-        """One row for each distinct afterstate."""
+        """One row for each distinct afterstate. `rows` is for rules that need their shapes fixed in advance."""
 
     def flipped(self, states: Tensor) -> Tensor:
         """As `Game.flip`."""
@@ -42,6 +41,17 @@ def tensor_play(game: Game, device: torch.device) -> TensorPlay:
     assert game.tensor_play is not None
     rules: TensorPlay = load(game.tensor_play)(game, device)
     return rules
+
+
+def all_moves(rules: TensorPlay, positions: Tensor, events: Tensor) -> Moves:
+    """With no spare rows."""
+    rows = _FIRST_ROWS_PER_POSITION * len(positions)
+    while (moves := rules.moves(positions, events, rows)).rows_used is not None:
+        if moves.rows_used < rows:
+            are_moves = moves.owners < len(positions)
+            return Moves(moves.after[are_moves], moves.owners[are_moves])
+        rows *= 2
+    return moves
 
 
 def random_bits(keys: Tensor | int, numbers: Tensor) -> Tensor:

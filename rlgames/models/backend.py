@@ -1,9 +1,12 @@
 """Where networks run. Torch is imported only when that needs it."""
 
+import shutil
+import subprocess
 import threading
 import warnings
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, cast
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from rlgames.arrays import States
 from rlgames.errors import InputError, RunError
@@ -13,6 +16,9 @@ if TYPE_CHECKING:
     from rlgames.models.network import ValueNetwork
     from rlgames.models.stored import StoredNetwork
 
+Network = TypeVar("Network", bound="StoredNetwork")
+
+FUSED_IS_FASTER = "the fused evaluator is faster there than the GPU"
 _AGREEMENT = 1e-3  # in a probability
 _CATCHING = threading.Lock()  # two threads that catch warnings at once would leave them caught for good
 
@@ -28,19 +34,37 @@ class Route(NamedTuple):
 class Backend:
     device: str = "cpu"
     evaluator: str = "auto"
+    keeps_fused: bool = False  # beside a GPU, the networks that can run fused on the CPU do so
     notice: str = field(default="", compare=False)  # why `auto` passed over a GPU
 
     @classmethod
-    def choose(cls, device: str, evaluator: str, has_network: bool = True) -> "Backend":
-        """Resolve the device `auto`, and refuse one that is not there."""
+    def choose(
+        cls,
+        device: str,
+        evaluator: str,
+        has_network: bool = True,
+        why_cpu: Callable[[], str | None] = lambda: None,
+        keeps_fused: bool = False,
+    ) -> "Backend":
+        """Resolve the device `auto`, and refuse one that is not there.
+
+        `why_cpu` is asked only if `auto` finds a GPU. It gives any reason for which the work is faster without it.
+        """
         if device == "auto":
-            device, notice = _automatic() if has_network and evaluator != "fused" else ("cpu", "")
-            return cls(device, evaluator, notice)
+            if not has_network or evaluator == "fused":
+                return cls("cpu", evaluator)
+            device, cause = _automatic(why_cpu if evaluator == "auto" else lambda: None)
+            return cls(device, evaluator, device != "cpu", cause and f"device=auto uses the CPU, since {cause}.")
         if device != "cpu":
             device = _checked(device)
         if evaluator == "fused" and device != "cpu":
             raise InputError(f"evaluator: fused runs only on the CPU, and device is {device}")
-        return cls(device if has_network else "cpu", evaluator)
+        return cls(device if has_network else "cpu", evaluator, keeps_fused and device != "cpu")
+
+    @property
+    def for_learning(self) -> "Backend":
+        """A network that learns on a device plays its training games there too."""
+        return replace(self, keeps_fused=False)
 
     @property
     def kind(self) -> str:
@@ -50,7 +74,7 @@ class Backend:
     @property
     def is_only_torch(self) -> bool:
         """Whether the fused evaluator is ruled out, whatever the network."""
-        return self.evaluator == "torch" or self.device != "cpu"
+        return self.evaluator == "torch" or (self.device != "cpu" and not self.keeps_fused)
 
     @property
     def is_apple_gpu(self) -> bool:
@@ -69,7 +93,7 @@ class Backend:
         if self.is_only_torch:
             return Route("torch")
         try:
-            form_of(network)
+            form_of(self._on_cpu(network))
         except NotFusable as cause:
             if self.evaluator == "fused":
                 name = " with ".join(network.own_code) or network.game.name
@@ -86,10 +110,13 @@ class Backend:
 
         with torch_threads(1):
             is_fused = self.route(network).evaluator == "fused"
-            evaluator = fused_evaluator(network) if is_fused else TorchEvaluator(network, self.device)
+            evaluator = fused_evaluator(self._on_cpu(network)) if is_fused else TorchEvaluator(network, self.device)
         if network.cube is not None:
             evaluator.cube_corrections = FrozenCubeHead(network.encoding, network.cube)
         return evaluator
+
+    def _on_cpu(self, network: Network) -> Network:
+        return network if self.device == "cpu" else network.frozen("cpu")
 
     def is_fused_on_trust(self, network: "StoredNetwork") -> bool:
         """Whether it is a user's model, which was found fit for the fused evaluator on some boards."""
@@ -123,24 +150,33 @@ def is_available(device: str) -> bool:
     return True
 
 
-def _automatic() -> tuple[str, str]:
-    """The device, and a notice if there is a GPU that it is not."""
+def _automatic(why_cpu: Callable[[], str | None]) -> tuple[str, str]:
+    """The device, and the cause if there is a GPU that it is not."""
     import torch
 
-    try:
-        with _CATCHING, warnings.catch_warnings(record=True) as complaints:  # a driver's failure is only a warning
-            warnings.simplefilter("always")
-            is_visible = torch.cuda.is_available()
-        if is_visible:
+    with _CATCHING, warnings.catch_warnings(record=True) as complaints:  # a driver's failure is only a warning
+        warnings.simplefilter("always")
+        is_visible = torch.cuda.is_available()
+    if is_visible:
+        if cause := why_cpu():
+            return "cpu", cause
+        try:
             _probe("cuda")
-            return "cuda", ""
-    except Exception as error:  # each of torch's backends fails with a type of its own
-        return "cpu", f"device=auto uses the CPU, since the GPU cannot be used: {_cause(error)}."
+        except Exception as error:  # each of torch's backends fails with a type of its own
+            return "cpu", f"the GPU cannot be used: {_cause(error)}"
+        return "cuda", ""
     if complaints:
-        return "cpu", f"device=auto uses the CPU, since the GPU cannot be used: {_cause(complaints[0].message)}."
+        return "cpu", f"the GPU cannot be used: {_cause(complaints[0].message)}"
     if torch.backends.mps.is_available():
-        return "cpu", "device=auto uses the CPU, since Apple's GPU (mps) can run neither SOAP nor two threads."
+        return "cpu", "Apple's GPU (mps) can run neither SOAP nor two threads"
+    if not torch.backends.cuda.is_built() and _has_nvidia_card():
+        return "cpu", "this build of torch has no CUDA. For the machine's NVIDIA GPU, install one from pytorch.org"
     return "cpu", ""
+
+
+def _has_nvidia_card() -> bool:
+    program = shutil.which("nvidia-smi")
+    return program is not None and b"GPU 0" in subprocess.run([program, "--list-gpus"], capture_output=True).stdout
 
 
 def _checked(device: str) -> str:

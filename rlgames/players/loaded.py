@@ -10,7 +10,7 @@ from rlgames.arrays import Floats
 from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.contract import Game
-from rlgames.models.backend import Backend
+from rlgames.models.backend import FUSED_IS_FASTER, Backend
 from rlgames.models.checkpoint import (
     PERFECT,
     checkpoints_of,
@@ -70,14 +70,14 @@ class LoadedPlayers:
         device: str = "cpu",
         evaluator: str = "auto",
         trusted: Collection[str] = (),
-        learning: bool = False,
+        backend: Backend | None = None,
         solve: Callable[[Game], Solution] = solution_of,
         for_money: bool = False,
         recorded: Mapping[str, str] | None = None,
     ) -> Self:
         """Check that the players fit the game, and load what they need.
 
-        `learning` says that a network will join. `solve` is called last, if a player needs the game's table.
+        A `backend` replaces `device` and `evaluator`. `solve` is called last, if a player needs the game's table.
         `for_money` picks the shipped networks that have learnt the cube. `recorded` has the digests, by name, of the
         networks that a resumed folder began with.
         """
@@ -90,9 +90,15 @@ class LoadedPlayers:
         kept = {name: kept_name(name, game, for_money, (recorded or {}).get(name), trusted) for name in files}
         paths = {name: find_checkpoint(kept[name], game.name, for_money).resolve() for name in files}
         code = {name: own_code.load(name) for player in players for name in player.own_code}
-        loaded = cls(game, Backend.choose(device, evaluator, has_network=learning or bool(paths)), code)
-        for name, path in paths.items():
-            network = load_network(str(path), trusted, game)
+        networks = {name: load_network(str(path), trusted, game) for name, path in paths.items()}
+
+        def why_cpu() -> str | None:
+            is_fused = all(Backend().route(network).evaluator == "fused" for network in networks.values())
+            return FUSED_IS_FASTER if is_fused else None
+
+        loaded = cls(game, backend or Backend.choose(device, evaluator, bool(paths), why_cpu), code)
+        for name, network in networks.items():
+            path = paths[name]
             source = {"file": str(path), "weights": digest_of(network), **loaded.route_of(network)}
             source |= {"code": network.code_digest} if network.code_digest else {}
             source |= {"kept_as": kept[name]} if kept[name] != name else {}
@@ -145,6 +151,11 @@ class LoadedPlayers:
         """Its `evaluator`, with the `reason` if that is torch although the fused one was open to it."""
         evaluator, reason = self.backend.route(network)
         return {"evaluator": evaluator, "reason": reason} if reason else {"evaluator": evaluator}
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """Of the weights, by the name of the checkpoint."""
+        return {name: source["weights"] for name, source in self.sources.items()}
 
     @property
     def evaluator(self) -> str | None:

@@ -2,17 +2,17 @@
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import reduce
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import torch
 
 from rlgames.compiled.streams import stream
 from rlgames.cpu_time import with_helpers
 from rlgames.errors import InputError, RunError
-from rlgames.games.turns import Columns
+from rlgames.games.contract import Game
 from rlgames.models.device_memory import memory_advice
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.network import ValueNetwork
@@ -22,50 +22,34 @@ from rlgames.own_code import user_code_errors
 from rlgames.parallel import thread_count
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.training.algorithms import Algorithm, algorithm_class
-from rlgames.training.algorithms.algorithm import Tools
 from rlgames.training.learner import Learner, without_denormals
 from rlgames.training.packing import objects_in, pack, unpack
-from rlgames.training.samples import Samples, as_arrays, joined
-from rlgames.training.selfplay.games import Round
-from rlgames.training.selfplay.slots import Slots
-from rlgames.training.selfplay.tally import Tally
+from rlgames.training.samples import Samples
+from rlgames.training.selfplay.games import Round, SelfPlay
+from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.settings import TrainSettings
 
 
-class Collected(NamedTuple):
-    samples: Samples
-    games: int
-    cut_off: int = 0  # those of the games that reached the turn limit
-    child_cpu_seconds: float = 0.0  # of an opponent's own process
-    slots: Slots | None = None  # with the games that go on into the next round
-    tally: Tally = Tally()
-
-    @classmethod
-    def join(cls, parts: Sequence["Collected"]) -> "Collected":
-        samples, games, cut_off, seconds, slots, tallies = zip(*parts, strict=True)
-        counts = (sum(games), sum(cut_off), sum(seconds))
-        return cls(joined(samples), *counts, slots[0] and Slots.join(slots), reduce(Tally.plus, tallies))
-
-
-def new_network(settings: TrainSettings, loaded: LoadedPlayers) -> StoredNetwork:
+def new_network(settings: TrainSettings, game: Game) -> StoredNetwork:
     """Untrained, on the CPU."""
     kind, seed = algorithm_class(settings), stream(settings.seed, "weights")
     if kind.choose is not Algorithm.choose:
-        return PolicyNetwork(settings.algorithm, settings.options, settings.model, seed, loaded.game)
+        return PolicyNetwork(settings.algorithm, settings.options, settings.model, seed, game)
     if kind.new_module is not Algorithm.new_module:
         raise InputError(f"algorithm: {settings.algorithm} has a module of its own, and so needs the method choose")
-    return ValueNetwork(settings.model, seed, loaded.game)
+    return ValueNetwork(settings.model, seed, game)
 
 
 class AlgorithmRunner:
     def __init__(self, settings: TrainSettings, loaded: LoadedPlayers, network: StoredNetwork) -> None:
         """It takes the network to the device."""
-        device = loaded.backend.device
+        self.backend = loaded.backend.for_learning
+        device = self.backend.device
         with memory_advice("for the network's weights", "Lower model.hidden, or give device=cpu."):
             self.network = network.to(device)
         module = self.network.module if isinstance(self.network, PolicyNetwork) else self.network
         if isinstance(module, ValueNetwork):
-            loaded.backend.speed_up_learning(module)
+            self.backend.speed_up_learning(module)
         self.learner = Learner(module, settings.optim, device)
         self.threads = max(thread_count(settings.threads) // 2, 1)  # for learning. The others are for self-play
         self._own_code = " or ".join(settings.own_code)
@@ -76,7 +60,7 @@ class AlgorithmRunner:
             self._given = {
                 **{"game": loaded.game, "model": settings.model, "device": device, "settings": settings},
                 **{"module": module, "optimiser": self.learner.optimiser},
-                "_tools": Tools(loaded.backend, self.learner, self._log),
+                **{"_backend": self.backend, "_learner": self.learner, "_log": self._log},
             }
             vars(algorithm).update(self._given | vars(algorithm), kept_rounds=[])
             self._require_given_parts()
@@ -128,22 +112,17 @@ class AlgorithmRunner:
             self._actor = self.algorithm.freeze()
         return self._actor
 
-    def collect(self, actor: Any, games: Round) -> Collected:
-        key = "td.games_per_round" if games.slots is None else "td.games_at_once"
-        memory = memory_advice("in self-play", f"Start the run again with a lower {key}.")
-        samples: Samples
-        if self.algorithm.online:
-            with self._learning(games), memory:
-                samples = _checked(self.algorithm.collect(actor, games))
-        else:
-            with self._errors(RunError), torch.no_grad(), torch_threads(1), memory:
-                given = self.algorithm.collect(actor, games)
-                samples = dict(given) if games.self_play.is_on_device else _checked(given)
-        return Collected(samples, len(games.numbers), games.cut_off, games.child_cpu_seconds, games.slots, games.tally)
+    def collect(self, self_play: SelfPlay, actor: Any, plan: RoundPlan) -> Collected:
+        memory = memory_advice("in self-play", f"Start the run again with a lower {self_play.size_key}.")
+        with self._learning(self_play.round(plan, "collect")) if self.algorithm.online else self._playing(), memory:
+            return self_play.collect(self.algorithm.collect, actor, plan)
 
-    def learn(self, samples: Samples, games: Round) -> None:
-        advice, games.actor = "Start the run again with a lower optim.batch_size.", self._actor
-        with self._learning(games), memory_advice("while it learnt", advice):
+    def learn(self, self_play: SelfPlay, samples: Samples, plan: RoundPlan) -> None:
+        games = replace(self_play.round(plan, "learn"), actor=self._actor)
+        with (
+            self._learning(games),
+            memory_advice("while it learnt", "Start the run again with a lower optim.batch_size."),
+        ):
             self.algorithm.learn(samples, games)
 
     def forget_figures(self) -> None:
@@ -165,7 +144,7 @@ class AlgorithmRunner:
         if not self.network.is_finite():
             raise NotFiniteError("the weights are not finite numbers")
         if recent is not None:
-            with self._errors(RunError), torch.no_grad(), torch_threads(1):
+            with self._playing():
                 self.algorithm.check(recent)
 
     def _log(self, name: str, value: Any) -> None:
@@ -173,6 +152,11 @@ class AlgorithmRunner:
         if isinstance(value, torch.Tensor) and value.numel() != 1:
             raise TypeError(f"the figure {name} must be one number, not a tensor {list(value.shape)}")
         self._logged.append((name, value.detach() if isinstance(value, torch.Tensor) else float(value)))
+
+    @contextmanager
+    def _playing(self) -> Iterator[None]:
+        with self._errors(RunError), torch.no_grad(), torch_threads(1):
+            yield
 
     @contextmanager
     def _learning(self, games: Round) -> Iterator[None]:
@@ -199,15 +183,3 @@ class AlgorithmRunner:
     def _errors(self, kind: type[InputError | RunError]) -> Any:
         """With a user's code in play, a failure gets their line."""
         return user_code_errors(self._own_code, kind, passing=(RunError,)) if self._own_code else nullcontext()
-
-
-def _checked(samples: Any) -> Columns:
-    if not isinstance(samples, Mapping) or not samples:
-        raise TypeError(f"`collect` must return a dictionary of arrays, not {type(samples).__name__}")
-    arrays = as_arrays({str(name): column for name, column in samples.items()})
-    if any(array.dtype.kind not in "biuf" for array in arrays.values()):
-        raise TypeError("`collect` must return arrays of numbers")
-    if len({array.shape[:1] for array in arrays.values()}) > 1 or not all(array.ndim for array in arrays.values()):
-        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items())
-        raise TypeError(f"`collect` must return arrays with equally many rows, not {shapes}")
-    return arrays

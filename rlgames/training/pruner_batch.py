@@ -9,14 +9,13 @@ from torch.nn.functional import softplus
 
 from rlgames.arrays import States
 from rlgames.games.batch import batch
-from rlgames.games.tensor_play import random_bits, tensor_play
+from rlgames.models.device_evaluator import DeviceEvaluator
 from rlgames.models.evaluator import Evaluator
 from rlgames.models.network import ValueNetwork
 from rlgames.models.rankings import highest_scores
 from rlgames.search.analysis import Analysis
 
 SAMPLES_PER_ROLL = 24  # of the large network, for each roll that the pruner is shown
-_ROWS_PER_ROLL = 40  # on a device: enough for the moves of ordinary play
 _TEMPERATURE = 0.02  # a move that is this much equity behind another is e times less likely
 _USUAL_REGRET = 0.005  # in equity. A roll on which the pruner loses this much counts twice in its loss
 _MISS_COSTS = {0.004: 6.0, 0.012: 30.0, 0.036: 150.0, 0.1: 800.0}  # by how much equity a shortlist must not lose
@@ -25,8 +24,8 @@ _LISTED_LOG_ODDS, _LISTING_COST = -6.0, 0.5  # a move with higher odds counts as
 
 
 def _sums(values: Tensor, owners: Tensor, rolls: int) -> Tensor:
-    """[rolls + 1]: over each roll's moves."""
-    return values.new_zeros(rolls + 1).index_add(0, owners, values)
+    """[rolls]: over each roll's moves."""
+    return values.new_zeros(rolls).index_add(0, owners, values)
 
 
 def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
@@ -37,7 +36,7 @@ def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
 
 class PrunerBatch(NamedTuple):
     after: Tensor  # [m, size]
-    owners: Tensor  # [m]: the roll that each belongs to, or `rolls` for a row that is no move
+    owners: Tensor  # [m]: the roll that each belongs to
     equities: Tensor  # [m]
     rolls: int
 
@@ -52,35 +51,32 @@ class PrunerBatch(NamedTuple):
         return cls(boards, owners, equities, len(positions))
 
     @classmethod
-    def on_device(cls, after: Tensor, teacher: ValueNetwork, random: np.random.Generator) -> "PrunerBatch":
-        """As `of_replies`, with no wait. So the last rolls are left out, whole, if there are too few rows for them."""
-        rules, chosen = tensor_play(teacher.game, after.device), after[::SAMPLES_PER_ROLL]
-        bits = random_bits(int(random.integers(2**62)), torch.arange(len(chosen), device=after.device))
-        rolls = rules.events(bits, is_opening=torch.zeros_like(bits, dtype=torch.bool))
-        moves = rules.moves(rules.flipped(chosen), rolls, _ROWS_PER_ROLL * len(chosen))
+    def on_device(cls, after: Tensor, teacher: DeviceEvaluator, random: np.random.Generator) -> "PrunerBatch":
+        """The twin of `of_replies`."""
+        positions = teacher.flipped(after[::SAMPLES_PER_ROLL])
+        turns = torch.arange(1, len(positions) + 1, device=after.device)
         with torch.no_grad():
-            return cls(moves.after, moves.owners, teacher(moves.after) @ teacher.points, len(chosen))
+            moves = teacher.valued_moves(positions, teacher.events(int(random.integers(2**62)), turns), None)
+        return cls(moves.after, moves.owners, moves.equities, len(positions))
 
     def loss(self, network: ValueNetwork) -> Tensor:
         """The cross-entropy orders the good moves. The other two terms make a shortlist safe, and short."""
         log_odds = _log_odds(network.pruner_scores(self.after), self.owners, self.rolls)
-        is_move = self.owners < self.rolls
-        listed = (log_odds - _LISTED_LOG_ODDS).sigmoid() * is_move
+        listed = (log_odds - _LISTED_LOG_ODDS).sigmoid()
         costs = self._cost_of_misses(log_odds) + _LISTING_COST * _sums(listed, self.owners, self.rolls)
-        has_moves = _sums(is_move.float(), self.owners, self.rolls) > 0
-        return self._cross_entropy(log_odds) + (costs * has_moves).sum() / has_moves.sum().clamp(min=1)
+        return self._cross_entropy(log_odds) + costs.sum() / self.rolls
 
     def _cross_entropy(self, log_odds: Tensor) -> Tensor:
         """A roll counts for more, the more equity the pruner's odds would lose."""
-        wanted = _log_odds(self.equities / _TEMPERATURE, self.owners, self.rolls).exp() * (self.owners < self.rolls)
+        wanted = _log_odds(self.equities / _TEMPERATURE, self.owners, self.rolls).exp()
         regrets = _sums((wanted - log_odds.detach().exp()) * self.equities, self.owners, self.rolls).clamp(min=0)
         weights = wanted * (1 + regrets[self.owners] / _USUAL_REGRET)
         return -(weights * log_odds).sum() / weights.sum().clamp(min=1)
 
     def _cost_of_misses(self, log_odds: Tensor) -> Tensor:
-        """[rolls + 1]: it grows as the moves that are close to the best, taken together, get lower odds."""
+        """[rolls]: it grows as the moves that are close to the best, taken together, get lower odds."""
         odds, behind = log_odds.exp(), highest_scores(self.equities, self.owners, self.rolls) - self.equities
-        costs = odds.new_zeros(self.rolls + 1)
+        costs = odds.new_zeros(self.rolls)
         for width, cost in _MISS_COSTS.items():
             close = _sums(odds * (behind <= width), self.owners, self.rolls) + 1e-12
             costs = costs + cost * softplus(_SAFE_LOG_ODDS - close.log())

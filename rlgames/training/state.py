@@ -13,8 +13,7 @@ import torch
 from rlgames import upgrade
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.history import History, Parent, Stage
-from rlgames.folders import STATE as STATE
-from rlgames.folders import read_config
+from rlgames.folders import STATE, read_config
 from rlgames.models.checkpoint import (
     checkpoint_path,
     checkpoints_of,
@@ -30,13 +29,13 @@ from rlgames.models.tensor_files import RUN_STATE, read_tensors, write_tensors
 from rlgames.paths import user_path
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.settings import changes_between
-from rlgames.training.algorithm_runner import AlgorithmRunner, Collected, new_network
+from rlgames.training.algorithm_runner import AlgorithmRunner, new_network
 from rlgames.training.growth import grow
 from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.packing import pack_optimiser, restore_optimiser
 from rlgames.training.samples import Samples, as_arrays
-from rlgames.training.selfplay.games import Round, SelfPlay
-from rlgames.training.selfplay.slots import Slots
+from rlgames.training.selfplay.games import SelfPlay
+from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.selfplay.tally import Tally
 from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
 
@@ -70,8 +69,7 @@ class RunState:
         network, progress, parent = self.runner.network, asdict(self.progress), self.history.parent
         tensors = {_WEIGHTS + name: tensor for name, tensor in network.state_dict().items()}
         pending, optimiser = self.pending or Collected({}, 0), self.runner.learner.optimiser
-        slots = pending.slots
-        for prefix, columns in ((_PENDING, pending.samples), (_UNFINISHED, slots.unfinished if slots else {})):
+        for prefix, columns in ((_PENDING, pending.samples), (_UNFINISHED, pending.unfinished)):
             tensors |= {prefix + name: torch.from_numpy(column) for name, column in as_arrays(columns).items()}
         records = {
             "config": settings.to_dict(),
@@ -80,7 +78,6 @@ class RunState:
             "pending_games": pending.games,
             "pending_cut_off": pending.cut_off,
             "health": {"tally": self.tally, "pending_tally": pending.tally, "reported": self.reported},
-            "slots": slots and {"size": slots.size, "rows_per_roll": slots.rows_per_roll},
             "optimiser": optimiser and pack_optimiser(optimiser, tensors),
             "is_in_train_mode": False,  # a schedule-free optimiser is saved on the weights that it plays with
         }
@@ -99,7 +96,7 @@ class RunState:
         """With random weights, or those of `init`, or where the run behind `extend` ended."""
         if settings.extend is not None:
             return cls._extended(user_path(settings.extend), settings, loaded)
-        network, parent = new_network(settings, loaded), None
+        network, parent = new_network(settings, loaded.game), None
         if settings.init is not None:
             earlier, records = read_checkpoint(init_checkpoint(settings), settings.trusted, loaded.game)
             _take_weights(network, earlier, settings, loaded)
@@ -145,7 +142,7 @@ class RunState:
     def _restored(
         cls, settings: TrainSettings, loaded: LoadedPlayers, tensors: dict[str, torch.Tensor], records: dict[str, Any]
     ) -> "RunState":
-        network = new_network(settings, loaded)
+        network = new_network(settings, loaded.game)
         load_weights(network, _under(_WEIGHTS, tensors), records)
         runner = AlgorithmRunner(settings, loaded, network)
         if runner.learner.optimiser:
@@ -154,9 +151,9 @@ class RunState:
             runner.learner.set_mode("eval")
         runner.restore_state(records["algorithm"], tensors)
         samples = {name: tensor.numpy() for name, tensor in _under(_PENDING, tensors).items()}
-        slots = records["slots"] and Slots(unfinished=_under(_UNFINISHED, tensors), **records["slots"])
+        unfinished = _under(_UNFINISHED, tensors)
         health, counts = records["health"], (records["pending_games"], records["pending_cut_off"])
-        pending = Collected(samples, *counts, slots=slots, tally=Tally(*health["pending_tally"]))
+        pending = Collected(samples, *counts, unfinished=unfinished, tally=Tally(*health["pending_tally"]))
         state = cls(runner, Progress(**records["progress"]), History.from_dict(records["history"]))
         state.pending = pending if pending.games else None
         state.tally, state.reported = Tally(*health["tally"]), health["reported"]
@@ -169,12 +166,12 @@ class RunState:
         Own code is also saved and opened again, so that what cannot be stored is refused before any work.
         """
         loaded = self_play.loaded
-        state = cls(runner := AlgorithmRunner(settings, loaded, new_network(settings, loaded)))
-        slots = Slots(2, {}) if self_play.has_slots else None
-        games = Round(self_play, range(2), 0.0, settings.td.lam, _REHEARSAL_RATE, "rehearsal", slots)
+        state = cls(runner := AlgorithmRunner(settings, loaded, new_network(settings, loaded.game)))
+        plan = RoundPlan(range(2), 0.0, settings.td.lam, _REHEARSAL_RATE)
         with suppress(NotFiniteError):  # the run itself reports that
-            state.pending = runner.collect(runner.freeze(), games)
-            runner.learn(state.pending.samples, games)
+            state.pending = runner.collect(self_play, actor := runner.freeze(), plan)
+            self_play.require_agreement(actor)
+            runner.learn(self_play, state.pending.samples, plan)
             runner.check(state.pending.samples)
             if settings.own_code:
                 state._save_and_open(settings, loaded)

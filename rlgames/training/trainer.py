@@ -1,9 +1,6 @@
 """The training loop. It owns the budget, the schedules, saving, stopping and the periodic matches.
 
-While an algorithm learns from one round of games, the next is played with the weights from before it. That lag
-of one round is the same for any number of threads and on any device, and it keeps all cores busy.
-The loop pauses to report, to evaluate and to save. Only then do all threads wait for the round in play to end.
-An online algorithm learns as it plays, on one thread.
+It pauses to report, to evaluate and to save. Only then do all threads wait for the round in play to end.
 """
 
 import signal
@@ -13,30 +10,28 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from rlgames.cpu_time import Stopwatch
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.history import with_version
+from rlgames.folders import STATE
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.own_code import code_digest
 from rlgames.parallel import Stopped, thread_count
-from rlgames.training.algorithm_runner import Collected
 from rlgames.training.budget import Budget
+from rlgames.training.build import input_digests
 from rlgames.training.monitoring.collapse import advice, fall, flatness, should_have_learnt, trial_games
 from rlgames.training.monitoring.events import Collapsed, Learned, Measure, Report, Started, TrainResult
 from rlgames.training.monitoring.periodic import PeriodicEvaluation
-from rlgames.training.preparation import input_digests
 from rlgames.training.schedules import lam_at, learning_rate_at
-from rlgames.training.selfplay.games import Round, SelfPlay
-from rlgames.training.selfplay.routes import path_note
-from rlgames.training.selfplay.slots import Slots
+from rlgames.training.selfplay.games import SelfPlay
+from rlgames.training.selfplay.rounds import RoundPlan
 from rlgames.training.settings import TrainSettings
-from rlgames.training.state import STATE, RunState
-from rlgames.training.workers import Lesson, RoundInPlay, Workers
+from rlgames.training.state import RunState
+from rlgames.training.workers import Workers
 
 
 class Trainer:
@@ -56,12 +51,11 @@ class Trainer:
                 raise InputError(
                     f"{key}: its file has changed since the run began, and a run keeps what it learns from"
                 )
-        self._in_play = RoundInPlay([state.pending]) if state.pending else None  # the next round to learn from
+        workers.pending = state.pending
         self._unreported: list[tuple[int, float]] = []  # the games and wall seconds from each pause to the next
         self._figures: dict[str, list[float]] = defaultdict(list)  # and what the algorithm logged in them
         self._eval_seconds: dict[Measure, float] = defaultdict(float)  # of wall time, since this start
         self._examined = state.progress.games  # when the network was last examined for a collapse
-        self._actor = self._runner.freeze()
         self._periodic.warm_up()
 
     @property
@@ -71,13 +65,13 @@ class Trainer:
 
     def run(self, report: Callable[[Report], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
-        device, (evaluator, reason) = self._loaded.backend.device, self._loaded.backend.route(self._runner.network)
+        device, (evaluator, reason) = self._runner.backend.device, self._runner.backend.route(self._runner.network)
         notes = (
             *self._runner.algorithm.describe(),
             *[f"The network runs through torch, since {reason}."] * bool(reason),
-            *filter(None, [path_note(self._settings, self._loaded)]),
+            *filter(None, [self._self_play.note]),
         )
-        workers, place = self._workers, "device" if self._self_play.is_on_device else "host"
+        workers, place = self._workers, self._self_play.place
         history, resumed = self._state.history, (self._folder / STATE).exists()
         where = (self._progress.games, self._budget.spent, device, evaluator, self._threads)
         report(
@@ -130,21 +124,21 @@ class Trainer:
 
         self._evaluate(report, stop)
         self._save(report)
-        games = self._round_from(progress.games, "learn")
+        plan = self._plan_from(progress.games)
         while self._budget.spent < 1 and not stop.is_set():
             before = progress.games
-            games = self._train_until(needs_pause)
+            plan = self._train_until(needs_pause)
             progress.wall_seconds = time.perf_counter() - origin
             is_at_point = bool(settings.eval.points) and self._periodic.is_health_due
             if crossed(settings.log_every) or is_at_point or self._budget.spent == 1:
-                report(self._learned(games))
+                report(self._learned(plan))
             self._evaluate(report, stop)
             progress.wall_seconds = time.perf_counter() - origin
             if crossed(settings.checkpoint_every):
                 self._save(report)
         if self._budget.spent == 1:  # a budget in minutes can also run out during a match
             if self._unreported:
-                report(self._learned(games))
+                report(self._learned(plan))
             self._evaluate(report, stop)
 
     def _pass_on_signals(self, stop: threading.Event) -> None:
@@ -153,60 +147,40 @@ class Trainer:
         if signals and not stop.is_set():
             signal.raise_signal(signals[0])
 
-    def _round_from(self, first: int, use: str, slots: Slots | None = None) -> Round:
+    def _plan_from(self, first: int) -> RoundPlan:
         """The round that begins with this game, as far as the budget has room for it."""
         settings, spent, last_game = self._settings, self._budget.spent, self._budget.last_game
         last = first + settings.td.games_per_round
         numbers = range(first, min(last, last_game or last))
         lam, rate = lam_at(settings.td, spent), learning_rate_at(settings.optim, spent)
-        if slots is None and settings.td.games_at_once:
-            slots = Slots(settings.td.games_at_once, {})
-        return Round(self._self_play, numbers, spent, lam, rate, use, slots, is_last=numbers.stop == last_game)
+        return RoundPlan(numbers, spent, lam, rate, is_last=numbers.stop == last_game)
 
-    def _train_until(self, needs_pause: Callable[[], bool]) -> Round:
+    def _train_until(self, needs_pause: Callable[[], bool]) -> RoundPlan:
         """One round or more, of which it returns the last. No thread is at work afterwards."""
         progress, workers = self._progress, self._workers
         before, wall = progress.games, time.perf_counter()
+        self._state.pending = None  # which frees its samples
         with Stopwatch() as cpu:
-            while True:
-                self._play_and_learn(games := self._round_from(progress.games, "learn"))
-                if needs_pause():
-                    break
-            self._state.pending = self._in_play.collected if self._in_play else None
+            plan = self._train_round()
+            while not needs_pause():
+                plan = self._train_round()
+            self._state.pending = workers.pending
         self._unreported.append((progress.games - before, time.perf_counter() - wall))
         progress.cpu_seconds += cpu.seconds + workers.other_cpu_seconds
         workers.other_cpu_seconds = 0.0
-        return games
+        return plan
 
-    def _play_and_learn(self, games: Round) -> None:
-        if self._runner.algorithm.online:
-            collected = self._runner.collect(self._actor, self._round_from(games.numbers.start, "collect"))
-            self._learn(RoundInPlay([collected]), games)
-            self._progress.cpu_seconds += collected.child_cpu_seconds
-        else:
-            collected = self._learn_while_playing(games)
+    def _train_round(self) -> RoundPlan:
+        plan = self._plan_from(self._progress.games)
+        collected = self._workers.train(plan, self._plan_from(plan.numbers.stop))
         self._state.recent, self._state.tally = collected.samples, self._state.tally.plus(collected.tally)
         for name, values in self._runner.figures().items():
             self._figures[name] += values
         self._progress.games += collected.games
         self._progress.cut_off += collected.cut_off
+        return plan
 
-    def _learn_while_playing(self, games: Round) -> Collected:
-        actor, workers = self._actor, self._workers
-        played = self._in_play or workers.play(actor, self._round_from(games.numbers.start, "collect"))
-        assert played
-        slots = played.collected.slots if self._settings.td.games_at_once else None
-        following = self._round_from(games.numbers.stop, "collect", slots)
-        self._state.pending = None  # which frees its samples. The next pause sets it again
-        self._in_play = workers.play(actor, following, Lesson(played, games, partial(self._learn, played, games)))
-        return played.collected
-
-    def _learn(self, played: RoundInPlay, games: Round) -> None:
-        """The next round's actor is frozen here, while the other threads still have games to play."""
-        self._runner.learn(played.collected.samples, games)
-        self._actor = self._runner.freeze()
-
-    def _learned(self, latest: Round) -> Learned:
+    def _learned(self, latest: RoundPlan) -> Learned:
         games, seconds = zip(*self._unreported, strict=True)
         figures = {name: fmean(values) for name, values in self._figures.items()}
         self._unreported.clear()
@@ -241,7 +215,7 @@ class Trainer:
         """Note whether the run has collapsed, and say so when that is news."""
         history, self._examined = self._state.history, self._progress.games
         found, before = fall(history), history.collapse
-        network, backend = self._runner.network, self._loaded.backend
+        network, backend = self._runner.network, self._runner.backend
         may_be_flat = found is None and should_have_learnt(history, self._progress.games)
         needs_games = may_be_flat or backend.is_fused_on_trust(network)
         if needs_games and isinstance(evaluator := self._loaded.freeze(network), Evaluator):

@@ -1,21 +1,22 @@
-"""How the games of a round are shared among threads, while one of them learns from the round before."""
+"""The threads of a run. While one learns from a round, the others play the next, with the weights from before it.
 
-import sys
+That lag of one round is the same for any number of threads and on any device, and it keeps all cores busy.
+"""
+
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
-from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 
 from rlgames.cpu_time import as_task
 from rlgames.errors import RunError
 from rlgames.parallel import thread_count
-from rlgames.training.algorithm_runner import AlgorithmRunner, Collected
-from rlgames.training.selfplay.games import Round, SelfPlay
-from rlgames.training.selfplay.routes import obstacle_to_slots
+from rlgames.training.algorithm_runner import AlgorithmRunner
+from rlgames.training.selfplay.games import SelfPlay
+from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.settings import TrainSettings
 
 Result = TypeVar("Result")
@@ -28,7 +29,7 @@ _FIRST_SHARE = 0.75
 
 
 class LostRankError(RunError):
-    """Another process of the workers is gone."""
+    """Another process of the run is gone."""
 
 
 class RoundInPlay:
@@ -49,49 +50,18 @@ class RoundInPlay:
         return Collected.join(parts)
 
 
-class Lesson(NamedTuple):
-    """A round to learn from."""
-
-    played: RoundInPlay
-    games: Round
-    learn: Callable[[], None]
-
-
-def own_claim(share: int) -> Callable[[], int]:
-    """A claim that gives this share once, and then no other."""
-    shares = iter([share])
-    return lambda: next(shares, sys.maxsize)
-
-
 class Threads(ThreadPoolExecutor):
     """Those of one process."""
 
-    def __init__(self, runner: AlgorithmRunner, count: int) -> None:
-        device = runner.algorithm.device  # each thread has a current GPU of its own, which is otherwise the first
-        super().__init__(
-            count, initializer=partial(torch.cuda.set_device, device) if device.startswith("cuda:") else None
-        )
-        self._runner, self.count = runner, count
+    def __init__(self, device: str, count: int) -> None:
+        # Each thread has a current GPU of its own, which is otherwise the first.
+        choose_gpu = partial(torch.cuda.set_device, device) if device.startswith("cuda:") else None
+        super().__init__(count, initializer=choose_gpu)
+        self.count = count
 
     def start(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
         """Hand a thread some work, whose CPU time is the run's."""
         return self.submit(as_task(work), *arguments)
-
-    def play(
-        self, actor: Any, shares: list[Round], claim: Callable[[], int], first: Callable[[], None] | None = None
-    ) -> dict[int, Collected]:
-        """Each thread plays the shares whose numbers it can claim. One does `first` before it joins in."""
-        collected = {}
-
-        def play_shares() -> None:
-            while (number := claim()) < len(shares):
-                collected[number] = self._runner.collect(actor, shares[number])
-
-        tasks = [self.start(task) for task in filter(None, [first, *[play_shares] * self.count])]
-        wait(tasks)
-        for task in tasks:
-            task.result()
-        return collected
 
 
 class Workers(AbstractContextManager["Workers"]):
@@ -100,57 +70,77 @@ class Workers(AbstractContextManager["Workers"]):
     ranks, shares_learning = 1, False
 
     def __init__(self, settings: TrainSettings, self_play: SelfPlay, runner: AlgorithmRunner) -> None:
-        self._self_play, self._runner = self_play, runner
+        self._self_play, self._runner, self._actor = self_play, runner, runner.freeze()
         is_slow = settings.td.luck or settings.td.target == "one_roll"  # which value all the rolls of every turn
         usual = _SMALLEST_SLOW_SHARE if is_slow else _SMALLEST_SHARE
         if any(getattr(settings.td, key) for key in settings.td.exploration):
             usual = max(usual, settings.td.games_per_round // _EXPLORING_SHARES)
         self._smallest_share = runner.algorithm.smallest_share or usual
-        is_fused = self_play.loaded.backend.route(runner.network).evaluator == "fused"
-        is_plain_td = is_fused and not obstacle_to_slots(settings)
+        is_plain_td = self_play.may_overlap_rounds and runner.backend.route(runner.network).evaluator == "fused"
         self._plays_quickly = is_plain_td and not is_slow
-        # The learner's task holds several cores. Two threads that feed one device would only fight for the GIL.
-        self._thread_count = 1 if self_play.is_on_device else thread_count(settings.threads) - runner.threads + 1
-        # Other algorithms are promised that `collect` has one round at a time. Slots are handed from round to round.
-        self._overlaps_rounds = is_plain_td and self._thread_count > 1 and not self_play.wants_one_share
+        self._thread_count = thread_count(settings.threads) - runner.threads + 1  # the learner's holds several cores
+        self._overlaps_rounds = is_plain_td and self._thread_count > 1
+        self._in_play: RoundInPlay | None = None  # the next round to learn from
         self.other_cpu_seconds = 0.0  # of other processes, until the trainer takes them over
         self.signals: list[int] = []  # by which other ranks have been asked to stop
 
     def __enter__(self) -> "Workers":
-        self._threads = Threads(self._runner, self._thread_count)
+        self._threads = Threads(self._runner.backend.device, self._thread_count)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    def play(self, actor: Any, games: Round, lesson: Lesson | None = None) -> RoundInPlay | None:
-        """Play a round, which may have no games, and meanwhile learn. It may return as soon as the learning is done."""
-        if lesson and self._overlaps_rounds:
-            return self._play_ahead(actor, games, lesson)
-        parts = [part for _, part in sorted(self._work(actor, games, lesson).items())]
-        self.other_cpu_seconds += sum(part.child_cpu_seconds for part in parts)
-        return RoundInPlay(parts) if parts else None
+    @property
+    def pending(self) -> Collected | None:
+        """The round that is played and not yet learnt from. No thread is at work once this is read."""
+        return self._in_play.collected if self._in_play else None
 
-    def _play_ahead(self, actor: Any, games: Round, lesson: Lesson) -> RoundInPlay | None:
+    @pending.setter
+    def pending(self, collected: Collected | None) -> None:
+        self._in_play = RoundInPlay([collected]) if collected else None
+
+    def train(self, plan: RoundPlan, following: RoundPlan) -> Collected:
+        """Learn from the games of `plan`, and meanwhile play the `following` ones. Returns what it has learnt from."""
+        if self._runner.algorithm.online:  # it learns as it plays, on one thread
+            played = RoundInPlay([self._collect(self._actor, plan)])
+            self._learn(played, plan)
+            self.other_cpu_seconds += played.collected.child_cpu_seconds
+            return played.collected
+        played = self._in_play or self._play(plan)
+        if not self._overlaps_rounds:
+            following = following._replace(unfinished=played.collected.unfinished)
+        in_play = self._play(following, (played, plan))
+        self._in_play = in_play if following.numbers else None
+        return played.collected
+
+    def _play(self, plan: RoundPlan, lesson: tuple[RoundInPlay, RoundPlan] | None = None) -> RoundInPlay:
         """Threads that find no share left in the lesson's round begin this one, and the last of them learns."""
-        shares = self._shares(games, self._threads.count, is_learning=True)
-        early = 0 if lesson.played.has_ended else self._threads.count - 1
-        playing = [self._threads.start(self._runner.collect, actor, share) for share in shares[:early]]
-        learning = self._threads.start(lesson.learn)
-        playing += [self._threads.start(self._runner.collect, actor, share) for share in shares[early:]]
-        learning.result()
-        return RoundInPlay(playing) if playing else None
+        start, shares = self._threads.start, self._shares(plan, self._threads.count, is_learning=lesson is not None)
+        actor, early = self._actor, self._threads.count - 1 if lesson and not lesson[0].has_ended else 0
+        playing = [start(self._collect, actor, share) for share in shares[:early]]
+        learning = lesson and start(self._learn, *lesson)
+        playing += [start(self._collect, actor, share) for share in shares[early:]]
+        if learning:
+            learning.result()
+        if not self._overlaps_rounds:
+            self.other_cpu_seconds += sum(share.result().child_cpu_seconds for share in playing)
+        return RoundInPlay(playing)
 
-    def _work(self, actor: Any, games: Round, lesson: Lesson | None) -> dict[int, Collected]:
-        shares = self._shares(games, self._threads.count, is_learning=lesson is not None)
-        return self._threads.play(actor, shares, count().__next__, lesson and lesson.learn)
+    def _collect(self, actor: Any, plan: RoundPlan) -> Collected:
+        return self._runner.collect(self._self_play, actor, plan)
 
-    def _shares(self, games: Round, threads: int, is_learning: bool = False) -> list[Round]:
+    def _learn(self, played: RoundInPlay, plan: RoundPlan) -> None:
+        """The next round's actor is frozen here, while the other threads still have games to play."""
+        self._runner.learn(self._self_play, played.collected.samples, plan)
+        self._actor = self._runner.freeze()
+
+    def _shares(self, plan: RoundPlan, threads: int, is_learning: bool = False) -> list[RoundPlan]:
         if self._self_play.wants_one_share:
-            return games.equal_parts(self.ranks)
-        first = int(_FIRST_SHARE * len(games.numbers)) if is_learning and threads == 2 and self._plays_quickly else 0
-        parts = [games.numbers[:first], *_shrinking(games.numbers[first:], threads, self._smallest_share)]
-        return [games.part(numbers) for numbers in parts if numbers]
+            return self._self_play.equal_parts(plan, self.ranks)
+        first = int(_FIRST_SHARE * len(plan.numbers)) if is_learning and threads == 2 and self._plays_quickly else 0
+        parts = [plan.numbers[:first], *_shrinking(plan.numbers[first:], threads, self._smallest_share)]
+        return [plan._replace(numbers=numbers) for numbers in parts if numbers]
 
 
 def _shrinking(games: range, threads: int, smallest: int) -> Iterator[range]:

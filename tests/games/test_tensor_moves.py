@@ -1,4 +1,4 @@
-"""Backgammon's turns in torch operations, held to the compiled rules and to other engines."""
+"""Backgammon's turns on tensors, held to the rules on arrays and to other engines."""
 
 import hashlib
 import random
@@ -6,55 +6,37 @@ import random
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import pad
 
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.backgammon.formats.identifiers import position_id
+from rlgames.games.backgammon.tensor_moves import BackgammonPlay, list_moves
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
 from rlgames.games.options import Options
-from rlgames.games.tensor_play import random_bits, random_order, tensor_play
+from rlgames.games.tensor_play import Moves, all_moves, random_bits, random_order, tensor_play
 from rlgames.games.turns import Deal, record_games
 from rlgames.models import pubeval
-from rlgames.models.rankings import best_rows, top_rows
+from rlgames.models.evaluator import Pruning
+from rlgames.models.rankings import best_rows, shortlisted_rows
 from tests.games.test_backgammon import scattered_position
 from tests.support import DEVICES, flipped, played_positions, position, rows
 
 VARIANTS = ["backgammon", "nackgammon", "hypergammon", "hypergammon_2", "hypergammon_1"]
 
 
-def tensor_moves(game, device, positions, rolls, rows):
-    """The afterstates, their owners, and the rows that were used."""
+def tensor_moves(game, device, positions, rolls):
+    """The afterstates and their owners."""
     sent = (torch.tensor(array, device=device) for array in (positions, rolls))
-    after, owners, used = (each.cpu().numpy() for each in tensor_play(game, torch.device(device)).moves(*sent, rows))
-    return after[owners < len(positions)], owners[owners < len(positions)], used
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_rows_that_are_no_move_hold_valid_boards(variant):
-    game = load_game(variant)
-    positions = torch.tensor(np.tile(game.start, (21, 1)))
-    moves = tensor_play(game, positions.device).moves(positions, torch.arange(21), 2000)
-    assert (moves.owners == 21).any()
-    assert (moves.after.clamp(min=0).sum(dim=1) == game.checkers).all()
-    assert (moves.after.clamp(max=0).sum(dim=1) == -game.checkers).all()
-
-
-def in_order(after, owners):
-    table = np.column_stack([owners.astype(">i4")[:, None].view(np.int8), after])
-    return np.sort(np.ascontiguousarray(table).view("V32")[:, 0]).tobytes()
+    return (each.cpu().numpy() for each in all_moves(tensor_play(game, torch.device(device)), *sent)[:2])
 
 
 def require_same_moves(game, device, positions, rolls):
-    for first in range(0, len(positions), 4000):
-        some, their_rolls = positions[first : first + 4000], rolls[first : first + 4000]
-        options = Options.of(game, some, their_rolls)
-        rows = 2 * len(options.moves) + 20 * len(some)
-        after, owners, used = tensor_moves(game, device, some, their_rolls, rows)
-        assert used < rows
-        np.testing.assert_array_equal(np.bincount(owners, minlength=len(some)), options.counts)
-        assert in_order(after, owners) == in_order(options.afterstates, np.arange(len(some)).repeat(options.counts))
+    options, (after, owners) = Options.of(game, positions, rolls), tensor_moves(game, device, positions, rolls)
+    np.testing.assert_array_equal(owners, options.owners)
+    np.testing.assert_array_equal(after, options.afterstates)
 
 
 def positions_from_play(game, count):
@@ -78,7 +60,7 @@ def test_moves_agree_with_other_engines(device, name):
     known = rows(name)
     boards = np.array([Position.parse(row["position"]).board for row in known])
     rolls = np.array([roll_of(row["dice"]) for row in known])
-    after, owners, _ = tensor_moves(GAME, device, boards, rolls, 300 * len(known) + 10_000)
+    after, owners = tensor_moves(GAME, device, boards, rolls)
     for number, row in enumerate(known):
         moved = [board for board in after[owners == number] if (board != boards[number]).any()]
         ids = sorted(position_id(flipped(board[None])[0]) for board in moved)
@@ -103,16 +85,36 @@ def test_every_roll_agrees_where_the_rules_are_hardest(device):
     require_same_moves(GAME, device, boards.repeat(21, axis=0), np.tile(np.arange(21), len(boards)))
 
 
-@pytest.mark.parametrize("rows", [1, 2, 30, 60, 1000, 1700, 4000])
-def test_a_roll_with_thousands_of_moves_has_them_all_or_is_reported(rows):
+def test_the_rules_write_nothing_beyond_the_moves_that_they_return():
+    """On a GPU, the next position's moves lie there, and are written at the same time."""
+    rng = random.Random(2)
+    boards = torch.tensor(np.array([scattered_position(rng).board for _ in range(2000)])).repeat_interleave(21, dim=0)
+    rolls = torch.arange(len(boards)) % 21
+    counts = torch.from_numpy(Options.of(GAME, boards.numpy(), rolls.numpy()).counts)
+    ends = (counts + 1).cumsum(0)
+    moves = torch.full((int(ends[-1]),), -1)
+    list_moves(len(boards), boards, rolls, ends - counts - 1, moves)
+    assert (moves == -1).nonzero()[:, 0].tolist() == (ends - 1).tolist()
+
+
+class FixedRows(BackgammonPlay):
+    """As a user's rules in plain torch, which fill as many rows as they are asked for."""
+
+    def moves(self, positions, events, rows):
+        after, owners, _ = super().moves(positions, events, rows)
+        spare = max(rows - len(after), 0)
+        after, owners = torch.cat([after, after[:1].repeat(spare, 1)]), pad(owners, (0, spare), value=len(positions))
+        return Moves(after[:rows], owners[:rows], torch.tensor(rows - spare))
+
+
+def test_rules_with_fixed_shapes_get_rows_until_all_moves_fit():
     boards = np.array([GAME.start, position(dict.fromkeys(range(10, 25), 1), {25: 1}).board, GAME.start])
     rolls = np.array([roll_of(dice) for dice in ((3, 1), (2, 2), (6, 6))])
-    counts = Options.of(GAME, boards, rolls).counts
-    _, owners, used = tensor_moves(GAME, "cpu", boards, rolls, rows)
-    found = np.bincount(owners, minlength=3)
-    assert counts[1] > 1500
-    assert ((found == counts) | (found == 0)).all()
-    assert (found == counts).all() == (used < rows) == (rows == 4000)
+    options = Options.of(GAME, boards, rolls)
+    moves = all_moves(FixedRows(GAME, torch.device("cpu")), torch.tensor(boards), torch.tensor(rolls))
+    assert options.counts[1] > 1500
+    np.testing.assert_array_equal(moves.after, options.afterstates)
+    np.testing.assert_array_equal(moves.owners, options.owners)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -138,5 +140,7 @@ def test_dice_flips_and_endings_are_those_of_the_compiled_rules(device):
 def test_each_position_ranks_only_its_own_rows(device):
     scores = torch.tensor([0.5, 9.0, 2.0, 2.0, -3e9, 1.0, 7.0, 0.75], device=device)
     owners = torch.tensor([0, 3, 0, 0, 1, 2, 3, 2], device=device)
-    assert best_rows(scores, owners, 3).tolist() == [2, 4, 5]
-    assert top_rows(scores, owners, 3, 3).tolist() == [[2, 3, 0], [4, 4, 4], [5, 7, 7]]
+    assert best_rows(scores, owners, 4).tolist() == [2, 4, 5, 1]
+    assert shortlisted_rows(scores, owners, 4, Pruning(1, 0.0)).tolist() == [2, 4, 5, 1]
+    assert shortlisted_rows(scores, owners, 4, Pruning(2, 9.0)).tolist() == [1, 2, 3, 4, 5, 6, 7]
+    assert shortlisted_rows(scores, owners, 4, Pruning(3, 1.5)).tolist() == [0, 1, 2, 3, 4, 5, 7]

@@ -7,7 +7,7 @@ import pytest
 
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.training.algorithm_runner import AlgorithmRunner
-from tests.support import TINY, result_of, weights_in
+from tests.support import TINY, fails, result_of, succeeds, weights_in
 
 ROUND = 60
 RUN = ("train", *TINY, f"td.games_per_round={ROUND}", f"games={6 * ROUND}", "eval.opponents=[]")
@@ -17,10 +17,10 @@ NO_PAUSES = ("log_every=1000", "checkpoint_every=1000", "eval.every=1000")
 def before_each_share(monkeypatch, action):
     collect = AlgorithmRunner.collect
 
-    def after_action(runner, actor, games):
-        if games.plan.use == "collect":
-            action(games.numbers)
-        return collect(runner, actor, games)
+    def after_action(runner, self_play, actor, plan):
+        if plan.numbers != range(2):  # the rehearsal
+            action(plan.numbers)
+        return collect(runner, self_play, actor, plan)
 
     monkeypatch.setattr(AlgorithmRunner, "collect", after_action)
 
@@ -34,9 +34,9 @@ def test_a_free_thread_begins_the_next_round_while_another_ends_this_one(rlgames
         if numbers.start == 2 * ROUND:
             third_round_began.set()
 
-    assert rlgames(*RUN, *NO_PAUSES, "threads=1", "out=alone").status == 0
+    succeeds(rlgames(*RUN, *NO_PAUSES, "threads=1", "out=alone"))
     before_each_share(monkeypatch, hold_up_the_second_round)
-    assert rlgames(*RUN, *NO_PAUSES, "threads=2", "out=held").status == 0
+    succeeds(rlgames(*RUN, *NO_PAUSES, "threads=2", "out=held"))
     assert overlaps == [True]
     assert weights_in("held") == weights_in("alone")
 
@@ -56,7 +56,7 @@ class Counted(Td):
         playing.remove(number)
         return super().collect(actor, games)
 """)
-    assert rlgames(*RUN, *NO_PAUSES, "threads=2", "algorithm=counted.py:Counted", "out=run").status == 0
+    succeeds(rlgames(*RUN, *NO_PAUSES, "threads=2", "algorithm=counted.py:Counted", "out=run"))
 
 
 @pytest.mark.parametrize("pauses", [NO_PAUSES, (f"checkpoint_every={ROUND}",)])
@@ -69,7 +69,7 @@ def test_the_cpu_time_counts_games_that_outlast_the_learning(rlgames, monkeypatc
             pass
 
     before_each_share(monkeypatch, work_in_the_last_share)
-    assert rlgames(*RUN, *pauses, "threads=2", "out=run").status == 0
+    succeeds(rlgames(*RUN, *pauses, "threads=2", "out=run"))
     assert result_of("run")["cpu_seconds"] >= 6 * seconds_a_round
 
 
@@ -80,6 +80,4 @@ def test_a_failure_in_a_late_share_ends_the_run(rlgames, monkeypatch):
             raise NotFiniteError
 
     before_each_share(monkeypatch, fail_late)
-    status, _, error = rlgames(*RUN, *NO_PAUSES, "threads=2", "out=run")
-    assert status == 1
-    assert "training diverged" in error
+    assert "training diverged" in fails(rlgames(*RUN, *NO_PAUSES, "threads=2", "out=run"))

@@ -80,14 +80,20 @@ def _moved(stacks: Stacks, source: int, die: int) -> Stacks:
 
 
 @inline
-def _keep_longest(out: Ints, count: int, longest: int, move: int, steps: int) -> tuple[int, int]:
-    """Add a move to a list that keeps only those with the most steps. Returns its new size and that number."""
-    if steps < longest:
-        return count, longest
-    if steps > longest:
-        count = 0
+def _playable_steps(stacks: Stacks, open_points: int, die: int) -> int:
+    """How many of a double's steps can be played. No step rules out another, so any order gives the same number."""
+    for steps in range(MAX_STEPS):
+        sources = _sources(stacks[0], open_points, die)
+        if not sources:
+            return steps
+        stacks = _moved(stacks, highest_bit(sources), die)
+    return MAX_STEPS
+
+
+@inline
+def _listed(out: Ints, count: int, move: int) -> int:
     out[count] = move
-    return count + 1, steps
+    return count + 1
 
 
 @inline
@@ -101,28 +107,28 @@ def _next_step(stacks: Stacks, sources: int, open_points: int, die: int) -> tupl
 @helper
 def _double_moves(stacks: Stacks, open_points: int, die: int, out: Ints) -> int:
     """Sources never rise within a move, so each afterstate is reached in exactly one way."""
-    count = longest = 0
+    count, steps = 0, _playable_steps(stacks, open_points, die)
     firsts = _sources(stacks[0], open_points, die)
     while firsts:
         source, after_one, seconds = _next_step(stacks, firsts, open_points, die)
         firsts &= firsts - 1
         one = _step(source, die, 0)
-        if not seconds:
-            count, longest = _keep_longest(out, count, longest, one, 1)
+        if steps == 1:
+            count = _listed(out, count, one)
         while seconds:
             source, after_two, thirds = _next_step(after_one, seconds, open_points, die)
             seconds &= seconds - 1
             two = one | _step(source, die, 1)
-            if not thirds:
-                count, longest = _keep_longest(out, count, longest, two, 2)
+            if steps == 2:
+                count = _listed(out, count, two)
             while thirds:
                 source, _, fourths = _next_step(after_two, thirds, open_points, die)
                 thirds &= thirds - 1
                 three = two | _step(source, die, 2)
-                if not fourths:
-                    count, longest = _keep_longest(out, count, longest, three, 3)
+                if steps == 3:
+                    count = _listed(out, count, three)
                 while fourths:
-                    count, longest = _keep_longest(out, count, longest, three | _step(lowest_bit(fourths), die, 3), 4)
+                    count = _listed(out, count, three | _step(lowest_bit(fourths), die, 3))
                     fourths &= fourths - 1
     return count
 
@@ -160,8 +166,7 @@ def _mixed_moves(stacks: Stacks, open_points: int, blots: int, high: int, low: i
                     if runs & start:
                         continue
                     runs |= start
-                out[count] = _step(first, die, 0) | _step(second, other_die, 1)
-                count += 1
+                count = _listed(out, count, _step(first, die, 0) | _step(second, other_die, 1))
     return count
 
 
@@ -170,15 +175,14 @@ def _single_steps(movers: int, open_points: int, die: int, out: Ints) -> int:
     count = 0
     sources = _sources(movers, open_points, die)
     while sources:
-        out[count] = _step(lowest_bit(sources), die, 0)
+        count = _listed(out, count, _step(lowest_bit(sources), die, 0))
         sources &= sources - 1
-        count += 1
     return count
 
 
 @helper
 def legal_moves(position: Boards, roll: int, out: Ints) -> int:
-    """Write one move for each distinct afterstate into `out` [MAX_MOVES], and return how many: at least one."""
+    """Write one move for each distinct afterstate into `out`, and nothing beyond. Returns how many: at least one."""
     stacks = (
         at_least(position, SLOTS, 1) & IN_PLAY,
         at_least(position, SLOTS, 2) & IN_PLAY,

@@ -9,28 +9,18 @@ All else is as in `Td` with `td.luck`. This is close to Tesauro's comparison tra
 differential training (1997).
 """
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from rlgames.arrays import Flags, Ints, States
-from rlgames.compiled.streams import stream
-from rlgames.games.batch import bits_by_number
 from rlgames.games.turns import Columns
-from rlgames.models.evaluator import CAREFUL, Evaluator, Pruning
 from rlgames.search.lookahead import look_ahead
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.td import Td, judge_turns
 from rlgames.training.returns import lambda_returns
 from rlgames.training.selfplay.games import Round
-from rlgames.training.selfplay.played import Played
+from rlgames.training.selfplay.rivals import REPLIES, pick_rivals
 
-_REPLIES = Pruning(3, 2.0)  # with the pruner's first choice alone, its slips are as large as the gaps
-_WIDEST_GAP = 0.1  # in equity. A move that is further behind is no rival
-_TEMPERATURE = 0.02  # a move that is this much equity behind another is e times less likely to be the rival
-_DECIDED = 0.995  # where one outcome is this likely, the choice of move no longer matters
 _HUBER_DELTA = 0.01  # a larger error in a gap counts in proportion, as does the equity that it loses
 
 
@@ -42,11 +32,11 @@ class Rivals(Td):
         ]
 
     def collect(self, actor: FrozenNetwork, games: Round) -> Columns:
-        played, judge = games.play(actor), actor.evaluator.pruned(_REPLIES)
+        played, judge = games.play(actor), actor.evaluator.pruned(REPLIES)
         luck, before_roll = judge_turns(judge, played)
         rows = np.flatnonzero(~played.is_last)
         targets = lambda_returns(played, games.lam, luck=luck)[rows]
-        rivals, has_rival = _pick_rivals(actor.evaluator, played, rows, games.self_play.seed)
+        rivals, has_rival = pick_rivals(actor.evaluator, played, rows, games.self_play.seed)
         gaps = np.zeros_like(targets)
         gaps[has_rival] = look_ahead(judge, rivals[has_rival], 1) - before_roll[rows[has_rival] + 1, ::-1]
         return {
@@ -72,22 +62,3 @@ class Rivals(Td):
     @property
     def max_loss(self) -> float:
         return super().max_loss + self.settings.td.rivals * 2 * _HUBER_DELTA * 4 * self.game.max_points
-
-
-def _pick_rivals(evaluator: Evaluator, played: Played, rows: Ints, seed: int) -> tuple[States, Flags]:
-    """For each of these turns, another move's afterstate, and whether that is a rival.
-
-    A pick follows from the seed, the game and the turn, and so not from how threads have divided the round.
-    """
-    assert played.outcomes is not None
-    keys = bits_by_number(stream(seed, "rivals"), played.game[rows] * evaluator.game.max_turns + played.turn[rows])
-    options = replace(evaluator.pruned(CAREFUL).options(played.states[rows], played.events[rows]), keys=keys)
-    several = np.flatnonzero(options.counts[options.owners] > 1)
-    is_other = (options.afterstates[several] != played.afterstates[rows][options.owners[several]]).any(axis=1)
-    others = several[is_other]
-    equity, own = evaluator.game.outcomes.equity, played.outcomes[rows]
-    behind = np.full(len(options.moves), np.inf)
-    behind[others] = equity(own)[options.owners[others]] - equity(evaluator.outcomes(options.afterstates[others]))
-    scores = np.where(behind < _WIDEST_GAP, -behind / _TEMPERATURE, -np.inf)
-    picked = options.rows(options.sample(scores))
-    return options.afterstates[picked], np.isfinite(scores[picked]) & (own.max(axis=1) < _DECIDED)

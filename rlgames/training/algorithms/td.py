@@ -9,16 +9,12 @@ from rlgames.arrays import Doubles, Floats
 from rlgames.games.symmetry import any_images
 from rlgames.games.turns import Columns
 from rlgames.models.evaluator import Evaluator, NotFiniteError
-from rlgames.models.torch_evaluator import TorchEvaluator
-from rlgames.parallel import thread_count
 from rlgames.search.luck import FIRST_CHOICE, outcomes_and_luck
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
-from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.returns import lambda_returns
-from rlgames.training.samples import Samples, as_arrays, as_tensors
+from rlgames.training.samples import Samples, as_arrays
 from rlgames.training.schedules import lam_at
-from rlgames.training.selfplay.collecting import collect_in_slots
 from rlgames.training.selfplay.games import Round
 from rlgames.training.selfplay.played import Played
 
@@ -40,8 +36,6 @@ class Td(Algorithm):
         return f"Targets: returns{less_luck}. λ goes from {td.lam:g} to {lam_at(td, 1):g}."
 
     def collect(self, actor: FrozenNetwork, games: Round) -> Columns:
-        if games.slots is not None:
-            return collect_in_slots(actor.evaluator, games, self.settings.td.luck, thread_count(self.settings.threads))
         played = games.play(actor)
         targets = np.asarray(self.targets(actor, played, games), np.float32)
         rows = np.flatnonzero(~played.is_last & ~played.by_opponent)  # a game's last value has no later one to follow
@@ -57,8 +51,7 @@ class Td(Algorithm):
         if self.game.symmetries and self.settings.td.symmetries:
             samples = as_arrays(samples)
             samples["afterstates"] = any_images(self.game, samples["afterstates"], games.rng)[0]
-        if games.self_play.is_on_device:
-            samples = as_tensors(samples, self.device)
+        samples = games.self_play.for_learning(samples)
         self.descend(samples, games, self._pruner_loss(games) if self.model.pruner else None)
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
@@ -85,14 +78,7 @@ class Td(Algorithm):
     def _pruner_loss(self, games: Round) -> Callable[[Samples], Tensor]:
         """The pruner learns to follow the network as it stands before this round."""
         teacher = (games.actor or self.freeze()).evaluator
-
-        def loss(batch: Samples) -> Tensor:
-            if games.self_play.is_on_device:
-                assert isinstance(teacher, TorchEvaluator)
-                return PrunerBatch.on_device(batch["afterstates"], teacher.network, games.rng).loss(self.module)
-            return PrunerBatch.of_replies(batch["afterstates"], teacher, games.rng, self.device).loss(self.module)
-
-        return loss
+        return lambda batch: games.self_play.pruner_batch(batch["afterstates"], teacher, games.rng).loss(self.module)
 
 
 def judge_turns(judge: Evaluator, played: Played) -> tuple[Floats, Floats]:

@@ -3,18 +3,19 @@
 import time
 from collections.abc import Collection
 from contextlib import ExitStack
+from functools import partial
 
 from rlgames.errors import InputError, RunError
 from rlgames.own_code import is_own
 from rlgames.parallel import noted_signals, thread_count
 from rlgames.training.algorithm_runner import AlgorithmRunner, new_network
+from rlgames.training.build import build_run
+from rlgames.training.distributed.claims import play_claimed
 from rlgames.training.distributed.link import Link
-from rlgames.training.distributed.protocol import Done, Prepare, Ready, Work, digests_of, require_possible
-from rlgames.training.preparation import prepare
-from rlgames.training.selfplay.games import Round
+from rlgames.training.distributed.protocol import PlayRound, Prepare, Ready, RoundDone, digests_of, require_possible
 from rlgames.training.settings import TrainSettings
 from rlgames.training.state import RunState
-from rlgames.training.workers import Threads, own_claim
+from rlgames.training.workers import Threads
 
 
 def follow(link: Link, trusted: Collection[str] = ()) -> None:
@@ -25,7 +26,7 @@ def follow(link: Link, trusted: Collection[str] = ()) -> None:
     """
     with link.in_lockstep(), noted_signals() as signals, ExitStack() as run:
         while (order := link.next_order()) is not None:
-            answer: Ready | Done | Exception
+            answer: Ready | RoundDone | Exception
             try:
                 if isinstance(order, Prepare):
                     run.close()
@@ -60,16 +61,16 @@ class _Follower:
         device = f"cuda:{link.launch.local_rank}" if order.on_gpus else "cpu"
         link.use_device(device)
         settings = settings_of(order, device, trusted)
-        self._link, self._self_play = link, prepare(settings, recorded=order.networks)
+        self._link, self._self_play = link, build_run(settings, recorded=order.networks).self_play
         RunState.rehearse(settings, self._self_play)
         loaded, threads = self._self_play.loaded, thread_count(settings.threads)
-        self._runner = AlgorithmRunner(settings, loaded, new_network(settings, loaded))
-        self._threads = run.enter_context(Threads(self._runner, threads))
+        self._runner = AlgorithmRunner(settings, loaded, new_network(settings, loaded.game))
+        self._threads = run.enter_context(Threads(device, threads))
         self.ready = Ready(threads, digests_of(settings, self._self_play))
 
-    def work(self, order: Work) -> Done:
+    def work(self, order: PlayRound) -> RoundDone:
         runner, link, started = self._runner, self._link, time.process_time()
-        game = self._self_play.loaded.game
+        self_play = self._self_play
         runner.network.load_state_dict(order.weights)
         if order.state:
             runner.restore_state(*order.state)
@@ -77,12 +78,11 @@ class _Follower:
         if order.lesson:
             samples, plan = order.lesson
             with link.in_lockstep(), runner.learner.shared(link):
-                require_possible(game, samples)
-                runner.learn(samples, Round(self._self_play, *plan))
-        shares = [Round(self._self_play, *plan) for plan in order.shares]
-        for share in shares:
-            require_possible(game, {}, share.slots)
-        claim = own_claim(link.rank) if self._self_play.wants_one_share else link.claim
-        collected = self._threads.play(actor, shares, claim)
+                require_possible(self_play, samples, {})
+                runner.learn(self_play, samples, plan)
+        for share in order.shares:
+            require_possible(self_play, {}, share.unfinished)
+        collect = partial(runner.collect, self_play, actor)
+        collected = play_claimed(link, self._threads, self_play, collect, order.shares)
         runner.forget_figures()  # the curves have those of the leader's share
-        return Done(collected, time.process_time() - started, [])
+        return RoundDone(collected, time.process_time() - started, [])

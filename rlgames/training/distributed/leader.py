@@ -1,19 +1,21 @@
 """Rank 0's side of a run: it gets the followers ready, and shares each round with them."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.signals import stop_signals
-from rlgames.training.algorithm_runner import AlgorithmRunner, Collected
+from rlgames.training.algorithm_runner import AlgorithmRunner
 from rlgames.training.algorithms import algorithm_class
 from rlgames.training.algorithms.td import Td
+from rlgames.training.distributed.claims import play_claimed
 from rlgames.training.distributed.link import Link
-from rlgames.training.distributed.protocol import Done, Prepare, Work, digests_of, require_possible
-from rlgames.training.selfplay.games import Round, SelfPlay
+from rlgames.training.distributed.protocol import PlayRound, Prepare, RoundDone, digests_of, require_possible
+from rlgames.training.selfplay.games import SelfPlay
+from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.settings import TrainSettings
-from rlgames.training.workers import Lesson, Workers, own_claim
+from rlgames.training.workers import RoundInPlay, Workers
 
 _SMALLEST_SLICE = 512  # samples of a batch for each rank. With fewer, the messages of a step cost more than they save
 
@@ -22,13 +24,13 @@ def ready_followers(link: Link, settings: TrainSettings, self_play: SelfPlay, me
     """Have them prepare the run while the leader does. Returns how many threads they have in all."""
     device = self_play.loaded.backend.device
     _require_fit(link, settings, device)
+    self_play.require_ranks(link.ranks)
 
     def own_part() -> None:
         link.use_device(device)
         meanwhile()
 
-    networks = {name: source["weights"] for name, source in self_play.loaded.sources.items()}
-    _, answers = link.ask(Prepare(settings.to_dict(), device != "cpu", networks), own_part)
+    _, answers = link.ask(Prepare(settings.to_dict(), device != "cpu", self_play.loaded.digests), own_part)
     ours = digests_of(settings, self_play)
     for rank, ready in enumerate(answers, 1):
         if differing := [what for what, digest in ours.items() if ready.digests[what] != digest]:
@@ -44,8 +46,6 @@ def _require_fit(link: Link, settings: TrainSettings, device: str) -> None:
         raise InputError(f"device: ranks run on cpu, or on cuda with a GPU each, and not on {device}")
     if device == "cuda":
         link.require_gpus()
-    if (settings.td.games_at_once or link.ranks) < link.ranks:
-        raise InputError(f"td.games_at_once: must be at least the number of ranks, {link.ranks}")
     if settings.share_learning and (obstacle := _obstacle_to_sharing(settings)):
         raise InputError(f"share_learning: rank 0 must learn alone with {obstacle}")
 
@@ -56,11 +56,11 @@ def _obstacle_to_sharing(settings: TrainSettings) -> str | None:
     return next(own, "td.replay" if settings.td.replay else None)
 
 
-def shares_learning(settings: TrainSettings, ranks: int) -> bool:
+def shares_learning(settings: TrainSettings, self_play: SelfPlay, ranks: int) -> bool:
     """Two ranks that claim games as they go do best if one learns while the other plays."""
     if settings.share_learning is not None:
         return settings.share_learning
-    is_worth_it = settings.optim.batch_size >= _SMALLEST_SLICE * ranks and bool(ranks > 2 or settings.td.games_at_once)
+    is_worth_it = settings.optim.batch_size >= _SMALLEST_SLICE * ranks and (ranks > 2 or self_play.wants_one_share)
     return is_worth_it and not _obstacle_to_sharing(settings)
 
 
@@ -73,33 +73,34 @@ class RankWorkers(Workers):
         self._overlaps_rounds = False  # all ranks answer before the next round is sent out
         self._has_own_algorithm = is_own(settings.algorithm)
         self._knows_samples = not self._has_own_algorithm or isinstance(runner.algorithm, Td)
-        self.ranks, self.shares_learning = link.ranks, shares_learning(settings, link.ranks)
+        self.ranks, self.shares_learning = link.ranks, shares_learning(settings, self_play, link.ranks)
 
-    def _work(self, actor: Any, games: Round, lesson: Lesson | None) -> dict[int, Collected]:
-        link, runner = self._link, self._runner
-        shares = self._shares(games, self._threads.count + self._other_threads)
-        claim = own_claim(link.rank) if self._self_play.wants_one_share else link.claim
+    def _play(self, plan: RoundPlan, lesson: tuple[RoundInPlay, RoundPlan] | None = None) -> RoundInPlay:
+        link, runner, self_play = self._link, self._runner, self._self_play
+        shares = self._shares(plan, self._threads.count + self._other_threads)
+        play = partial(play_claimed, link, self._threads, self_play, partial(self._collect, self._actor), shares)
         shared = lesson if self.shares_learning else None
 
         def own_part() -> dict[int, Collected]:
             if shared is None:
-                return self._threads.play(actor, shares, claim, lesson and lesson.learn)
+                return play(lesson and partial(self._learn, *lesson))
             with link.in_lockstep(), runner.learner.shared(link):
-                shared.learn()
-            return self._threads.play(actor, shares, claim)
+                self._learn(*shared)
+            return play()
 
-        order = Work(
+        order = PlayRound(
             runner.network.state_dict(),
             runner.state_for_playing() if self._has_own_algorithm else None,
-            shared and (shared.played.collected.samples, shared.games.plan),
-            [share.plan for share in shares],
+            shared and (shared[0].collected.samples, shared[1]),
+            shares,
         )
-        answers: list[Done]
+        answers: list[RoundDone]
         collected, answers = link.ask(order, own_part)
         for done in answers:
             for part in done.collected.values() if self._knows_samples else ():
-                require_possible(self._self_play.loaded.game, part.samples, part.slots)
+                require_possible(self_play, part.samples, part.unfinished)
             collected |= done.collected
             self.other_cpu_seconds += done.cpu_seconds
             self.signals += [number for number in done.signals if number in stop_signals()]
-        return collected
+        self.other_cpu_seconds += sum(part.child_cpu_seconds for part in collected.values())
+        return RoundInPlay([part for _, part in sorted(collected.items())])

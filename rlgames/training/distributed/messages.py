@@ -14,14 +14,14 @@ from torch import Tensor
 from rlgames.errors import InputError, RunError
 from rlgames.inputs import MEGABYTE
 from rlgames.models.evaluator import NotFiniteError
-from rlgames.training.algorithm_runner import Collected
-from rlgames.training.distributed.protocol import Done, Prepare, Ready, Work
-from rlgames.training.selfplay.games import Plan
-from rlgames.training.selfplay.slots import Slots
+from rlgames.training.distributed.protocol import PlayRound, Prepare, Ready, RoundDone
+from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.selfplay.tally import Tally
 
 MOST_TEXT_BYTES, MOST_BLOCK_BYTES = 256 * MEGABYTE, 16_384 * MEGABYTE
-_RECORDS: dict[str, Any] = {each.__name__: each for each in (Prepare, Ready, Work, Done, Collected, Plan, Slots, Tally)}
+_RECORDS: dict[str, Any] = {
+    each.__name__: each for each in (Prepare, Ready, PlayRound, RoundDone, Collected, RoundPlan, Tally)
+}
 _ERRORS = {each.__name__: each for each in (NotFiniteError, InputError, RunError)}  # the narrowest first
 _NUMBER_TYPES = {str(each): each for each in vars(torch).values() if isinstance(each, torch.dtype)}
 

@@ -1,9 +1,9 @@
 """The games that an algorithm learns from, with the exploration, starts and opponent that the settings ask for."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,13 +15,15 @@ from rlgames.evaluation.matches.seat import Seat
 from rlgames.games.batch import batch, bits_by_key, bits_by_number
 from rlgames.games.options import Options
 from rlgames.games.turns import Columns, Deal, Turn, record_games
-from rlgames.models.evaluator import CAREFUL, points_utility
+from rlgames.models.evaluator import CAREFUL, Evaluator, points_utility
 from rlgames.parallel import ranges
 from rlgames.players import Player
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.trained import FrozenNetwork
+from rlgames.training.pruner_batch import PrunerBatch
+from rlgames.training.samples import Samples, as_arrays
 from rlgames.training.selfplay.played import Played
-from rlgames.training.selfplay.slots import Slots
+from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.selfplay.tally import Tally
 
 _WHETHER, _WHICH = -1, -2  # the numbers of the bits that `epsilon` takes from a turn's keys. `Options` takes others
@@ -37,11 +39,18 @@ class Noted(NamedTuple):
 
 # A value network, which plays its best move, or a function that gives a choice [n] for the options of n games.
 Policy: TypeAlias = FrozenNetwork | Callable[[Options], ArrayLike | Noted]
+Collect: TypeAlias = Callable[[Any, "Round"], Mapping[str, ArrayLike]]  # as `Algorithm.collect`
 
 
 @dataclass(frozen=True)
 class SelfPlay:
-    """A game follows from the policy, the seed and its number alone, and so can be played on any thread."""
+    """Whole games. Each follows from the policy, the seed and its number alone, and so can be played on any thread.
+
+    `slots.py` has the other ways to play a round.
+    """
+
+    place: ClassVar[str] = "host"  # where the moves are made
+    size_key: ClassVar[str] = "td.games_per_round"  # the setting that a round's memory grows with
 
     loaded: LoadedPlayers
     seed: int
@@ -50,15 +59,47 @@ class SelfPlay:
     starts: States | None = None
     opponent: Player | None = None  # it moves first in the games with odd numbers
     prune: bool = True  # with a network's pruner, unless there is exploration or an opponent
-    is_on_device: bool = False  # the games in slots, and their samples
-    has_slots: bool = False
     random_turns: int = 0
     starts_share: float = 1.0  # the other games start from the usual position, also with any roll
+    may_overlap_rounds: bool = False  # only built-in code collects, and it need not have one round at a time
+    note: str | None = None  # a sentence on this way of playing, for the start of a run
 
     @property
     def wants_one_share(self) -> bool:
         """Whether a process does best with all of its games in one batch."""
-        return self.has_slots or self.loaded.backend.device != "cpu"
+        return self.loaded.backend.device != "cpu"
+
+    def collect(self, collect: Collect, actor: Any, plan: RoundPlan) -> Collected:
+        """What an algorithm's `collect` makes of a round, and what its games showed."""
+        games = self.round(plan, "collect")
+        samples = _checked_samples(collect(actor, games))
+        return Collected(samples, len(plan.numbers), games.cut_off, games.child_cpu_seconds, tally=games.tally)
+
+    def round(self, plan: RoundPlan, use: str) -> "Round":
+        return Round(self, plan.numbers, plan.spent, plan.lam, plan.rate, use)
+
+    def equal_parts(self, plan: RoundPlan, count: int) -> list[RoundPlan]:
+        """One for each rank, but for those that would have no games."""
+        total = len(plan.numbers)
+        parts = (plan.numbers[total * part // count : total * (part + 1) // count] for part in range(count))
+        return [plan._replace(numbers=numbers) for numbers in parts if numbers]
+
+    def for_learning(self, samples: Samples) -> Samples:
+        """The samples, where `pruner_batch` wants them."""
+        return as_arrays(samples)
+
+    def pruner_batch(self, after: Any, teacher: Evaluator, random: np.random.Generator) -> PrunerBatch:
+        """From the afterstates of a minibatch."""
+        return PrunerBatch.of_replies(after, teacher, random, self.loaded.backend.device)
+
+    def require_ranks(self, ranks: int) -> None:
+        """Raise an `InputError` if so many ranks cannot share a round."""
+
+    def require_possible(self, unfinished: Samples) -> None:
+        """Raise an `InputError` unless these games, which another rank has sent, can be played on."""
+
+    def require_agreement(self, actor: Any) -> None:
+        """Raise a `RunError` if a device's own rules or values are not those of the CPU."""
 
     def play(self, policy: Policy, numbers: range) -> tuple[Played, float]:
         """The games, and the CPU seconds that an opponent's own process spent on them."""
@@ -147,6 +188,18 @@ class SelfPlay:
         return np.where((_uniform(turn.keys, _WHETHER) < self.epsilon) | (turns_played < opening_turns), any_move, rows)
 
 
+def _checked_samples(samples: Any) -> Columns:
+    if not isinstance(samples, Mapping) or not samples:
+        raise TypeError(f"`collect` must return a dictionary of arrays, not {type(samples).__name__}")
+    arrays = as_arrays({str(name): column for name, column in samples.items()})
+    if any(array.dtype.kind not in "biuf" for array in arrays.values()):
+        raise TypeError("`collect` must return arrays of numbers")
+    if len({array.shape[:1] for array in arrays.values()}) > 1 or not all(array.ndim for array in arrays.values()):
+        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items())
+        raise TypeError(f"`collect` must return arrays with equally many rows, not {shapes}")
+    return arrays
+
+
 def _checked_notes(notes: ArrayLike, count: int) -> NDArray[Any]:
     array = np.asarray(notes)
     if array.shape[:1] != (count,):
@@ -158,52 +211,25 @@ def _uniform(keys: Ints, number: int) -> Doubles:
     return (bits_by_key(keys, number) & 2**40 - 1) / 2**40
 
 
-class Plan(NamedTuple):
-    """All that a `Round` is made from, but for the self-play."""
-
-    numbers: range
-    spent: float
-    lam: float
-    rate: float
-    use: str
-    slots: Slots | None
-    is_last: bool
-
-
+@dataclass
 class Round:
-    """Some numbered games of a run, and where the run stands."""
+    """What an algorithm gets as `games`: a `RoundPlan`, and the means to play it. Each is made for a single call."""
 
-    def __init__(
-        self,
-        self_play: SelfPlay,
-        numbers: range,
-        spent: float,
-        lam: float,
-        rate: float,
-        use: str,
-        slots: Slots | None = None,
-        is_last: bool = False,
-    ) -> None:
-        self.plan = Plan(numbers, spent, lam, rate, use, slots, is_last)
-        self.numbers = numbers
-        self.spent = spent  # the share of the budget, from 0 to 1
-        self.lam, self.rate = lam, rate  # λ and the learning rate, as their schedules now have them
-        self.slots = slots  # with `td.games_at_once`: as the last round left them, and then as this one does
-        self.actor: Any = None  # in `learn`: the network as it stands before it learns from this round
-        self.cut_off = 0  # those of the games that reached the turn limit
-        self.child_cpu_seconds, self.tally = 0.0, Tally()
-        self.self_play, self.key = self_play, stream(self_play.seed, f"{use}/{numbers.start}")
+    self_play: SelfPlay
+    numbers: range
+    spent: float  # the share of the budget, from 0 to 1
+    lam: float  # λ and the learning rate, as their schedules now have them
+    rate: float
+    use: str  # so that collecting and learning have different random numbers
+    actor: Any = None  # in `learn`: the network as it stands before it learns from this round
+    # Of the games that it has played:
+    cut_off: int = 0
+    child_cpu_seconds: float = 0.0
+    tally: Tally = field(default_factory=Tally)
 
-    def part(self, numbers: range, slots: Slots | None = None) -> "Round":
-        return Round(self.self_play, *self.plan._replace(numbers=numbers, slots=slots))
-
-    def equal_parts(self, count: int) -> list["Round"]:
-        """One for each rank, with its part of any slots. Without those, a part that would be empty is left out."""
-        total, slots = len(self.numbers), self.slots
-        parts = [self.numbers[total * part // count : total * (part + 1) // count] for part in range(count)]
-        if slots is None or not total:
-            return [self.part(numbers) for numbers in parts if numbers]
-        return [self.part(numbers, slots.part(part, count)) for part, numbers in enumerate(parts)]
+    @property
+    def key(self) -> int:
+        return stream(self.self_play.seed, f"{self.use}/{self.numbers.start}")
 
     @cached_property
     def rng(self) -> np.random.Generator:

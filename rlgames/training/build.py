@@ -1,0 +1,62 @@
+"""Build a run from finished settings, for the command and for every rank: load and check all that it needs."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from rlgames.errors import InputError
+from rlgames.games import load_game
+from rlgames.players import Perfect
+from rlgames.players.loaded import LoadedPlayers
+from rlgames.search.graph import require_solvable
+from rlgames.search.tables import Onlooker, solution_of
+from rlgames.training.algorithms import algorithm_class
+from rlgames.training.devices import backend_for
+from rlgames.training.monitoring.exact_curve import wants_truth
+from rlgames.training.monitoring.periodic import graded_positions
+from rlgames.training.selfplay.games import SelfPlay
+from rlgames.training.selfplay.starts import read_starts
+from rlgames.training.selfplay.ways import self_play_for
+from rlgames.training.settings import TrainSettings
+
+
+class Run(NamedTuple):
+    settings: TrainSettings  # with as many threads as the device allows
+    self_play: SelfPlay  # whose `loaded` also holds the opponents of the matches
+
+
+def build_run(
+    settings: TrainSettings, onlooker: Onlooker | None = None, recorded: Mapping[str, str] | None = None
+) -> Run:
+    """`onlooker` sees any solving. `recorded` is as in `LoadedPlayers.prepare`."""
+    game, td = load_game(settings.game), settings.td
+    algorithm_class(settings).require_playable(game)
+    if td.luck and not game.has_dice:
+        raise InputError(f"td.luck: {game.name} has no dice")
+    if td.luck:
+        game.probabilities_on(1, "td.luck=true")
+    starts = None if td.starts is None else read_starts(game, td.starts)
+    if settings.eval.exact:
+        require_solvable(game, "eval.exact=true")
+    players = [*settings.opponents, *[Perfect()] * wants_truth(settings, game)]
+    solve = partial(solution_of, threads=settings.threads, onlooker=onlooker)
+    loaded = LoadedPlayers.prepare(
+        game, players, trusted=settings.trusted, backend=backend_for(settings), solve=solve, recorded=recorded
+    )
+    if settings.optim.name == "soap" and loaded.backend.is_apple_gpu:
+        raise InputError("optim.name: soap needs operations that torch lacks on mps. Give optim.name=adam.")
+    graded_positions(settings, game)  # so that a mistake in the file leaves no folder behind
+    settings = settings if loaded.backend.allows_threads else replace(settings, threads=1)
+    return Run(settings, self_play_for(settings, loaded, starts))
+
+
+def input_digests(self_play: SelfPlay) -> dict[str, str]:
+    """By key, of the files that decide what is learnt. A name can come to mean other contents."""
+    digests = {}
+    if self_play.starts is not None:
+        digests["td.starts"] = hashlib.sha256(self_play.starts.tobytes()).hexdigest()[:16]
+    if self_play.opponent and (names := self_play.opponent.checkpoints):
+        digests["td.opponent"] = "+".join(self_play.loaded.digests[name] for name in names)
+    return digests
