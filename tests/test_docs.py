@@ -12,12 +12,19 @@ from rlgames.players.player import PLAYERS
 from tests.support import ROOT, succeeds
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md"), *ROOT.glob("experiments/**/*.md")]
-PAGES += ROOT.glob("notebooks/*.md")
+PAGES += [*ROOT.glob("notebooks/*.md"), ROOT / "CONTRIBUTING.md"]
 SMALL = {
     "train": {"games": 20, "eval.games": 2},
     "evaluate": {"games": 2},
     "tournament": {"games": 2},
     "compare": {"games": 2, "decision_games": 2, "decision_trials": 2},
+}
+SMALLER = {
+    r"^trials=.*": "trials=[2]",
+    r"^(truncate|candidates)=\[(\d+,\d+),.*": r"\1=[\2]",
+    r"(seed|lam)=([^,]*,[^,]*),.*": r"\1=\2",
+    r"seconds=.*": "seconds=0.05",
+    r"=hypergammon_2": "=hypergammon_1",
 }
 
 
@@ -37,15 +44,10 @@ def made_small(name, words):
     small = {} if "resume=" in words[0] or "exact=true" in words else SMALL.get(name, {})
     if small and any(word.startswith("match_length=") for word in words):
         small = {"matches": 2}
-    words = [re.sub(r"^trials=.*", "trials=[2,3]", word) for word in words]
-    kept = [
-        re.sub(r"(seed|lam)=([^,]*,[^,]*),.*", r"\1=\2", word)
-        for word in words
-        if word.partition("=")[0] not in (*small, "minutes")
-    ]
-    return [re.sub(r"(seconds)=.*", r"\1=0.05", word) for word in kept] + [
-        f"{key}={value}" for key, value in small.items()
-    ]
+    kept = [word for word in words if word.partition("=")[0] not in (*small, "minutes")]
+    for pattern, smaller in SMALLER.items():
+        kept = [re.sub(pattern, smaller, word) for word in kept]
+    return kept + [f"{key}={value}" for key, value in small.items()]
 
 
 @pytest.mark.slow

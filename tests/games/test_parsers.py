@@ -31,7 +31,13 @@ from rlgames.models.checkpoint import read_checkpoint
 from rlgames.models.tensor_files import read_tensors
 from rlgames.search.cube.match_equities import match_equities
 from tests import naive
-from tests.support import DATA, ROOT, played_positions, refused, rows
+from tests.support import (
+    DATA,
+    ROOT,
+    played_positions,
+    refused,
+    rows,
+)
 
 ODD = '0123456789/-*(), :=+aBoOxX\0é²٣[]{}".'
 
@@ -120,9 +126,9 @@ def test_a_damaged_position_file_is_graded_or_refused(tmp_path, game, name):
 
 @pytest.mark.slow
 def test_a_damaged_override_is_taken_or_refused(rlgames, monkeypatch):
-    monkeypatch.setattr("rlgames.cli.calls.call", lambda *_: None)
+    monkeypatch.setattr("rlgames.cli.commands._call", lambda *_: None)
     rng = random.Random(4)
-    words = ["games=1e5", "model.hidden=[80,4]", "+eval.players.a.name=random", "experiment=gpu", "trust=[a.py:B]"]
+    words = ["games=1e5", "model.hidden=[80,4]", "+eval.players.a.name=random", "experiment=champion", "trust=[a.py:B]"]
     statuses = [rlgames("train", mutated(rng.choice(words), rng).lstrip("-")).status for _ in range(40)]
     assert set(statuses) == {0, 2}
 

@@ -88,10 +88,10 @@ def test_it_uses_loopback_only():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("number", "cause"), [(signal.SIGKILL, "died"), (signal.SIGSTOP, "did not answer within 3")])
-def test_death_or_a_hang_is_an_error(number, cause):
+@pytest.mark.parametrize(("name", "cause"), [("SIGKILL", "died"), ("SIGSTOP", "did not answer within 3")])
+def test_death_or_a_hang_is_an_error(name, cause):
     with closing(opened(Gnubg(timeout=3))) as agent:
-        engines()[0].send_signal(number)
+        engines()[0].send_signal(signal.Signals[name])
         with pytest.raises(RunError, match=cause):
             agent.choose(turn_of(GAME.start))
     assert not leftovers()

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from rlgames import api
-from rlgames.cli.ranks import named_code
+from rlgames.cli.workers import named_code
 from rlgames.errors import InputError, RunError
 from rlgames.games.backgammon import GAME
 from rlgames.launch import Launch, current_launch
