@@ -61,14 +61,12 @@ def ready_workers(run: "Run") -> Callable[["AlgorithmRunner"], "Workers"]:
     from rlgames.training.state import RunState
     from rlgames.training.workers import Workers
 
-    rehearse = partial(RunState.rehearse, *run)
+    settings, self_play, _ = run
+    rehearse = partial(RunState.rehearse, settings, self_play)
     if (link := _link.get()) is None:
         rehearse()
-        return partial(Workers, *run)
+        return partial(Workers, settings, self_play)
     from rlgames.training.distributed.leader import RankWorkers, ready_followers  # some builds of torch cannot
 
-    return partial(RankWorkers, *run, link=link, other_threads=ready_followers(link, *run, rehearse))
-
-
-def current_link() -> "Link | None":
-    return _link.get()
+    threads = ready_followers(link, settings, self_play, rehearse)
+    return partial(RankWorkers, settings, self_play, link=link, other_threads=threads)

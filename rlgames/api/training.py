@@ -1,17 +1,16 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from rlgames import upgrade
 from rlgames.api.job import stored_settings
-from rlgames.api.ranks import current_link, is_across_ranks
+from rlgames.api.ranks import is_across_ranks, ready_workers
 from rlgames.api.results import Trained
 from rlgames.cpu_time import own_account
 from rlgames.errors import RunError
-from rlgames.folders import RESULT, new_run, record_start, remove, resumed_run, write_json
+from rlgames.folders import RESULT, new_run, record_start, remove, resumed_run, write_json, write_record
 from rlgames.games import load_game
 from rlgames.launch import folder_before_restart, note_folder
 from rlgames.own_code import exit_as_error
@@ -25,7 +24,7 @@ from rlgames.training.start import finished
 
 if TYPE_CHECKING:  # these import torch
     from rlgames.training.algorithm_runner import AlgorithmRunner
-    from rlgames.training.selfplay.games import SelfPlay
+    from rlgames.training.build import Run
     from rlgames.training.state import RunState
     from rlgames.training.workers import Workers
 
@@ -52,12 +51,16 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     terminal = Terminal(quiet)
     for note in notes:
         terminal.say(note)
-    run = _prepared(settings, terminal, resumed=None)
+    if settings.extend is None:
+        recorded = networks_of_sweep(settings.out, load_game(settings.game).name)
+    else:
+        recorded = upgrade.networks_of(user_path(settings.extend))
+    run, workers_for = _prepared(settings, recorded, terminal)
     state = RunState.fresh(run.settings, run.self_play.loaded)
     with new_run("train", settings.out, run.settings.to_dict()) as folder:
         if is_launched:
             note_folder(wanted, folder)
-        return _run(run, folder, state, terminal)
+        return _run(run, folder, state, workers_for(state.runner), terminal)
 
 
 @exit_as_error()
@@ -70,53 +73,35 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
     stored, settings = stored_settings(TrainSettings, folder, changes)
     require_same_learning(stored, settings)
     with resumed_run(folder):
-        run = _prepared(settings, terminal, resumed=folder)
-        return _run(run, folder, RunState.open(folder, run.settings, run.self_play.loaded), terminal)
+        run, workers_for = _prepared(settings, upgrade.networks_of(folder), terminal)
+        state = RunState.open(folder, run.settings, run.self_play.loaded)
+        return _run(run, folder, state, workers_for(state.runner), terminal)
 
 
-class _Prepared(NamedTuple):
-    settings: TrainSettings
-    self_play: "SelfPlay"
-    workers_for: Callable[["AlgorithmRunner"], "Workers"]
+def _prepared(
+    settings: TrainSettings, recorded: Mapping[str, str], terminal: Terminal
+) -> tuple["Run", Callable[["AlgorithmRunner"], "Workers"]]:
+    """Load, compile and try out all that the run needs, on every rank. Returns it, and what makes its workers."""
+    from rlgames.training.build import build_run
 
-
-def _prepared(settings: TrainSettings, terminal: Terminal, resumed: Path | None) -> _Prepared:
-    """Load, compile and try out all that the run needs, on every rank."""
-    from rlgames.training.monitoring.periodic import graded_positions
-    from rlgames.training.preparation import prepare
-    from rlgames.training.state import RunState
-    from rlgames.training.workers import Workers
-
-    earlier = resumed or (settings.extend and user_path(settings.extend))
-    recorded = (
-        upgrade.networks_of(earlier) if earlier else networks_of_sweep(settings.out, load_game(settings.game).name)
-    )
-    self_play, link = prepare(settings, terminal, recorded), current_link()
-    graded_positions(settings, self_play.loaded.game)  # a mistake in the file leaves no folder behind
-    settings = settings if self_play.loaded.backend.allows_threads else replace(settings, threads=1)
+    run = build_run(settings, terminal, recorded)
     terminal.say("Preparing. The first run after installing compiles for up to a minute.")
-    if link is None:
-        RunState.rehearse(settings, self_play)
-        return _Prepared(settings, self_play, partial(Workers, settings, self_play))
-    from rlgames.training.distributed.leader import (  # some builds of torch cannot import it
-        RankWorkers,
-        ready_followers,
-    )
-
-    threads = ready_followers(link, settings, self_play, partial(RunState.rehearse, settings, self_play))
-    return _Prepared(settings, self_play, partial(RankWorkers, settings, self_play, link=link, other_threads=threads))
+    return run, ready_workers(run)
 
 
-def _run(run: _Prepared, folder: Path, state: "RunState", terminal: Terminal) -> Trained:
+def _run(run: "Run", folder: Path, state: "RunState", workers: "Workers", terminal: Terminal) -> Trained:
     from rlgames.training.trainer import Trainer
     from rlgames.training.workers import LostRankError
 
-    settings, self_play, workers_for = run
+    settings, self_play, recorded = run
     terminal.say(f"Starting in {folder}.")
     for notice in self_play.loaded.notices(settings.opponents):
         terminal.say(notice)
-    trainer = Trainer(settings, self_play, folder, state, workers_for(state.runner))
+    trainer = Trainer(settings, self_play, folder, state, workers)
     record_start(folder, settings.to_dict(), has_work=not trainer.is_finished)
+    parent = state.history.parent
+    init = {settings.init: parent.weights} if settings.init and parent and parent.weights else {}
+    write_record(folder, "train", {**init, **recorded, **self_play.loaded.digests})
     while True:  # again only if the program's own handler lets a signal pass, as submitit's does with SIGTERM
         remove(folder / RESULT)
         with deferred_signals() as stop:

@@ -9,7 +9,7 @@ from rlgames.settings import Keys
 _FEWEST_ROUNDS = 290  # in a budget
 _LARGEST_ROUND = 2048  # games
 _ROUNDS_AT_ONCE = 8  # the games in play, over those of a round
-_MOST_AT_ONCE, _MOST_AT_ONCE_WITH_LUCK = 16_384, 4096  # luck makes the moves of all 21 rolls
+_MOST_AT_ONCE = 16_384
 _BATCH_PER_GAME = 6  # positions, for each game of a round
 _RATE_EXPONENT = 0.25  # the learning rate grows with this power of the batch
 _SCALES = ("soap", 3072)  # only this optimiser, at this batch size, is known to learn well from larger batches
@@ -27,8 +27,7 @@ def gpu_sizes(cpu: Keys, fixed_round: int | None = None) -> Keys:
     if fixed_round is None and fitting_round > games:
         games = sizes["td.games_per_round"] = min(fitting_round, _LARGEST_ROUND)
     if at_once is None:
-        most = _MOST_AT_ONCE_WITH_LUCK if cpu["td.luck"] else _MOST_AT_ONCE
-        sizes["td.games_at_once"] = max(min(_ROUNDS_AT_ONCE * min(games, fitting_round), most), games)
+        sizes["td.games_at_once"] = max(min(_ROUNDS_AT_ONCE * min(games, fitting_round), _MOST_AT_ONCE), games)
     batch = _BATCH_PER_GAME * sizes.get("td.games_per_round", 0)
     if (cpu["optim.name"], cpu["optim.batch_size"]) == _SCALES and batch > cpu["optim.batch_size"]:
         sizes["optim.batch_size"] = batch

@@ -45,7 +45,9 @@ def _resolved(asked: TrainSettings, facts: Facts) -> Finished:
 def _with_device(asked: TrainSettings, facts: Facts, on_gpu: bool | None) -> Facts:
     """A run takes a GPU's sizes if its self-play would then stay on one."""
     if on_gpu is None and asked.device != "cpu":
-        on_gpu = _stays_on_gpu(_resolved(asked, facts._replace(on_gpu=True)).settings)
+        from rlgames.training.devices import self_play_stays_on_gpu  # which imports torch
+
+        on_gpu = self_play_stays_on_gpu(_resolved(asked, facts._replace(on_gpu=True)).settings)
     return facts._replace(on_gpu=bool(on_gpu))
 
 
@@ -64,15 +66,6 @@ def _from_init(asked: TrainSettings, facts: Facts, on_gpu: bool | None, networks
     if notice := unfinished_notice(str(asked.init), find_checkpoint(name, game.name)):
         notes.append(notice)
     return Finished(settings, notes)
-
-
-def _stays_on_gpu(settings: TrainSettings) -> bool:
-    from rlgames.models.backend import Backend
-    from rlgames.players.loaded import LoadedPlayers
-    from rlgames.training.selfplay.routes import takes_gpu_sizes
-
-    backend = Backend.choose(settings.device, settings.evaluator)
-    return takes_gpu_sizes(settings, LoadedPlayers(load_game(settings.game), backend))
 
 
 def _extended(asked: TrainSettings, facts: Facts) -> Finished:

@@ -30,6 +30,7 @@ from rlgames.paths import user_path
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.settings import changes_between
 from rlgames.training.algorithm_runner import AlgorithmRunner, new_network
+from rlgames.training.extension import carried_over
 from rlgames.training.growth import grow
 from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.packing import pack_optimiser, restore_optimiser
@@ -132,6 +133,9 @@ class RunState:
             tensors, records = upgrade.run_state(folder, tensors, records, loaded.game)
             stored = TrainSettings.from_stored(learning_keys(records["config"]))
             require_same_learning(stored.with_trusted_code(settings.trusted), settings)
+            if then:
+                weights = _under(_WEIGHTS, tensors)
+                records["algorithm"] = carried_over(records["algorithm"], tensors, weights, settings, then, loaded)
             return cls._restored(then or settings, loaded, tensors, records)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

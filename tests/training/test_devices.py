@@ -11,6 +11,7 @@ from rlgames.training.algorithm_runner import AlgorithmRunner
 from rlgames.training.build import build_run
 from rlgames.training.devices import backend_for
 from rlgames.training.selfplay.rounds import RoundPlan
+from rlgames.training.start import finished
 from tests.stand_in_gpu import stand_in_gpu
 from tests.support import fails, result_of, succeeds
 
@@ -26,7 +27,7 @@ def counts():
 
 
 def settings_of(keys):
-    return api.TrainSettings.from_dict(merged({"eval": {"opponents": []}}, keys))
+    return finished(api.TrainSettings.from_dict(merged({"eval": {"opponents": []}}, keys))).settings
 
 
 def test_the_stand_in_refuses_what_cuda_does(counts):
@@ -44,10 +45,12 @@ def test_the_stand_in_refuses_what_cuda_does(counts):
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        (LARGE_ROUNDS, None),
+        ({}, None),
+        ({"experiment": "sprint"}, None),
         (LARGE_ROUNDS | {"td.luck": True, "td.rivals": 60}, None),
         ({"game": "connect_four", "model.body": "resnet"}, None),
         ({"evaluator": "torch"}, None),
+        ({"td.games_per_round": 100}, "the fused evaluator is faster"),
         ({"games": 20_000}, "the fused evaluator is faster"),
         ({"td.games_per_round": 100, "td.games_at_once": 800}, "the fused evaluator is faster"),
         (LARGE_ROUNDS | {"minutes": 0.1}, "the fused evaluator is faster"),
@@ -108,7 +111,7 @@ def test_a_gpu_whose_values_are_not_the_cpus_stops_the_run_before_it_begins(rlga
 def test_the_champions_recipe_moves_under_60_megabytes_a_game(counts):
     """With few slots, the weights that every turn reads count for more than on a GPU. The optimiser is left out."""
     sizes = {"td.games_at_once": 64, "optim.batch_size": 2**20, "optim.name": "sgd", "optim.lr": 1e-9}
-    settings, self_play = build_run(settings_of(CHAMPION | sizes | {"device": "cuda"}))
+    settings, self_play, _ = build_run(settings_of(CHAMPION | sizes | {"device": "cuda"}))
     runner = AlgorithmRunner(settings, self_play.loaded, load_network("best_1"))
     actor, plan = runner.freeze(), RoundPlan(range(64), 0.0, 0.7, 1e-9, is_last=True)
     counts.clear()
@@ -120,7 +123,7 @@ def test_the_champions_recipe_moves_under_60_megabytes_a_game(counts):
 @pytest.mark.parametrize(("keys", "launches", "waits"), [({}, 110, 3), (CHAMPION, 240, 7)])
 def test_a_turn_takes_few_launches_and_waits(counts, keys, launches, waits):
     """A GPU does a turn of 16,384 games in a few milliseconds, and each launch costs the host some microseconds."""
-    settings, self_play = build_run(settings_of(keys | {"td.games_at_once": 2, "device": "cuda"}))
+    settings, self_play, _ = build_run(settings_of(keys | {"td.games_at_once": 2, "device": "cuda"}))
     runner = AlgorithmRunner(settings, self_play.loaded, load_network("best_1" if keys else "novice"))
     actor = runner.freeze()
     counts.clear()

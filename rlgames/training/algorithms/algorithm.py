@@ -128,7 +128,8 @@ class Algorithm:
         if not self.settings.td.replay:
             return samples
         samples = as_arrays(samples)  # so that the kept rounds do not fill a device
-        earlier, self.kept_rounds = self.kept_rounds, [*self.kept_rounds, samples][-self.settings.td.replay :]
+        earlier = [each for each in self.kept_rounds if each.keys() == samples.keys()]  # `extend` may change the kind
+        self.kept_rounds = [*earlier, samples][-self.settings.td.replay :]
         sizes = np.array([rows_of(each) for each in earlier], np.int64)
         wanted = min(round(times * rows_of(samples)), sizes.sum())
         counts = games.rng.multivariate_hypergeometric(sizes, wanted) if earlier else sizes
