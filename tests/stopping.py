@@ -7,7 +7,7 @@ from unittest.mock import patch
 from rlgames.evaluation.series.journal import Journal
 from tests.support import result_of
 
-_CIRCUMSTANCES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads")
+_CIRCUMSTANCES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads", "on_frontier")
 
 
 @contextmanager

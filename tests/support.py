@@ -70,10 +70,13 @@ def fails(outcome):
     return outcome.err
 
 
+def settings_of(*words):
+    return api.TrainSettings(**OmegaConf.to_container(OmegaConf.from_dotlist(list(words))))
+
+
 def train(*words):
     """The result of `rlgames train WORDS`, in less than half the time, since it leaves out Hydra."""
-    keys = OmegaConf.to_container(OmegaConf.from_dotlist(list(words)))
-    return api.train(api.TrainSettings(**keys), quiet=True)
+    return api.train(settings_of(*words), quiet=True)
 
 
 def rows(name):

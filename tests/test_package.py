@@ -4,11 +4,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from graphlib import TopologicalSorter
+from itertools import chain
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from rlgames.cluster import source_digest
 from rlgames.games import game_names
@@ -30,6 +34,7 @@ LAYERS = [
 ]
 FOR_ANY_GAME = ("models", "search", "training", "evaluation")
 FOR_BACKGAMMON = ("rlgames.models.fused", "rlgames.models.pubeval", "rlgames.training.algorithms.traces")
+CHOOSING_SETTINGS = [f"rlgames.training.{name}" for name in ("settings", "resolve", "gpu_sizes", "devices")]
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
     for path in (ROOT / "rlgames").rglob("*.py")
@@ -78,6 +83,29 @@ def test_learning_and_search_neither_import_a_game_nor_name_one():
 def test_the_trainer_never_asks_which_algorithm_it_runs():
     assert not [name for name in imports_of("rlgames.training.trainer") if re.search("algorithms(?!.runner)", name)]
     assert not re.search(r"td\.target|algorithm (==|in|is)", ast.unparse(MODULES["rlgames.training.trainer"]))
+
+
+def names_in(module):
+    """Of its variables, attributes, arguments and imports, and its strings that are one word."""
+    for node in ast.walk(MODULES[module]):
+        for field in ("id", "attr", "arg", "name", "value"):
+            if isinstance(name := getattr(node, field, None), str) and " " not in name:
+                yield name
+
+
+def test_the_command_line_imports_nothing_by_a_string():
+    assert len(modules_in("cli")) > 5
+    for module in modules_in("cli"):
+        assert not {"import_module", "__import__", "resolve_name", "get_object"} & set(names_in(module)), module
+
+
+def test_the_lock_has_every_dependency():
+    locked = {
+        canonicalize_name(name) for name in re.findall(r"(?m)^([\w.-]+)==", (ROOT / "constraints.txt").read_text())
+    }
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    wanted = chain(project["dependencies"], *project["optional-dependencies"].values())
+    assert {canonicalize_name(Requirement(text).name) for text in wanted} - locked == {"rlgames"}, "run make lock"
 
 
 def test_importing_rlgames_loads_neither_torch_nor_numba():

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rlgames.compiled.fingerprint import fingerprint
+from rlgames.compiled.jit import kernel
 
 VALUES = """
 from typing import NamedTuple
@@ -173,6 +174,23 @@ def test_an_index_that_names_the_code_of_another_signature_is_not_followed():
     new_kernel()(0.5)
     index.write_bytes(for_integers)
     assert repr(new_kernel()(21)) == "42"
+
+
+def test_a_kernel_that_holds_another_in_its_closure_comes_from_the_cache():
+    def built(factor):
+        @kernel
+        def scaled(number):
+            return factor * number
+
+        @kernel
+        def one_more(number):
+            return scaled(number) + 1
+
+        return one_more
+
+    assert (built(2)(5), built(3)(5)) == (11, 16)
+    assert (again := built(2))(5) == 11
+    assert not again.stats.cache_misses
 
 
 def test_a_kernel_runs_although_its_file_cannot_be_replaced():

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from experiments.exhaustive import lost_lines
 from filelock import FileLock
 
 import rlgames as library
-from experiments.small_games.exhaustive import lost_lines
 from rlgames.compiled.jit import inline
 from rlgames.errors import InputError
 from rlgames.games import load_game

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import pytest
+from experiments.exhaustive import lost_lines
 
 import rlgames as library
-from experiments.small_games.exhaustive import lost_lines
 from rlgames import api
 from rlgames.folders import read_config
 from tests.support import (

@@ -14,11 +14,13 @@ from rlgames.cli.workers import named_code
 from rlgames.errors import InputError, RunError
 from rlgames.games.backgammon import GAME
 from rlgames.launch import Launch, current_launch
+from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.training.distributed.follower import follow, settings_of
 from rlgames.training.distributed.link import Link
 from rlgames.training.distributed.protocol import Prepare, require_possible
-from rlgames.training.selfplay.slots import Slots
+from rlgames.training.selfplay.slots import SlotSelfPlay
 from tests.processes import all_succeed
 from tests.ranks import ranks, torchrun, wait_for_saves
 from tests.support import (
@@ -236,10 +238,11 @@ print(api.across_ranks(work, trust=[Mine]))
 
 def test_impossible_boards_from_another_rank_never_reach_compiled_code():
     boards = np.stack([GAME.start, GAME.start * 20])
-    require_possible(GAME, {"afterstates": boards[:1]}, Slots(2, {"positions": torch.from_numpy(boards[:1])}))
-    for samples, slots in (({"afterstates": boards}, None), ({}, Slots(2, {"positions": torch.from_numpy(boards)}))):
+    self_play = SlotSelfPlay(LoadedPlayers(GAME, Backend()), 0, slots=2)
+    require_possible(self_play, {"afterstates": boards[:1]}, {"positions": torch.from_numpy(boards[:1])})
+    for samples, unfinished in (({"afterstates": boards}, {}), ({}, {"positions": torch.from_numpy(boards)})):
         with pytest.raises(RunError, match="no possible state"):
-            require_possible(GAME, samples, slots)
+            require_possible(self_play, samples, unfinished)
 
 
 @pytest.mark.parametrize(

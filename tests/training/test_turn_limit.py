@@ -48,7 +48,7 @@ def test_an_untrained_network_whose_games_never_end_is_cut_off_and_told(rlgames)
 def test_a_network_that_stalls_is_examined_on_one_game_and_a_sound_one_on_twenty():
     stalling = TrainSettings.from_dict({"model": {"hidden": [80], "activation": "sigmoid"}, "seed": 45})
     loaded = LoadedPlayers(GAME, Backend())
-    for network, games in ((new_network(stalling, loaded), 1), (load_network("novice"), 20)):
+    for network, games in ((new_network(stalling, GAME), 1), (load_network("novice"), 20)):
         assert trial_games(loaded, loaded.freeze(network)).is_last.sum() == games
 
 
