@@ -231,8 +231,7 @@ def new_run(
     with _locked(folder):
         _require_empty(folder)
         record_start(folder, config)
-        if networks is not None:
-            write_record(folder, command, networks)
+        write_record(folder, command, networks or {})
         yield folder
 
 

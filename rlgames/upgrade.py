@@ -32,7 +32,7 @@ _COMMAND_BY_KEY = {"td": "train", "export": "evaluate", "decision_trials": "comp
 _COMMAND_BY_KEY |= {"files": "review", "positions": "grade", "dice": "analyze", "first": "play", "folders": "report"}
 
 # For each key that was added to a command, the value that does what the command did before it.
-_ADDED_TO_SERIES = {"match_equities": "kazaross_xg2", "cube": False, "jacoby": False, "random_turns": 0}
+_ADDED_TO_SERIES: dict[str, Any] = {"match_equities": "kazaross_xg2", "cube": False, "jacoby": False, "random_turns": 0}
 _ADDED_TO_SERIES |= dict.fromkeys(("match_length", "matches"))
 _ADDED_KEYS: dict[str | None, dict[str, Any]] = {
     "train": {
@@ -120,7 +120,7 @@ def run_state(
     today = {"is_in_train_mode": False, **records, "config": config(records["config"])}
     if "history" not in records:
         games = records["progress"]["games"]
-        today |= {"algorithm": {"items": []}, "slots": None, "pending_cut_off": 0, "is_in_train_mode": games > 0}
+        today |= {"algorithm": {"items": []}, "pending_cut_off": 0, "is_in_train_mode": games > 0}
         today["health"] = {"tally": (), "pending_tally": (), "reported": {"step": games}}
         today["history"] = _history_from_curves(folder, records["config"], records["progress"])
         tensors = {"pending/afterstates" if name == "pending/after" else name: each for name, each in tensors.items()}
@@ -171,19 +171,12 @@ def _history_from_curves(folder: Path, stored: Mapping[str, Any], progress: Mapp
         played = [{"step": step, "games": games, **_logged_estimates(curves, label, step)} for step in earlier]
         for match in (*played, {key: last[key] for key in ("step", "games", "win_rate", "ppg")}):
             matches.append(match | {"opponent": label, "cpu_seconds": float(np.interp(match["step"], steps, seconds))})
-    history = {
-        "code": None,
-        "collapse": None,
-        "inputs": {},
-        "matches": matches,
-        "grades": [],
-        "stages": [],
-        "exact": [],
-    }
+    history: dict[str, Any] = {"code": None, "collapse": None, "inputs": {}, "grades": [], "stages": [], "exact": []}
     with suppress(OSError, ValueError):  # a run that was killed has no result
         history["code"] = read_result(folder).get("code")
     opponents = {label: Player.from_value(periodic["players"][label]).to_dict() for label in labels}
-    return history | {"opponents": opponents, "parent": stored["init"] and _parent(folder, stored["init"])}
+    parent = stored["init"] and _parent(folder, stored["init"])
+    return history | {"matches": matches, "opponents": opponents, "parent": parent}
 
 
 def _logged_estimates(curves: Mapping[str, Mapping[int, float]], label: str, step: int) -> dict[str, Any]:
@@ -212,8 +205,8 @@ def journal_header(header: Mapping[str, Any]) -> dict[str, Any]:
     """A journal's first line, without its format. Formats 1 and 2 left out, or made null, a key that was not in use."""
     today = {key: value for key, value in header.items() if key != "format_version"}
     if header["format_version"] in (1, 2):
-        today["match_equities"] = "computed" if today.get("match_length") else None
-        today["match_equities"] = header.get("match_equities") or today["match_equities"]
+        if header.get("match_length"):
+            today["match_equities"] = header["match_equities"] or "computed"
         unused = _ADDED_KEYS["evaluate"] if "export" in header else _ADDED_TO_SERIES
         today |= {key: value for key, value in unused.items() if today.get(key) is None}
     return today
@@ -231,7 +224,11 @@ def journal_line(line: Mapping[str, Any]) -> dict[str, Any]:
 
 def match_result(folder: Path) -> dict[str, Any]:
     """The result.json of a match."""
-    unsaid = {"test": None, "export_diverted_to": None, "random_turns": read_config(folder).get("random_turns") or 0}
+    unsaid: dict[str, Any] = {
+        "test": None,
+        "export_diverted_to": None,
+        "random_turns": read_config(folder).get("random_turns") or 0,
+    }
     return unsaid | read_result(folder)
 
 
@@ -239,10 +236,3 @@ def has_outdated_intervals(result: Mapping[str, Any], game: "Game") -> bool:
     """Whether a played match's result is from before repeated games, and a cube that runs away, were allowed for."""
     is_money_play = result.get("cube") and not result.get("matches")
     return "different_games" not in result and not result.get("exact") and (bool(is_money_play) or not game.has_dice)
-
-
-def with_match_equities_named(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """To be deleted: `config` does this."""
-    if settings.get("match_equities", "") is None and settings.get("match_length", True):
-        return {**settings, "match_equities": "computed"}
-    return dict(settings)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rlgames.api.job import Job, start_job
+from rlgames.api.job import Job, resumed_settings, start_job
 from rlgames.api.results import Compared
-from rlgames.api.series import begin, play_rows, resumed_settings
+from rlgames.api.series import begin, play_rows
 from rlgames.evaluation.series.comparison import Comparison, widest_margin
-from rlgames.evaluation.series.comparison_settings import CompareSettings
 from rlgames.evaluation.series.pilot import cpu_seconds_a_game
+from rlgames.evaluation.settings import CompareSettings
 from rlgames.paths import user_path
 from rlgames.reporting.comparisons import ComparisonReport
 from rlgames.reporting.terminal import duration
@@ -33,7 +33,7 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
     title = f"{len(settings.rows())} players against {settings.opponent.label}"
     with start_job("compare", settings, title, quiet, resumed) as job:
         comparison = Comparison(settings, job.loaded, job.folder)
-        begin(job, "compare", comparison, resumed)
+        begin(job, comparison)
         is_grid = settings.players is None
         is_large = is_grid and len(settings.rows()) >= _PILOTED_ROWS and settings.games >= _PILOTED_GAMES
         if is_large and not resumed and not settings.cube:

@@ -1,4 +1,4 @@
-"""The frame that commands share."""
+"""The frame of the commands that judge players: loading those, taking a folder, and resuming."""
 
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
@@ -8,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from rlgames import upgrade
 from rlgames.cluster import Cluster
 from rlgames.errors import InputError
-from rlgames.evaluation.series.resumable import device_of_series, networks_of_series, starting_stakes
+from rlgames.evaluation.series.journal import require_unchanged
+from rlgames.evaluation.series.resumable import device_of_series
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
 from rlgames.games import load_game
@@ -19,19 +21,24 @@ from rlgames.models.backend import is_available
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.paths import user_path
 from rlgames.players.loaded import LoadedPlayers
-from rlgames.players.player import Player
-from rlgames.reporting.terminal import Terminal
+from rlgames.players.player import PLAYERS, Player
+from rlgames.reporting.terminal import Terminal, resume_command
 from rlgames.search.cube.match_equities import match_equities
 from rlgames.search.tables import cube_table_of, solution_of
-from rlgames.settings import RunSettings
+from rlgames.settings import RunSettings, flatten
 from rlgames.stats import with_null_ends
 from rlgames.sweep_record import networks_of_sweep
 
 Schema = TypeVar("Schema", bound=RunSettings)
+Judging = TypeVar("Judging", bound=JudgingSettings)
 
 
 @dataclass(frozen=True)
 class Job:
+    """One command at work: its players, its folder, and where it shows and does things."""
+
+    command: str
+    is_resumed: bool
     loaded: LoadedPlayers
     folder: Path
     terminal: Terminal
@@ -46,6 +53,9 @@ class Job:
 
     def map_chunks(self, work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
         return self.cluster.map_chunks(work, chunks) if self.cluster else map_chunks(work, chunks, self.threads)
+
+    def resume_command(self, settings: JudgingSettings, cluster: str | None = None) -> str:
+        return resume_command(self.command, self.folder, [*settings.trust, settings.game, *self.loaded.code], cluster)
 
     def save(self, result: Mapping[str, Any]) -> None:
         """Write result.json, with where and how the work ran."""
@@ -73,7 +83,7 @@ class CubePlay(NamedTuple):
         return cls(min(aways) == 0, max(aways)) if aways else None
 
 
-def prepare_arena(
+def load_players(
     settings: JudgingSettings,
     players: list[Player],
     device: str,
@@ -81,6 +91,7 @@ def prepare_arena(
     cube: CubePlay | None,
     resumed: Path | None = None,
 ) -> LoadedPlayers:
+    """The players' networks, code and tables. A name stands for the network that the folder or sweep began with."""
     game = load_game(settings.game)
     solving: dict[str, Any] = {"threads": settings.threads, "onlooker": terminal}
     table = match_equities(settings.match_equities)
@@ -90,7 +101,7 @@ def prepare_arena(
         for player in players if cube.most_away else ():
             player.require_match_play()
     solve, for_money = partial(solution_of, **solving), bool(cube and cube.for_money)
-    recorded = networks_of_series(resumed) if resumed else networks_of_sweep(settings.out, game.name, for_money)
+    recorded = upgrade.networks_of(resumed) if resumed else networks_of_sweep(settings.out, game.name, for_money)
     loaded = LoadedPlayers.prepare(
         game, players, device, settings.evaluator, settings.trust, solve=solve, for_money=for_money, recorded=recorded
     )
@@ -98,6 +109,7 @@ def prepare_arena(
 
 
 def notices(loaded: LoadedPlayers, players: list[Player]) -> list[str]:
+    """Sentences on what the players' names stand for, how they run, and what they know of the cube."""
     on_the_cube = [player.cube_notice(loaded) for player in players if loaded.match_equities]
     return [*loaded.notices(players), *dict.fromkeys(filter(None, on_the_cube))]
 
@@ -113,21 +125,23 @@ def start_job(
 ) -> Iterator[Job]:
     """Load the players, and only then take a folder, so that a mistake leaves nothing behind."""
     address = settings.cluster if isinstance(settings, SeriesSettings) else None
-    cube = CubePlay.at([starting_stakes(settings)]) if isinstance(settings, SeriesSettings) else cube
+    cube = CubePlay.at([settings.stakes]) if isinstance(settings, SeriesSettings) else cube
     device, began_on = settings.device, device_of_series(resumed) if resumed else None
     if device == "auto" and address:
         device = "cpu"  # our GPU is not the workers'
     elif device == "auto" and began_on and is_available(began_on):
         device = began_on
     players, terminal = settings.participants(load_game(settings.game)), Terminal(quiet)
-    loaded = prepare_arena(settings, players, device, terminal, cube, resumed)
+    loaded = load_players(settings, players, device, terminal, cube, resumed)
     threads = loaded.threads_for(players, thread_count(settings.threads))
     with (
         Cluster(address) if address else nullcontext() as cluster,
-        resumed_run(resumed) if resumed else new_run(command, settings.out, settings.to_dict()) as folder,
+        resumed_run(resumed)
+        if resumed
+        else new_run(command, settings.out, settings.to_dict(), loaded.digests) as folder,
     ):
         left_device = began_on if began_on != loaded.backend.device else None
-        job = Job(loaded, folder, terminal, cluster, threads, left_device)
+        job = Job(command, bool(resumed), loaded, folder, terminal, cluster, threads, left_device)
         evaluator = f" Evaluator: {loaded.evaluator}." if loaded.evaluator else ""
         place = f", on {address}" if address else ""
         job.terminal.say(f"{title}. Device: {loaded.backend.device}.{evaluator} Threads: {job.threads}{place}.")
@@ -146,7 +160,8 @@ def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, An
     try:
         stored = schema.from_stored(config)
     except InputError as error:
-        raise InputError(f"resume: {folder / CONFIG} is no config of this command: {error}") from None
+        origin = f" It was written by `{command}`." if (command := upgrade.command_of(folder)) else ""
+        raise InputError(f"resume: {folder / CONFIG} is no config of this command: {error}{origin}") from None
     changes = changes or {}
     changed = stored.changed(changes)
     try:
@@ -156,4 +171,15 @@ def stored_settings(schema: type[Schema], folder: Path, changes: Mapping[str, An
     settings = stored.changed(changes)
     if settings.out != stored.out and user_path(settings.out or folder).resolve() != folder.resolve():
         raise InputError(f"out: a resumed run stays in its own folder, {folder}")
+    return stored, settings
+
+
+def resumed_settings(schema: type[Judging], folder: Path, changes: Mapping[str, Any] | None) -> tuple[Judging, Judging]:
+    """The settings that `stored_settings` gives, but a change that could alter a game is refused."""
+    config = flatten(read_config(folder))
+    # Another kind of player is refused first, since the stored player's keys would be blamed for not fitting it.
+    kinds = {key: name for key, name in flatten(changes or {}).items() if key.endswith(".name") and key in config}
+    require_unchanged(config, config | {key: name for key, name in kinds.items() if str(name) in PLAYERS})
+    stored, settings = stored_settings(schema, folder, changes)
+    require_unchanged(stored.fixed(), settings.fixed())
     return stored, settings

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rlgames import upgrade
-from rlgames.api.job import Job, start_job
+from rlgames.api.job import Job, resumed_settings, start_job
 from rlgames.api.results import Evaluated
-from rlgames.api.series import begin, resumed_settings
+from rlgames.api.series import begin
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.matches.exact import exact_match
 from rlgames.evaluation.matches.results import MatchResult
@@ -17,7 +17,6 @@ from rlgames.evaluation.series.journal import require_unchanged
 from rlgames.evaluation.series.resumable import (
     code_fingerprints,
     network_fingerprints,
-    starting_stakes,
 )
 from rlgames.evaluation.series.single_match import SingleMatch
 from rlgames.evaluation.series.stopping import Verdict
@@ -54,11 +53,11 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
     title = f"{settings.player.label} against {settings.opponent.label}"
     with start_job("evaluate", settings, title, quiet, resumed) as job:
         if not (job.folder / RESULT).exists():
-            return _exact_match(job, settings) if settings.exact else _played_match(job, settings, resumed)
+            return _exact_match(job, settings) if settings.exact else _played_match(job, settings)
         result, stored = _stored_result(job, settings)
         if upgrade.has_outdated_intervals(stored, job.loaded.game):
             job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
-            return _played_match(job, settings, resumed, stored)
+            return _played_match(job, settings, stored)
         job.terminal.say("The match has finished. This is its stored result.")
         show_match(job.terminal, result, result.test, settings, job.loaded)
         if export := stored["export_diverted_to"] or settings.export:
@@ -66,11 +65,9 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
         return result
 
 
-def _played_match(
-    job: Job, settings: EvaluateSettings, resumed: Path | None, stored: Mapping[str, Any] | None = None
-) -> Evaluated:
+def _played_match(job: Job, settings: EvaluateSettings, stored: Mapping[str, Any] | None = None) -> Evaluated:
     """Play what is left. A match that has a `stored` result keeps its export, and ends where it ended."""
-    begin(job, "evaluate", match := SingleMatch(settings, job.loaded, job.folder), resumed)
+    begin(job, match := SingleMatch(settings, job.loaded, job.folder))
     if stored is None or not match.journal.entries:
         progress = job.terminal.progress("Playing", match.share_saved)
         with progress as advance, closing(match.play(job.map_chunks)) as forecasts:
@@ -95,7 +92,7 @@ def _played_match(
 def _exact_match(job: Job, settings: EvaluateSettings) -> Evaluated:
     players = (settings.player, settings.opponent)
     with job.terminal.progress("Computing") as advance:
-        result = exact_match(job.loaded, players, job.threads, advance, starting_stakes(settings))
+        result = exact_match(job.loaded, players, job.threads, advance, settings.stakes)
     _save(job, settings, result, {"exact": True, "code": code_fingerprints(job.loaded)})
     show_match(job.terminal, result, None, settings, job.loaded)
     return Evaluated(**vars(result), folder=str(job.folder))

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import count
 
-from rlgames.api.job import CubePlay, notices, prepare_arena
+from rlgames.api.job import CubePlay, load_players, notices
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.human_game import HumanGame
 from rlgames.evaluation.matches.seat import Seat
-from rlgames.evaluation.series.resumable import starting_stakes
 from rlgames.evaluation.settings import PlaySettings
 from rlgames.folders import new_run, write_atomically
 from rlgames.games import load_game
@@ -28,11 +27,11 @@ def play(settings: PlaySettings) -> int | None:
     game, terminal = load_game(settings.game), Terminal()
     opponent, adviser = settings.participants(game)
     start, stakes = _start(game, settings)
-    loaded = prepare_arena(settings, [opponent, adviser], settings.device, terminal, CubePlay.at([stakes]))
+    loaded = load_players(settings, [opponent, adviser], settings.device, terminal, CubePlay.at([stakes]))
     judge = next((loaded.evaluators.get(name) for name in adviser.checkpoints), None)
     games: list[HumanGame] = []
     with (
-        new_run("play", settings.out, settings.to_dict()) if settings.out else nullcontext() as folder,
+        new_run("play", settings.out, settings.to_dict(), loaded.digests) if settings.out else nullcontext() as folder,
         Seat(opponent, loaded) as seat,
     ):
         terminal.say(f"You against {opponent.label}, with seed={settings.seed}. {start.ignored}".rstrip())
@@ -56,7 +55,7 @@ def play(settings: PlaySettings) -> int | None:
 
 def _start(game: Game, settings: PlaySettings) -> tuple[Situation, Stakes | None]:
     """The stakes are those of the keys, or of the position's ID."""
-    start, stakes = read_situation(game, settings.position), starting_stakes(settings)
+    start, stakes = read_situation(game, settings.position), settings.stakes
     if stakes is None:
         return start, None
     written, ignored = read_stakes(game, settings.position)

@@ -1,7 +1,7 @@
 """`report`: finished training runs, grouped by their settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +10,11 @@ from rlgames.folders import new_run
 from rlgames.reporting.group_notes import notes_on
 from rlgames.reporting.groups import CURVES, GroupReport
 from rlgames.reporting.more_seeds import what_to_run
+from rlgames.reporting.settings import ReportSettings
 from rlgames.reporting.terminal import Terminal
 from rlgames.storage.baseline import find_baseline
 from rlgames.storage.finished_runs import read_run, training_folders, usual_opponent
 from rlgames.storage.run_groups import group_runs
-from rlgames.training.settings import ReportSettings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,11 +38,10 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     from pandas import DataFrame  # slow to import
 
     runs, left_out, folders = [], {}, training_folders(settings.folders)
-    if "against" not in settings.given:
-        settings = replace(settings, against=usual_opponent(folders, settings.against))
+    against = settings.against or usual_opponent(folders)
     for run_folder in folders:
         try:
-            runs.append(read_run(run_folder, settings.against))
+            runs.append(read_run(run_folder, against))
         except InputError as error:
             left_out[str(run_folder)] = str(error)
     if not runs:
@@ -50,9 +49,9 @@ def report(settings: ReportSettings, *, quiet: bool = False) -> ReportResult:
     groups, repeated = group_runs(runs)
     left_out |= {str(run.folder): "a later folder has the same settings and seed" for run in repeated}
     baseline, terminal = find_baseline(groups, settings.baseline), Terminal(quiet)
-    found = GroupReport(groups, baseline, settings.target, settings.against)
-    notes = notes_on(groups, baseline, settings.against, left_out) + what_to_run(groups, baseline, settings)
-    with new_run("report", settings.out, settings.to_dict(), {}) as folder:
+    found = GroupReport(groups, baseline, settings.target, against)
+    notes = notes_on(groups, baseline, against, left_out) + what_to_run(groups, baseline, settings)
+    with new_run("report", settings.out, settings.to_dict() | {"against": against}) as folder:
         found.write_and_show(terminal, folder, notes)
         terminal.say(f"Saved in {folder}")
     table, curves, seeds = map(DataFrame, (found.ends, found.points, found.seeds))

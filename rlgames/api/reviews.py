@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rlgames.api.job import CubePlay, Job, start_job, stored_settings
+from rlgames.api.job import CubePlay, Job, resumed_settings, start_job
 from rlgames.api.results import Reviewed
 from rlgames.api.review_folder import ReviewFolder
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.participants import Participant
 from rlgames.evaluation.positions.review import judge_turns, judged_match, player_totals
-from rlgames.evaluation.positions.review_settings import ReviewSettings
-from rlgames.evaluation.series.journal import require_unchanged
+from rlgames.evaluation.settings import ReviewSettings
 from rlgames.games import load_game
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.backgammon.formats.match_files import MatchFile, match_files, read_transcript
@@ -24,7 +23,7 @@ from rlgames.models.checkpoint import PERFECT
 from rlgames.paths import user_path
 from rlgames.reporting.review_pages import LeftOut
 from rlgames.reporting.reviews import PAGE, RATES, show_in_brief, show_in_full, show_totals
-from rlgames.reporting.terminal import Terminal, resume_command
+from rlgames.reporting.terminal import Terminal
 from rlgames.search.cube.match_equities import match_equities
 from rlgames.text import one_line
 
@@ -53,9 +52,8 @@ def review(settings: ReviewSettings, *, quiet: bool = False) -> Reviewed:
 
 def resume_review(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> Reviewed:
     """Go on with a review, and judge only the matches that are new or changed. `changes` may set `threads`."""
-    stored, settings = stored_settings(ReviewSettings, user_path(folder), changes)
-    require_unchanged(stored.fixed(), settings.fixed())
-    return _review(settings, user_path(folder), quiet)
+    folder = user_path(folder)
+    return _review(resumed_settings(ReviewSettings, folder, changes)[1], folder, quiet)
 
 
 def review_or_fail(settings: ReviewSettings) -> None:
@@ -86,7 +84,7 @@ def _review(settings: ReviewSettings, resumed: Path | None, quiet: bool) -> Revi
         method = f"The judge is {judge.label}, with the network {judge.network} and {job.loaded.match_equities.name}."
         folder = ReviewFolder(job, settings.player.to_dict(), method, len(survey.readable), survey.left_out)
         if len(survey.readable) > 1:
-            again = resume_command("review", job.folder, [*settings.trust, settings.game, *job.loaded.code])
+            again = job.resume_command(settings)
             job.terminal.say(f"There are {len(survey.readable):,} matches. If it is stopped, go on with: {again}")
         to_do = [each for each in survey.readable if not (resumed and _was_done(each, folder, settings, game))]
         if resumed:

@@ -1,38 +1,19 @@
-"""What the commands share that save their games as they go: resuming, and showing progress."""
+"""What the commands share that save their games as they go: saying how to resume, and showing progress."""
 
-from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
-from typing import Any, TypeVar
 
-from rlgames.api.job import Job, stored_settings
-from rlgames.evaluation.series.journal import require_unchanged
+from rlgames.api.job import Job
 from rlgames.evaluation.series.resumable import Series
-from rlgames.evaluation.settings import SeriesSettings
-from rlgames.folders import RESULT, read_config, record_start
+from rlgames.folders import RESULT, record_start
 from rlgames.players import Gnubg
-from rlgames.players.player import PLAYERS
-from rlgames.reporting.terminal import duration, resume_command, shell_words
+from rlgames.reporting.terminal import duration, shell_words
 from rlgames.settings import flatten
 
-Schema = TypeVar("Schema", bound=SeriesSettings)
 
-
-def resumed_settings(schema: type[Schema], folder: Path, changes: Mapping[str, Any] | None) -> tuple[Schema, Schema]:
-    """As `stored_settings`, but a change that could alter a game is refused."""
-    config = flatten(read_config(folder))
-    # Another kind of player is refused first, since the stored player's keys would be blamed for not fitting it.
-    kinds = {key: name for key, name in flatten(changes or {}).items() if key.endswith(".name") and key in config}
-    require_unchanged(config, config | {key: name for key, name in kinds.items() if str(name) in PLAYERS})
-    stored, settings = stored_settings(schema, folder, changes)
-    require_unchanged(stored.fixed(), settings.fixed())
-    return stored, settings
-
-
-def begin(job: Job, command: str, series: Series, resumed: Path | None) -> None:
+def begin(job: Job, series: Series) -> None:
     """Say where the work stands, and how to go on with it."""
     settings, say = series.settings, job.terminal.say
-    if resumed and not (job.folder / RESULT).exists():
+    if job.is_resumed and not (job.folder / RESULT).exists():
         record_start(job.folder, settings.to_dict())
         say(f"Resumed with {series.share_saved:.0%} of the games saved.")
         if job.earlier_device:
@@ -42,7 +23,7 @@ def begin(job: Job, command: str, series: Series, resumed: Path | None) -> None:
             f"{series.journal.path} was begun without checksums, so {unchecked:,} of its chunks "
             "could be checked only for their order and form."
         )
-    again = resume_command(command, job.folder, [*settings.trust, settings.game, *job.loaded.code], settings.cluster)
+    again = job.resume_command(settings, settings.cluster)
     programs = [  # like own code, these run only if they are named again
         shell_words([f"++{key}={value}"])
         for key, value in flatten(settings.to_dict()).items()

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rlgames.api.job import start_job
+from rlgames.api.job import resumed_settings, start_job
 from rlgames.api.results import Rated
-from rlgames.api.series import begin, play_rows, resumed_settings
+from rlgames.api.series import begin, play_rows
 from rlgames.evaluation.series.tournament import Tournament, with_checkpoints_listed
-from rlgames.evaluation.series.tournament_settings import TournamentSettings
+from rlgames.evaluation.settings import TournamentSettings
 from rlgames.paths import user_path
 from rlgames.reporting.tournaments import report_tournament
 
@@ -27,7 +27,7 @@ def resume_tournament(folder: str | Path, changes: Mapping[str, Any] | None = No
 def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool) -> Rated:
     with start_job("tournament", settings, f"A tournament of {len(settings.entrants())}", quiet, resumed) as job:
         pairings = Tournament(settings, job.loaded, job.folder)
-        begin(job, "tournament", pairings, resumed)
+        begin(job, pairings)
         play_rows(job, pairings, "Playing")
         result = pairings.result()
         report_tournament(job.terminal, job.folder, result, settings, job.loaded)  # result.json marks it as finished

@@ -20,6 +20,7 @@ from rlgames.settings import Between, GameSettings, Keys, ReadBy, Role, Seed, Se
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
+    from rlgames.games.stakes import Stakes
 
 MatchGames: TypeAlias = Annotated[int, Between(2, 10**8)]
 RandomTurns: TypeAlias = Annotated[int, Between(0, 1000)]
@@ -111,6 +112,14 @@ class StakesSettings(JudgingSettings):
         if (self.jacoby or self.match_length) and not self.cube:
             raise SettingError("cube", f"must be true with {'jacoby' if self.jacoby else 'match_length'}")
 
+    @property
+    def stakes(self) -> "Stakes | None":
+        """The stakes at which each game or match starts, or None in cubeless play."""
+        from rlgames.games.stakes import Stakes  # which imports numpy
+
+        away = self.match_length or 0
+        return Stakes(away=away, opponent_away=away, jacoby=self.jacoby) if self.cube else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesSettings(StakesSettings):
@@ -154,12 +163,6 @@ class SeriesSettings(StakesSettings):
     @property
     def luck_judge(self) -> str | None:
         return self.judge if self.luck else None
-
-    def fixed(self) -> dict[str, Any]:
-        kept = super().fixed()
-        newer = ("random_turns", "cube", "jacoby")  # the first release's journals have no such keys
-        table = self.match_equities if self.match_length else None
-        return kept | {key: kept[key] or None for key in newer} | {"match_equities": table}
 
     def participants(self, game: "Game") -> list[Player]:
         if self.luck and not game.has_dice:
@@ -231,9 +234,7 @@ class EvaluateSettings(MatchSettings):
 
     def fixed(self) -> dict[str, Any]:
         """The exported file may get another name, but moves are saved from the first game or not at all."""
-        export = "off" if self.export is None else "on"
-        newer = {"error_rate": self.better_by and self.error_rate, "exact": self.exact or None}
-        return super().fixed() | {"export": export} | newer
+        return super().fixed() | {"export": "off" if self.export is None else "on"}
 
     def participants(self, game: "Game") -> list[Player]:
         if self.exact:

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rlgames.evaluation.series.comparison import widest_margin
-from rlgames.evaluation.series.comparison_settings import CompareSettings
 from rlgames.evaluation.series.differences import CompareResult, Difference, Row, SampledGames
+from rlgames.evaluation.settings import CompareSettings
 from rlgames.folders import write_atomically
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting import matches

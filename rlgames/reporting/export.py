@@ -13,7 +13,6 @@ from typing import NamedTuple
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.series.chunks import Entry
-from rlgames.evaluation.series.resumable import starting_stakes
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.folders import naming, remove
 from rlgames.games.backgammon.formats.jellyfish import session_lines
@@ -52,7 +51,7 @@ def _require_new_file(name: str, out: str | Path | None) -> None:
 
 def export_games(settings: EvaluateSettings, folder: Path, entries: Iterable[Entry]) -> Exported:
     """Returns the first file that had a problem, or else the first of all."""
-    labels, rules = (settings.player.label, settings.opponent.label), starting_stakes(settings)
+    labels, rules = (settings.player.label, settings.opponent.label), settings.stakes
     series = _records(entries)
     files = series if settings.match_length else [chain.from_iterable(series)]
     written = [

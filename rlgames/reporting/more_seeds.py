@@ -5,13 +5,13 @@ from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
 
-from rlgames.errors import InputError
 from rlgames.folders import CONFIG, read_config
 from rlgames.paths import user_path
+from rlgames.reporting.settings import ReportSettings
 from rlgames.reporting.terminal import program, shell_words
 from rlgames.storage.baseline import rests_on_one_seed
 from rlgames.storage.run_groups import Group, Run
-from rlgames.training.settings import ReportSettings, TrainSettings
+from rlgames.training.settings import TrainSettings
 
 _SEEDS = 3  # two give an interval, but one so wide that it seldom settles anything
 _ALL_SEEDS = f"-m seed={','.join(map(str, range(_SEEDS)))}"
@@ -49,15 +49,10 @@ def _has_own_start(group: Group, other: Group) -> bool:
 
 def _can_be_repeated(run: Run) -> bool:
     """Whether its config, as a preset, gives more runs of its group, and starts no code that the folder names."""
-    config = read_config(run.folder)
-    stored = TrainSettings.from_stored(config)
-    if stored.named_code or "," in str(run.folder):  # a sweep would split the path at a comma
+    names_code = TrainSettings.from_stored(read_config(run.folder)).named_code
+    if names_code or "," in str(run.folder):  # a sweep would split the path at a comma
         return False
-    try:
-        is_same = TrainSettings.from_dict(config).learning() == stored.learning()
-    except InputError:
-        return False
-    return is_same and (run.keys["release"], run.keys["ranks"]) == (version("rlgames"), 1)
+    return (run.keys["release"], run.keys["ranks"]) == (version("rlgames"), 1)
 
 
 def _out(run: Run) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlgames.evaluation.series.tournament import TournamentResult
-from rlgames.evaluation.series.tournament_settings import TournamentSettings
+from rlgames.evaluation.settings import TournamentSettings
 from rlgames.folders import write_atomically
 from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers

@@ -8,15 +8,15 @@ from pathlib import Path
 from rlgames import upgrade
 from rlgames.errors import InputError
 from rlgames.evaluation.history import History
-from rlgames.folders import CONFIG, RESULT, read_config, read_result, read_versions
+from rlgames.folders import CONFIG, RESULT, read_config, read_record, read_result, read_versions
 from rlgames.paths import user_path
-from rlgames.settings import flatten
+from rlgames.players import Pubeval
+from rlgames.settings import Role, flatten
 from rlgames.storage.run_groups import Run
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
 
 _CIRCUMSTANCES = ("device", "evaluator", "threads", "code")  # which tell runs apart, besides their settings
-_PATHS = ("game", "algorithm", "td.starts", "init", "model.encoding", "model.body", "optim.name")
 
 
 def training_folders(names: Iterable[str]) -> list[Path]:
@@ -59,6 +59,7 @@ def read_run(folder: Path, opponent: str) -> Run:
     """A finished run, with its matches against the opponent of this label. An `InputError` says why it has none."""
     if not folder.exists():
         raise InputError("it is a link to nothing")
+    read_record(folder)  # which refuses the folder of a later release
     settings = TrainSettings.from_stored(read_config(folder))
     if not (folder / RESULT).exists():
         raise InputError("it has not finished")
@@ -79,7 +80,9 @@ def read_run(folder: Path, opponent: str) -> Run:
     keys["ranks"] = result["ranks"]
     keys["init_weights"] = history.parent.weights if history.parent else None
     keys |= flatten({"opponent": history.opponents[opponent]})
-    keys |= {key: keys[key].replace(os.sep, "/").removeprefix("./").rstrip("/") for key in _PATHS if keys[key]}
+    for key, value in settings.learning().items():
+        if isinstance(value, str) and settings.role(key) & (Role.PATH | Role.CODE):  # one path, however it was typed
+            keys[key] = value.replace(os.sep, "/").removeprefix("./").rstrip("/")
     keys |= {"tag": settings.tag} | {f"{key}_digest": digest for key, digest in history.inputs.items()}
     schedules = {}
     for name, spent in (("start", 0), ("end", 1)):
@@ -88,13 +91,13 @@ def read_run(folder: Path, opponent: str) -> Run:
     return Run(folder, settings.seed, keys, history, matches, result["cut_off"], result["max_points"], schedules)
 
 
-def usual_opponent(folders: Iterable[Path], preferred: str) -> str:
-    """The `preferred` label if any of these runs has played it, and otherwise the first that one has."""
+def usual_opponent(folders: Iterable[Path]) -> str:
+    """The label `pubeval` if any of these runs has played it, and otherwise the first that one has."""
     labels: list[str] = []
     for folder in folders:
         with suppress(OSError, ValueError, KeyError, TypeError):  # such a run is left out later, with its cause
             labels += read_result(folder)["evaluations"]
-    return labels[0] if labels and preferred not in labels else preferred
+    return labels[0] if labels and Pubeval.name not in labels else Pubeval.name
 
 
 def _releases(folder: Path) -> str:

@@ -19,7 +19,6 @@ from rlgames.settings import (
     Keywords,
     OrOwn,
     Role,
-    RunSettings,
     SettingError,
     Settings,
     changes_between,
@@ -378,19 +377,3 @@ def learning_keys(config: Mapping[str, Any]) -> dict[str, Any]:
 def require_same_learning(stored: TrainSettings, wanted: TrainSettings) -> None:
     if changes := changes_between(stored.learning(), wanted.learning()):
         raise InputError(f"a resumed run keeps its learning settings: {changes}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReportSettings(RunSettings):
-    aliases: ClassVar[Mapping[str, str]] = {"opponent": "against"}
-
-    folders: tuple[str, ...] = setting((), "training runs, or folders above them; words without key= go here")
-    against: str = setting("pubeval", "the label of the matches to show. If no run has this one, the runs' first")
-    baseline: str | None = setting(
-        None, "the group that the others are set against: its label or number. null is 1", Role.TEXT
-    )
-    target: Annotated[float, Between(-100, 100)] = setting(0.0, "a ppg, to say how soon each group reaches it")
-
-    def check(self) -> None:
-        if not self.folders:
-            raise SettingError("folders", "name at least one run's folder, or a folder above some")

@@ -298,7 +298,6 @@ def exact_match(
         flow = flow_between(game, (ours, theirs), advance)
     else:
         flow = _flow(game, _layers_with_cube((ours, theirs), stakes), advance)
-    figures = {name: flow.estimate(counts(points)) for name, counts in RATES.items()} | costs_by_side(
-        ours.cost, theirs.cost
-    )
-    return MatchResult(games=0, ppg=(flow.cubed or flow).estimate(points), adjusted=None, **figures)
+    rates: dict[str, Any] = {name: flow.estimate(counts(points)) for name, counts in RATES.items()}
+    ppg = (flow.cubed or flow).estimate(points)
+    return MatchResult(games=0, ppg=ppg, adjusted=None, **rates, **costs_by_side(ours.cost, theirs.cost))

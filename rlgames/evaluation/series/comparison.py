@@ -5,11 +5,11 @@ from pathlib import Path
 
 from rlgames.evaluation.matches.participants import Participant
 from rlgames.evaluation.matches.play import Match
-from rlgames.evaluation.series.comparison_settings import CompareSettings
 from rlgames.evaluation.series.decisions import DecisionSampler
 from rlgames.evaluation.series.differences import CompareResult, SampledGames, tabulate
 from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.stopping import is_futile, width_progress
+from rlgames.evaluation.settings import CompareSettings
 from rlgames.players.loaded import LoadedPlayers
 
 

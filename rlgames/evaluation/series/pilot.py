@@ -5,7 +5,7 @@ import numpy as np
 from rlgames.evaluation.matches.play import Match
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.evaluation.matches.two_seats import PLAYER, SideMoved
-from rlgames.evaluation.series.comparison_settings import CompareSettings
+from rlgames.evaluation.settings import CompareSettings
 from rlgames.games.turns import Turn
 from rlgames.parallel import map_chunks
 from rlgames.players import Network, Player

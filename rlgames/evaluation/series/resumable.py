@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from rlgames import upgrade
 from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import join
@@ -19,9 +18,8 @@ from rlgames.evaluation.series.chunks import DECISIONS, Chunk, ChunkRunner, Entr
 from rlgames.evaluation.series.decisions import DecisionSampler, Gains
 from rlgames.evaluation.series.journal import Journal
 from rlgames.evaluation.series.stopping import is_time_to_look
-from rlgames.evaluation.settings import SeriesSettings, StakesSettings
+from rlgames.evaluation.settings import SeriesSettings
 from rlgames.folders import read_journal_header
-from rlgames.games.stakes import Stakes
 from rlgames.models.backend import is_available
 from rlgames.own_code import code_digest
 from rlgames.parallel import ranges
@@ -41,11 +39,6 @@ class Forecast(NamedTuple):
     cpu_seconds_left: float | None  # None until every row has played, and the clock has moved
 
 
-def starting_stakes(settings: StakesSettings) -> Stakes | None:
-    away = settings.match_length or 0
-    return Stakes(away=away, opponent_away=away, jacoby=settings.jacoby) if settings.cube else None
-
-
 class Series:
     """One match for each row, all on the same dice and openings. A command's subclass gives their result."""
 
@@ -61,8 +54,8 @@ class Series:
         """`pairings` has each row's player and opponent. With `record`, the journal keeps every move."""
         self.settings, self._loaded, self._sampler = settings, loaded, sampler
         self._random_turns = opening_turns(loaded.game, settings.random_turns, pairings.values())
-        rules = (settings.seed, "evaluate", settings.luck_judge, record, self._random_turns, starting_stakes(settings))
-        self._matches = {row: Match(loaded, *players, *rules) for row, players in pairings.items()}
+        rules = (settings.seed, "evaluate", settings.luck_judge, record, self._random_turns, settings.stakes)
+        self._matches = {row: Match(loaded, a, b, *rules) for row, (a, b) in pairings.items()}
         self._runner, self._limit = ChunkRunner(self._matches, sampler), settings.count // 2
         self._pairs: dict[str | None, int] = dict.fromkeys(pairings, self._limit)
         if sampler:
@@ -70,8 +63,7 @@ class Series:
         # A stopping rule looks between blocks of pairs, where all rows have played equally many.
         first, *others = self._matches.values()
         self._block = self._limit if not settings.may_stop_early else _BLOCK if others else first.chunk_pairs
-        fixed = upgrade.journal_header({"format_version": 2, **settings.fixed()})
-        fixed |= {"random_turns": self._random_turns} | _route_to_keep(loaded, folder)
+        fixed = settings.fixed() | {"random_turns": self._random_turns} | _route_to_keep(loaded, folder)
         table = loaded.match_equities.digest if loaded.match_equities and settings.match_length else None
         fingerprints = network_fingerprints(loaded.sources) | code_fingerprints(loaded) | {"match equities": table}
         due = self._chunks()
@@ -200,11 +192,6 @@ class Series:
             and (found.fingerprints is None or _fits(found.fingerprints, (entry.pairs, 2)))
             and all(np.isfinite(astuple(cost)).all() for cost in found.costs)
         )
-
-
-def networks_of_series(folder: Path) -> dict[str, str]:
-    """To be deleted."""
-    return upgrade.networks_of(folder)
 
 
 def device_of_series(folder: Path) -> str | None:

@@ -1,1 +1,0 @@
-from rlgames.evaluation.settings import ReviewSettings as ReviewSettings
