@@ -13,7 +13,7 @@ from rlgames import games
 from rlgames.compiled.jit import inline
 from rlgames.games.backgammon.dice import ROLLS, throw
 from rlgames.games.contract import ONGOING, Game, Situation
-from tests.support import result_of
+from tests.support import refused, result_of, succeeds
 
 
 @inline
@@ -82,8 +82,7 @@ def moves_in(folder):
 @pytest.mark.slow
 def test_dice_never_give_an_event_that_the_game_lacks(run):
     for words in (["dice=66"], ["dice=32"], []):
-        status, _, message = run(COIN, "analyze", *words)
-        assert (status, "Give 21 for event 0, 31 for event 1, or" in message) == (2, True)
+        assert "Give 21 for event 0, 31 for event 1, or" in refused(run(COIN, "analyze", *words))
     assert "Chance: event 1" in run(COIN, "analyze", "dice=31", "out=run").out
     assert moves_in("run") == [1, 3]
 
@@ -97,7 +96,7 @@ def test_an_event_from_a_position_is_used_and_checked(run):
     assert "Chance: event 1" in run(WITH_PARSE, "analyze", "position=9/1", "out=run").out
     assert moves_in("run") == [1, 3]
     for command in ("analyze", "play"):
-        assert "its chance event is 2, and mine has 0 to 1" in run(WITH_PARSE, command, "position=9/2").err
+        assert "its chance event is 2, and mine has 0 to 1" in refused(run(WITH_PARSE, command, "position=9/2"))
     assert "event 0 is taken" in run(COIN, "analyze", "position=12").out
 
 
@@ -107,17 +106,20 @@ def test_grade_plays_the_event_of_each_row(run):
         return run(WITH_PARSE, "grade", "positions=rows.jsonl")
 
     of_event_1 = {"scores": [1, None, 1]}
-    status, shown, _ = grade(
-        {"moves": "9/1", **of_event_1}, {"moves": "9", "dice": [3, 1], **of_event_1}, {"moves": "9", "scores": [1, 1]}
+    assert "In 1 of 3 rows: Neither the position nor `dice`" in succeeds(
+        grade(
+            {"moves": "9/1", **of_event_1},
+            {"moves": "9", "dice": [3, 1], **of_event_1},
+            {"moves": "9", "scores": [1, 1]},
+        )
     )
-    assert (status, "In 1 of 3 rows: Neither the position nor `dice`" in shown) == (0, True)
-    assert "line 1: dice: 66 is no chance event of mine" in grade({"moves": "9", "dice": [6, 6], **of_event_1}).err
+    assert "line 1: dice: 66 is no chance event of mine" in refused(grade({"moves": "9", "dice": [6, 6], **of_event_1}))
 
 
 def test_play_shows_and_saves_events_and_not_dice(run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("1\nquit\n"))
-    status, shown, _ = run(replace(COIN, events=32, chance=_late_toss), "play", "first=you", "out=game")
+    shown = succeeds(run(replace(COIN, events=32, chance=_late_toss), "play", "first=you", "out=game"))
     yours, reply = Path("game/moves.txt").read_text().splitlines()
-    assert (status, bool(re.fullmatch("event 3[01]: 1", yours))) == (0, True)
+    assert bool(re.fullmatch("event 3[01]: 1", yours))
     assert f"you get {yours.partition(':')[0]}>" in shown
     assert "The computer gets {} and plays {}.".format(*reply.split(": ")) in shown

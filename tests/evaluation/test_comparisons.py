@@ -3,12 +3,14 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from itertools import combinations_with_replacement
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from rlgames import api
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import summarise
@@ -27,19 +29,24 @@ from rlgames.players.random import RandomAgent
 from rlgames.reporting import comparisons
 from rlgames.settings import flatten
 from tests.stopping import stopped_after
-from tests.support import curves_in, position, result_of
+from tests.support import curves_in, position, refused, result_of, succeeds
 
-GRID = ("compare", "checkpoint=novice", "plies=[0,1]", "candidates=[2,3]", "games=260", "decision_games=20")
-QUICK = (*GRID, "decision_trials=10")
+GRID = ("compare", "checkpoint=novice", "plies=[0,1]", "candidates=[2,3]", "games=12", "decision_games=12")
+QUICK = (*GRID, "decision_trials=2")
 SHORT_GAME = position({9: 1, 6: 2, 3: 1}, {19 + 2: 1, 6: 2, 3: 1}).board  # with contact, and over in a few turns
 
 
-def short_games(*players):
-    loaded = LoadedPlayers.prepare("backgammon", [Network("novice"), *players])
+@cache
+def short_games():
+    loaded = LoadedPlayers.prepare("backgammon", [Network("novice")])
     untrained = Backend().freeze(ValueNetwork(ModelSettings(hidden=(4,))))
-    return replace(
-        loaded, game=replace(GAME, start=SHORT_GAME), evaluators={**loaded.evaluators, "untrained": untrained}
-    )
+    evaluators = {**loaded.evaluators, "untrained": untrained}
+    return replace(loaded, game=replace(GAME, start=SHORT_GAME), evaluators=evaluators)
+
+
+@cache
+def many_short_games(player):
+    return Match(short_games(), player, Random(), 0, "truth").play_pairs(range(60_000))
 
 
 def coverage(estimates, truth):
@@ -49,10 +56,10 @@ def coverage(estimates, truth):
 @pytest.mark.slow
 @pytest.mark.parametrize("judge", ["novice", "untrained"])
 def test_raw_and_luck_adjusted_intervals_cover_the_truth(judge):
-    loaded = short_games()
-    truth = Match(loaded, Pubeval(), Random(), 0, "truth").play_pairs(range(60_000)).points
-    scores = [Match(loaded, Pubeval(), Random(), seed, judge=judge).play_pairs(range(40)) for seed in range(300)]
-    results = [summarise(each, GAME) for each in scores]
+    truth = many_short_games(Pubeval()).points
+    scores = Match(short_games(), Pubeval(), Random(), 0, judge=judge).play_pairs(range(300 * 40))
+    matches = zip(np.split(scores.points, 300), np.split(scores.luck, 300), strict=True)
+    results = [summarise(scores._replace(points=points, luck=luck), GAME) for points, luck in matches]
     for source in (results, [result.adjusted for result in results]):
         assert 0.92 <= coverage([each.ppg for each in source], truth.mean()) <= 0.99
         assert 0.92 <= coverage([each.win_rate for each in source], (truth > 0).mean()) <= 0.99
@@ -61,7 +68,7 @@ def test_raw_and_luck_adjusted_intervals_cover_the_truth(judge):
 @pytest.mark.slow
 def test_luck_adjustment_narrows_the_interval_and_changes_no_game(rlgames):
     for name, luck in (("raw", "false"), ("adjusted", "true")):
-        assert rlgames("evaluate", "games=400", f"luck={luck}", f"out={name}").status == 0
+        succeeds(rlgames("evaluate", "player.checkpoint=novice", "games=200", f"luck={luck}", f"out={name}"))
     raw, both = result_of("raw"), result_of("adjusted")
     assert (raw["ppg"], raw["win_rate"], raw["leaves"]) == (both["ppg"], both["win_rate"], both["leaves"])
     assert (
@@ -90,7 +97,7 @@ class RandomOnce(Pubeval):
 @pytest.mark.slow
 def test_differences_by_decisions_cover_the_truth_where_first_order_is_exact():
     loaded, players = short_games(), {"careful": Pubeval(), "careless": RandomOnce()}
-    long = {name: Match(loaded, each, Random(), 0, "truth").play_pairs(range(60_000)) for name, each in players.items()}
+    long = {name: many_short_games(each) for name, each in players.items()}
     truth = (long["careless"].points - long["careful"].points).mean()
     few = {name: Scores(scores.points[:2], scores.costs) for name, scores in long.items()}
     estimates = []
@@ -108,11 +115,10 @@ def figures(folder):
 
 
 @pytest.mark.slow
-def test_a_grid_writes_its_tables(rlgames):
-    status, shown, _ = rlgames(*QUICK, "luck=true", "out=grid")
+def test_a_grid_writes_its_tables(rlgames, rendered_figures):
+    shown = succeeds(rlgames(*QUICK, "luck=true", "out=grid"))
     result = result_of("grid")
     rows = result["rows"]
-    assert status == 0
     assert [(row["plies"], row["candidates"]) for row in rows] == [(0, 1), (1, 2), (1, 3)]
     assert rows[0]["leaves"] * 10 < rows[1]["leaves"] < rows[2]["leaves"]
     assert [each["method"] for each in result["differences"]] == ["games", "decisions"] * 3
@@ -127,40 +133,35 @@ def test_a_grid_writes_its_tables(rlgames):
     assert Path("grid/strength.png").read_bytes().startswith(b"\x89PNG")
     assert curves_in("grid") == {}
 
-    assert rlgames("evaluate", "player.checkpoint=novice", "games=260", "out=alone").status == 0
+    succeeds(rlgames("evaluate", "player.checkpoint=novice", "games=12", "out=alone"))
     assert result_of("alone")["ppg"] == rows[0]["ppg"]
 
 
 @pytest.mark.slow
-def test_a_stopped_comparison_resumes_to_the_same_result_on_any_threads(rlgames):
-    assert rlgames(*QUICK, "threads=1", "out=whole").status == 0
+def test_a_stopped_comparison_resumes_to_the_same_result_on_any_threads(rlgames, small_chunks):
+    succeeds(rlgames(*QUICK, "threads=1", "out=whole"))
     with stopped_after(5):
         assert rlgames(*QUICK, "threads=3", "out=broken").status == 130
     saved = Path("broken/chunks.jsonl").read_text()
     Path("broken/chunks.jsonl").write_text(saved + '{"row": "0-p')
 
-    refused = rlgames("compare", "resume=broken", "seed=1")
-    assert (refused.status, "seed is 0, not 1" in refused.err) == (2, True)
-    assert rlgames("compare", "resume=broken", "threads=2").status == 0
+    assert "seed is 0, not 1" in refused(rlgames("compare", "resume=broken", "seed=1"))
+    succeeds(rlgames("compare", "resume=broken", "threads=2"))
     assert Path("broken/chunks.jsonl").read_text().startswith(saved)
     assert figures("broken") == figures("whole")
 
 
 def test_a_comparison_does_not_resume_with_another_network(rlgames):
     Path("mine").write_bytes(find_checkpoint("novice").read_bytes())
-    assert rlgames("compare", "checkpoint=mine", "plies=0", "games=2", "out=run").status == 0
+    succeeds(rlgames("compare", "checkpoint=mine", "plies=0", "games=2", "out=run"))
     Path("mine").write_bytes(find_checkpoint("best").read_bytes())
-    status, _, message = rlgames("compare", "resume=run")
-    assert (status, "network mine is" in message) == (2, True)
+    assert "network mine is" in refused(rlgames("compare", "resume=run"))
 
 
 def test_labelled_players(rlgames):
     words = ("+players.a.name=network", "+players.b.name=lookahead", "+players.b.plies=0", "+players.c.name=random")
-    assert (
-        rlgames(
-            "compare", *words, "checkpoint=novice", "games=40", "decision_games=10", "decision_trials=2", "out=run"
-        ).status
-        == 0
+    succeeds(
+        rlgames("compare", *words, "checkpoint=novice", "games=40", "decision_games=10", "decision_trials=2", "out=run")
     )
     result = result_of("run")
     assert [row["player"].get("checkpoint") for row in result["rows"]] == ["novice", "novice", None]
@@ -170,8 +171,6 @@ def test_labelled_players(rlgames):
 
 
 def test_labels_stay_text():
-    from rlgames import api
-
     api.compare(api.CompareSettings(players={"=1+$x|$": Random()}, games=2, out="run"), quiet=True)
     assert "\n'=1+$x|$," in Path("run/rows.csv").read_text()
     assert r"| =1+\$x\|\$ |" in Path("run/table.md").read_text()
@@ -181,12 +180,12 @@ def test_labels_stay_text():
 @pytest.mark.slow
 def test_decisions_between_unlike_players_must_be_asked_for_and_are_flagged(rlgames):
     words = ("compare", "players={r:{name:random},n:{name:network}}", "games=400")
-    assert "decisions" not in rlgames(*words).out
-    shown = rlgames(*words, "decision_games=20", "decision_trials=6", "out=run").out
+    assert "decisions" not in succeeds(rlgames(*words))
+    shown = succeeds(rlgames(*words, "decision_games=20", "decision_trials=6", "out=run"))
     assert "unreliable: the games disagree" in shown
     assert "from games of network against pubeval" in shown
     seconds = result_of("run")["wall_seconds"]
-    assert rlgames("compare", "resume=run").status == 0
+    succeeds(rlgames("compare", "resume=run"))
     assert result_of("run")["wall_seconds"] == seconds > 0
 
 
@@ -194,7 +193,7 @@ def test_decisions_between_unlike_players_must_be_asked_for_and_are_flagged(rlga
 def test_every_output_names_the_networks_and_the_sample(rlgames):
     players = "players={old:{name:network,checkpoint:novice},new:{name:rollout,trials:2,truncate:0,drop:null}}"
     words = ("games=4", "luck=true", "judge=novice", "opponent=network", "decision_games=6", "decision_trials=7")
-    shown, result = rlgames("compare", players, *words, "out=run").out, result_of("run")
+    shown, result = succeeds(rlgames("compare", players, *words, "out=run")), result_of("run")
     novice, best = ({"name": name, "weights": digest_of(load_network(name))} for name in ("novice", "best"))
     assert [row["network"] for row in result["rows"]] == [novice, best]
     stand_in = {"label": "network", "network": best}
@@ -256,11 +255,11 @@ def test_a_cpu_clock_that_has_not_ticked_gives_no_false_figure(rlgames, monkeypa
     monkeypatch.setattr(RandomAgent, "choose", ticking)
     monkeypatch.setattr(time, "thread_time", lambda: len(ticks) / 64)
     monkeypatch.setattr(comparisons, "save_figure", lambda figure, *_: axes.extend(figure.axes) or bytes(24))
-    status, shown, _ = rlgames(
-        "compare", "players={a:{name:random},b:{name:pubeval}}", "games=4", "threads=1", "out=run"
+    shown = succeeds(
+        rlgames("compare", "players={a:{name:random},b:{name:pubeval}}", "games=4", "threads=1", "out=run")
     )
-    assert (status, shown.count("too short to time")) == (0, 2 * (2 - len(busy)))
+    assert shown.count("too short to time") == 2 * (2 - len(busy))
     assert ("Estimated time left" in shown) == bool(busy)
     assert result_of("run")["rows"][1]["cpu_seconds"] == 0
     assert axes[0].get_xlim()[0] <= 0  # so that row b is in the picture
-    assert rlgames("evaluate", "player=pubeval", "games=4").status == 0
+    succeeds(rlgames("evaluate", "player=pubeval", "games=4"))

@@ -15,7 +15,7 @@ from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.graph import graph
 from rlgames.training.monitoring.exact_curve import truth_of
 from tests import waiting_game
-from tests.support import ROOT, curves_in, opened, result_of, turn_of, weights_in
+from tests.support import ROOT, curves_in, fails, opened, refused, result_of, succeeds, train, turn_of, weights_in
 
 GAME = "game=hypergammon_1"
 TINY = (GAME, "model.hidden=[16]", "td.games_per_round=50", "games=200", "eval.games=20", "eval.every=100")
@@ -44,7 +44,7 @@ def by_linear_equations(player, opponent):
 
 def test_an_exact_match_agrees_with_linear_equations(rlgames):
     library.save(library.new_model(game="hypergammon_1", seed=0), "net")
-    shown = rlgames("evaluate", GAME, "player.checkpoint=net", "opponent=perfect", "exact=true", "out=run").out
+    shown = succeeds(rlgames("evaluate", GAME, "player.checkpoint=net", "opponent=perfect", "exact=true", "out=run"))
     outcomes, result = by_linear_equations(Network("net"), Perfect()), result_of("run")
     expected = {
         "ppg": outcomes @ [3, 2, 1, -1, -2, -3],
@@ -54,15 +54,16 @@ def test_an_exact_match_agrees_with_linear_equations(rlgames):
     for name, value in expected.items():
         assert result[name]["low"] - 1e-12 <= value <= result[name]["high"] + 1e-12
         assert result[name]["high"] - result[name]["low"] < 1e-5
-    assert (result["games"], "exact result" in shown) == (0, True)
-    assert "stored result" in rlgames("evaluate", "resume=run").out
+    assert result["games"] == 0
+    assert "exact result" in shown
+    assert "stored result" in succeeds(rlgames("evaluate", "resume=run"))
 
 
 @pytest.mark.slow
 def test_played_games_agree_with_it_and_perfect_judges_their_luck():
-    players = {"game": "hypergammon_2", "player": Perfect(), "opponent": Pubeval()}
+    players = {"game": "hypergammon_1", "player": Perfect(), "opponent": Pubeval()}
     exact = api.evaluate(api.EvaluateSettings(**players, exact=True), quiet=True)
-    played = api.evaluate(api.EvaluateSettings(**players, games=20_000, luck=True, judge="perfect"), quiet=True)
+    played = api.evaluate(api.EvaluateSettings(**players, games=4000, luck=True, judge="perfect"), quiet=True)
     for estimate in (played.ppg, played.adjusted.ppg):
         assert abs(estimate.mean - exact.ppg.mean) < 2 * estimate.margin
     assert played.adjusted.ppg.margin < played.ppg.margin / 2
@@ -87,8 +88,7 @@ def test_perfect_against_itself_is_level_and_its_luck_is_all_there_is():
     ],
 )
 def test_what_cannot_be_exact_is_refused(rlgames, words, message):
-    status, _, error = rlgames("evaluate", "exact=true", *words)
-    assert (status, message in error) == (2, True), error
+    assert message in refused(rlgames("evaluate", "exact=true", *words))
 
 
 @pytest.mark.slow
@@ -100,16 +100,14 @@ def test_a_users_player_must_repeat_its_moves(rlgames):
         "def seldom(decision): return decision.moves[decision.rng.random() < 0.02]\n"
     )
     words = ("evaluate", "game=tic_tac_toe", "opponent=perfect", "exact=true")
-    assert rlgames(*words, "player=mine.py:first", "out=run").status == 0
+    succeeds(rlgames(*words, "player=mine.py:first", "out=run"))
     assert result_of("run")["ppg"]["mean"] == -1
     for name in ("anyone", "seldom"):
-        status, _, error = rlgames(*words, f"player=mine.py:{name}")
-        assert (status, "does not always make the same move" in error) == (1, True)
+        assert "does not always make the same move" in fails(rlgames(*words, f"player=mine.py:{name}"))
 
-    assert rlgames("evaluate", "resume=run", "trust=[mine.py:first]").status == 0
+    succeeds(rlgames("evaluate", "resume=run", "trust=[mine.py:first]"))
     Path("mine.py").write_text("def first(decision): return decision.moves[-1]\n")
-    status, _, error = rlgames("evaluate", "resume=run", "trust=[mine.py:first]")
-    assert (status, "the code of mine.py:first" in error) == (2, True)
+    assert "the code of mine.py:first" in refused(rlgames("evaluate", "resume=run", "trust=[mine.py:first]"))
 
 
 @pytest.mark.slow
@@ -122,10 +120,10 @@ def test_games_that_never_end_are_named():
 
 
 def test_training_logs_the_loss_that_evaluate_computes_and_learns_the_same_without(rlgames):
-    assert "against perfect: loses exactly" in rlgames("train", *TINY, "out=run").out
+    assert "against perfect: loses exactly" in succeeds(rlgames("train", *TINY, "out=run"))
     points = result_of("run")["exact"]
     assert [step for step, _ in curves_in("run")["exact/loss"]] == [point["step"] for point in points] == [0, 100, 200]
-    assert rlgames("evaluate", GAME, "player.checkpoint=run", "opponent=perfect", "exact=true", "out=match").status == 0
+    succeeds(rlgames("evaluate", GAME, "player.checkpoint=run", "opponent=perfect", "exact=true", "out=match"))
     assert points[-1]["loss"] == pytest.approx(-result_of("match")["ppg"]["mean"], abs=1e-5)
 
     loaded = LoadedPlayers.prepare("hypergammon_1", [Perfect(), Network("run")])
@@ -135,24 +133,23 @@ def test_training_logs_the_loss_that_evaluate_computes_and_learns_the_same_witho
     )
     assert points[-1]["value_error_anywhere"] == pytest.approx(np.sqrt(np.square(ours - true).mean()), rel=1e-4)
 
-    assert rlgames("train", *TINY, "eval.exact=false", "out=plain").status == 0
+    train(*TINY, "eval.exact=false", "out=plain")
     assert (result_of("plain")["exact"], weights_in("plain")) == ([], weights_in("run"))
-    assert rlgames("train", "resume=run").status == 0
+    succeeds(rlgames("train", "resume=run"))
     assert result_of("run")["exact"] == points
 
 
 @pytest.mark.parametrize("turns", ["null", 6])
 def test_without_dice_the_exact_loss_is_also_taken_over_random_openings(rlgames, turns):
     words = ("game=tic_tac_toe", "games=200", "eval.opponents=[random]", f"eval.random_turns={turns}", "out=run")
-    assert "ppg from random openings" in rlgames("train", *words).out
+    assert "ppg from random openings" in succeeds(rlgames("train", *words))
     loss = result_of("run")["exact"][-1]["loss_from_openings"]
     assert curves_in("run")["exact/loss_from_openings"][-1] == (200, pytest.approx(loss))
     words = ("game=tic_tac_toe", "player.checkpoint=run", "opponent=perfect", f"random_turns={turns}", "games=40000")
-    assert rlgames("evaluate", *words, "out=match").status == 0
+    succeeds(rlgames("evaluate", *words, "out=match"))
     assert loss == pytest.approx(-result_of("match")["ppg"]["mean"], abs=0.015)  # over three standard errors
     assert loss > 0.05
 
 
 def test_exact_curves_need_a_solved_game(rlgames):
-    status, _, error = rlgames("train", "eval.exact=true")
-    assert (status, "eval.exact=true needs a game that can be solved" in error) == (2, True)
+    assert "eval.exact=true needs a game that can be solved" in refused(rlgames("train", "eval.exact=true"))

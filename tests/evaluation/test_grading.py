@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from rlgames.players.agent import Agent
-from tests.support import DATA, result_of, rows
+from tests.support import DATA, refused, result_of, rows, succeeds
 
 
 def grade(rlgames, file, *words):
     folder = f"run{len(list(Path().glob('run*')))}"
-    assert rlgames("grade", f"positions={file}", *words, f"out={folder}").status == 0
+    succeeds(rlgames("grade", f"positions={file}", *words, f"out={folder}"))
     return result_of(folder)
 
 
@@ -66,8 +66,7 @@ def test_files_from_windows(rlgames, encoding):
 def test_a_bad_line_is_named_by_its_number(rlgames, spoil, cause):
     row = rows("move_quality")[0]
     Path("mine.jsonl").write_text(f"{json.dumps(row)}\n\n{spoil(row)}\n")
-    status, _, message = rlgames("grade", "positions=mine.jsonl")
-    assert status == 2
+    message = refused(rlgames("grade", "positions=mine.jsonl"))
     assert "mine.jsonl, line 3: " in message
     assert cause in message
 
@@ -82,9 +81,10 @@ def test_a_bad_line_is_named_by_its_number(rlgames, spoil, cause):
     ],
 )
 def test_analyze_finds_the_best_opening_move(rlgames, words):
-    status, shown, _ = rlgames("analyze", "player=lookahead", "player.plies=1", *words, "out=run")
+    shown = succeeds(rlgames("analyze", "player=lookahead", "player.plies=1", *words, "out=run"))
     moves = result_of("run")["moves"]
-    assert (status, len(moves), moves[0]["move"]) == (0, 16, "8/5 6/5")
+    assert len(moves) == 16
+    assert moves[0]["move"] == "8/5 6/5"
     assert sum(moves[0]["outcomes"]) == pytest.approx(1)
     assert moves[1]["loss"] == pytest.approx(moves[0]["equity"] - moves[1]["equity"])
     assert "167 pips" in shown
@@ -95,6 +95,6 @@ def test_analyze_finds_the_best_opening_move(rlgames, words):
 def test_simulations_that_were_cut_off_are_counted_and_reported(rlgames, monkeypatch, words, count):
     Path("mine.jsonl").write_text(json.dumps(rows("move_quality")[0]))
     monkeypatch.setattr(Agent, "cut_off", count)
-    shown = rlgames(*words, "player=random", "out=run").out
+    shown = succeeds(rlgames(*words, "player=random", "out=run"))
     assert result_of("run")["simulations_cut_off"] == count
     assert (f"{count} of the simulations reached the limit of 2,000 turns" in shown) == (count > 0)

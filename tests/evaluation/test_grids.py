@@ -17,7 +17,7 @@ from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.comparison_figures import heat_maps
 from rlgames.search.analysis import Analysis
 from rlgames.search.rollout import Rollouts
-from tests.support import ROOT, equity, result_of
+from tests.support import ROOT, equity, refused, result_of, succeeds
 
 GRID = {"checkpoint": "novice", "truncate": [0, 1, 2], "candidates": [2, 3], "trials": [1, 2], "games": 8}
 
@@ -77,23 +77,27 @@ def test_a_grid_may_reach_its_limit_and_a_repeated_value_is_one_row():
 def test_a_huge_grid_in_a_folder_is_refused_on_resuming(rlgames):
     config = Path(shutil.copytree(ROOT / "tests/stored/format_2_folders/rollouts", "run"), "config.yaml")
     config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | HUGE))
-    status, _, message = rlgames("compare", "resume=run")
-    assert status == 2
+    message = refused(rlgames("compare", "resume=run"))
     assert "trials: the grid has 5,000,0" in message
 
 
 @pytest.mark.slow
-def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames):
+def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames, rendered_figures):
     words = [f"{key}={value}".replace(" ", "") for key, value in GRID.items()]
-    status, shown, _ = rlgames(
-        "compare", *words, "decision_trials=2", "decision_games=16", "baseline=3", "correction=bonferroni", "out=run"
+    shown = succeeds(
+        rlgames(
+            "compare",
+            *words,
+            "decision_trials=2",
+            "decision_games=16",
+            "baseline=3",
+            "correction=bonferroni",
+            "out=run",
+        )
     )
     tables = [line for line in shown.splitlines() if line[:1].isdigit() or line.startswith("row ")]
-    assert (status, max(map(len, tables)) <= 100, tables[1].split()[:4]) == (
-        0,
-        True,
-        ["row", "truncate", "candidates", "trials"],
-    )
+    assert max(map(len, tables)) <= 100
+    assert tables[1].split()[:4] == ["row", "truncate", "candidates", "trials"]
     assert shown.index("Estimated cost of 8 games a row") < shown.index("Estimated time left")
     result = result_of("run")
     plain = {(each["a"], each["b"], each["method"]): each["ppg"] for each in result["differences"]}
@@ -126,9 +130,9 @@ def test_a_heat_map_has_each_row_in_its_cell():
 
 @pytest.mark.slow
 def test_checkpoints_are_a_list_on_the_command_line(rlgames):
-    assert rlgames("compare", "checkpoint=[novice, best]", "plies=0", "games=2", "out=run").status == 0
+    succeeds(rlgames("compare", "checkpoint=[novice, best]", "plies=0", "games=2", "out=run"))
     assert [row["network"]["name"] for row in result_of("run")["rows"]] == ["novice", "best"]
-    assert rlgames("compare", "resume=run").status == 0
+    succeeds(rlgames("compare", "resume=run"))
 
 
 @pytest.mark.parametrize("drop", [None, 0.1])

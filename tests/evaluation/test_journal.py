@@ -8,12 +8,12 @@ import pytest
 
 from rlgames.evaluation.series import journal
 from tests.stopping import contents_of, figures_of, stopped_after
-from tests.support import ROOT
+from tests.support import ROOT, refused, succeeds
 
 JOURNAL = Path("run/chunks.jsonl")
 COMMANDS = {
-    "evaluate": ("player=random", "games=2600"),
-    "compare": ("players={a:{name:random},b:{name:pubeval}}", "games=1100"),
+    "evaluate": ("player=random", "games=24"),
+    "compare": ("players={a:{name:random},b:{name:pubeval}}", "games=12"),
 }
 
 
@@ -45,32 +45,32 @@ DAMAGE = {  # how the lines are edited, and the first that is then wrong
 
 @pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
-def test_damage_is_named_and_the_advice_mends_it(rlgames, command):
-    assert rlgames(command, *COMMANDS[command], "out=whole").status == 0
+def test_damage_is_named_and_the_advice_mends_it(rlgames, small_chunks, command):
+    succeeds(rlgames(command, *COMMANDS[command], "out=whole"))
     with stopped_after(4):
         rlgames(command, *COMMANDS[command], "out=run")
     sound = JOURNAL.read_text()
-    for kind, (edit, number) in DAMAGE.items():
+    for edit, number in DAMAGE.values():
         JOURNAL.write_text(sound)
         damage(edit)
         before = contents_of("run")
-        status, _, message = rlgames(command, "resume=run")
-        assert (status, f"{JOURNAL} is damaged at line {number}:" in message) == (2, True), kind
+        message = refused(rlgames(command, "resume=run"))
+        assert f"{JOURNAL} is damaged at line {number}:" in message
         assert (f"delete line {number} and all after it" if number > 1 else "delete the file") in message
         assert contents_of("run") == before
     JOURNAL.write_text("".join(sound.splitlines(keepends=True)[:2]), newline="\r\n")  # as an editor may save it
-    assert rlgames(command, "resume=run").status == 0
+    succeeds(rlgames(command, "resume=run"))
     assert figures_of("run") == figures_of("whole")
 
     damage(DAMAGE["doubled"][0])
-    assert "damaged at line 4" in rlgames(command, "resume=run").err  # also once it has finished
+    assert "damaged at line 4" in refused(rlgames(command, "resume=run"))  # also once it has finished
 
 
 def test_a_later_format_is_refused(rlgames, monkeypatch):
     with monkeypatch.context() as patch, stopped_after(0):
         patch.setattr(journal, "_FORMAT_VERSION", 4)
         rlgames("evaluate", "player=random", "games=2", "out=run")
-    assert "has format 4" in rlgames("evaluate", "resume=run").err
+    assert "has format 4" in refused(rlgames("evaluate", "resume=run"))
 
 
 @pytest.mark.slow
@@ -90,11 +90,10 @@ def test_the_first_release_s_journals_get_the_checks_that_they_allow(rlgames, st
     ]:
         JOURNAL.write_text(sound)
         damage(edit)
-        status, _, message = rlgames("compare", "resume=run")
-        assert (status, f"{JOURNAL} is damaged at {cause}" in message) == (2, True), message
+        assert f"{JOURNAL} is damaged at {cause}" in refused(rlgames("compare", "resume=run"))
 
     JOURNAL.write_text(sound)
-    status, shown, _ = rlgames("compare", "resume=run")
-    assert (status, "begun without checksums" in shown, JOURNAL.read_text().startswith(sound)) == (0, True, True)
+    assert "begun without checksums" in succeeds(rlgames("compare", "resume=run"))
+    assert JOURNAL.read_text().startswith(sound)
     damage(lambda lines: [lines[0], with_first_game(lines[1], lambda points: -points), *lines[2:]])
-    assert "the damage may start earlier" in rlgames("compare", "resume=run").err  # the new lines cover the old
+    assert "the damage may start earlier" in refused(rlgames("compare", "resume=run"))  # the new lines cover the old

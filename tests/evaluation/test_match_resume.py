@@ -1,11 +1,10 @@
 """A match that is stopped goes on to the result of an unbroken one."""
 
 import json
+import os
 import shlex
 import shutil
 import signal
-import subprocess
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -19,8 +18,9 @@ from rlgames.models.checkpoint import find_checkpoint
 from rlgames.players import Random
 from rlgames.players.gnubg_process import find_gnubg
 from tests import own
+from tests.processes import Process
 from tests.stopping import contents_of, figures_of, stopped_after
-from tests.support import ROOT, result_of
+from tests.support import ROOT, refused, result_of, succeeds
 
 MOVER = ("evaluate", "player.checkpoint=novice", "opponent=mine.py:any_move", "games=56", "luck=true", "judge=novice")
 QUICK = ("evaluate", "player=random", "games=1100")
@@ -52,13 +52,15 @@ def advised(shown):
 
 @pytest.mark.slow
 def test_it_goes_on_as_advised_with_luck_export_and_own_code(rlgames, played):
-    assert rlgames(*MOVER, "threads=1", "export=whole.mat", "out=whole").status == 0
+    succeeds(rlgames(*MOVER, "threads=1", "export=whole.mat", "out=whole"))
     with stopped_after(2):
         status, shown, _ = rlgames(*MOVER, "threads=3", "export=broken.mat", "out=broken run")
-    assert (status, Path("broken.mat").exists(), Path("broken run/result.json").exists()) == (130, False, False)
+    assert status == 130
+    assert not Path("broken.mat").exists()
+    assert not Path("broken run/result.json").exists()
     played.clear()
-    status, shown, _ = rlgames(*advised(shown), "threads=2")
-    assert (status, "Resumed with 57% of the games saved" in shown, sorted(played)) == (0, True, [16, 24])
+    assert "Resumed with 57% of the games saved" in succeeds(rlgames(*advised(shown), "threads=2"))
+    assert sorted(played) == [16, 24]
     assert figures_of("broken run") == figures_of("whole")
     assert Path("broken.mat").read_text() == Path("whole.mat").read_text()
     lines = [json.loads(line) for line in Path("broken run/chunks.jsonl").read_text().splitlines()[1:]]
@@ -80,20 +82,22 @@ def add_and_die(journal, entry):
 Journal.add = add_and_die
 run(sys.argv[1:])
 """
-    killed = subprocess.run([sys.executable, "-c", script, *QUICK, "out=killed"], check=False)
-    assert killed.returncode == -signal.SIGKILL
-    assert rlgames("evaluate", "resume=killed").status == rlgames(*QUICK, "out=whole").status == 0
+    Path("dying.py").write_text(script)
+    with Process(*QUICK, "out=killed", script="dying.py") as process:
+        assert process.wait() == -signal.SIGKILL
+    succeeds(rlgames("evaluate", "resume=killed"))
+    succeeds(rlgames(*QUICK, "out=whole"))
     assert figures_of("killed") == figures_of("whole")
 
 
 @pytest.mark.slow
 def test_it_moves_to_a_cluster_and_back(rlgames):
-    assert rlgames(*MOVER, "export=whole.mat", "out=whole").status == 0
+    succeeds(rlgames(*MOVER, "export=whole.mat", "out=whole"))
     with stopped_after(1):
         assert rlgames(*MOVER, "export=moved.mat", "out=moved").status == 130
     with LoopbackCluster(workers=1) as machines, stopped_after(3):
         assert rlgames("evaluate", "resume=moved", TRUST, f"cluster={machines.address}").status == 130
-    assert rlgames("evaluate", "resume=moved", TRUST).status == 0
+    succeeds(rlgames("evaluate", "resume=moved", TRUST))
     assert figures_of("moved") == figures_of("whole")
     assert Path("moved.mat").read_text() == Path("whole.mat").read_text()
 
@@ -103,14 +107,15 @@ def test_the_advice_names_a_program_that_must_be_named_again(rlgames):
     Path("other gnubg").symlink_to(find_gnubg("gnubg"))
     with stopped_after(0):
         shown = rlgames("evaluate", "player=gnubg", "player.program=./other gnubg", "games=2", "out=run").out
-    assert "needs the program" in rlgames("evaluate", "resume=run").err
-    assert rlgames(*advised(shown)).status == 0
+    assert "needs the program" in refused(rlgames("evaluate", "resume=run"))
+    succeeds(rlgames(*advised(shown)))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("word", "cause"),
-    [
+def test_it_refuses_a_changed_setting(rlgames):
+    with stopped_after(1):
+        rlgames(*MOVER, "out=run")
+    before = contents_of("run")
+    for word, cause in [
         ("seed=1", "seed is 0, not 1"),
         ("games=58", "games is 56, not 58"),
         ("luck=false", "luck is True, not False"),
@@ -118,14 +123,9 @@ def test_the_advice_names_a_program_that_must_be_named_again(rlgames):
         ("player=pubeval", "player.name is network, not pubeval"),
         ("evaluator=torch", "evaluator is fused, not torch"),
         ("export=new.mat", "export is off, not on"),
-    ],
-)
-def test_it_refuses_a_changed_setting(rlgames, word, cause):
-    with stopped_after(1):
-        rlgames(*MOVER, "out=run")
-    before = contents_of("run")
-    status, _, message = rlgames("evaluate", "resume=run", TRUST, word)
-    assert (status, cause in message, contents_of("run")) == (2, True, before)
+    ]:
+        assert cause in refused(rlgames("evaluate", "resume=run", TRUST, word))
+        assert contents_of("run") == before
 
 
 @pytest.mark.slow
@@ -134,7 +134,7 @@ def test_it_refuses_changed_weights_code_and_config(rlgames, chunks):
     shutil.copy(find_checkpoint("novice"), "net")
     with stopped_after(chunks):
         rlgames("evaluate", "player.checkpoint=net", "opponent=mine.py:any_move", "games=20", "out=run")
-    assert "needs the code 'mine.py:any_move'" in rlgames("evaluate", "resume=run").err
+    assert "needs the code 'mine.py:any_move'" in refused(rlgames("evaluate", "resume=run"))
     for file, content, cause in [
         ("net", find_checkpoint("best").read_bytes(), "network net is"),
         ("mine.py", Path("mine.py").read_bytes() + b"\n", "the code of mine.py:any_move is"),
@@ -142,10 +142,9 @@ def test_it_refuses_changed_weights_code_and_config(rlgames, chunks):
     ]:
         original = Path(file).read_bytes()
         Path(file).write_bytes(content)
-        status, _, message = rlgames("evaluate", "resume=run", TRUST)
-        assert (status, cause in message) == (2, True)
+        assert cause in refused(rlgames("evaluate", "resume=run", TRUST))
         Path(file).write_bytes(original)
-    assert rlgames("evaluate", "resume=run", TRUST).status == 0
+    succeeds(rlgames("evaluate", "resume=run", TRUST))
 
 
 def test_a_finished_match_is_neither_replayed_nor_altered(rlgames, played):
@@ -153,12 +152,12 @@ def test_a_finished_match_is_neither_replayed_nor_altered(rlgames, played):
     result, before = api.evaluate(settings, quiet=True), contents_of(".")
     played.clear()
     assert api.resume_match("run", {"threads": 1}, quiet=True) == result
-    assert "written to games.mat" in rlgames("evaluate", "resume=run").out
-    assert "has finished" in rlgames("evaluate", "resume=run", "export=other.mat").err
+    assert "written to games.mat" in succeeds(rlgames("evaluate", "resume=run"))
+    assert "has finished" in refused(rlgames("evaluate", "resume=run", "export=other.mat"))
     assert (played, contents_of(".")) == ([], before)
 
     Path("run/result.json").write_text('{"games": 4}')
-    assert "result.json is damaged" in rlgames("evaluate", "resume=run").err
+    assert "result.json is damaged" in refused(rlgames("evaluate", "resume=run"))
     Path("run/result.json").unlink()  # as if it had been killed after its export
     assert (api.resume_match("run", quiet=True), played) == (result, [])
     assert result_of("run")["export_diverted_to"] is None
@@ -173,23 +172,21 @@ def test_the_first_release_s_matches_resume(rlgames, played):
     assert [result.pop(key) for key in ("cube", "matches", "match_win_rate", "different_games")] == [None] * 4
     assert result.pop("random_turns") == 0
     assert result.items() <= stored.items()
-    assert "seed is 0, not 1" in rlgames("evaluate", "resume=run", "seed=1").err
+    assert "seed is 0, not 1" in refused(rlgames("evaluate", "resume=run", "seed=1"))
     assert (played, contents_of("run")) == ([], before)
 
     Path("run/result.json").write_text(json.dumps(stored).replace(stored["checkpoints"]["novice"]["weights"], "other"))
-    assert "network novice is other" in rlgames("evaluate", "resume=run").err
+    assert "network novice is other" in refused(rlgames("evaluate", "resume=run"))
     Path("run/result.json").unlink()  # all that a stopped match of that release leaves
     assert (api.resume_match("run", quiet=True).games, played) == (20, [0])
 
 
-def test_a_journal_is_small_and_seldom_synced(rlgames, monkeypatch):
-    synced = []
-    monkeypatch.setattr(journal.os, "fsync", synced.append)
-    counts = []
-    for seconds in (float("inf"), -1):
-        monkeypatch.setattr(journal, "_SYNC_SECONDS", seconds)
-        assert rlgames("evaluate", "player=random", "games=5120", f"out={seconds}").status == 0
-        counts.append(len(synced))
-        synced.clear()
-    assert counts == [3, 3 + 11]  # config, versions and result; and then also each line
-    assert Path("inf/chunks.jsonl").stat().st_size < 5 * 5120
+@pytest.mark.parametrize(("seconds", "is_synced"), [(float("inf"), False), (-1, True)])
+def test_a_journal_is_small_and_is_synced_only_after_some_time(monkeypatch, seconds, is_synced):
+    synced = set()
+    monkeypatch.setattr(journal.os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr(journal, "_SYNC_SECONDS", seconds)
+    api.evaluate(api.EvaluateSettings(player=Random(), games=5120, out="run"), quiet=True)
+    file = Path("run/chunks.jsonl").stat()
+    assert (file.st_ino in synced) == is_synced
+    assert file.st_size < 5 * 5120

@@ -14,7 +14,7 @@ from rlgames.evaluation.matches.results import join
 from rlgames.players import Network, Pubeval, Random
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.pubeval import PubevalAgent
-from tests.support import result_of
+from tests.support import result_of, succeeds
 
 
 def match(player, opponent, seed=0):
@@ -60,9 +60,9 @@ def test_a_player_against_itself_is_exactly_level():
     assert set(np.abs(points).ravel()) >= {1, 2}
 
 
-def test_results_follow_the_seed_and_not_the_threads():
-    one, three, other = (join(match(Network(), Random(), s).play(1100, t)).points for s, t in [(1, 1), (1, 3), (2, 1)])
-    assert one.shape == (550, 2)
+def test_results_follow_the_seed_and_not_the_threads(small_chunks):
+    one, three, other = (join(match(Network(), Random(), s).play(22, t)).points for s, t in [(1, 1), (1, 3), (2, 1)])
+    assert one.shape == (11, 2)
     assert np.array_equal(one, three)
     assert not np.array_equal(one, other)
 
@@ -100,9 +100,11 @@ def test_shipped_networks_have_their_strength(name, low, high):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_evaluate_writes_the_contracted_result(rlgames, device):
     words = ("player=random", "opponent=network", "opponent.checkpoint=novice", "evaluator=torch", f"device={device}")
-    status, shown, _ = rlgames("evaluate", *words, "games=2e2", "out=match")
+    shown = succeeds(rlgames("evaluate", *words, "games=2e2", "out=match"))
     result = result_of("match")
-    assert (status, result["games"], result["device"], result["evaluator"]) == (0, 200, device, "torch")
+    assert result["games"] == 200
+    assert result["device"] == device
+    assert result["evaluator"] == "torch"
     assert result["ppg"]["low"] < result["ppg"]["mean"] < result["ppg"]["high"] < -1
     assert result["win_rate"]["mean"] < 0.1 < result["gammon_loss_rate"]["mean"]
     assert 0 < result["cpu_seconds"]["player"] < result["cpu_seconds"]["opponent"]

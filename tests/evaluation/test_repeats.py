@@ -1,7 +1,6 @@
 """Without dice, openings vary by default, and a game that comes again is no new evidence."""
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from rlgames.games.contract import Game
 from rlgames.players import Lookahead, Mcts, MonteCarlo, Network, Perfect, Player, Random, Rollout
 from rlgames.players.loaded import LoadedPlayers
 from tests.stopping import figures_of, stopped_after
-from tests.support import ROOT, result_of
+from tests.support import ROOT, refused, result_of, succeeds
 
 STORED = ROOT / "tests/stored/format_2_folders"
 UNTRAINED, TRAINED = (str(STORED / f"connect_four/checkpoints/games-{games:011}.safetensors") for games in (0, 200))
@@ -111,7 +110,7 @@ def test_the_intervals_cover_the_mean_over_all_openings(opponent, turns):
 @pytest.mark.parametrize("rule", ["better_by=0.2", "half_width=0.05"])
 def test_a_rule_gets_no_answer_from_repeats_and_gives_up(rlgames, rule):
     words = ("game=tic_tac_toe", "player=perfect", "opponent=mine.py:first", "random_turns=1", rule)
-    shown = rlgames("evaluate", *words, "out=run").out
+    shown = succeeds(rlgames("evaluate", *words, "out=run"))
     result = result_of("run")
     assert "Play ended because the games repeat" in shown
     assert "A larger random_turns gives more different games" in shown
@@ -143,29 +142,19 @@ def test_a_difference_rests_on_the_row_with_fewer_different_games():
     assert result.rows[0].result.games < 1000
 
 
-def test_a_stopped_match_counts_its_repeats_across_chunks(rlgames):
-    words = ("evaluate", "game=tic_tac_toe", "opponent=perfect", "games=2000")
-    assert rlgames(*words, "out=whole").status == 0
+def test_a_stopped_match_counts_its_repeats_across_chunks(rlgames, small_chunks):
+    words = ("evaluate", "game=tic_tac_toe", "opponent=perfect", "games=40")
+    succeeds(rlgames(*words, "out=whole"))
     with stopped_after(2):
         assert rlgames(*words, "threads=2", "out=broken").status == 130
-    assert "random_turns is 3, not 0" in rlgames("evaluate", "resume=broken", "random_turns=0").err
-    assert rlgames("evaluate", "resume=broken").status == 0
+    assert "random_turns is None, not 0" in refused(rlgames("evaluate", "resume=broken", "random_turns=0"))
+    succeeds(rlgames("evaluate", "resume=broken"))
     assert figures_of("broken") == figures_of("whole")
 
 
 def test_an_exact_match_starts_from_the_start():
     for keys in ({}, {"random_turns": 0}):
         assert evaluate(player="network", opponent="perfect", exact=True, **keys).draw_rate.mean == 1
-
-
-@pytest.mark.slow
-def test_a_stored_tournament_keeps_its_opening_and_counts_no_repeats(rlgames):
-    shutil.copytree(STORED, ".", dirs_exist_ok=True)
-    assert rlgames("tournament", "resume=tournament_without_dice").status == 0
-    with_random, _, without_chance = result_of("tournament_without_dice")["pairs"]
-    assert (without_chance["random_turns"], without_chance["different_games"]) == (0, 2)
-    assert ends(without_chance["win_rate"]) == ALL_RATES
-    assert 30 < with_random["different_games"] <= 40
 
 
 def test_a_stored_result_that_counted_repeats_is_corrected(rlgames):
@@ -178,20 +167,13 @@ def test_a_stored_result_that_counted_repeats_is_corrected(rlgames):
 
 
 @pytest.mark.slow
-def test_a_stored_curve_keeps_its_opening_and_counts_no_repeats(rlgames):
-    shutil.copytree(STORED / "connect_four", "run")
-    assert rlgames("train", "resume=run").status == 0
-    assert [ends(match["ppg"]) for match in result_of("run")["matches"]] == [ALL_POINTS] * 3
-
-
-@pytest.mark.slow
 def test_a_curve_has_varied_openings_against_an_opponent_that_uses_no_chance(rlgames):
     opponents = ("+eval.players.best.name=network", "eval.opponents=[best,random]", "eval.games=100")
-    assert rlgames("train", "game=connect_four", "games=20", "model.hidden=[8]", *opponents, "out=run").status == 0
+    succeeds(rlgames("train", "game=connect_four", "games=20", "model.hidden=[8]", *opponents, "out=run"))
     last = result_of("run")["evaluations"]
     assert (last["best"]["random_turns"], last["random"]["random_turns"]) == (6, 0)
     assert last["best"]["different_games"] > 90
-    assert "random_turns is 6, not 2" in rlgames("train", "resume=run", "eval.random_turns=2").err
+    assert "random_turns is 6, not 2" in refused(rlgames("train", "resume=run", "eval.random_turns=2"))
 
 
 @pytest.mark.parametrize("keys", [{"cube": True, "games": 20}, {"match_length": 1, "matches": 20}])

@@ -12,7 +12,7 @@ from rlgames import api
 from rlgames.api import reviews
 from rlgames.games.backgammon.formats.stakes_in_ids import read_stakes
 from tests.games.test_match_files import GALAXY, MATCH, SAMPLES, SGF
-from tests.support import result_of
+from tests.support import refused, result_of, succeeds
 
 NAME = "<img src=x onerror=alert(1)>"
 OTHER = GALAXY.replace("ann", "Ann")
@@ -32,14 +32,14 @@ def test_the_other_files_are_still_reviewed(rlgames):
     Path("good.mat").write_text(MATCH, "utf-8")
     Path("bad.mat").write_text(MATCH.replace("24/22", "24/x"), "utf-8")
     Path("huge.mat").write_text(MATCH * 4000, "utf-8")
-    status, _, error = rlgames("review", "bad.mat", "good.mat", "huge.mat", "lost.mat", "player=network", "out=run")
-    assert status == 2
+    error = refused(rlgames("review", "bad.mat", "good.mat", "huge.mat", "lost.mat", "player=network", "out=run"))
     for cause in ("bad.mat: line 10", "huge.mat: it has over", "lost.mat: it cannot be read"):
         assert cause in error
     assert [match["file"] for match in result_of("run")["matches"]] == ["good.mat"]
     assert len(result_of("run")["errors"]) == 3
-    assert "a second match" in rlgames("review", "huge.mat", "max_megabytes=10").err
-    assert (rlgames("review", "bad.mat", "out=none").status, Path("none").exists()) == (2, False)
+    assert "a second match" in refused(rlgames("review", "huge.mat", "max_megabytes=10"))
+    refused(rlgames("review", "bad.mat", "out=none"))
+    assert not Path("none").exists()
 
 
 def test_files_in_the_forms_of_other_programs_are_reviewed():
@@ -68,8 +68,7 @@ def test_accents_reach_the_result_and_the_page(encoding):
 
 def test_a_folder_gets_totals_an_index_and_a_page_for_each_match(rlgames):
     write({"in/a.mat": MATCH, "in/b/a.txt": OTHER, "in/b/copy.sgf": SGF, "in/notes.txt": "Hello", "in/me.jpg": ""})
-    outcome = rlgames("review", "in", "in/a.mat", "player=network", "out=run")
-    assert outcome.status == 0, outcome.err
+    succeeds(rlgames("review", "in", "in/a.mat", "player=network", "out=run"))
     result, index = result_of("run"), Path("run/review.html").read_text("utf-8")
     copy, second, first = result["matches"]
     assert (first["same_as"], second["same_as"], copy["same_as"]) == (None, None, first["file"])
@@ -92,10 +91,10 @@ def test_a_folder_gets_totals_an_index_and_a_page_for_each_match(rlgames):
 
 def test_a_folder_with_no_match_is_an_error_and_so_is_a_match_that_is_left_out(rlgames):
     write({"in/notes.txt": "Hello"})
-    assert "there is no match file" in rlgames("review", "in").err
-    assert "notes.txt: it holds no game" in rlgames("review", "in/notes.txt").err
+    assert "there is no match file" in refused(rlgames("review", "in"))
+    assert "notes.txt: it holds no game" in refused(rlgames("review", "in/notes.txt"))
     write({"in/a.mat": MATCH, "in/b.bgf": "{}"})
-    assert "BGBlitz" in rlgames("review", "in", "player=network", "out=run").err
+    assert "BGBlitz" in refused(rlgames("review", "in", "player=network", "out=run"))
     assert "BGBlitz" in Path("run/review.html").read_text("utf-8")
 
 
@@ -113,8 +112,8 @@ def test_a_stopped_review_keeps_its_work_and_goes_on(rlgames, monkeypatch):
     assert "review resume=run" in rlgames("review", "in", "player=network", "out=run").out
     assert (result_of("run")["finished"], result_of("run")["matches"]) == (False, whole["matches"][:2])
     assert "Still to do: 1." in Path("run/review.html").read_text("utf-8")
-    assert "jacoby is None, not False" in rlgames("review", "resume=run", "jacoby=false").err
-    assert rlgames("review", "resume=run", "threads=1").status == 0
+    assert "jacoby is None, not False" in refused(rlgames("review", "resume=run", "jacoby=false"))
+    succeeds(rlgames("review", "resume=run", "threads=1"))
     assert judged[3:] == [("Bea", "Bjørn Dahl")]
     for key in ("finished", "matches", "players"):
         assert result_of("run")[key] == whole[key]
@@ -135,13 +134,13 @@ def test_a_files_control_characters_and_a_folders_links_do_no_harm(rlgames):
     assert r"A\x1b[2J\x07\u202e" in Path("run/review.html").read_text("utf-8")
     shutil.rmtree("run/matches")
     Path("run/matches").symlink_to("../in")
-    assert "is a link" in rlgames("review", "resume=run").err
+    assert "is a link" in refused(rlgames("review", "resume=run"))
 
 
 @pytest.mark.parametrize("stakes", ["games=4", "games=4 cube=true", "match_length=5 matches=2"])
 def test_a_judge_finds_no_fault_with_itself(rlgames, stakes):
-    assert rlgames("evaluate", *stakes.split(), "opponent=pubeval", "export=games.mat").status == 0
-    assert rlgames("review", "games.mat", "player=network", "out=run").status == 0
+    succeeds(rlgames("evaluate", *stakes.split(), "opponent=pubeval", "export=games.mat"))
+    succeeds(rlgames("review", "games.mat", "player=network", "out=run"))
     ours, theirs = result_of("run")["matches"][0]["players"]
     assert ours["error_rate"] < 0.01 < 10 < theirs["error_rate"]
     assert (ours["cube_decisions"] > 0) == (stakes != "games=4")
@@ -175,7 +174,7 @@ def test_the_pages_work_in_a_browser(rlgames):
     text = MATCH.replace("Ann", NAME).replace("Kitchen table", "</li><script>alert(2)</script>" + "w" * 200)
     Path("match.mat").write_text(text, "utf-8")
     write({"other #1.txt": OTHER})
-    assert rlgames("review", "match.mat", "other #1.txt", "player=network", "out=run").status == 0
+    succeeds(rlgames("review", "match.mat", "other #1.txt", "player=network", "out=run"))
     match, events = result_of("run")["matches"][0], []
     mistakes = match["mistakes"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=browser_path) as browser:
@@ -211,7 +210,7 @@ def test_the_pages_work_in_a_browser(rlgames):
 
 def test_a_first_money_session_leaves_the_matches_that_are_done(rlgames):
     write({"in/a.mat": MATCH, "in/b.mat": MATCH.replace("Ann", "Eve")})
-    assert rlgames("review", "in", "player=network", "out=run").status == 0
+    succeeds(rlgames("review", "in", "player=network", "out=run"))
     write({"in/c.mat": OTHER})
-    assert "Resumed with 2 of them done" in rlgames("review", "resume=run").out
+    assert "Resumed with 2 of them done" in succeeds(rlgames("review", "resume=run"))
     assert [each["length"] == 0 for each in result_of("run")["matches"]] == [False, False, True]

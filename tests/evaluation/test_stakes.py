@@ -15,7 +15,19 @@ from rlgames.players import Gnubg, Network, Sage
 from rlgames.players.loaded import LoadedPlayers
 from tests.search.test_cube import KAZAROSS, TABLE, at_stakes
 from tests.stopping import stopped_after
-from tests.support import DATA, played_positions, position, result_of, rows, turn_of, weights_in
+from tests.support import (
+    DATA,
+    fails,
+    played_positions,
+    position,
+    refused,
+    result_of,
+    rows,
+    succeeds,
+    train,
+    turn_of,
+    weights_in,
+)
 
 NOVICE = ("player.checkpoint=novice", "judge=novice")
 DECISIONS = f"positions={DATA}/cube_decisions.jsonl"
@@ -48,7 +60,9 @@ def _own_players(_in_a_scratch_folder):
 
 
 def test_a_pass_loses_one_point(rlgames):
-    said = rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Timid", "cube=true", "games=6", "out=run").out
+    said = succeeds(
+        rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Timid", "cube=true", "games=6", "out=run")
+    )
     result = result_of("run")
     assert (result["ppg"]["mean"], result["cube"]["passes"]) == (1, {"player": 0, "opponent": 6})
     assert "Bold has no `take`: it always takes." in said
@@ -56,13 +70,15 @@ def test_a_pass_loses_one_point(rlgames):
 
 
 def test_the_cube_stops_at_its_limit(rlgames):
-    said = rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Bold", "cube=true", "games=4", "out=run").out
+    said = succeeds(
+        rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Bold", "cube=true", "games=4", "out=run")
+    )
     assert "the cube may run away: 32 of 36 redoubles" in said
     assert result_of("run")["cube"]["final_cubes"] == {str(CUBE_LIMIT): 4}
 
 
 def test_an_answer_that_is_no_yes_or_no_is_an_error(rlgames):
-    assert "'perhaps'" in rlgames("evaluate", "player=mine.py:Vague", "cube=true", "games=2").err
+    assert "'perhaps'" in fails(rlgames("evaluate", "player=mine.py:Vague", "cube=true", "games=2"))
 
 
 def test_players_that_know_no_cube_play_as_without_one(rlgames):
@@ -98,14 +114,13 @@ def test_matches_keep_their_rules():
     assert not scores.cube.match_results.sum(axis=1).any()  # equal players on equal dice
 
 
-def test_a_match_series_resumes_and_is_the_same_on_any_threads(rlgames, monkeypatch):
-    monkeypatch.setattr(Network, "chunk_size", 4)
+def test_a_match_series_resumes_and_is_the_same_on_any_threads(rlgames, small_chunks):
     words = ("evaluate", *NOVICE, "match_length=3", "matches=12", "luck=true")
-    assert rlgames(*words, "threads=1", "out=whole", "export=whole.mat").status == 0
+    succeeds(rlgames(*words, "threads=1", "out=whole", "export=whole.mat"))
     with stopped_after(1):
         rlgames(*words, "threads=2", "out=parts", "export=parts.mat")
-    assert "match_length is 3, not 5" in rlgames("evaluate", "resume=parts", "match_length=5").err
-    assert rlgames("evaluate", "resume=parts").status == 0
+    assert "match_length is 3, not 5" in refused(rlgames("evaluate", "resume=parts", "match_length=5"))
+    succeeds(rlgames("evaluate", "resume=parts"))
     whole, parts = result_of("whole"), result_of("parts")
     for key in ("matches", "games", "match_win_rate", "ppg", "adjusted", "cube"):
         assert whole[key] == parts[key]
@@ -117,12 +132,17 @@ def test_a_match_series_resumes_and_is_the_same_on_any_threads(rlgames, monkeypa
     )
 
 
+@pytest.fixture(scope="module")
+def weak(tmp_path_factory):
+    out = tmp_path_factory.mktemp("weak")
+    return train("game=hypergammon_1", "games=300", "eval.opponents=[]", "eval.exact=false", f"out={out}").checkpoint
+
+
 @pytest.mark.parametrize("rule", ["cube=true", "jacoby=true"])
-def test_exact_and_played_results_agree_with_the_cube(rlgames, rule):
-    assert rlgames("train", "game=hypergammon_1", "games=300", "eval.opponents=[]", "out=weak").status == 0
-    match = ("evaluate", "game=hypergammon_1", "player.checkpoint=weak", "opponent=perfect", rule)
-    assert rlgames(*match, "exact=true", "out=exact").status == 0
-    assert rlgames(*match, "luck=true", "judge=perfect", "games=20000", "out=played").status == 0
+def test_exact_and_played_results_agree_with_the_cube(rlgames, weak, rule):
+    match = ("evaluate", "game=hypergammon_1", f"player.checkpoint={weak}", "opponent=perfect", rule)
+    succeeds(rlgames(*match, "exact=true", "out=exact"))
+    succeeds(rlgames(*match, "luck=true", "judge=perfect", "games=20000", "out=played"))
     exact, played = result_of("exact"), result_of("played")
     assert exact["ppg"]["high"] < -0.01
     assert played["cube"]["final_cubes"]["4"] > 10
@@ -140,12 +160,14 @@ def test_perfect_players_leave_no_noise_once_luck_is_out(rlgames):
 
 def test_comparisons_and_tournaments_rank_by_matches_won(rlgames):
     stakes = ("match_length=3", "matches=20")
-    assert "difference in match win rate" in rlgames("compare", "players=[random,pubeval]", *stakes, "out=rows").out
+    assert "difference in match win rate" in succeeds(
+        rlgames("compare", "players=[random,pubeval]", *stakes, "out=rows")
+    )
     result = result_of("rows")
     first, second = (row["match_win_rate"]["mean"] for row in result["rows"])
     assert result["differences"][0]["match_win_rate"]["mean"] == pytest.approx(second - first)
     assert second - first > 0.3
-    assert rlgames("tournament", "pubeval", "novice", *stakes, "out=field").status == 0
+    succeeds(rlgames("tournament", "pubeval", "novice", *stakes, "out=field"))
     result = result_of("field")
     scores = {rating["label"]: rating["score"] for rating in result["ratings"]}
     assert scores["pubeval"] == pytest.approx(result["pairs"][0]["match_win_rate"]["mean"])
@@ -181,14 +203,13 @@ def test_a_rule_stops_match_play_by_the_match_win_rate(rlgames):
     ],
 )
 def test_stakes_that_do_not_fit_are_refused(rlgames, words, cause):
-    status, _, error = rlgames(*words.split())
-    assert (status, cause in error, Path("runs").exists()) == (2, True, False), error
+    assert cause in refused(rlgames(*words.split()))
+    assert not Path("runs").exists()
 
 
 def test_analyze_values_a_position_and_gives_the_cube_action(rlgames):
-    assert (
-        "Best: double, take"
-        in rlgames("analyze", f"position={position({2: 2}, {1: 1}).id}", "player=lookahead", "out=money").out
+    assert "Best: double, take" in succeeds(
+        rlgames("analyze", f"position={position({2: 2}, {1: 1}).id}", "player=lookahead", "out=money")
     )
     money = result_of("money")
     assert money["equity"] == pytest.approx(GAME.outcomes.equity(np.array(money["outcomes"])))
@@ -200,18 +221,18 @@ def test_analyze_values_a_position_and_gives_the_cube_action(rlgames):
 
 def test_analyze_ranks_by_the_stakes_only_when_asked(rlgames):
     words = ("analyze", "position=XGID=-b----E-C---eE---c-e----B-:0:0:1:43:5:6:1:7:10")
-    assert "ignored" in rlgames(*words, "out=plain").out
-    assert "Crawford game" in rlgames(*words, "cube=true", "out=staked").out
+    assert "ignored" in succeeds(rlgames(*words, "out=plain"))
+    assert "Crawford game" in succeeds(rlgames(*words, "cube=true", "out=staked"))
     assert result_of("staked")["moves"][0]["equity"] > result_of("plain")["moves"][0]["equity"] + 0.2
 
 
 def test_grade_adds_the_doublers_loss_to_the_takers(rlgames):
     wanted = rows("cube_decisions")
-    assert rlgames("grade", DECISIONS, "player=pubeval", "out=never").status == 0
+    succeeds(rlgames("grade", DECISIONS, "player=pubeval", "out=never"))
     losses = [max(min(row["double_take"], 1) - row["no_double"], 0) + max(row["double_take"] - 1, 0) for row in wanted]
     assert result_of("never")["mean_loss"]["mean"] == pytest.approx(np.mean(losses))
     assert result_of("never")["choices"] == [{"double": False, "take": True}] * len(wanted)
-    assert rlgames("grade", DECISIONS, "out=best").status == 0
+    succeeds(rlgames("grade", DECISIONS, "out=best"))
     assert result_of("best")["mean_loss"]["mean"] < 0.007
 
 
@@ -227,19 +248,19 @@ def test_grade_adds_the_doublers_loss_to_the_takers(rlgames):
 def test_a_wrong_cube_row_is_named(rlgames, change, cause):
     row = {"position": "4HPwATDgc/ABMA", "no_double": 0.1, "double_take": -0.2}
     Path("rows.jsonl").write_text(f"{json.dumps(row)}\n{json.dumps(row | change)}\n")
-    error = rlgames("grade", "positions=rows.jsonl").err
+    error = refused(rlgames("grade", "positions=rows.jsonl"))
     assert "line 2" in error
     assert cause in error
 
 
 @pytest.mark.gnubg
 def test_gnu_backgammon_makes_its_own_cube_decisions(rlgames):
-    assert rlgames("grade", DECISIONS, "player=gnubg", "out=run").status == 0
+    succeeds(rlgames("grade", DECISIONS, "player=gnubg", "out=run"))
     for row, choice in zip(rows("cube_decisions"), result_of("run")["choices"], strict=True):
         no_double, double_take = row["by_formula"]
         assert choice["take"] == (double_take < 1) or abs(double_take - 1) < 1e-3
         assert choice["double"] == (min(double_take, 1) > no_double) or abs(min(double_take, 1) - no_double) < 1e-3
-    assert rlgames("grade", DECISIONS, f"match_equities={KAZAROSS}").status == 0
+    succeeds(rlgames("grade", DECISIONS, f"match_equities={KAZAROSS}"))
 
 
 @pytest.mark.parametrize("engine", [pytest.param(Gnubg(), marks=pytest.mark.gnubg), Sage()], ids=lambda each: each.name)
@@ -257,8 +278,8 @@ def test_an_engine_moves_for_its_own_score(engine):
 def test_open_sage_plays_and_uses_its_cube(rlgames):
     pytest.importorskip("bgsage")
     Path("few.jsonl").write_text("\n".join(json.dumps(row) for row in rows("cube_decisions")[:12]))
-    assert rlgames("grade", "positions=few.jsonl", "player=sage", "out=cube").status == 0
-    assert rlgames("grade", f"positions={DATA}/move_quality.jsonl", "player=sage", "out=moves").status == 0
+    succeeds(rlgames("grade", "positions=few.jsonl", "player=sage", "out=cube"))
+    succeeds(rlgames("grade", f"positions={DATA}/move_quality.jsonl", "player=sage", "out=moves"))
     assert max(result_of(name)["mean_loss"]["mean"] for name in ("cube", "moves")) < 0.02
 
 
@@ -288,8 +309,8 @@ def test_a_match_against_a_person_goes_on_to_the_crawford_game(rlgames, monkeypa
 @pytest.mark.slow
 def test_a_learnt_cube_beats_the_formula_and_leaves_the_network_alone(rlgames):
     game, small = "game=hypergammon_1", ("eval.opponents=[]", "threads=1")
-    assert rlgames("train", game, "games=20000", *small, "out=plain").status == 0
-    assert rlgames("train", game, "algorithm=cube", "init=plain", "games=10000", *small, "out=cube").status == 0
+    train(game, "games=20000", *small, "out=plain")
+    train(game, "algorithm=cube", "init=plain", "games=10000", *small, "out=cube")
     assert weights_in("plain").items() < weights_in("cube").items()
     for name in ("plain", "cube"):
         rlgames(
@@ -303,17 +324,14 @@ def test_a_learnt_cube_beats_the_formula_and_leaves_the_network_alone(rlgames):
         )
     formula, learnt = (result_of(f"{name}-exact")["ppg"]["mean"] for name in ("plain", "cube"))
     assert formula / 2 < learnt <= 0
-    assert "cube last" in rlgames("train", game, "init=cube").err
+    assert "cube last" in refused(rlgames("train", game, "init=cube"))
 
 
 def test_best_has_its_learnt_cube_only_for_money(rlgames):
     runs = {"plain": "games=2", "money": "games=2 cube=true", "match": "match_length=1 matches=2"}
     for out, words in runs.items():
-        assert (
-            rlgames(
-                "evaluate", *words.split(), "opponent=network", "opponent.checkpoint=best_formula", f"out={out}"
-            ).status
-            == 0
+        succeeds(
+            rlgames("evaluate", *words.split(), "opponent=network", "opponent.checkpoint=best_formula", f"out={out}")
         )
     same = [len({each["weights"] for each in result_of(out)["checkpoints"].values()}) == 1 for out in runs]
     assert same == [True, False, True]

@@ -8,7 +8,7 @@ from experiments.stopping.simulation import by_test, by_width, coverage
 from rlgames import api
 from rlgames.evaluation.series.stopping import SequentialTest
 from tests.stopping import figures_of, stopped_after
-from tests.support import result_of
+from tests.support import refused, result_of, succeeds
 
 NOVICE = ("evaluate", "player.checkpoint=novice")
 ROWS = ("compare", "checkpoint=novice", "plies=[0,1]", "candidates=[2]", "decision_trials=2")
@@ -33,17 +33,18 @@ def test_the_sequential_test_keeps_its_error_rates_and_its_interval_covers(lead,
 
 
 def test_a_match_stops_at_its_width_with_the_games_of_an_ordinary_one(rlgames):
-    assert rlgames(*NOVICE, "half_width=0.05", "out=run").status == 0
+    succeeds(rlgames(*NOVICE, "half_width=0.05", "out=run"))
     result = result_of("run")
-    assert (0.045 < margin(result["ppg"]) <= 0.05, result["is_narrow_enough"]) == (True, True)
-    assert rlgames(*NOVICE, f"games={result['games']}", "out=plain").status == 0
+    assert 0.045 < margin(result["ppg"]) <= 0.05
+    assert result["is_narrow_enough"]
+    succeeds(rlgames(*NOVICE, f"games={result['games']}", "out=plain"))
     assert result_of("plain")["ppg"] == result["ppg"]
 
 
 def test_a_limit_of_games_that_comes_first_is_said(rlgames):
-    assert "and not to ±0.01" in rlgames(*NOVICE, "half_width=0.01", "games=200", "out=run").out
+    assert "and not to ±0.01" in succeeds(rlgames(*NOVICE, "half_width=0.01", "games=200", "out=run"))
     assert (result_of("run")["games"], result_of("run")["is_narrow_enough"]) == (200, False)
-    assert "undecided" in rlgames(*NOVICE, "better_by=0.01", "games=200").out
+    assert "undecided" in succeeds(rlgames(*NOVICE, "better_by=0.01", "games=200"))
 
 
 @pytest.mark.parametrize(("opponent", "verdict"), [("random", "better"), ("network", "not better")])
@@ -63,11 +64,11 @@ def test_a_clear_case_is_settled_at_once_with_a_wider_interval(opponent, verdict
     ids=["test", "rows", "fixed sample"],
 )
 def test_the_stop_is_the_same_after_a_resume_and_on_any_threads(rlgames, words):
-    assert rlgames(*words, "threads=1", "out=whole").status == 0
+    succeeds(rlgames(*words, "threads=1", "out=whole"))
     with stopped_after(2):
         assert rlgames(*words, "threads=3", "out=broken").status == 130
     for _ in range(2):  # the second time, only the result is missing
-        assert rlgames(words[0], "resume=broken").status == 0
+        succeeds(rlgames(words[0], "resume=broken"))
         assert figures_of("broken") == figures_of("whole")
         Path("broken/result.json").unlink()
     if words[0] == "compare":
@@ -86,5 +87,4 @@ def test_the_stop_is_the_same_after_a_resume_and_on_any_threads(rlgames, words):
     ],
 )
 def test_rules_that_make_no_sense_are_refused(rlgames, words, cause):
-    status, _, error = rlgames("evaluate", *words)
-    assert (status, cause in error) == (2, True)
+    assert cause in refused(rlgames("evaluate", *words))

@@ -11,7 +11,7 @@ from experiments.intervals.simulation import elo_coverage
 from rlgames import api
 from rlgames.evaluation.series.ratings import elo_ratings
 from tests.stopping import figures_of, stopped_after
-from tests.support import TINY, result_of
+from tests.support import TINY, refused, result_of, succeeds, train
 
 FIELD = ("tournament", "random", "pubeval", "novice", "games=40")
 
@@ -65,10 +65,11 @@ def test_the_intervals_cover_also_with_shared_dice_and_near_whitewashes(truth, p
     assert 0.93 <= elo_coverage(truth, pairs, shared_luck, tournaments=400) <= most
 
 
-def test_an_open_interval_is_open_in_every_file(rlgames):
-    shown = rlgames("tournament", "random", "best", "games=20", "anchor=random", "out=run").out
+def test_an_open_interval_is_open_in_every_file(rlgames, rendered_figures):
+    shown = succeeds(rlgames("tournament", "random", "best", "games=20", "anchor=random", "out=run"))
     elo = result_of("run")["ratings"][0]["elo"]
-    assert (elo["low"] > 0, elo["high"]) == (True, None)
+    assert elo["low"] > 0
+    assert elo["high"] is None
     for text in (shown, Path("run/table.md").read_text(), Path("run/table.tex").read_text()):
         assert f"{elo['low']:+.0f}, +inf" in text
     with Path("run/ratings.csv").open() as file:
@@ -78,15 +79,12 @@ def test_an_open_interval_is_open_in_every_file(rlgames):
 
 
 def test_each_pairing_is_the_match_that_evaluate_plays(rlgames):
-    status, shown, _ = rlgames(*FIELD, "anchor=pubeval", "out=run")
+    shown = succeeds(rlgames(*FIELD, "anchor=pubeval", "out=run"))
     result = result_of("run")
     elos = {rating["label"]: rating["elo"]["mean"] for rating in result["ratings"]}
-    assert (status, list(elos)[-1], elos["pubeval"], sorted(elos.values())) == (
-        0,
-        "random",
-        0,
-        list(elos.values())[::-1],
-    )
+    assert list(elos)[-1] == "random"
+    assert elos["pubeval"] == 0
+    assert sorted(elos.values()) == list(elos.values())[::-1]
     assert [(pair["a"], pair["b"]) for pair in result["pairs"]] == list(combinations(FIELD[1:4], 2))
     alone = api.evaluate(
         api.EvaluateSettings(player="pubeval", opponent={"name": "network", "checkpoint": "novice"}, games=40)
@@ -98,34 +96,33 @@ def test_each_pairing_is_the_match_that_evaluate_plays(rlgames):
 
 
 def test_a_stopped_tournament_resumes_to_the_same_result(rlgames):
-    assert rlgames(*FIELD, "out=whole").status == 0
+    succeeds(rlgames(*FIELD, "out=whole"))
     with stopped_after(2):
         assert rlgames(*FIELD, "threads=3", "out=broken").status == 130
-    assert "games is 40, not 60" in rlgames("tournament", "resume=broken", "games=60").err
-    assert rlgames("tournament", "resume=broken").status == 0
+    assert "games is 40, not 60" in refused(rlgames("tournament", "resume=broken", "games=60"))
+    succeeds(rlgames("tournament", "resume=broken"))
     assert figures_of("broken") == figures_of("whole")
 
 
 @pytest.mark.slow
 def test_a_folder_stands_for_its_newest_checkpoint_or_for_all(rlgames):
-    assert rlgames("train", *TINY, "games=40", "checkpoint_every=20", "eval.opponents=[]", "out=a=1").status == 0
+    train(*TINY, "games=40", "checkpoint_every=20", "eval.opponents=[]", "out=a=1")
     labels = []
     for more in ([], ["all_checkpoints=true"]):
-        assert rlgames("tournament", "a=1", "random", "games=2", *more, f"out=t{len(more)}").status == 0
+        succeeds(rlgames("tournament", "a=1", "random", "games=2", *more, f"out=t{len(more)}"))
         labels.append({rating["label"] for rating in result_of(f"t{len(more)}")["ratings"]})
     assert labels == [{"a=1", "random"}, {"a=1@0", "a=1@20", "a=1@40", "random"}]
-    assert rlgames("tournament", "resume=t1").status == 0
+    succeeds(rlgames("tournament", "resume=t1"))
 
 
 def test_own_and_labelled_players_take_part_and_own_code_must_be_named_again(rlgames):
     Path("mine.py").write_text("def first(decision):\n    return decision.moves[0]\n")
     words = ("game=tic_tac_toe", "mine.py:first", "best", "labelled={weak:{name:mcts,simulations:5}}", "games=4")
-    status, shown, _ = rlgames("tournament", *words, "out=run")
-    assert status == 0
+    shown = succeeds(rlgames("tournament", *words, "out=run"))
     assert "weak: mcts simulations=5." in shown
     assert [pair["random_turns"] for pair in result_of("run")["pairs"]] == [3] * 3
-    assert "runs only if you name it" in rlgames("tournament", "resume=run").err
-    assert rlgames("tournament", "resume=run", "trust=[mine.py:first]").status == 0
+    assert "runs only if you name it" in refused(rlgames("tournament", "resume=run"))
+    succeeds(rlgames("tournament", "resume=run", "trust=[mine.py:first]"))
 
 
 @pytest.mark.slow
@@ -141,5 +138,5 @@ def test_own_and_labelled_players_take_part_and_own_code_must_be_named_again(rlg
     ],
 )
 def test_a_wrong_field_is_refused(rlgames, words, cause):
-    status, _, error = rlgames("tournament", *words, "out=run")
-    assert (status, cause in error, Path("run").exists()) == (2, True, False), error
+    assert cause in refused(rlgames("tournament", *words, "out=run"))
+    assert not Path("run").exists()

@@ -18,7 +18,7 @@ from rlgames.players import Network, Pubeval, Random
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.random import RandomAgent
 from tests.stopping import figures_of, stopped_after
-from tests.support import result_of
+from tests.support import result_of, succeeds
 
 
 @pytest.fixture
@@ -63,15 +63,15 @@ def test_luck_adjustment_stays_unbiased(limit):
     assert np.abs(Match(loaded, Pubeval(), Random(), 0, judge="novice").play_pairs(range(9)).luck).sum(axis=2).all()
 
 
-def test_evaluate_reports_cut_off_games_and_simulations(rlgames, limit, monkeypatch):
-    words = ("evaluate", "player=pubeval", "opponent=random", "games=1100")
-    assert "cut off" not in rlgames(*words).out
+def test_evaluate_reports_cut_off_games_and_simulations(rlgames, small_chunks, limit, monkeypatch):
+    words = ("evaluate", "player=pubeval", "opponent=random", "games=12")
+    assert "cut off" not in succeeds(rlgames(*words))
     limit(60)
     monkeypatch.setattr(RandomAgent, "cut_off", 7)  # in each of the three chunks
     with stopped_after(2):
         rlgames(*words, "out=run")
     shown, result = " ".join(rlgames("evaluate", "resume=run").out.split()), result_of("run")
-    assert result["cut_off"] == round(1100 * result["draw_rate"]["mean"]) > 0
+    assert result["cut_off"] == round(12 * result["draw_rate"]["mean"]) > 0
     assert result["simulations_cut_off"] == {"player": 0, "opponent": 21}
     assert f"games cut off {result['cut_off']} simulations cut off, opponent 21" in shown
     assert "after 60 turns is cut off, and counts as a draw" in shown
@@ -86,10 +86,10 @@ def test_compare_reports_them_for_its_rows_and_its_sample(rlgames, limit, monkey
         "decision_games=4",
         "decision_trials=2",
     )
-    assert "cut off" not in rlgames(*words).out
+    assert "cut off" not in succeeds(rlgames(*words))
     limit(10)  # too few for any game to end
     monkeypatch.setattr(RandomAgent, "cut_off", 7)
-    shown, result = rlgames(*words, "out=run").out, figures_of("run")
+    shown, result = succeeds(rlgames(*words, "out=run")), figures_of("run")
     assert [(row["cut_off"], row["simulations_cut_off"]) for row in result["rows"]] == [(6, 0), (6, 7)]
     sample = result["differences"][1]["sample"]
     assert sample["cut_off"] == 4

@@ -20,7 +20,7 @@ from rlgames.players.gnubg_process import gnubg_command
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import Terminal
 from tests.stopping import stopped_after
-from tests.support import result_of
+from tests.support import fails, refused, result_of, succeeds
 
 SHORT = ("evaluate", "player=random", "games=4")
 
@@ -44,7 +44,7 @@ def slots(letters, colour):
 
 @pytest.mark.gnubg
 def test_gnu_backgammon_imports_the_same_moves_and_points(rlgames):
-    assert rlgames("evaluate", "player=random", "opponent=random", "games=40", "export=games.mat").status == 0
+    succeeds(rlgames("evaluate", "player=random", "opponent=random", "games=40", "export=games.mat"))
     scores = Match(LoadedPlayers.prepare("backgammon", []), Random(), Random(), 0, record=True).play_pairs(range(20))
     said, games = imported("games.mat")
     assert not re.search(r"(?i)warning|error|illegal|invalid|unrecogni", said)
@@ -85,16 +85,14 @@ def test_a_name_stays_a_name():
 )
 def test_export_is_refused_before_any_game(rlgames, words, cause):
     Path("old.mat").write_text("kept")
-    status, _, message = rlgames("evaluate", "player=random", "opponent=random", *words)
-    assert (status, cause in message) == (2, True)
+    assert cause in refused(rlgames("evaluate", "player=random", "opponent=random", *words))
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("old.mat", "kept")]
 
 
 @pytest.mark.gnubg
 def test_gnu_backgammon_imports_cut_off_games_as_unfinished(rlgames, monkeypatch):
     monkeypatch.setitem(vars(GAME), "max_turns", 55)
-    status, shown, _ = rlgames("evaluate", "player=pubeval", "games=20", "export=games.mat")
-    assert (status, "and no result" in shown) == (0, True)
+    assert "and no result" in succeeds(rlgames("evaluate", "player=pubeval", "games=20", "export=games.mat"))
     scores = Match(LoadedPlayers.prepare("backgammon", []), Pubeval(), Pubeval(), 0, record=True).play_pairs(range(10))
     said, games = imported("games.mat")
     assert not re.search(r"(?i)warning|error|illegal|invalid|unrecogni", said)
@@ -116,13 +114,15 @@ def test_a_file_that_appears_at_the_last_moment_is_kept_and_so_are_the_games(rlg
         link(source, target)
 
     monkeypatch.setattr(os, "link", link)
-    assert rlgames(*SHORT, "export=expected.mat").status == 0
+    succeeds(rlgames(*SHORT, "export=expected.mat"))
     monkeypatch.setattr(os, "link", link_too_late)
-    status, shown, message = rlgames(*SHORT, f"export={name}", "out=run")
-    assert (status, f"{name} appeared" in message, f"The games are in {spare}" in message) == (1, True, True)
+    message = fails(outcome := rlgames(*SHORT, f"export={name}", "out=run"))
+    assert f"{name} appeared" in message
+    assert f"The games are in {spare}" in message
     assert (Path(name).read_text(), Path(spare).read_text()) == ("kept", Path("expected.mat").read_text())
-    assert (result_of("run")["export_diverted_to"], "points per game" in shown) == (spare, True)
-    assert f"written to {spare}" in rlgames("evaluate", "resume=run").out
+    assert result_of("run")["export_diverted_to"] == spare
+    assert "points per game" in outcome.out
+    assert f"written to {spare}" in succeeds(rlgames("evaluate", "resume=run"))
     assert {path.name for path in Path().rglob(".*")} <= {".lock"}
 
 
@@ -132,12 +132,13 @@ def test_games_outlive_the_folder_that_they_were_meant_for(rlgames):
         with stopped_after(0):
             rlgames(*SHORT, "export=away/new.mat", f"out={out}")
     Path("away").rmdir()
-    status, _, message = rlgames("evaluate", "resume=run")
-    assert (status, "away/new.mat cannot be written" in message, "are in run/games.mat" in message) == (1, True, True)
-    assert "never overwrites" in rlgames("evaluate", "resume=renamed", "export=run/games.mat").err
-    assert rlgames("evaluate", "resume=renamed", "export=here.mat").status == 0
+    message = fails(rlgames("evaluate", "resume=run"))
+    assert "away/new.mat cannot be written" in message
+    assert "are in run/games.mat" in message
+    assert "never overwrites" in refused(rlgames("evaluate", "resume=renamed", "export=run/games.mat"))
+    succeeds(rlgames("evaluate", "resume=renamed", "export=here.mat"))
     assert Path("here.mat").read_text() == Path("run/games.mat").read_text()
-    assert "written to here.mat" in rlgames("evaluate", "resume=renamed").out
+    assert "written to here.mat" in succeeds(rlgames("evaluate", "resume=renamed"))
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import io
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -31,10 +30,14 @@ def player(decision):
 """
 
 
+def open_terminal():
+    return pytest.importorskip("pty").openpty()
+
+
 @contextmanager
 def closed(kind):
     """The writing end of a pipe or a terminal, whose reader has gone."""
-    reader, writer = {"pipe": os.pipe, "terminal": pty.openpty}[kind]()
+    reader, writer = os.pipe() if kind == "pipe" else open_terminal()
     os.close(reader)
     try:
         yield writer
@@ -97,7 +100,7 @@ def test_play_ends_when_nobody_reads_and_waits_for_no_move():
 @pytest.mark.slow
 @pytest.mark.parametrize(("wrapper", "status"), [((), 129), (("nohup",), 0)])
 def test_closing_the_terminal_saves_and_stops_except_under_nohup(wrapper, status):
-    screen, terminal = pty.openpty()
+    screen, terminal = open_terminal()
     os.set_blocking(screen, False)
     log_in = "import os, sys; os.login_tty(0); os.execvp(sys.argv[1], sys.argv[1:])"
     words = (*wrapper, *PROGRAM, "train", *TINY, "games=3000", "checkpoint_every=200", "out=run")
@@ -116,7 +119,7 @@ def test_closing_the_terminal_saves_and_stops_except_under_nohup(wrapper, status
 
 
 def shown_on_a_terminal(script, stderr=None):
-    screen, terminal = pty.openpty()
+    screen, terminal = open_terminal()
     command, shown = [sys.executable, "-c", f"import sys; from rlgames.reporting.terminal import *\n{script}"], b""
     environment = os.environ | {"TERM": "xterm", "PYTHONIOENCODING": "ascii"}
     with subprocess.Popen(command, stdout=terminal, stderr=stderr or terminal, env=environment) as process:
@@ -138,7 +141,9 @@ def test_a_bar_fits_the_encoding_and_leaves_a_redirected_stderr_alone():
     script = "with Terminal().progress('Ours') as advance: advance(0.5, '\\u03bb'); print('mine', file=sys.stderr)"
     with Path("log").open("wb") as log:
         shown = shown_on_a_terminal(script, log)
-    assert ("Ours" in shown, "\\u03bb" in shown, Path("log").read_bytes()) == (True, True, b"mine\n")
+    assert "Ours" in shown
+    assert "\\u03bb" in shown
+    assert Path("log").read_bytes() == b"mine\n"
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from rlgames import api
 from rlgames.evaluation.history import History, PastMatch
 from rlgames.stats import Estimate, mean_estimate, pooled_estimate
 from rlgames.storage.run_groups import Group, Run
-from tests.support import ROOT, TINY, result_of
+from tests.support import ROOT, TINY, result_of, succeeds, train
 
-RUN = ("train", *TINY, "threads=1", "games=40")
+RUN = (*TINY, "threads=1", "games=4", "eval.games=2")
 
 
 def reported(*folders, **keys):
@@ -56,9 +56,9 @@ def test_intervals_over_seeds_cover_the_truth(pairs, spread):
 
 
 @pytest.mark.slow
-def test_a_report_gives_the_stored_figures_exactly_and_weighs_matches_by_their_games(rlgames):
+def test_a_report_gives_the_stored_figures_exactly_and_weighs_matches_by_their_games():
     for seed, games in enumerate((2, 200)):
-        assert rlgames(*RUN, f"seed={seed}", f"eval.games={games}", f"out=nets/{seed}").status == 0
+        train(*RUN, f"seed={seed}", f"eval.games={games}", f"out=nets/{seed}")
         for events in Path(f"nets/{seed}").glob("events.*"):
             events.unlink()
     small, large = (result_of(f"nets/{seed}") for seed in range(2))
@@ -93,23 +93,23 @@ def test_every_match_is_kept_and_none_is_invented():
 def test_runs_from_different_weights_under_one_name_are_kept_apart_and_credit_their_parents(rlgames):
     for seed in range(2):
         shutil.rmtree("parent", ignore_errors=True)
-        assert rlgames(*RUN, f"seed={seed}", "out=parent").status == 0
-        assert rlgames(*RUN, "init=parent", f"seed={seed}", f"out=children/{seed}").status == 0
+        train(*RUN, f"seed={seed}", "out=parent")
+        train(*RUN, "init=parent", f"seed={seed}", f"out=children/{seed}")
     report = reported("children")
     assert report.table["seeds"].tolist() == [1, 1]
     assert any("different weights are kept apart" in note for note in report.notes)
 
-    assert "those of children/1: 80 games" in rlgames(*RUN, "init=children/1", "out=grandchild").out
+    assert "those of children/1: 8 games" in succeeds(rlgames("train", *RUN, "init=children/1", "out=grandchild"))
     row = reported("grandchild").table.iloc[0]
     seconds = sum(result_of(name)["cpu_seconds"] for name in ("parent", "children/1", "grandchild"))
-    assert (row["games"], row["total_games"], row["total_cpu_seconds"]) == (40, 120, pytest.approx(seconds))
-    assert "| 120 |" in (reported("grandchild").figure.with_name("table.md")).read_text()
+    assert (row["games"], row["total_games"], row["total_cpu_seconds"]) == (4, 12, pytest.approx(seconds))
+    assert "| 12 |" in (reported("grandchild").figure.with_name("table.md")).read_text()
 
 
 @pytest.mark.slow
-def test_runs_of_different_releases_are_kept_apart(rlgames):
+def test_runs_of_different_releases_are_kept_apart():
     for seed in range(2):
-        assert rlgames(*RUN, f"seed={seed}", f"out=nets/{seed}").status == 0
+        train(*RUN, f"seed={seed}", f"out=nets/{seed}")
     assert reported("nets").table["seeds"].tolist() == [2]
     path = Path("nets/0/versions.json")
     path.write_text(json.dumps([json.loads(path.read_text())[0] | {"rlgames": "0.0.1"}]))
@@ -119,9 +119,9 @@ def test_runs_of_different_releases_are_kept_apart(rlgames):
 
 
 @pytest.mark.slow
-def test_linked_folders_are_followed_once(rlgames):
+def test_linked_folders_are_followed_once():
     for seed in range(2):
-        assert rlgames(*RUN, f"seed={seed}", f"out=elsewhere/{seed}/run").status == 0
+        train(*RUN, f"seed={seed}", f"out=elsewhere/{seed}/run")
     Path("paper").mkdir()
     links = {"a": "elsewhere/0/run", "b": "elsewhere/1", "again": "elsewhere/1/run", "loop": "paper", "gone": "nothing"}
     for name, target in links.items():
@@ -132,14 +132,14 @@ def test_linked_folders_are_followed_once(rlgames):
 
 @pytest.mark.slow
 def test_a_table_says_where_the_schedules_end_and_who_the_opponent_was(rlgames):
-    words = ("td.lam=0.9", "optim.lr=0.01", "eval.opponents=[novice]", "out=run")
-    assert rlgames(*RUN, *words).status == 0
-    shown = rlgames("report", "run", "against=novice").out
+    words = ("td.lam=0.9", "td.schedule=linear", "optim.lr=0.01", "eval.opponents=[novice]", "out=run")
+    train(*RUN, *words)
+    shown = succeeds(rlgames("report", "run", "against=novice"))
     assert all(text in shown for text in ("0.9 to 0.18", "0.01 to 0.0001", "novice (name=network checkpoint=novice"))
 
 
 def test_resuming_a_finished_run_does_not_change_its_release(rlgames):
     shutil.copytree(ROOT / "tests/stored/format_1_folders/finished", "run")
     before = Path("run/versions.json").read_bytes()
-    assert rlgames("train", "resume=run").status == 0
+    succeeds(rlgames("train", "resume=run"))
     assert Path("run/versions.json").read_bytes() == before

@@ -16,7 +16,7 @@ from rlgames.reporting.files import latex
 from rlgames.stats import Estimate, mean_estimate, runs_for_power
 from rlgames.storage.baseline import difference_columns, find_baseline, target_columns
 from rlgames.storage.run_groups import Group, Run
-from tests.support import DATA, TINY
+from tests.support import DATA, TINY, succeeds
 
 
 def run_of(*curve, margin=1e-4, parent=None, **keys):
@@ -81,8 +81,10 @@ def test_text_stays_text_in_latex():
 
 
 @pytest.mark.slow
-def test_a_report_has_a_row_and_a_thin_line_for_each_seed(rlgames):
-    assert rlgames("train", "-m", *TINY, "games=20", "td.lam=0,0.9", "seed=0,1", "tag=$_", "out=sweep").status == 0
+def test_a_report_has_a_row_and_a_thin_line_for_each_seed(rlgames, rendered_figures):
+    succeeds(
+        rlgames("train", "-m", *TINY, "games=2", "eval.games=2", "td.lam=0,0.9", "seed=0,1", "tag=$_", "out=sweep")
+    )
     report = api.report(api.ReportSettings(folders=["sweep"], baseline="td.lam=0.9", target=-3), quiet=True)
     assert report.seeds["seed"].tolist() == [0, 1, 0, 1]
     assert report.table["difference"][0] == pytest.approx(report.table["ppg"][0] - report.table["ppg"][1])
@@ -113,9 +115,11 @@ SMALL_RUN = {"games": 20, "model": {"hidden": [8]}, "eval": {"games": 2, "oppone
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_every_result_offers_its_folder_a_data_frame_and_a_figure(command, keys, column):
+def test_every_result_offers_its_folder_a_data_frame_and_a_figure(rendered_figures, command, keys, column):
     result = getattr(api, command)(getattr(api, f"{command.title()}Settings")(**keys, out="run"), quiet=True)
-    assert (result.folder, column in result.table, pickle.loads(pickle.dumps(result)) == result) == ("run", True, True)
+    assert result.folder == "run"
+    assert column in result.table
+    assert pickle.loads(pickle.dumps(result)) == result
     assert (result.figure.parent, result.figure.read_bytes()[:4]) == (Path("run"), b"\x89PNG")
     assert result.plot().axes[-1].get_xlabel()
 

@@ -20,7 +20,7 @@ from rlgames.reporting.terminal import Terminal
 from rlgames.stats import Estimate
 from rlgames.storage.baseline import difference_columns, target_columns
 from rlgames.storage.run_groups import Group, Run
-from tests.support import ROOT, TINY
+from tests.support import ROOT, TINY, succeeds
 
 SCHEDULES = dict.fromkeys(("lam_start", "lam_end", "lr_start", "lr_end"), 0.5)
 
@@ -150,13 +150,15 @@ def commands_in(notes):
 
 @pytest.mark.slow
 def test_the_commands_that_a_report_prints_give_it_the_seeds(rlgames):
-    assert rlgames("train", "-m", *TINY, "threads=1", "games=20", "td.lam=0.7,0.71", "out=my sweep").status == 0
+    succeeds(rlgames("train", "-m", *TINY, "threads=1", "games=2", "eval.games=4", "td.lam=0.7,0.71", "out=my sweep"))
     folders = sorted(map(str, Path("my sweep").glob("0*")))
     report = api.report(api.ReportSettings(folders=folders, baseline="td.lam=0.71"), quiet=True)
     assert report.table[["difference_low", "difference_high", "within_noise"]].isna().all(axis=None)
     *trainings, again = commands_in(report.notes)
-    assert [rlgames(*words).status for words in trainings] == [0, 0]
-    shown = rlgames(*again, "out=again").out
+    assert len(trainings) == 2
+    for words in trainings:
+        succeeds(rlgames(*words))
+    shown = succeeds(rlgames(*again, "out=again"))
     assert "The baseline is td.lam=0.71. Differences have Welch's interval" in shown
     assert "needs more seeds" not in shown
     assert [row["seeds"] for row in csv.DictReader(Path("again/table.csv").read_text("utf-8").splitlines())] == [

@@ -8,7 +8,7 @@ import pytest
 from rlgames import api
 from rlgames.folders import read_config
 from rlgames.settings import flatten
-from tests.support import ROOT, curves_in, result_of, succeeds, weights_in
+from tests.support import ROOT, curves_in, result_of, succeeds, train, weights_in
 
 STORED = ROOT / "tests/stored/format_2_folders"
 OWN_CODE = "trust=[mine.py:QLearning]"
@@ -41,7 +41,7 @@ def test_a_finished_run_is_reported_and_left_as_it_is(rlgames, folder, games):
 @pytest.mark.parametrize(("folder", "games"), [("finished", 400), ("extended", 600)])
 def test_a_finished_run_is_played_extended_and_started_from(rlgames, folder, games):
     succeeds(rlgames("evaluate", f"player.checkpoint={folder}", "games=2"))
-    succeeds(rlgames("train", f"init={folder}", "games=20", "eval.opponents=[]", "out=child"))
+    train(f"init={folder}", "games=20", "eval.opponents=[]", "out=child")
     assert weights_in("child/checkpoints/games-00000000000.safetensors") == weights_in(folder)
     succeeds(rlgames("train", f"extend={folder}", "games=100", "out=longer"))
     assert result_of("longer")["games"] == games + 100
@@ -59,6 +59,8 @@ def test_a_stopped_run_goes_on_to_its_end(rlgames, folder):
     assert curves_in(folder)["train/loss"][: len(curve)] == curve
     assert changed_settings(folder) == {}
     assert api.report(api.ReportSettings(folders=[folder]), quiet=True).curves["games"].tolist() == [0, 200, 400]
+    if folder == "connect_four":  # its matches keep their opening, and so each is one pair over and over
+        assert [(match["ppg"]["low"], match["ppg"]["high"]) for match in after["matches"]] == [(-1, 1)] * 3
 
 
 def test_a_sweep_is_reported_without_its_stopped_run():
@@ -76,23 +78,28 @@ def test_a_sweep_is_reported_without_its_stopped_run():
         ("evaluate", "sweep_of_matches/01_seed=1", lambda result: result["matches"], 20),
         ("compare", "rollouts", lambda result: [row["games"] for row in result["rows"]], [24] * 2),
         ("tournament", "tournament", lambda result: [pair["games"] for pair in result["pairs"]], [40] * 6),
-        ("tournament", "tournament_without_dice", lambda result: len(result["pairs"]), 3),
     ],
 )
 def test_a_stopped_series_keeps_its_chunks_and_goes_on(rlgames, command, folder, count, expected):
     journal = Path(folder, "chunks.jsonl").read_text()
-    succeeds(rlgames(command, f"resume={folder}"))
+    shown = succeeds(rlgames(command, f"resume={folder}"))
+    assert ("the computed match equity table" in shown) == ("match" in folder)
     assert Path(folder, "chunks.jsonl").read_text().startswith(journal)
     assert count(result_of(folder)) == expected
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", ["match", "finished_match", "sweep_of_matches/01_seed=1"])
-def test_a_match_keeps_the_computed_match_equity_table(rlgames, folder):
-    assert "the computed match equity table" in succeeds(rlgames("evaluate", f"resume={folder}"))
+def test_a_tournament_without_dice_keeps_its_chunks_and_its_opening_and_counts_no_repeats(rlgames):
+    journal = (path := Path("tournament_without_dice/chunks.jsonl")).read_text()
+    succeeds(rlgames("tournament", "resume=tournament_without_dice"))
+    assert path.read_text().startswith(journal)
+    with_random, _, without_chance = result_of("tournament_without_dice")["pairs"]
+    assert (without_chance["random_turns"], without_chance["different_games"]) == (0, 2)
+    assert (without_chance["win_rate"]["low"], without_chance["win_rate"]["high"]) == (0, 1)
+    assert 30 < with_random["different_games"] <= 40
 
 
 @pytest.mark.slow
 def test_a_finished_match_shows_its_stored_result(rlgames):
-    succeeds(rlgames("evaluate", "resume=finished_match"))
+    assert "the computed match equity table" in succeeds(rlgames("evaluate", "resume=finished_match"))
     assert result_of("finished_match") == result_of(STORED / "finished_match")

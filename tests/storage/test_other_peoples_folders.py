@@ -14,11 +14,11 @@ from rlgames.folders import new_run, read_config
 from rlgames.inputs import MEGABYTE
 from rlgames.reporting.files import escaped, latex
 from rlgames.text import printable
-from tests.support import ROOT, TINY, refused, result_of, succeeds
+from tests.support import ROOT, TINY, fails, refused, result_of, succeeds
 from tests.test_inputs import nested_aliases
 
 STORED = ROOT / "tests/stored/format_2_folders"
-STOPPED = {"train": "sweep/01_seed=1", "evaluate": "money", "tournament": "tournament"}
+STOPPED = {"train": "sweep/01_seed=1", "evaluate": "sweep_of_matches/01_seed=1", "tournament": "tournament"}
 OWN_BODY = "import torch\nopen('ran', 'w').close()\ndef v2(inputs): return torch.nn.Linear(inputs, 4)\n"
 ESCAPE = "a\x1b[2J\x07\x9b\u202eb"
 
@@ -49,7 +49,15 @@ def victim():
 @pytest.mark.parametrize("command", STOPPED)
 def test_links_in_place_of_files_that_are_replaced_are_not_followed(rlgames, victim, command):
     run, _ = copy_of(STOPPED[command]), copy_of("finished", "finished")  # which plays in the tournament
-    for name in ("config.yaml", "versions.json", "result.json", "state.safetensors", "table.md", "ratings.svg"):
+    for name in (
+        "config.yaml",
+        "versions.json",
+        "run.json",
+        "result.json",
+        "state.safetensors",
+        "table.md",
+        "ratings.svg",
+    ):
         link(run / f".{name}.partial", victim)
     for name in ("table.md", "pairs.csv", "ratings.png"):
         link(run / name, victim)
@@ -70,7 +78,7 @@ def test_an_export_follows_no_link(rlgames, victim):
     Path("run/result.json").unlink()
     link(Path("run/games"), victim.parent)
     with_settings(Path("run"), export="run/games/new.mat")
-    assert "lies behind a link" in rlgames("evaluate", "resume=run").err
+    assert "lies behind a link" in fails(rlgames("evaluate", "resume=run"))
     assert "Game 2" in Path("run/games.mat").read_text()
 
 
@@ -138,6 +146,7 @@ def test_nested_aliases_in_a_config_are_refused(rlgames, words):
         ("report run", "config.yaml"),
         ("report run", "result.json"),
         ("report run", "versions.json"),
+        ("report run", "run.json"),
         ("train resume=run", "state.safetensors"),
         ("train extend=run games=20", "events.out.tfevents.0"),
         ("evaluate player.checkpoint=run", "checkpoints/games-00000000400.safetensors"),
@@ -186,11 +195,11 @@ def has_control_characters(text):
         ("report", ESCAPE, "other"),
         ("tournament", ESCAPE, "random", "games=2"),
         ("compare", f"checkpoint=['{ESCAPE}',other]", "plies=[0,1]", "candidates=[2]", "games=2", "decision_games=0"),
-        ("train", "-m", *TINY, "games=20", f"tag={ESCAPE},b"),
+        ("train", "-m", *TINY, "games=2", "eval.games=2", f"tag={ESCAPE},b"),
     ],
     ids=lambda words: words[0],
 )
-def test_control_characters_reach_no_terminal_table_or_figure(rlgames, words):
+def test_control_characters_reach_no_terminal_table_or_figure(rlgames, rendered_figures, words):
     with_settings(copy_of("finished", ESCAPE), tag=ESCAPE)
     copy_of("finished", "other")
     shown = succeeds(rlgames(*words, "out=out"))
@@ -208,7 +217,7 @@ def test_bytes_that_are_no_text_are_escaped_where_they_are_controls():
 
 
 def test_a_tag_may_hold_bytes_that_are_no_text(rlgames):
-    succeeds(rlgames("train", *TINY, "games=20", "tag=caf\udce9", "out=run"))
+    succeeds(rlgames("train", *TINY, "games=2", "eval.games=2", "tag=caf\udce9", "out=run"))
 
 
 def test_control_characters_in_an_error_are_escaped(rlgames):

@@ -14,9 +14,9 @@ from rlgames.models.checkpoint import digest_of, find_checkpoint, load_network
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.training.learner import Learner
 from rlgames.training.state import RunState
-from tests.support import ROOT, TINY, fail_write, result_of
+from tests.support import ROOT, TINY, full_disk, refused, result_of, succeeds, train
 
-SMALL = ("train", *TINY[1:], "games=80", "checkpoint_every=20", "threads=1")
+SMALL = (*TINY[1:], "games=8", "td.games_per_round=2", "checkpoint_every=2", "eval.games=2", "threads=1")
 CODE = """
 import torch
 from torch import nn
@@ -81,20 +81,20 @@ def digest(name, *trust):
     return digest_of(load_network(name, trust))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["state.safetensors", "checkpoint"])
 @pytest.mark.parametrize("change", ["a weight", "a record"])
 def test_changed_bytes_are_refused(rlgames, name, change):
-    assert rlgames(*SMALL, "model.hidden=8", "out=run").status == 0
+    shutil.copytree(ROOT / "tests/stored/format_2_folders/finished", "run")
     path = find_checkpoint("run") if name == "checkpoint" else Path("run", name)
     content = path.read_bytes()
     if change == "a weight":
         path.write_bytes(content[:-4] + bytes([content[-4] ^ 1]) + content[-3:])
     else:
-        path.write_bytes(content.replace(rb"\"games\": 80, \"cpu", rb"\"games\": 60, \"cpu"))
+        path.write_bytes(content.replace(rb"\"games\": 400, \"cpu", rb"\"games\": 200, \"cpu"))
     words = ("evaluate", "player.checkpoint=run", "games=2") if name == "checkpoint" else ("train", "resume=run")
-    status, _, message = rlgames(*words)
-    assert (status, f"{path.name} is damaged" in message, "checksum" in message) == (2, True, True)
+    message = refused(rlgames(*words))
+    assert f"{path.name} is damaged" in message
+    assert "checksum" in message
 
 
 @pytest.mark.slow
@@ -107,13 +107,12 @@ def test_changed_bytes_are_refused(rlgames, name, change):
         "model.body=mine.py:with_buffers",
     ],
 )
-def test_unusual_state_is_saved_and_resumes_exactly(rlgames, monkeypatch, word):
+def test_unusual_state_is_saved_and_resumes_exactly(rlgames, word):
     code = word.partition("=")[2]
-    assert rlgames(*SMALL, word, "out=whole").status == 0
-    fail_write(monkeypatch, 9)
-    assert rlgames(*SMALL, word, "out=broken").status == 1
-    status, shown, _ = rlgames("train", "resume=broken", f"trust={code}")
-    assert (status, "resumed at 20 games" in shown) == (0, True)
+    train(*SMALL, word, "out=whole")
+    with full_disk("state.safetensors", games=6), pytest.raises(OSError, match="No space"):
+        train(*SMALL, word, "out=broken")
+    assert "resumed at 4 games" in succeeds(rlgames("train", "resume=broken", f"trust={code}"))
     assert digest("broken", code) == digest("whole", code)
 
 
@@ -127,12 +126,13 @@ def test_unusual_state_is_saved_and_resumes_exactly(rlgames, monkeypatch, word):
     ],
 )
 def test_state_that_cannot_be_saved_is_refused_before_the_first_game(rlgames, word):
-    status, _, message = rlgames(*SMALL, word, "out=run")
-    assert (status, f"{word.partition('=')[2]} keeps state that cannot be saved" in message) == (2, True)
+    assert f"{word.partition('=')[2]} keeps state that cannot be saved" in refused(
+        rlgames("train", *SMALL, word, "out=run")
+    )
     assert not Path("run").exists()
 
 
-def test_a_schedule_free_optimiser_is_judged_and_saved_on_its_averaged_weights(rlgames, monkeypatch):
+def test_a_schedule_free_optimiser_is_judged_and_saved_on_its_averaged_weights(monkeypatch):
     modes, freeze = [], Backend.freeze
 
     def watched(backend, network):
@@ -145,7 +145,7 @@ def test_a_schedule_free_optimiser_is_judged_and_saved_on_its_averaged_weights(r
     )
     monkeypatch.setattr(Backend, "freeze", watched)
     name = "pytorch_optimizer.ScheduleFreeAdamW"
-    assert rlgames(*SMALL, f"optim.name={name}", "out=run").status == 0
+    train(*SMALL, f"optim.name={name}", "out=run")
     assert modes
     assert not any(modes)
     settings = api.TrainSettings.from_dict(yaml.safe_load(Path("run/config.yaml").read_text()))
@@ -162,14 +162,15 @@ def test_a_played_opponent_cannot_change_under_its_label(rlgames, release):
     if release == "first":
         shutil.copytree(ROOT / "tests/stored/format_1_folders/finished", "run")
     else:
-        assert rlgames(*SMALL, "model.hidden=8", "out=run").status == 0
+        train(*SMALL, "model.hidden=8", "out=run")
     before = Path("run/config.yaml").read_text(), result_of("run")
     for also in ((), ("eval.opponents=[]",)):
-        status, _, message = rlgames("train", "resume=run", "eval.players.pubeval.name=random", *also)
-        assert (status, "name is pubeval, not random" in message) == (2, True)
+        assert "name is pubeval, not random" in refused(
+            rlgames("train", "resume=run", "eval.players.pubeval.name=random", *also)
+        )
     assert (Path("run/config.yaml").read_text(), result_of("run")) == before
 
-    assert rlgames("train", "resume=run", "eval.opponents=[random]", "eval.players.mcts.simulations=9").status == 0
+    succeeds(rlgames("train", "resume=run", "eval.opponents=[random]", "eval.players.mcts.simulations=9"))
     assert result_of("run")["opponents"] == {"pubeval": {"name": "pubeval"}, "random": {"name": "random"}}
     assert (
         api.report(api.ReportSettings(folders=["run"]), quiet=True).table["ppg"][0]
@@ -179,34 +180,34 @@ def test_a_played_opponent_cannot_change_under_its_label(rlgames, release):
 
 def test_an_opponents_weights_may_move_but_not_change(rlgames):
     shutil.copy(find_checkpoint("novice"), "rival")
-    words = ("model.hidden=8", "eval.opponents=[novice]", "eval.players.novice.checkpoint=rival")
-    assert rlgames(*SMALL, *words, "out=run").status == 0
+    words = ("model.hidden=8", "eval.opponents=[novice]", "eval.players.novice={name: network, checkpoint: rival}")
+    train(*SMALL, *words, "out=run")
     shutil.copy(find_checkpoint("best"), "rival")
-    assert f"weights is {digest('novice')}, not {digest('best')}" in rlgames("train", "resume=run").err
-    assert rlgames("train", "resume=run", "eval.players.novice.checkpoint=novice").status == 0
+    assert f"weights is {digest('novice')}, not {digest('best')}" in refused(rlgames("train", "resume=run"))
+    succeeds(rlgames("train", "resume=run", "eval.players.novice.checkpoint=novice"))
 
 
 def test_a_model_whose_values_an_edit_has_changed_is_refused(rlgames):
-    assert rlgames(*SMALL, "model.encoding=mine.py:counts", "out=run").status == 0
+    train(*SMALL, "model.encoding=mine.py:counts", "out=run")
     Path("mine.py").write_text(CODE.replace("boards / 3", "boards / 2"))
-    status, _, message = rlgames("train", "resume=run", "trust=mine.py:counts")
-    assert (status, "mine.py:counts has been edited, and now gives other values" in message) == (2, True)
+    assert "mine.py:counts has been edited, and now gives other values" in refused(
+        rlgames("train", "resume=run", "trust=mine.py:counts")
+    )
     with pytest.raises(InputError, match="has been edited"):
         load_network("run", ["mine.py:counts"])
 
 
 def test_a_harmless_edit_is_told_and_recorded(rlgames):
-    opponent = ("+eval.players.mine.name=mine.py:first", "eval.opponents=[mine]", "eval.games=2")
-    assert rlgames(*SMALL, "model.encoding=mine.py:counts", *opponent, "out=run").status == 0
+    opponent = ("eval.players.mine.name=mine.py:first", "eval.opponents=[mine]", "eval.games=2")
+    train(*SMALL, "model.encoding=mine.py:counts", *opponent, "out=run")
     again, first = ("train", "resume=run", "trust=[mine.py:counts,mine.py:first]"), result_of("run")["code"]
-    assert "edited" not in rlgames(*again).out
+    assert "edited" not in succeeds(rlgames(*again))
     Path("mine.py").write_text(CODE + "# a remark\n")
-    status, shown, _ = rlgames(*again)
-    assert (status, "mine.py:counts or mine.py:first has been edited" in shown) == (0, True)
+    assert "mine.py:counts or mine.py:first has been edited" in succeeds(rlgames(*again))
     assert result_of("run")["code"].startswith(f"{first}+")
 
 
-def test_an_edit_while_a_run_goes_on_does_not_reach_it(rlgames, monkeypatch):
+def test_an_edit_while_a_run_goes_on_does_not_reach_it(monkeypatch):
     save = RunState.save
 
     def save_and_edit(state, folder, settings):
@@ -215,6 +216,6 @@ def test_an_edit_while_a_run_goes_on_does_not_reach_it(rlgames, monkeypatch):
         return save(state, folder, settings)
 
     monkeypatch.setattr(RunState, "save", save_and_edit)
-    assert rlgames(*SMALL, "model.encoding=mine.py:counts", "out=run").status == 0
+    train(*SMALL, "model.encoding=mine.py:counts", "out=run")
     Path("mine.py").write_text(CODE)
     assert torch.isfinite(load_network("run", ["mine.py:counts"]).body.layers[0].weight).all()

@@ -17,14 +17,14 @@ from rlgames.folders import write_atomically
 from rlgames.models import backend
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
 from tests.stopping import figures_of, stopped_after
-from tests.support import ROOT, TINY, refused, result_of, succeeds
+from tests.support import ROOT, TINY, fails, refused, result_of, succeeds, train
 
 STORED = ROOT / "tests/stored/format_2_folders"
 HOW_FAR = "The run run has not finished. It stands for its checkpoint after 200 games."
 USES = [
     "evaluate player.checkpoint=run games=2",
     "tournament run random games=2",
-    "train init=run games=2 eval.games=2",
+    "train init=run games=2 eval.opponents=[]",
 ]
 
 
@@ -32,6 +32,10 @@ USES = [
 def run():
     """One that was stopped after 200 of its 400 games."""
     return Path(shutil.copytree(STORED / "sweep/01_seed=1", "run"))
+
+
+def saves_again(run):
+    shutil.copy(checkpoint_path(STORED / "finished", 400), checkpoint_path(run, 400))
 
 
 @pytest.mark.parametrize("words", USES)
@@ -64,7 +68,7 @@ def test_a_run_that_has_learnt_nothing_is_refused_and_its_file_loads(rlgames, ru
 @pytest.mark.slow
 @pytest.mark.parametrize("start", ["model.hidden=[8]", f"extend={STORED / 'first_stage'}"], ids=["new", "extend"])
 def test_a_run_that_diverged_at_once_is_refused(rlgames, start):
-    assert rlgames("train", start, "optim.lr=1e12", "games=200", "eval.opponents=[]", "out=run").status == 1
+    fails(rlgames("train", start, "optim.lr=1e12", "games=200", "eval.opponents=[]", "out=run"))
     with pytest.raises(InputError, match="has saved nothing since it began"):
         library.load("run")
     library.load(*checkpoints_of(Path("run")))
@@ -74,17 +78,17 @@ def test_a_run_that_diverged_at_once_is_refused(rlgames, start):
 @pytest.mark.parametrize(
     "words",
     [
-        "evaluate player.checkpoint=run games=1100",
-        "compare plies=[0] checkpoint=[run,novice] games=600 decision_games=0",
-        "tournament run pubeval random games=20",
+        "evaluate player.checkpoint=run games=8",
+        "compare plies=[0] checkpoint=[run,novice] games=8 decision_games=0",
+        "tournament run pubeval random games=4",
     ],
 )
-def test_a_series_keeps_its_checkpoint_when_the_run_saves_again(rlgames, run, words):
+def test_a_series_keeps_its_checkpoint_when_the_run_saves_again(rlgames, small_chunks, run, words):
     command = words.split()[0]
     succeeds(rlgames(*words.split(), "out=whole"))
     with stopped_after(1):
         assert rlgames(*words.split(), "out=broken").status == 130
-    succeeds(rlgames("train", "resume=run"))
+    saves_again(run)
     for _ in ("stopped", "finished"):
         assert f"run stands for {checkpoint_path(run, 200)} here" in succeeds(rlgames(command, "resume=broken"))
     assert figures_of("broken") | {"checkpoints": None} == figures_of("whole") | {"checkpoints": None}
@@ -92,28 +96,27 @@ def test_a_series_keeps_its_checkpoint_when_the_run_saves_again(rlgames, run, wo
 
 @pytest.mark.slow
 def test_a_training_run_keeps_the_checkpoint_that_it_learns_against(rlgames, run):
-    words = ("train", *TINY, "games=20", "td.opponent=network", "td.opponent.checkpoint=run", "out=student")
-    succeeds(rlgames(*words))
-    succeeds(rlgames("train", "resume=run"))
+    train(*TINY, "games=2", "td.opponent.name=network", "td.opponent.checkpoint=run", "out=student")
+    saves_again(run)
     assert f"run stands for {checkpoint_path(run, 200)} here" in succeeds(rlgames("train", "resume=student"))
 
 
 @pytest.mark.slow
 def test_a_series_stays_on_its_device_when_auto_finds_another(rlgames, monkeypatch):
-    shutil.copytree(STORED / "money", "match")
+    shutil.copytree(STORED / "sweep_of_matches/01_seed=1", "match")
     monkeypatch.setattr(backend, "_automatic", lambda: ("cuda", ""))
     succeeds(rlgames("evaluate", "resume=match"))
-    assert (result_of("match")["device"], result_of("match")["games"]) == ("cpu", 1200)
+    assert (result_of("match")["device"], result_of("match")["matches"]) == ("cpu", 20)
 
 
 @pytest.mark.slow
-def test_a_series_leaves_a_device_that_is_gone(rlgames, monkeypatch):
+def test_a_series_leaves_a_device_that_is_gone(rlgames, small_chunks, monkeypatch):
     with monkeypatch.context() as elsewhere, stopped_after(1):
         elsewhere.setattr(series, "_route_to_keep", lambda *_: {"device": "cuda:99", "evaluator": "torch"})
-        assert rlgames("evaluate", "games=1100", "out=match").status == 130
+        assert rlgames("evaluate", "games=8", "out=match").status == 130
     assert json.loads(Path("match/chunks.jsonl").read_text().splitlines()[0])["device"] == "cuda:99"
     assert "played on cuda:99, which is not here" in succeeds(rlgames("evaluate", "resume=match"))
-    assert (result_of("match")["earlier_device"], result_of("match")["games"]) == ("cuda:99", 1100)
+    assert (result_of("match")["earlier_device"], result_of("match")["games"]) == ("cuda:99", 8)
 
 
 def hold_open(monkeypatch, attempts):

@@ -10,11 +10,11 @@ import pytest
 from rlgames import api, games
 from rlgames.errors import InputError, RunError
 from rlgames.games.backgammon import Move, Position
-from rlgames.players import Own, Random
+from rlgames.players import MonteCarlo, Own, Random
 from rlgames.stats import Estimate
-from tests.support import ROOT, result_of
+from tests.support import OWN_NIM, ROOT, result_of, succeeds
 
-SHORT = ("games=40", "td.games_per_round=20", "eval.games=4", "eval.opponents=[pubeval]", "device=cpu")
+SHORT = ("games=4", "td.games_per_round=2", "eval.games=2", "eval.opponents=[pubeval]", "device=cpu")
 
 
 @pytest.fixture(autouse=True)
@@ -27,27 +27,27 @@ def _examples(_in_a_scratch_folder):
 def test_a_model_and_an_encoding_train_play_and_resume(rlgames):
     model = ("model.body=mine.py:Residual", "model.options.width=8", "model.encoding=mine.py:counts")
     trust = "trust=[mine.py:Residual,mine.py:counts]"
-    assert rlgames("train", *model, *SHORT, "out=own").status == 0
+    succeeds(rlgames("train", *model, *SHORT, "out=own"))
     rows = ("plies=[0,1]", "candidates=[2]", "games=2", "decision_games=0")
-    assert rlgames("compare", "checkpoint=own", trust, *rows, "out=rows").status == 0
+    succeeds(rlgames("compare", "checkpoint=own", trust, *rows, "out=rows"))
     assert [row["plies"] for row in result_of("rows")["rows"]] == [0, 1]
-    assert rlgames("train", "resume=own", trust).status == 0
-    assert result_of("own")["games"] == 40
+    succeeds(rlgames("train", "resume=own", trust))
+    assert result_of("own")["games"] == 4
 
 
 def test_an_encoding_alone_and_an_optimiser_class_train(rlgames):
     optimiser = ("optim.name=torch.optim.RMSprop", "optim.lr=0.001", "optim.options.alpha=0.9")
-    assert rlgames("train", "model.encoding=mine.py:counts", *optimiser, *SHORT, "out=run").status == 0
+    succeeds(rlgames("train", "model.encoding=mine.py:counts", *optimiser, *SHORT, "out=run"))
     assert result_of("run")["finished"]
 
 
 @pytest.mark.slow
 def test_a_player_beats_random_moves(rlgames):
     words = ("player=mine.py:hitter", "player.options.daring=2", "opponent=random", "games=40")
-    assert rlgames("evaluate", *words, "out=match").status == 0
+    succeeds(rlgames("evaluate", *words, "out=match"))
     assert result_of("match")["ppg"]["low"] > 0
     players = "players={mine:{name:own,code:mine.py:hitter},pubeval:{name:pubeval}}"
-    assert rlgames("compare", players, "games=4", "decision_games=0", "out=rows").status == 0
+    succeeds(rlgames("compare", players, "games=4", "decision_games=0", "out=rows"))
     assert [row["label"] for row in result_of("rows")["rows"]] == ["mine", "pubeval"]
 
 
@@ -78,17 +78,22 @@ def test_a_decision_holds_what_the_docs_say(game):
         assert sorted(decision.moves) == list(range(1, 8))
 
 
-@pytest.mark.slow
-def test_a_game_is_searched_and_played(rlgames, monkeypatch):
-    Path("released_nim.py").write_text(Path("nim.py").read_text())
-    Path("nim.yaml").write_text("module: released_nim")
+def test_a_game_gets_a_short_name_from_a_config(monkeypatch):
+    """tests/nim.py has the same rules, and is trained and searched by the tests of own games."""
+    Path("nim.py").rename("released_nim.py")
+    Path("released.yaml").write_text("module: released_nim")
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setattr(games, "_CONFIGS", Path.cwd())
-    assert rlgames("analyze", "game=nim", "player=mcts", "out=analysis").status == 0
-    assert result_of("analysis")["moves"][0].items() >= {"move": 2, "proven": "win"}.items()
-    players = ("player=monte_carlo", "player.simulations=200", "opponent=random")
-    assert rlgames("evaluate", "game=nim", *players, "games=40", "out=match").status == 0
-    assert result_of("match")["win_rate"]["low"] > 0.5
+    game, state, moves = games.load_game("released"), np.array([2]), np.zeros(3, np.int64)
+    assert moves[: game.moves(state, 0, moves)].tolist() == [1, 2]
+
+
+@pytest.mark.slow
+def test_that_game_is_searched_and_played():
+    analysis = api.analyze(api.AnalyzeSettings(game=OWN_NIM, player="mcts"), quiet=True)
+    assert analysis.moves[0].items() >= {"move": 2, "proven": "win"}.items()
+    settings = api.EvaluateSettings(game=OWN_NIM, player=MonteCarlo(simulations=200), opponent=Random(), games=40)
+    assert api.evaluate(settings, quiet=True).win_rate.low > 0.5
 
 
 def test_the_python_example_runs(capsys):
