@@ -1,9 +1,14 @@
-"""What the studies share: resumable runs, tables, and a command line that picks parts."""
+"""What the studies share: resumable runs, tables, and a command line that picks parts.
+
+With `--small FOLDER` a study only shows that it still runs. It then works in that folder, `command` cuts each command
+down to a few games, and `sized` gives a study's other sizes their second value.
+"""
 
 import argparse
 import json
 import os
 import platform
+import re
 import shutil
 import socket
 import statistics
@@ -11,10 +16,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import chdir, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from unittest.mock import patch
 
+from rlgames.cli.main import run as run_here
 from rlgames.compiled.simd import HAS_WIDE_REGISTERS
 from rlgames.parallel import thread_count
 from rlgames.reporting.files import markdown
@@ -22,7 +31,10 @@ from rlgames.reporting.terminal import duration, percent, points
 from rlgames.stats import Estimate
 
 RUNS = Path("runs/experiments")
-SEEDS = range(3)
+_DATA = Path(__file__).parents[1] / "tests/data"
+_IS_SMALL = ContextVar("is_small", default=False)
+_SMALL_BUDGETS = {"train": "games=20", "evaluate": "games=2", "compare": "games=2"}
+_SMALL_ROWS = 20  # of a reference file
 _MEASURED = "process.json"
 # Linux counts a parent's memory into its child's peak, so a small process stands between.
 _WATCHER = """
@@ -31,6 +43,46 @@ status = subprocess.call(sys.argv[2:])
 pathlib.Path(sys.argv[1]).write_text(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
 sys.exit(status)
 """
+
+
+T = TypeVar("T")
+
+
+def sized(full: T, small: T) -> T:
+    """`full`, or `small` under `--small`."""
+    return small if _IS_SMALL.get() else full
+
+
+def seeds(count: int = 3) -> range:
+    return range(sized(count, 1))
+
+
+def beside(script: str, name: str) -> Path:
+    """Where a study writes a page or a figure: beside its script, or in the folder of `--small`."""
+    folder = Path(script).parent
+    return sized(folder, Path(folder.name)) / name
+
+
+def reference(name: str) -> Path:
+    """A file of tests/data, or the larger one of that name in the folder that RLGAMES_REFERENCE names."""
+    path = Path(os.environ.get("RLGAMES_REFERENCE", _DATA)) / name
+    if not _IS_SMALL.get():
+        return path
+    rows, sample = path.read_bytes().splitlines(keepends=True), Path(f"sample-{name}")
+    sample.write_bytes(b"".join(rows[:: max(len(rows) // _SMALL_ROWS, 1)]))
+    return sample
+
+
+def outside(variable: str, what: str) -> Path:
+    """The file or folder that this environment variable names, which is no part of the project."""
+    return Path(os.environ.get(variable) or sys.exit(f"set {variable} to {what}"))
+
+
+@contextmanager
+def nothing_compiled() -> Iterator[None]:
+    """The commands within start as after an install, and share what they compile."""
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, sized({"NUMBA_CACHE_DIR": empty}, {})):
+        yield
 
 
 def launcher(ranks: int) -> list[str]:
@@ -44,14 +96,30 @@ def launcher(ranks: int) -> list[str]:
     return [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *place]
 
 
+def _made_small(name: str, *words: str) -> list[str]:
+    """The same command, with a few games as its budget and next to no search."""
+    if name not in _SMALL_BUDGETS or "exact=true" in words:
+        return [name, *words]
+    is_match_play = any(word.startswith("match_length=") for word in words)
+    kept = [word for word in words if word.partition("=")[0] not in ("games", "minutes", "half_width")]
+    kept = [re.sub(r"(games|trials|simulations)([=:])[1-9]\d*", r"\1\g<2>2", word) for word in kept]
+    return [name, *kept, "matches=2" if is_match_play else _SMALL_BUDGETS[name]]
+
+
 def command(*words: str, ranks: int = 1) -> dict[str, float]:
-    """Run an rlgames command, and return what its process used."""
-    print("$ rlgames", *words, flush=True)
-    with tempfile.NamedTemporaryFile("r") as peak:
-        started = time.perf_counter()
-        if subprocess.call([sys.executable, "-c", _WATCHER, peak.name, *launcher(ranks), "-m", "rlgames", *words]):
-            sys.exit("it failed")
-        return {"process_seconds": time.perf_counter() - started, "peak_megabytes": int(peak.read()) / 1024}
+    """Run an rlgames command, and return what its process used. A small one needs no process of its own."""
+    line = _made_small(*words) if _IS_SMALL.get() else list(words)
+    print("$ rlgames", *line, flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        peak, started = Path(folder, "peak"), time.perf_counter()
+        if _IS_SMALL.get() and ranks == 1:
+            status, kilobytes = run_here(line), 0
+        else:
+            status = subprocess.call([sys.executable, "-c", _WATCHER, peak, *launcher(ranks), "-m", "rlgames", *line])
+            kilobytes = int(peak.read_text())
+    if status:
+        sys.exit(f"rlgames {' '.join(line)} failed")
+    return {"process_seconds": time.perf_counter() - started, "peak_megabytes": kilobytes / 1024}
 
 
 def run(name: str, *words: str, resumable: bool = False, ranks: int = 1) -> dict[str, Any]:
@@ -76,7 +144,7 @@ def three_seeds(name: str, *words: str) -> str:
     """Train with seeds 0 to 2, and judge each network."""
     compile_training(*words)
     lines, matches = [], []
-    for seed in SEEDS:
+    for seed in seeds():
         trained = run(f"{name}-{seed}", "train", *words, f"seed={seed}")
         matches.append(match := judge(f"{name}-{seed}", trained["checkpoint"], seed))
         lines.append(
@@ -136,13 +204,25 @@ def main(script: str, *parts: Callable[[], str]) -> None:
     by_name = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(by_name)}")
-    names = parser.parse_args().parts or list(by_name)
-    if unknown := set(names) - set(by_name):
+    parser.add_argument("--small", type=Path, metavar="FOLDER", help="try the parts at a tiny size, in this folder")
+    given = parser.parse_args()
+    if unknown := set(given.parts) - set(by_name):
         parser.error(f"there is no part {unknown.pop()}")
-    folder = Path(script).parent
-    for name in names:
-        title = (by_name[name].__doc__ or name).splitlines()[0].rstrip(".")
-        made_by = f"Written by `python -m experiments.{folder.name} {name}`, on {machine()}."
-        text = f"# {title}\n\n{made_by}\n\n{by_name[name]().strip()}\n"
-        (folder / f"{name}.md").write_text(text, "utf-8")
-        print(text, flush=True)
+    if given.small:
+        (given.small / Path(script).parent.name).mkdir(parents=True, exist_ok=True)
+    before = _IS_SMALL.set(given.small is not None)
+    try:
+        with chdir(given.small or "."):
+            for name in given.parts or by_name:
+                _write_page(script, by_name[name])
+    finally:
+        _IS_SMALL.reset(before)
+
+
+def _write_page(script: str, part: Callable[[], str]) -> None:
+    title, study = (part.__doc__ or part.__name__).splitlines()[0].rstrip("."), Path(script).parent.name
+    made_by = f"Written by `python -m experiments.{study} {part.__name__}`, on {machine()}."
+    made_by = sized(made_by, "A trial at a tiny size. Its figures mean nothing, and are not of the sizes named here.")
+    text = f"# {title}\n\n{made_by}\n\n{part().strip()}\n"
+    beside(script, f"{part.__name__}.md").write_text(text, "utf-8")
+    print(text, flush=True)

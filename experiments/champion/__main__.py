@@ -5,16 +5,13 @@ file for `values`. Each row has a `position`, its cubeless `equity` for the side
 """
 
 import json
-import os
 import shlex
-import sys
-from pathlib import Path
 
 import numpy as np
 
 import rlgames
 from experiments.champion.cost import STAGES, curve, level
-from experiments.study import main, ppg, rate, run, table
+from experiments.study import main, outside, ppg, rate, reference, run, table
 from rlgames.evaluation.history import Parent
 from rlgames.games.backgammon import GAME, Position
 from rlgames.models.checkpoint import digest_of, read_checkpoint
@@ -22,8 +19,6 @@ from rlgames.reporting.terminal import loss_text
 from rlgames.stats import mean_estimate
 from rlgames.training.schedules import learning_rate_at
 from rlgames.training.settings import TrainSettings
-
-POSITIONS = Path(os.environ.get("RLGAMES_REFERENCE", "tests/data")) / "move_quality.jsonl"
 
 
 def record() -> str:
@@ -87,7 +82,7 @@ def moves() -> str:
     players = {"best": ("player=network",), "GNU Backgammon": ("player=gnubg",), "pubeval": ("player=pubeval",)}
     lines: dict[str, dict[str, str]] = {}
     for number, (name, words) in enumerate(players.items()):
-        graded = run(f"champion/moves-{number}", "grade", *words, f"positions={POSITIONS}")
+        graded = run(f"champion/moves-{number}", "grade", *words, f"positions={reference('move_quality.jsonl')}")
         for kind, marks in {**graded["classes"], "all": graded}.items():
             line = lines.setdefault(kind, {"class": kind, "decisions": f"{marks['decisions']:,}"})
             line[name] = "{mean:.4f} [{low:.4f}, {high:.4f}]".format(**marks["mean_loss"])
@@ -100,9 +95,8 @@ def moves() -> str:
 
 def values() -> str:
     """Mean absolute error in cubeless equity, against Open Sage's rollouts."""
-    if not (path := os.environ.get("RLGAMES_ROLLED_OUT")):
-        sys.exit("values: set RLGAMES_ROLLED_OUT to a file of rolled-out positions")
-    rows = list(map(json.loads, Path(path).read_bytes().splitlines()))
+    path = outside("RLGAMES_ROLLED_OUT", "a file of rolled-out positions")
+    rows = list(map(json.loads, path.read_bytes().splitlines()))
     lines = []
     for kind in dict.fromkeys(row["class"] for row in rows):
         wanted = [row for row in rows if row["class"] == kind]

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from experiments.study import compile_training, ppg, run, table
+from experiments.study import beside, compile_training, ppg, run, sized, table
 from rlgames.evaluation.history import Parent
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.reporting.terminal import duration
@@ -31,7 +31,10 @@ def _against_gnubg(checkpoint: str | Path) -> dict[str, float]:
 
 def _sprints() -> dict[int, dict[str, Any]]:
     compile_training(*_SPRINT)
-    return {minutes: run(f"champion/sprint-{minutes}", *_SPRINT, f"minutes={minutes}") for minutes in _MINUTES}
+    return {
+        minutes: run(f"champion/sprint-{minutes}", *_SPRINT, f"minutes={minutes}")
+        for minutes in sized(_MINUTES, _MINUTES[:1])
+    }
 
 
 def level() -> str:
@@ -77,7 +80,7 @@ def curve() -> str:
     axes.set(title="Against GNU Backgammon at 0 plies", xlabel="CPU hours", ylabel="points per game, 95% interval")
     axes.grid(alpha=0.3, which="both")
     axes.legend()
-    figure.savefig(Path(__file__).with_name("curve.png"), dpi=110)
+    figure.savefig(beside(__file__, "curve.png"), dpi=110)
     return (
         f"{table(lines)}\n\nAll play the same match as in [level](level.md). The stages from the second to the fourth "
         "end with a high learning rate, and so are weaker than a finished run of their length. The stages ran on "

@@ -4,15 +4,12 @@ Pascal Pons' six test sets are not part of this project. Put them into the forma
 the `class`, and name that file in the environment variable RLGAMES_PONS.
 """
 
-import os
 import random
 from pathlib import Path
 
 import numpy as np
 
-from experiments.connect_four.solver import defence as defending_move
-from experiments.connect_four.solver import write_hard_openings
-from experiments.study import RUNS, SEEDS, main, rate, run, table
+from experiments.study import RUNS, main, outside, rate, run, seeds, sized, table
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
@@ -34,9 +31,10 @@ def _graded(name: str, checkpoint: str, positions: Path | str, *words: str) -> d
 
 
 def _pons(name: str, checkpoint: str) -> str:
+    positions = outside("RLGAMES_PONS", "Pascal Pons' test sets, in the format of `grade`")
     players = {"the network alone": (), "in `mcts`, 600 simulations": SEARCH}
     marks = {
-        heading: _graded(f"{name}-pons-{number}", checkpoint, os.environ["RLGAMES_PONS"], *words)["classes"]
+        heading: _graded(f"{name}-pons-{number}", checkpoint, positions, *words)["classes"]
         for number, (heading, words) in enumerate(players.items())
     }
     sets = next(iter(marks.values()))
@@ -70,6 +68,8 @@ def best() -> str:
 
 def _against_defence(player: Mcts, slack: int, number: int, loaded: LoadedPlayers) -> tuple[int, str]:
     """The first player's points, and the moves."""
+    from experiments.connect_four.solver import defence as defending_move
+
     rules, states, moves, chance = batch(loaded.game), loaded.game.start[None].copy(), "", random.Random(number)
     zero = np.zeros(1, np.int64)
     with Seat(player, loaded) as seat:
@@ -89,7 +89,9 @@ def defence() -> str:
     loaded, lines = LoadedPlayers.prepare("connect_four", [Mcts(checkpoint="best")]), []
     for simulations, slack in ((600, 0), (600, 2)):
         player = Mcts(simulations, checkpoint="best")
-        points, games = zip(*(_against_defence(player, slack, n, loaded) for n in range(DEFENCE_GAMES)), strict=True)
+        points, games = zip(
+            *(_against_defence(player, slack, n, loaded) for n in range(sized(DEFENCE_GAMES, 1))), strict=True
+        )
         lines.append(
             {
                 "simulations": f"{simulations:,}",
@@ -105,10 +107,12 @@ def defence() -> str:
 
 def algorithms() -> str:
     """TD(λ) against AlphaZero, each for 90 seconds on one thread with the game's defaults."""
+    from experiments.connect_four.solver import write_hard_openings
+
     positions, trained, lines = RUNS / "connect_four/openings.jsonl", {}, []
-    write_hard_openings(positions, 1000, seed=1)  # the recipes were tuned on seed 0
+    write_hard_openings(positions, sized(1000, 2), seed=1)  # the recipes were tuned on seed 0
     for name in ("td", "alphazero"):
-        for seed in SEEDS:
+        for seed in seeds():
             words = (GAME, f"algorithm={name}", f"seed={seed}", "minutes=1.5", "threads=1", "eval.opponents=[]")
             trained[name, seed] = run(f"connect_four/{name}-{seed}", "train", *words)
     for (name, seed), result in trained.items():

@@ -4,15 +4,13 @@ RLGAMES_REFERENCE names a folder with larger files of the names in tests/data, a
 """
 
 import json
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from experiments.cube.makehyper import equities_with_its_fault
 from experiments.cube.reviews import review
-from experiments.study import SEEDS, main, ppg, rate, run, table
+from experiments.study import main, ppg, rate, reference, run, seeds, sized, table
 from rlgames.games.batch import batch
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.players import Perfect
@@ -23,7 +21,6 @@ from rlgames.search.graph import graph
 from rlgames.search.tables import cube_table_of
 from rlgames.stats import Estimate
 
-REFERENCE = Path(os.environ.get("RLGAMES_REFERENCE", "tests/data"))
 DEEP = ("player=lookahead", "player.prune=true")
 AGAINST_GNUBG = ("opponent=gnubg", "luck=true", "seed=16")
 COLUMNS = ("owned", "centred", "centred_jacoby", "opponent_owns")
@@ -40,7 +37,7 @@ def decisions() -> str:
     }
     lines = []
     for number, (name, words) in enumerate(players.items()):
-        marks = run(f"cube/decisions-{number}", "grade", f"positions={REFERENCE}/cube_decisions.jsonl", *words)
+        marks = run(f"cube/decisions-{number}", "grade", f"positions={reference('cube_decisions.jsonl')}", *words)
         classes = {**marks["classes"], "all": marks}
         lines.append(
             {"player": name} | {key: loss_text(Estimate(**each["mean_loss"])) for key, each in classes.items()}
@@ -92,8 +89,8 @@ def deep() -> str:
 
 def solver() -> str:
     """Hypergammon with the cube, beside GNU Backgammon's solver."""
-    rows, lines = list(map(json.loads, (REFERENCE / "hypergammon.jsonl").read_bytes().splitlines())), []
-    for checkers in (1, 2):
+    rows, lines = list(map(json.loads, reference("hypergammon.jsonl").read_bytes().splitlines())), []
+    for checkers in sized((1, 2), (1,)):
         loaded = LoadedPlayers.prepare(f"hypergammon_{checkers}", [Perfect()]).with_cube(match_equities(None))
         wanted = [row for row in rows if row["checkers"] == checkers]
         after = batch(loaded.game).afterstates_of(
@@ -127,8 +124,8 @@ to the cube, which cannot be. Our whole table has {impossible[1]} such rows."""
 
 def learnt() -> str:
     """The learnt cube against Janowski's formula."""
-    game, lines = "game=hypergammon_2", []
-    for seed in SEEDS:
+    game, lines = sized("game=hypergammon_2", "game=hypergammon_1"), []
+    for seed in seeds():
         plain = run(f"cube/cubeless-{seed}", "train", game, "games=70000", "eval.exact=true", f"seed={seed}")
         cube = run(
             f"cube/learnt-{seed}", "train", game, "algorithm=cube", f"init={plain['checkpoint']}", f"seed={seed}"

@@ -1,6 +1,5 @@
 """`rlgames review` beside GNU Backgammon's own analysis."""
 
-import os
 import re
 import subprocess
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from experiments.study import RUNS, run, table
+from experiments.study import RUNS, outside, run, sized, table
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players.gnubg_process import gnubg_command
 
@@ -40,13 +39,14 @@ def _their_rates(said: str) -> np.ndarray:
 
 def review() -> str:
     """The error rates of `rlgames review`, beside GNU Backgammon's."""
-    files = sorted(file for file in Path(os.environ["RLGAMES_MATCHES"]).iterdir() if file.suffix in (".mat", ".txt"))
+    folder = outside("RLGAMES_MATCHES", "a folder of match files")
+    files = sorted(file for file in folder.iterdir() if file.suffix in (".mat", ".txt"))
     analyses = list(map_chunks(_analysis, files, thread_count(None)))
     matches = run("cube/reviews", "review", *map(str, files))["matches"]
     ours, theirs = [], []
     for match, said in zip(matches, analyses, strict=True):
         for side, player in enumerate(match["players"]):
-            if player["moves"] >= _FEWEST_MOVES and not match["notes"]:
+            if player["moves"] >= sized(_FEWEST_MOVES, 1) and not match["notes"]:
                 ours.append([player[key] for key in _RATES.values()])
                 theirs.append(_their_rates(said)[:, side])
     lines = []

@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import tempfile
 import time
-from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
-from experiments.hypergammon.truth import coverage, lam, search
-from experiments.study import RUNS, SEEDS, main, run, table
+from experiments.hypergammon.truth import coverage, search
+from experiments.study import RUNS, main, nothing_compiled, reference, run, seeds, sized, table
 from rlgames.games.batch import batch
 from rlgames.players import Perfect
 from rlgames.players.loaded import LoadedPlayers
@@ -19,10 +19,9 @@ from rlgames.reporting.terminal import duration
 from rlgames.search.graph import graph
 
 GAMES = {1: "hypergammon_1", 2: "hypergammon_2", 3: "hypergammon"}
-REFERENCE = Path(os.environ.get("RLGAMES_REFERENCE", "tests/data")) / "hypergammon.jsonl"
 # Published for three checkers by Tom Keith.
 PUBLISHED_OPENING = 0.08367954
-os.environ["RLGAMES_CACHE_DIR"] = str((RUNS / "hypergammon/tables").resolve())
+TABLES = RUNS / "hypergammon/tables"
 
 
 def _agreement(checkers: int) -> dict[str, str]:
@@ -30,7 +29,8 @@ def _agreement(checkers: int) -> dict[str, str]:
     game, weights = loaded.game, loaded.game.probabilities_on(0)
     opening = loaded.table.best(np.tile(game.start, (game.events, 1)), np.arange(game.events))
     found = {"opening value": f"{weights @ game.outcomes.equity(opening.outcomes):+.7f}"}
-    rows = [row for row in map(json.loads, REFERENCE.read_bytes().splitlines()) if row["checkers"] == checkers]
+    every_row = map(json.loads, reference("hypergammon.jsonl").read_bytes().splitlines())
+    rows = [row for row in every_row if row["checkers"] == checkers]
     differences = ["", ""]
     if rows:
         after = batch(game).afterstates_of(np.array([game.parse(row["position"]).state for row in rows]))
@@ -50,20 +50,18 @@ def _agreement(checkers: int) -> dict[str, str]:
 def solver() -> str:
     """The solver's time and memory, and its agreement with GNU Backgammon's."""
     lines = []
-    for checkers in (2, 3):
+    for checkers in sized((2, 3), (1,)):
         if not (RUNS / f"hypergammon/solved-{checkers}/result.json").exists():  # another part may have solved it
-            for stored in Path(os.environ["RLGAMES_CACHE_DIR"]).glob(f"{GAMES[checkers]}.*"):
+            for stored in TABLES.glob(f"{GAMES[checkers]}.*"):
                 stored.unlink()
-        with tempfile.TemporaryDirectory() as empty_cache:
-            os.environ["NUMBA_CACHE_DIR"] = empty_cache
+        with nothing_compiled():
             words = (f"game={GAMES[checkers]}", "player=perfect", "dice=31")
             used = run(f"hypergammon/solved-{checkers}", "analyze", *words)
-        del os.environ["NUMBA_CACHE_DIR"]
         times = {"wall time": duration(used["process_seconds"]), "peak MB": f"{used['peak_megabytes']:,.0f}"}
         lines.append({"program": "rlgames analyze player=perfect", "checkers": checkers, **times})
     with tempfile.TemporaryDirectory() as folder:
         program, started = shutil.which("makehyper", path=f"{os.environ['PATH']}:/usr/games"), time.perf_counter()
-        subprocess.run([program, "-c", "2", "-t", "0.000001", "-f", "hyper2.bd"], cwd=folder, check=True)
+        subprocess.run([program, "-c", sized("2", "1"), "-t", "0.000001", "-f", "hyper2.bd"], cwd=folder, check=True)
         seconds = time.perf_counter() - started
     lines.append({"program": "makehyper -t 0.000001", "checkers": 2, "wall time": duration(seconds), "peak MB": ""})
     return f"""{table(lines)}
@@ -71,7 +69,7 @@ def solver() -> str:
 Our times are those of the whole command from cold, with compiling, and on two threads. `makehyper` uses one thread, and
 also solves the game with the cube.
 
-{table([_agreement(checkers) for checkers in GAMES])}
+{table([_agreement(checkers) for checkers in sized(GAMES, [1])])}
 
 The opening value is the equity of the player who wins the opening roll. For three checkers, Tom Keith has published
 {PUBLISHED_OPENING:+}. The reference rows are `makehyper`'s. Chances differ more than equities do, since two moves can
@@ -81,7 +79,7 @@ be worth the same with another mix of wins and gammons."""
 def minute() -> str:
     """The exact loss against `perfect` after `rlgames train minutes=1`."""
     lines = []
-    for game, seed in [*((GAMES[2], seed) for seed in SEEDS), (GAMES[3], 0)]:
+    for game, seed in sized([*((GAMES[2], seed) for seed in seeds()), (GAMES[3], 0)], [(GAMES[1], 0)]):
         trained = run(
             f"hypergammon/{game}-{seed}", "train", f"game={game}", "minutes=1", "eval.exact=true", f"seed={seed}"
         )
@@ -100,4 +98,5 @@ def minute() -> str:
     return table(lines)
 
 
-main(__file__, solver, minute, coverage, search, lam)
+with patch.dict(os.environ, RLGAMES_CACHE_DIR=str(TABLES)):
+    main(__file__, solver, minute, coverage, search)

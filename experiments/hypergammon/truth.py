@@ -1,12 +1,11 @@
 """The product's estimates, held to exact values in `hypergammon_2`."""
 
-import statistics
 import tempfile
 from dataclasses import replace
 from functools import cache
 
 from experiments.hypergammon.tabled_search import against_perfect
-from experiments.study import SEEDS, run, table
+from experiments.study import run, sized, table
 from rlgames import api
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import join, summarise
@@ -14,23 +13,30 @@ from rlgames.players import Lookahead, Network, Perfect, Player, Pubeval
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import percent, points
 from rlgames.stats import rate_estimate
-from rlgames.training.monitoring.exact_curve import truth_of
 
-GAME = "hypergammon_2"
-ROUGH = ("model.encoding=tesauro", "td.luck=false", "td.epsilon=0", "td.lam=0.7", "optim.lr=0.005", "games=30000")
+ROUGH = (
+    *("model.encoding=tesauro", "td.luck=false", "td.epsilon=0", "td.lam=0.7", "td.schedule=linear"),
+    *("optim.lr=0.005", "games=30000"),
+)
 SEARCHES = ((1, 2), (1, 5), (2, 2), (2, 5))  # plies and candidates
 MATCH_SIZES, GAMES = (20, 100, 500), 200_000
 
 
+def _game() -> str:
+    return sized("hypergammon_2", "hypergammon_1")
+
+
 def rough() -> str:
     """A network that leaves search something to gain."""
-    return run("hypergammon/rough", "train", f"game={GAME}", *ROUGH, "threads=1", "eval.opponents=[]")["checkpoint"]
+    return run("hypergammon/rough", "train", f"game={_game()}", *ROUGH, "threads=1", "eval.opponents=[]")["checkpoint"]
 
 
 @cache
 def exact(player: Player, opponent: Player) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        settings = api.EvaluateSettings(game=GAME, player=player, opponent=opponent, exact=True, out=folder, threads=1)
+        settings = api.EvaluateSettings(
+            game=_game(), player=player, opponent=opponent, exact=True, out=folder, threads=1
+        )
         return api.evaluate(settings, quiet=True).ppg.mean
 
 
@@ -48,12 +54,13 @@ def _coverage(scores: Scores, loaded: LoadedPlayers, truth: float, size: int) ->
 def coverage() -> str:
     """How often the 95% interval of `evaluate` holds the exact ppg."""
     player, lines = Network(rough()), []
-    loaded = LoadedPlayers.prepare(GAME, [player, Perfect()])
+    loaded = LoadedPlayers.prepare(_game(), [player, Perfect()])
     for opponent, judge in ((Pubeval(), "perfect"), (Perfect(), "perfect"), (Perfect(), "the player's network")):
         match = Match(
             loaded, player, opponent, len(lines), judge="perfect" if judge == "perfect" else player.checkpoint
         )
-        scores, truth = join(match.play(GAMES if judge == "perfect" else GAMES // 2, 1)), exact(player, opponent)
+        games = sized(GAMES if judge == "perfect" else GAMES // 2, MATCH_SIZES[-1])
+        scores, truth = join(match.play(games, 1)), exact(player, opponent)
         for size in MATCH_SIZES:
             raw, adjusted = _coverage(scores, loaded, truth, size)
             line = {"opponent": opponent.label, "judge of luck": judge, "games": size}
@@ -66,9 +73,11 @@ def search() -> str:
     alone, lines = Network(rough()), []
     with tempfile.TemporaryDirectory() as folder:
         grid = {"checkpoint": alone.checkpoint, "plies": [0, 1, 2], "candidates": [2, 5], "opponent": "perfect"}
-        settings = api.CompareSettings(game=GAME, **grid, games=200, decision_games=3000, out=folder, threads=1)
+        settings = api.CompareSettings(
+            game=_game(), **grid, games=sized(200, 4), decision_games=sized(3000, 4), out=folder, threads=1
+        )
         compared = api.compare(settings, quiet=True)
-    loaded = LoadedPlayers.prepare(GAME, [alone, Perfect()])
+    loaded = LoadedPlayers.prepare(_game(), [alone, Perfect()])
     labels = {(row.plies, row.candidates): row.label for row in compared.rows}
     for plies, candidates in SEARCHES:
         ppg, agreement = against_perfect(loaded, Lookahead(alone.checkpoint, plies=plies, candidates=candidates))
@@ -84,28 +93,4 @@ def search() -> str:
         f"Gains are in ppg over that. The differences by decisions come from 3,000 games. The exact gains take the "
         "search's moves from tables. The last column is how often, in 2,100 decisions, `lookahead` itself makes the "
         f"same move.\n\n{table(lines)}"
-    )
-
-
-def _loss(**settings: object) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        chosen = api.TrainSettings(game=GAME, games=6000, threads=1, out=folder, eval={"opponents": []}, **settings)
-        network = Network(api.train(chosen, quiet=True).checkpoint)
-        loaded = LoadedPlayers.prepare(GAME, [network, Perfect()])
-    return truth_of(replace(loaded, learner=loaded.evaluators[network.checkpoint]), network, 1).loss
-
-
-def lam() -> str:
-    """The exact loss against `perfect` after 6,000 games, by λ."""
-    lines = []
-    for value in (0, 0.5, 0.8, 1):
-        line = {"λ, held constant": value}
-        for heading, luck in (("plain returns", False), ("with `td.luck`", True)):
-            td = {"lam": value, "schedule": "constant", "luck": luck, "epsilon": 0.1, "games_per_round": 60}
-            losses = [_loss(seed=seed, td=td) for seed in SEEDS]
-            line[heading] = f"{statistics.mean(losses):.3f} ({min(losses):.3f} to {max(losses):.3f})"
-        lines.append(line)
-    return (
-        "In ppg: the mean and range of three seeds. They have `td.epsilon=0.1 td.games_per_round=60`, since an "
-        f"exploring move cuts a return short.\n\n{table(lines)}"
     )

@@ -1,18 +1,28 @@
-"""Do the intervals cover where that is hard: with a runaway cube, with repeated games, and near a whitewash?"""
+"""Whether intervals and error rates hold where that is hard."""
 
 import json
 import statistics
+from itertools import product
 
+from experiments.intervals import stopping
+from experiments.intervals.reports import coverage, verdicts
 from experiments.intervals.simulation import elo_coverage, share_missing, short_estimates
-from experiments.study import RUNS, main, run, table
+from experiments.study import RUNS, main, run, sized, table
 from rlgames.evaluation.matches.measures import money_cubes, points_a_game
 from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.results import join
 from rlgames.evaluation.series.chunks import Entry
+from rlgames.evaluation.series.stopping import SequentialTest
 from rlgames.games import load_game
 from rlgames.games.stakes import CUBE_LIMIT
 
 SERIES = 1000
+MATCHES = 2000
+_STOPPED_MATCHES = (
+    f"Each row has {MATCHES:,} simulated matches, so a share near 5% or 95% is good to ±1 point. A game is worth 1, 2 "
+    "or 3 points, about as often as in backgammon. The rule can look after each chunk of pairs: a slow player's chunk "
+    "has 4, and a quick one's 256."
+)
 
 
 def _long_series(name: str, *words: str) -> Scores:
@@ -44,11 +54,11 @@ def cube() -> str:
                 "player": player,
                 "opponent": opponent,
                 "long series": f"{length:,}" + ", luck-adjusted" * adjusted,
-                "redoubles followed by another": f"{cubes.followed / cubes.redoubles:.0%}",
+                "redoubles followed by another": f"{cubes.followed / max(cubes.redoubles, 1):.0%}",
                 "at the limit": cubes.games_by_cube.get(CUBE_LIMIT, 0),
             }
             for games in (20, 100, 400, 2000, 10_000):
-                found = short_estimates(scores, game, games, SERIES, adjusted)
+                found = short_estimates(scores, game, games, sized(SERIES, 1), adjusted)
                 given = [each for each in found if each.is_bounded]
                 misses = sum(not each.low <= truth <= each.high for each in given)
                 line[f"{games:,} games"] = f"{misses} of {len(given):,}" if given else "none"
@@ -77,7 +87,7 @@ def repeats() -> str:
         line = {"game": name, "best against": opponent, "random_turns": turns}
         line["different games"] = f"{scores.different_games:,}"
         for games in (40, 400, 4000):
-            found = short_estimates(scores, load_game(name), games, SERIES)
+            found = short_estimates(scores, load_game(name), games, sized(SERIES, 1))
             margin = statistics.median(each.margin for each in found)
             line[f"{games:,} games"] = f"{1 - share_missing(found, scores.points.mean()):.1%}, ±{margin:.3f}"
         lines.append(line)
@@ -93,7 +103,7 @@ def elo() -> str:
     fields = [(200, 50, -50, -200), (880, 0), (1300, 0), (900, 850, 0, -50), (300, 200, 100, 0, -100, -900)]
     lines = [
         {"true ratings": ", ".join(map(str, truth))}
-        | {f"{2 * pairs} games": f"{elo_coverage(truth, pairs, 0.5, SERIES):.1%}" for pairs in (5, 20, 200)}
+        | {f"{2 * pairs} games": f"{elo_coverage(truth, pairs, 0.5, sized(SERIES, 1)):.1%}" for pairs in (5, 20, 200)}
         for truth in fields
     ]
     return (
@@ -102,4 +112,42 @@ def elo() -> str:
     )
 
 
-main(__file__, cube, repeats, elo)
+def width() -> str:
+    """The coverage of an interval under `half_width`."""
+    lines = []
+    for lead, (half_width, chunk) in product((0.0, 0.6, 1.25), ((0.3, 4), (0.1, 4), (0.02, 256))):
+        games, estimates = zip(*stopping.by_width(lead, half_width, chunk, sized(MATCHES, 1)), strict=True)
+        line = {
+            "true ppg": lead,
+            "half_width": half_width,
+            "chunk": chunk,
+            "mean games": f"{statistics.fmean(games):,.0f}",
+        }
+        lines.append(line | {"coverage": f"{stopping.coverage(estimates, lead):.1%}"})
+    return f"{_STOPPED_MATCHES}\n\n{table(lines)}"
+
+
+def test() -> str:
+    """The verdicts and intervals of `better_by`, at an error rate of 5%."""
+    lines = []
+    for (better_by, chunk), share in product(((0.2, 4), (0.05, 256)), (-1, 0, 0.5, 1, 2)):
+        lead = share * better_by
+        games, found, reported, ordinary = zip(
+            *stopping.by_test(lead, SequentialTest(better_by, 0.05), chunk, sized(MATCHES, 1)), strict=True
+        )
+        lines.append(
+            {
+                "better_by": better_by,
+                "chunk": chunk,
+                "true ppg": f"{lead:g}",
+                "mean games": f"{statistics.fmean(games):,.0f}",
+                "found better": f"{found.count('better') / len(found):.1%}",
+                "coverage": f"{stopping.coverage(reported, lead):.1%}",
+                "coverage without widening": f"{stopping.coverage(ordinary, lead):.1%}",
+            }
+        )
+    promise = "The test promises at most 5% at a lead of 0, and at least 95% at `better_by`."
+    return f"{_STOPPED_MATCHES} {promise}\n\n{table(lines)}"
+
+
+main(__file__, cube, repeats, elo, width, test, coverage, verdicts)

@@ -2,15 +2,15 @@
 
 import shlex
 import shutil
-from pathlib import Path
 
-from experiments.learning.coverage import coverage
-from experiments.learning.verdicts import verdicts
-from experiments.study import RUNS, SEEDS, command, compile_training, main, ppg, run, table, three_seeds
-from rlgames.training.gpu_sizes import gpu_sizes as sizes_for_gpu
-from rlgames.training.settings import TrainSettings
+from experiments.learning.ppo import ppo
+from experiments.learning.training_on import training_on
+from experiments.study import RUNS, beside, command, compile_training, main, ppg, run, seeds, sized, table, three_seeds
+from rlgames.api import TrainSettings
+from rlgames.settings import flatten
+from rlgames.training.start import finished
 
-SHARED = ("seed=0,1,2", "threads=1", "eval.opponents=[pubeval]")
+SHARED = ("threads=1", "eval.opponents=[pubeval]")
 SAME_NETWORK = ("model.hidden=[80]", "model.activation=sigmoid", "model.head=sigmoid", "optim.equity_weight=0")
 OVERRIDES = (
     "optim.name=soap",
@@ -25,13 +25,13 @@ OVERRIDES = (
 def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:
     folder, lines = RUNS / "learning" / name, []
     for part, words in sweeps.items():
-        words = ("train", "-m", *words, *SHARED)
+        words = ("train", "-m", *words, f"seed={','.join(map(str, seeds()))}", *SHARED)
         lines.append(f"rlgames {shlex.join(words)} out={name}/{part}")
         compile_training(*words)
         command(*words, f"out={folder / part}")
     shutil.rmtree(folder / "report", ignore_errors=True)
     command("report", str(folder), f"out={folder / 'report'}")
-    shutil.copy(folder / "report/curves.png", Path(__file__).with_name(f"{name}.png"))
+    shutil.copy(folder / "report/curves.png", beside(__file__, f"{name}.png"))
     commands = "\n".join([*lines, f"rlgames report {name}"])
     report = (folder / "report/table.md").read_text("utf-8")
     return f"```sh\n{commands}\n```\n\n{report}\n![Learning curves]({name}.png)"
@@ -64,7 +64,7 @@ def overrides() -> str:
     lines, last_match = [], ("eval.opponents=[pubeval]", "eval.every=20000", "eval.games=4000")
     for word in OVERRIDES:
         line, words = {"override": word}, ("train", word, "games=20000", "threads=1", *last_match)
-        for seed in SEEDS:
+        for seed in seeds():
             trained = run(f"learning/overrides/{word}-{seed}", *words, f"seed={seed}")
             line[f"seed {seed}"] = ppg(trained["evaluations"]["pubeval"]["ppg"])
         lines.append(line)
@@ -73,7 +73,9 @@ def overrides() -> str:
 
 def gpu_sizes() -> str:
     """The default run at the sizes that a GPU picks, on the CPU, judged on 40,000 fresh games against pubeval."""
-    words = [f"{key}={value}" for key, value in sizes_for_gpu(TrainSettings()).items()]
+    cpu, gpu = (flatten(finished(TrainSettings(), on_gpu).settings.to_dict()) for on_gpu in (False, True))
+    words = [f"{key}={value}" for key, value in gpu.items() if value != cpu[key]]
+    words = sized(words, [*words, "td.games_at_once=8"])
     return (
         f"With `{' '.join(words)}`. Seeds and dice are those of [the default run](../training/default.md)."
         f"\n\n{three_seeds('learning/gpu_sizes', *words, 'threads=1', 'eval.opponents=[]')}"
@@ -87,7 +89,7 @@ def champion_gpu() -> str:
     variants = {"champion_gpu": (), "champion_gpu_2": ("optim.batch_size=49152", "optim.lr=0.007")}
     lines = []
     for name, words in variants.items():
-        trained = run(f"learning/{name}", *training, *words, resumable=True)
+        trained = run(f"learning/{name}", *training, *words, *sized((), ("td.games_at_once=8",)), resumable=True)
         judged = run(f"learning/{name}-judged", "evaluate", f"player.checkpoint={trained['checkpoint']}", *match)
         lines.append(
             {
@@ -104,4 +106,4 @@ def champion_gpu() -> str:
     )
 
 
-main(__file__, lam, targets, td_gammon, overrides, gpu_sizes, champion_gpu, coverage, verdicts)
+main(__file__, lam, targets, td_gammon, overrides, training_on, gpu_sizes, champion_gpu, ppo)

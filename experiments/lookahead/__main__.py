@@ -1,18 +1,31 @@
-"""Depth and move count against pubeval."""
+"""Depth and move count against pubeval, and a ladder of players."""
 
 import json
 import shlex
 import shutil
-from pathlib import Path
 
-from experiments.study import RUNS, main, run
+from experiments.study import RUNS, beside, main, run
 from rlgames.reporting.terminal import duration
+
+LADDER = {
+    "random": "name:random",
+    "flat-300": "name:monte_carlo,simulations:300",
+    "mcts-100": "name:mcts,simulations:100",
+    "mcts-1000": "name:mcts,simulations:1000",
+    "mcts-pubeval-100": "name:mcts,simulations:100,playout:pubeval",
+    "mcts-pubeval-1000": "name:mcts,simulations:1000,playout:pubeval",
+    "mcts-novice-40": "name:mcts,simulations:40,checkpoint:novice",
+    "mcts-novice-400": "name:mcts,simulations:400,checkpoint:novice",
+    "pubeval": "name:pubeval",
+    "novice": "name:network,checkpoint:novice",
+    "best": "name:network,checkpoint:best",
+}
 
 
 def _compare(name: str, *words: str, timed: bool = False) -> str:
     result = run(f"lookahead/{name}", "compare", *words)
     folder = RUNS / "lookahead" / name
-    shutil.copy(folder / "strength.png", Path(__file__).with_name(f"{name}.png"))
+    shutil.copy(folder / "strength.png", beside(__file__, f"{name}.png"))
     chunks = [json.loads(line) for line in (folder / "chunks.jsonl").read_text().splitlines()[1:]]
     minutes = sum(chunk["seconds"] for chunk in chunks) / 60
     wall = f", or {duration(result['process_seconds'])} on {result['threads']} threads" * timed
@@ -41,12 +54,6 @@ def direct() -> str:
     return _compare("direct", *words, "seed=1")
 
 
-def four_plies() -> str:
-    """Four plies against two, with `novice`."""
-    words = ("checkpoint=novice", "plies=[2,4]", "candidates=[4]", "games=100", "luck=true", "judge=best_1")
-    return _compare("four_plies", *words, "decision_games=110", "decision_trials=3000", "seed=2")
-
-
 def rollouts() -> str:
     """Rollouts beside look-ahead at equal CPU time, with `novice`."""
     players = (
@@ -64,4 +71,16 @@ def best() -> str:
     return _compare("best", *words, "seed=4")
 
 
-main(__file__, study, candidates, direct, four_plies, rollouts, best)
+def ladder() -> str:
+    """A backgammon ladder against pubeval."""
+    players = ",".join(f"{label}:{{{settings}}}" for label, settings in LADDER.items())
+    words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0")
+    run("lookahead/ladder", "compare", *words)
+    shutil.copy(RUNS / "lookahead/ladder/strength.png", beside(__file__, "ladder.png"))
+    strength, cost, *others = (RUNS / "lookahead/ladder/table.md").read_text("utf-8").strip().split("\n\n")
+    notes = " ".join(note for note in others if note.startswith(("Against", "A row", "The judge")))
+    command = f"```sh\nrlgames compare {shlex.join(words)}\n```"
+    return "\n\n".join((command, strength, cost, notes, "![The ladder](ladder.png)"))
+
+
+main(__file__, study, candidates, direct, rollouts, best, ladder)

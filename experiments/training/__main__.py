@@ -1,25 +1,18 @@
 """How strong short runs get. Run it while nothing else does."""
 
 import json
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import rlgames
-from experiments.small_games.exhaustive import lost_lines
-from experiments.study import RUNS, SEEDS, judge, main, ppg, rate, run, table, three_seeds
+from experiments.exhaustive import lost_lines
+from experiments.study import RUNS, beside, judge, main, nothing_compiled, ppg, rate, run, seeds, table, three_seeds
 
 
 def _plot_curves() -> None:
     figure = Figure(figsize=(7, 3), layout="constrained")
     axes = figure.subplots()
-    for seed in SEEDS:
+    for seed in seeds():
         result = json.loads((RUNS / f"training/default-{seed}/result.json").read_bytes())
         matches = [match for match in result["matches"] if match["opponent"] == "pubeval"]
         steps = [match["step"] / 1000 for match in matches]
@@ -30,7 +23,7 @@ def _plot_curves() -> None:
     axes.set_ylabel("points per game, 95% interval")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    figure.savefig(Path(__file__).with_name("curve.png"), dpi=110)
+    figure.savefig(beside(__file__, "curve.png"), dpi=110)
 
 
 def default() -> str:
@@ -63,9 +56,8 @@ def shipped() -> str:
 def tic_tac_toe() -> str:
     """`rlgames train game=tic_tac_toe`, and then the network alone against every line of play."""
     lines = []
-    with tempfile.TemporaryDirectory() as empty_cache:
-        os.environ["NUMBA_CACHE_DIR"] = empty_cache
-        for seed in range(5):
+    with nothing_compiled():
+        for seed in seeds(5):
             trained = run(f"training/tic_tac_toe-{seed}", "train", "game=tic_tac_toe", f"seed={seed}")
             lines.append(
                 {
@@ -76,14 +68,13 @@ def tic_tac_toe() -> str:
                     "lines lost": lost_lines(rlgames.load(trained["checkpoint"])),
                 }
             )
-        del os.environ["NUMBA_CACHE_DIR"]
     return table(lines)
 
 
 def alphazero() -> str:
     """`rlgames train game=tic_tac_toe algorithm=alphazero`, and then its policy alone against every line of play."""
     lines = []
-    for seed in SEEDS:
+    for seed in seeds():
         words = ("game=tic_tac_toe", "algorithm=alphazero", "threads=1", f"seed={seed}")
         trained = run(f"training/alphazero-{seed}", "train", *words)
         lost = lost_lines(rlgames.load(trained["checkpoint"]))
@@ -91,17 +82,4 @@ def alphazero() -> str:
     return table(lines)
 
 
-def start_up() -> str:
-    """Seconds to an answer, as the median of five."""
-
-    def seconds(line: str) -> float:
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "rlgames", *line.split()], capture_output=True, check=False)
-        return time.perf_counter() - started
-
-    commands = ("--help", "train --help", "train td.lam=2", "train gmaes=5", "evaluate player.checkpoint=missing")
-    medians = {line: statistics.median(seconds(line) for _ in range(5)) for line in commands}
-    return table([{"command": f"rlgames {line}", "seconds": f"{median:.2f}"} for line, median in medians.items()])
-
-
-main(__file__, default, minute, shipped, tic_tac_toe, alphazero, start_up)
+main(__file__, default, minute, shipped, tic_tac_toe, alphazero)

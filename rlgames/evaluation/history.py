@@ -57,7 +57,7 @@ class PastGrade:
 
 
 @dataclass(frozen=True)
-class PastTruth:
+class ExactPoint:
     """One point of the exact curves, in a solved game. Errors are root mean squares, in points."""
 
     step: int
@@ -91,7 +91,7 @@ class History:
     inputs: dict[str, str] = field(default_factory=dict)  # by key: a digest of each file that decides what is learnt
     grades: list[PastGrade] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
-    exact: list[PastTruth] = field(default_factory=list)
+    exact: list[ExactPoint] = field(default_factory=list)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "History":
@@ -104,14 +104,11 @@ class History:
             inputs=dict(values["inputs"]),
             grades=[PastGrade.from_dict(grade) for grade in values["grades"]],
             stages=[Stage(**stage) for stage in values["stages"]],
-            exact=[PastTruth(**point) for point in values["exact"]],
+            exact=[ExactPoint(**point) for point in values["exact"]],
         )
 
     def against(self, label: str) -> list[PastMatch]:
         return [match for match in self.matches if match.opponent == label]
-
-    def count_repeats_once(self, *_: object) -> None:
-        """To be deleted: `upgrade` does this."""
 
 
 def with_version(versions: str | None, digest: str | None) -> str | None:

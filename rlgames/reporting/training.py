@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from rlgames.evaluation.history import Parent, PastGrade, PastTruth
+from rlgames.evaluation.history import ExactPoint, Parent, PastGrade
 from rlgames.reporting.terminal import (
     Terminal,
     duration,
@@ -25,7 +25,7 @@ _SLOW_PARTS: dict[type, str] = {
     MatchPlayed: "the matches against {label}. For fewer games, give eval.max_games.{label} or eval.stride.{label}.",
     Examined: "the checks of the network's health. For fewer, lower eval.points.",
     PastGrade: "the grading of eval.positions. Give fewer positions, or lower eval.points.",
-    PastTruth: "the exact curves. To do without them, give eval.exact=false.",
+    ExactPoint: "the exact curves. To do without them, give eval.exact=false.",
 }
 
 
@@ -48,7 +48,7 @@ class TrainingDisplay(ExitStack):
             case PastGrade(step=games, accuracy=accuracy, mean_loss=mean_loss):
                 mark = f"mean loss {loss_text(mean_loss)}" if mean_loss else f"keeps the result {percent(accuracy)}"
                 self._terminal.say(f"{games:>11,} games, on the graded positions: {mark}")
-            case PastTruth(step=games, loss=exact_loss, value_error=error, endless=endless):
+            case ExactPoint(step=games, loss=exact_loss, value_error=error, endless=endless):
                 errors = "" if error is None else f", and its values are off by {error:.4f}"
                 losses = f"{exact_loss:z.5f} ppg"
                 if report.loss_from_openings is not None:

@@ -8,13 +8,13 @@ from typing import Any
 
 import yaml
 
-from rlgames.evaluation.history import PastGrade, PastMatch, PastTruth
+from rlgames.evaluation.history import ExactPoint, PastGrade, PastMatch
+from rlgames.folders import read_curves
 from rlgames.paths import user_path
 from rlgames.players import Player
 from rlgames.reporting.events import EventLog
 from rlgames.reporting.terminal import shell_words
 from rlgames.settings import as_patch, flatten, merged
-from rlgames.training.logged_curves import read_scalars
 from rlgames.training.monitoring.events import Collapsed, Examined, Learned, MatchPlayed, Report, Started, TrainResult
 from rlgames.training.resolve import resolve
 from rlgames.training.settings import TrainSettings
@@ -45,7 +45,7 @@ class TrainingLog(ExitStack):
         (folder / _CPU_FOLDER).mkdir(exist_ok=True)
         self._cpu_log = self.enter_context(EventLog(folder / _CPU_FOLDER))
         history = start.history
-        earlier: list[PastMatch | PastGrade | PastTruth] = [*history.matches, *history.grades, *history.exact]
+        earlier: list[PastMatch | PastGrade | ExactPoint] = [*history.matches, *history.grades, *history.exact]
         for point in earlier:
             self._by_cpu_time(point)
 
@@ -63,7 +63,7 @@ class TrainingLog(ExitStack):
                     report.step, "grade", {"accuracy": accuracy} | ({"mean_loss": loss} if loss else {})
                 )
                 self._by_cpu_time(report)
-            case PastTruth():
+            case ExactPoint():
                 figures = {
                     f"exact/{name}": getattr(report, name) for name in _EXACT if getattr(report, name) is not None
                 }
@@ -79,7 +79,7 @@ class TrainingLog(ExitStack):
             self._log.status(has_succeeded=not result.collapse)
 
     def _copy_curves(self, folder: Path) -> None:
-        curves = read_scalars(folder)
+        curves = read_curves(folder)
         curves.pop(f"{_RESULT}/finished", None)
         for step in sorted({step for curve in curves.values() for step in curve}):
             self._log.scalars(step, {tag: curve[step] for tag, curve in curves.items() if step in curve})
@@ -115,10 +115,10 @@ class TrainingLog(ExitStack):
         self._log.scalars(games, values)
         self._by_cpu_time(PastMatch(label, games, report.cpu_seconds, result.games, result.win_rate, result.ppg))
 
-    def _by_cpu_time(self, point: PastMatch | PastGrade | PastTruth) -> None:
+    def _by_cpu_time(self, point: PastMatch | PastGrade | ExactPoint) -> None:
         if isinstance(point, PastMatch):
             means = {f"{point.opponent}/ppg": point.ppg.mean, f"{point.opponent}/win_rate": point.win_rate.mean}
-        elif isinstance(point, PastTruth):
+        elif isinstance(point, ExactPoint):
             means = {"exact/loss": point.loss}
         elif point.mean_loss:
             means = {"grade/mean_loss": point.mean_loss.mean}

@@ -7,20 +7,15 @@ import pytest
 
 from rlgames import api
 from rlgames.evaluation.history import History
+from rlgames.games import load_game
 from rlgames.training.budget import Budget
 from rlgames.training.monitoring.timetable import exact_stride, match_schedule
 from rlgames.training.state import Progress
 
-HYPERGAMMON_2_TURNS = 116_000 * 21
-
-
-def finished(**keys):
-    return api.TrainSettings(**keys)
-
 
 def matches_of(label="pubeval", seconds_a_game=0.001, **keys):
     """The steps and sizes of a run's matches with one opponent. No game is played."""
-    settings, progress, latest, matches = finished(**keys), Progress(), None, []
+    settings, progress, latest, matches = api.TrainSettings(**keys), Progress(), None, []
     budget = Budget(settings, SimpleNamespace(progress=progress, history=History()))
     schedule = match_schedule(settings, label)
     while True:
@@ -63,7 +58,7 @@ def test_given_keys_keep_their_meaning():
     assert matches_of(games=30_000, eval={"every": 25_000}) == [(0, 4000), (25_000, 4000), (30_000, 4000)]
     assert [games for _, games in matches_of(games=30_000, eval={"games": 4000})] == [4000] * 4
     assert steps_of(games=400, eval={"points": 3, "games": 2}) == [0, 200, 400]
-    copied = replace(settings := finished(games=400), eval=replace(settings.eval, every=100))
+    copied = replace(settings := api.TrainSettings(games=400), eval=replace(settings.eval, every=100))
     assert (copied.eval.points, copied.eval.max_share) == (None, None)
 
 
@@ -89,7 +84,15 @@ def test_the_first_opponent_has_a_full_curve_even_if_it_is_slow():
 
 
 @pytest.mark.parametrize(
-    ("keys", "stride"), [({"games": 200_000}, 4), ({"games": 800_000}, 1), ({"games": 5000, "eval": {"games": 2}}, 1)]
+    ("game", "keys", "stride"),
+    [
+        ("hypergammon_1", {}, 1),
+        ("hypergammon_2", {}, 4),
+        ("hypergammon_2", {"games": 800_000}, 1),
+        ("hypergammon_2", {"games": 5000, "eval": {"games": 2}}, 1),
+        ("hypergammon", {}, None),
+        ("tic_tac_toe", {}, 4),
+    ],
 )
-def test_a_short_run_passes_over_exact_points_unless_its_matches_are_given(keys, stride):
-    assert exact_stride(finished(game="hypergammon_2", **keys), HYPERGAMMON_2_TURNS) == stride
+def test_a_run_passes_over_the_exact_points_that_it_cannot_afford(game, keys, stride):
+    assert exact_stride(api.TrainSettings(game=game, **keys), load_game(game)) == stride

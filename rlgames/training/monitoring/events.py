@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from rlgames.evaluation.history import History, Parent, PastGrade, PastMatch, PastTruth, Stage
+from rlgames.evaluation.history import ExactPoint, History, Parent, PastGrade, PastMatch, Stage
 from rlgames.evaluation.matches.results import MatchResult
 
 
@@ -70,7 +70,7 @@ class Collapsed:
     message: str  # what shows it, and what to try
 
 
-Report: TypeAlias = Started | Learned | MatchPlayed | Examined | PastGrade | PastTruth | Collapsed
+Report: TypeAlias = Started | Learned | MatchPlayed | Examined | PastGrade | ExactPoint | Collapsed
 
 
 @dataclass(frozen=True)
@@ -104,4 +104,4 @@ class TrainResult:
     grades: list[PastGrade] = field(default_factory=list)  # on `eval.positions`
     stages: list[Stage] = field(default_factory=list)  # that came before `extend`. The figures above include them
     objective: float | None = None  # for a tuner to maximise: the last ppg against the first of `eval.opponents`
-    exact: list[PastTruth] = field(default_factory=list)  # in a solved game
+    exact: list[ExactPoint] = field(default_factory=list)  # in a solved game

@@ -19,8 +19,8 @@ _QUICKLY_SOLVED = 10**6  # nodes
 _NODES_AT_ONCE = 16_384
 
 
-class Truth(NamedTuple):
-    """See `PastTruth`."""
+class ExactFigures(NamedTuple):
+    """See `ExactPoint`."""
 
     loss: float
     value_error: float | None = None
@@ -43,7 +43,7 @@ def wants_truth(settings: TrainSettings, game: Game) -> bool:
     return is_small(game) and has_odds and has_values and bool(settings.eval.opponents)
 
 
-def truth_of(loaded: LoadedPlayers, learner: Player, threads: int, random_turns: int = 0) -> Truth:
+def truth_of(loaded: LoadedPlayers, learner: Player, threads: int, random_turns: int = 0) -> ExactFigures:
     """`learner` plays `loaded.learner`. A value network is quicker to follow as a table of all its values."""
     game, network, solution = loaded.game, loaded.learner, loaded.table.solution
     perfect, live = by_scores(game, solution.scores, threads), graph(game).live
@@ -53,7 +53,7 @@ def truth_of(loaded: LoadedPlayers, learner: Player, threads: int, random_turns:
         scores[live] = _equities(network, threads)
         ours = ours if network.has_policy else by_scores(game, scores, threads)
     flow = flow_between(game, (ours, perfect))
-    truth = Truth(_loss(game, flow), endless=flow.endless)
+    truth = ExactFigures(_loss(game, flow), endless=flow.endless)
     if random_turns and not game.has_dice:
         varied = flow_between(game, (ours, perfect), random_turns=random_turns)
         truth = truth._replace(loss_from_openings=_loss(game, varied))

@@ -12,7 +12,7 @@ from typing import Any
 
 from rlgames.cpu_time import Stopwatch
 from rlgames.errors import InputError
-from rlgames.evaluation.history import PastGrade, PastMatch, PastTruth, with_version
+from rlgames.evaluation.history import ExactPoint, PastGrade, PastMatch, with_version
 from rlgames.evaluation.matches.exact import compile_flow
 from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match
@@ -28,11 +28,10 @@ from rlgames.players.agent import Agent
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.network import network_agent
 from rlgames.players.policy import PolicyAgent
-from rlgames.search.graph import graph
 from rlgames.settings import changes_between
 from rlgames.training.budget import Budget
 from rlgames.training.monitoring.events import Examined, MatchPlayed, Report
-from rlgames.training.monitoring.exact_curve import is_small, truth_of, wants_truth
+from rlgames.training.monitoring.exact_curve import truth_of, wants_truth
 from rlgames.training.monitoring.health import health_of
 from rlgames.training.monitoring.timetable import exact_stride, match_schedule, point_stride
 from rlgames.training.selfplay.tally import Tally
@@ -63,12 +62,10 @@ class PeriodicEvaluation:
         self._settings, self._seed, history = settings.eval, settings.seed, state.history
         self._loaded, self._threads, self._state, self._budget = loaded, threads, state, budget
         self._history, self._progress = history, state.progress
-        if not loaded.game.has_dice:
-            history.count_repeats_once(settings.eval.players, loaded.game.max_points)
         self._stride = point_stride(settings)
         self._schedules = {label: match_schedule(settings, label) for label in settings.eval.opponents}
         self._wants_truth = wants_truth(settings, loaded.game)
-        self._exact_stride = _exact_stride(settings, loaded.game) if self._wants_truth else None
+        self._exact_stride = exact_stride(settings, loaded.game) if self._wants_truth else None
         self._problems, self._problems_digest = graded_positions(settings, loaded.game)
         if self._problems and history.grades and history.grades[-1].positions != self._problems_digest:
             raise InputError("eval.positions: the run's curve has other positions. Give those, or null.")
@@ -142,14 +139,14 @@ class PeriodicEvaluation:
         latest = asdict(points[-1]) if points else None
         return self._wants_truth and self._budget.is_point_due(latest, self._exact_stride)
 
-    def _truth(self, learner: Evaluator | PolicyNetwork) -> PastTruth:
+    def _truth(self, learner: Evaluator | PolicyNetwork) -> ExactPoint:
         progress, wall = self._progress, time.perf_counter()
         with Stopwatch() as cpu:
             turns = opening_turns(self._loaded.game, self._settings.random_turns, [(_InTraining(), Perfect())])
             truth = truth_of(replace(self._loaded, learner=learner), _InTraining(), self._threads, turns)
         progress.eval_cpu_seconds += cpu.seconds
         place = (progress.games, progress.cpu_seconds, self._budget.place()["point"])
-        point = PastTruth(*place, **truth._asdict(), wall_seconds=time.perf_counter() - wall)
+        point = ExactPoint(*place, **truth._asdict(), wall_seconds=time.perf_counter() - wall)
         self._history.exact.append(point)
         return point
 
@@ -192,13 +189,6 @@ class PeriodicEvaluation:
     def _match(self, label: str, learner: Evaluator | PolicyNetwork, purpose: str) -> Match:
         loaded, opponent = replace(self._loaded, learner=learner), self._settings.players[label]
         return Match(loaded, _InTraining(), opponent, self._seed, purpose, random_turns=self._opening(label))
-
-
-def _exact_stride(settings: TrainSettings, game: Game) -> int | None:
-    """One point of a large game takes minutes, so within `max_share` it gets only the last."""
-    if settings.eval.max_share and not is_small(game):
-        return None
-    return exact_stride(settings, len(graph(game).live) * game.events)
 
 
 def graded_positions(settings: TrainSettings, game: Game) -> tuple[list[Problem], str]:

@@ -7,7 +7,10 @@ curves on any machine. A stride is the number of points from one measurement to 
 import math
 from typing import NamedTuple
 
+from rlgames.games.contract import Game
+from rlgames.search.graph import graph
 from rlgames.training.costs import expected_games, seconds_per_game
+from rlgames.training.monitoring.exact_curve import is_small
 from rlgames.training.settings import TrainSettings
 from rlgames.training.tuned import POINTS, SHORT_RUN
 
@@ -18,6 +21,7 @@ _SLOW_GAMES = 1 / 150  # in all matches with an opponent that has `max_games`, o
 _FEWEST_SLOW_GAMES = 10  # in a match before the last. With too few for that, the opponent is played less often
 _EXACT_PART = 0.5  # of the time for evaluation
 _TURNS_A_GAME = 800  # so many turns of a solved game's graph take as long to follow as a game of training
+_OPENINGS_GAMES = 600  # and without dice, all the random openings take as long as so many games
 
 
 class MatchSchedule(NamedTuple):
@@ -52,11 +56,14 @@ def match_schedule(settings: TrainSettings, label: str) -> MatchSchedule:
     return MatchSchedule(math.ceil(_gaps(settings) / matches), _size(earlier / matches, full), _size(last, full))
 
 
-def exact_stride(settings: TrainSettings, turns: int) -> int:
-    """The stride of the exact curves, in a game whose graph has so many `turns`: positions times chance events."""
+def exact_stride(settings: TrainSettings, game: Game) -> int | None:
+    """The stride of the exact curves. One point of a large game takes minutes."""
     if settings.eval.max_share is None:
         return 1
-    affordable_points = _EXACT_PART * _allowance(settings) / (turns / _TURNS_A_GAME)
+    if not is_small(game):
+        return None
+    cost = len(graph(game).live) * game.events / _TURNS_A_GAME + (0 if game.has_dice else _OPENINGS_GAMES)
+    affordable_points = _EXACT_PART * _allowance(settings) / cost
     return max(math.ceil(_gaps(settings) / affordable_points), point_stride(settings))
 
 
