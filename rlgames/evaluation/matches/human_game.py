@@ -27,7 +27,7 @@ class _GameState(NamedTuple):
     cube_action: str | None = None  # the last one of this turn
 
 
-class _Action(NamedTuple):
+class _Undoable(NamedTuple):
     before: _GameState
     choice: int | str  # a move or a cube action
     was_typed: bool
@@ -42,7 +42,7 @@ class HumanGame:
     start: Situation
     you_start: bool
     first_stakes: Stakes | None = None  # as the side that starts sees them
-    _made: list[_Action] = field(default_factory=list)
+    _made: list[_Undoable] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._now = _GameState(self.start.state, self.first_stakes)
@@ -123,13 +123,13 @@ class HumanGame:
 
     def play(self, move: int, was_typed: bool = False) -> None:
         after = dict(successors(self.game, self.state, self.chance))[move]
-        self._made.append(_Action(self._now, move, was_typed))
+        self._made.append(_Undoable(self._now, move, was_typed))
         self._now = _GameState(after, self.stakes.turned if self.stakes else None, self._now.turns + 1)
 
     def act(self, action: str, was_typed: bool = False) -> None:
         """Make a cube action."""
         assert self.stakes
-        self._made.append(_Action(self._now, action, was_typed))
+        self._made.append(_Undoable(self._now, action, was_typed))
         self._now = self._now._replace(cube_action=action, stakes=self.stakes.taken if action == TAKE else self.stakes)
 
     def undo(self) -> None:

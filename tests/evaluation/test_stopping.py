@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments.stopping.simulation import by_test, by_width, coverage
+from experiments.intervals.stopping import by_test, by_width, coverage
 from rlgames import api
 from rlgames.evaluation.series.stopping import SequentialTest
 from tests.stopping import figures_of, stopped_after

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments.cluster.loopback import LoopbackCluster
+from experiments.loopback import LoopbackCluster
 from rlgames import api
 from rlgames.evaluation.matches.play import Match
 from rlgames.evaluation.series import journal
