@@ -57,9 +57,8 @@ def coverage(estimates, truth):
 @pytest.mark.parametrize("judge", ["novice", "untrained"])
 def test_raw_and_luck_adjusted_intervals_cover_the_truth(judge):
     truth = many_short_games(Pubeval()).points
-    scores = Match(short_games(), Pubeval(), Random(), 0, judge=judge).play_pairs(range(300 * 40))
-    matches = zip(np.split(scores.points, 300), np.split(scores.luck, 300), strict=True)
-    results = [summarise(scores._replace(points=points, luck=luck), GAME) for points, luck in matches]
+    matches = (Match(short_games(), Pubeval(), Random(), seed, judge=judge) for seed in range(300))
+    results = [summarise(match.play_pairs(range(40)), GAME) for match in matches]
     for source in (results, [result.adjusted for result in results]):
         assert 0.92 <= coverage([each.ppg for each in source], truth.mean()) <= 0.99
         assert 0.92 <= coverage([each.win_rate for each in source], (truth > 0).mean()) <= 0.99
