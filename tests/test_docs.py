@@ -1,14 +1,17 @@
 import io
 import re
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import yaml
 
 from docs import config
+from rlgames import new_model, save
 from rlgames.games.backgammon import Position
 from rlgames.players.player import PLAYERS
+from tests.stand_in_gpu import stand_in_gpu
 from tests.support import ROOT, succeeds
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md"), *ROOT.glob("experiments/**/*.md")]
@@ -50,10 +53,20 @@ def made_small(name, words):
     return kept + [f"{key}={value}" for key, value in small.items()]
 
 
+def resolve_only(rlgames, name, words):
+    """Check a command's settings. In place of a training run it leaves a network, for a later command's `init`."""
+    single = [re.sub(r"^([\w.]+=[\d.]+),.*", r"\1", word) for word in words if word != "-m"]
+    with stand_in_gpu() if "device=cuda" in words else nullcontext():
+        config = yaml.safe_load(succeeds(rlgames(name, *single, "--cfg", "job")))
+    if name == "train" and str(config["out"]).startswith("runs/"):
+        Path("runs").mkdir(exist_ok=True)
+        save(new_model(game=config["game"], **config["model"]), config["out"])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
 def test_documented_commands_run_at_a_small_size(rlgames, monkeypatch, page):
-    for folder in ("tests", "examples"):
+    for folder in ("tests", "examples", "experiments"):
         Path(folder).symlink_to(ROOT / folder)
     for kind, file in (("python", "mine.py"), ("yaml", "small.yaml")):
         Path(file).write_text("".join(blocks(kind, page)))
@@ -61,8 +74,7 @@ def test_documented_commands_run_at_a_small_size(rlgames, monkeypatch, page):
     for name, *words in commands(page):
         small = made_small(name, words or ["seed=0"])
         if small is None or "experiments" in page.parts:  # a study has run
-            single = [re.sub(r"^([\w.]+=[\d.]+),.*", r"\1", word) for word in words if word != "-m"]
-            succeeds(rlgames(name, *single, "--cfg", "job"))
+            resolve_only(rlgames, name, words)
         else:
             outcome = rlgames(name, *small)
             assert outcome.status == 0, (words, outcome.err)

@@ -35,6 +35,7 @@ LAYERS = [
 FOR_ANY_GAME = ("models", "search", "training", "evaluation")
 FOR_BACKGAMMON = ("rlgames.models.fused", "rlgames.models.pubeval", "rlgames.training.algorithms.traces")
 CHOOSING_SETTINGS = [f"rlgames.training.{name}" for name in ("settings", "resolve", "gpu_sizes", "devices")]
+CHOOSING_SETTINGS += ["rlgames.cli.sweep_folders"]
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
     for path in (ROOT / "rlgames").rglob("*.py")
@@ -97,6 +98,16 @@ def test_the_command_line_imports_nothing_by_a_string():
     assert len(modules_in("cli")) > 5
     for module in modules_in("cli"):
         assert not {"import_module", "__import__", "resolve_name", "get_object"} & set(names_in(module)), module
+
+
+def test_only_self_play_knows_about_slots():
+    """Settings name the key that chooses them, and traces have slots of another kind."""
+    inside, traces = modules_in("training.selfplay"), "rlgames.training.algorithms.traces"
+    assert "rlgames.training.selfplay.slots" in inside
+    for module in set(modules_in("cli", "api", "reporting", "training")) - {*inside, traces}:
+        assert not [name for name in (*imports_of(module), *names_in(module)) if "slot" in name.lower()], module
+        if module not in CHOOSING_SETTINGS:
+            assert not [name for name in names_in(module) if "games_at_once" in name], module
 
 
 def test_the_lock_has_every_dependency():

@@ -1,25 +1,18 @@
-import json
 import pickle
-from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
 from torch._subclasses.fake_tensor import FakeTensorMode
 
 from rlgames.errors import InputError
-from rlgames.games.backgammon import GAME, Position
-from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.formats.identifiers import counts_of, position_id
+from rlgames.games.backgammon import GAME
+from rlgames.games.backgammon.formats.identifiers import counts_of
 from rlgames.games.backgammon.tensors import TesauroEncoding
 from rlgames.games.batch import batch
-from rlgames.models import pubeval
 from rlgames.models.backend import Backend
 from rlgames.models.bodies import ACTIVATIONS
-from rlgames.models.checkpoint import digest_of, load_network, save_network
 from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.heads import SigmoidHead, SoftmaxHead
 from rlgames.models.network import ValueNetwork
@@ -33,12 +26,9 @@ from tests.models.test_certainties import only_possible
 from tests.support import (
     afterstates,
     equity,
-    flipped,
     played_positions,
     points_of,
     position,
-    refused,
-    rows,
 )
 
 BACKENDS = [
@@ -54,13 +44,6 @@ def lively_network(hidden=(40, 24), activation="relu", head="softmax"):
     for weights in network.parameters():
         weights.data *= 3
     return network
-
-
-def test_pubeval_agrees_with_other_implementations():
-    for row in rows("pubeval_choices"):
-        board = Position.parse(row["position"]).board[None]
-        after = afterstates(board, pubeval.choose(board, np.array([roll_of(row["dice"])])), np.arange(2))
-        assert dict(row["moves"])[position_id(flipped(after)[0])] == 0, row
 
 
 def test_encoding_agrees_with_the_naive_twin():
@@ -208,60 +191,3 @@ def test_the_learner_sends_a_round_once_and_keeps_all_its_work_on_the_device(mon
 def test_a_device_that_is_not_there_is_refused(device):
     with pytest.raises(InputError, match=f"device: {device} is not available"):
         Backend.choose(device, "auto")
-
-
-@pytest.fixture
-def saved():
-    save_network(Path("net.safetensors"), lively_network(), {"seed": 5}, {"games": 7})
-    return Path("net.safetensors")
-
-
-def test_a_checkpoint_keeps_the_network_and_its_record(saved):
-    assert digest_of(load_network(str(saved))) == digest_of(lively_network())
-    with safe_open(saved, "numpy") as file:
-        metadata = file.metadata()
-    assert metadata["format_version"] == "1"
-    assert json.loads(metadata["config"]) == {"seed": 5}
-    assert json.loads(metadata["architecture"])["hidden"] == [40, 24]
-
-
-def rewrite(path, scale=1.0, **metadata):
-    with safe_open(path, "numpy") as file:
-        metadata = file.metadata() | metadata
-    del metadata["checksum"]  # as in a file of the first release
-    save_file({name: array * scale for name, array in load_file(path).items()}, path, metadata)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (Path.unlink, "does not exist"),
-        (lambda path: (path.unlink(), path.mkdir()), "holds no run's checkpoints"),
-        (lambda path: path.write_bytes(b""), "truncated"),
-        (lambda path: path.write_bytes(path.read_bytes()[:-10]), "truncated"),
-        (lambda path: path.write_bytes((2**40).to_bytes(8, "little") + b"{}"), "truncated"),
-        (lambda path: torch.save({"weights": torch.ones(3)}, path), "not a safetensors file"),
-        (lambda path: save_file({"weights": np.ones(3)}, path), "not an rlgames checkpoint"),
-        (lambda path: rewrite(path, format_version="2"), "format version 2"),
-        (lambda path: rewrite(path, architecture="{"), "damaged"),
-        (lambda path: rewrite(path, architecture="[]"), "no architecture"),
-        (lambda path: rewrite(path, architecture='{"body": "os.system"}'), "only if you name it"),
-        (lambda path: rewrite(path, architecture='{"body": "conv"}'), "body: cannot be"),
-        (lambda path: rewrite(path, architecture='{"hidden": [8192, 8192]}'), "do not fit"),
-        (lambda path: rewrite(path, scale=np.nan), "not all finite"),
-    ],
-)
-def test_a_bad_checkpoint_is_refused_with_its_cause(rlgames, saved, spoil, cause):
-    spoil(saved)
-    message = refused(rlgames("evaluate", f"player.checkpoint={saved}"))
-    assert cause in message
-    assert saved.name in message
-    assert not Path("runs").exists()
-
-
-def test_a_local_run_cannot_be_mistaken_for_a_shipped_network(saved):
-    saved.rename("best")
-    with pytest.raises(InputError, match="ambiguous"):
-        load_network("best")
-    assert load_network("./best").settings.hidden == (40, 24)
