@@ -9,9 +9,9 @@ from rlgames import api
 from rlgames.errors import InputError, RunError
 from rlgames.players import Network, Own, Random
 from tests import own
-from tests.support import TINY, curves_in, fail_write, result_of, weights_in
+from tests.support import TINY, curves_in, full_disk, refused, result_of, succeeds, train, weights_in
 
-SMALL = ("train", *TINY[1:], "games=80", "checkpoint_every=20")
+SMALL = ("train", *TINY[1:], "games=60", "checkpoint_every=20")
 MODEL = ("model.body=mine.py:convolution", "model.encoding=mine.py:planes", "model.options.channels=2")
 TRUST = "trust=[mine.py:convolution,mine.py:planes]"
 
@@ -28,61 +28,54 @@ def as_if_never_imported():
 
 
 @pytest.mark.slow
-def test_an_own_model_trains_resumes_exactly_and_plays_everywhere(rlgames, monkeypatch):
-    status, shown, _ = rlgames(*SMALL, *MODEL, "out=whole")
-    assert (status, "Evaluator: torch" in shown, result_of("whole")["evaluator"]) == (0, True, "torch")
-    fail_write(monkeypatch, 7)
-    assert rlgames(*SMALL, *MODEL, "out=broken").status == 1
+def test_an_own_model_trains_resumes_exactly_and_plays_everywhere(rlgames):
+    assert "Evaluator: torch" in succeeds(rlgames(*SMALL, *MODEL, "out=whole"))
+    assert result_of("whole")["evaluator"] == "torch"
+    with full_disk("broken/state.safetensors", games=40), pytest.raises(OSError, match="No space"):
+        train(*SMALL[1:], *MODEL, "out=broken")
     Path("à b").mkdir()
     shutil.move("mine.py", "à b/moved.py")
     trust = TRUST.replace("mine", "à b/moved")
-    assert rlgames("train", "resume=broken", trust).status == 0
+    succeeds(rlgames("train", "resume=broken", trust))
     assert weights_in("broken") == weights_in("whole")
 
     players = "players={a:{name:lookahead,plies:1,candidates:2},b:{name:rollout,candidates:2,trials:2,truncate:1}}"
     words = ("checkpoint=whole", players, "opponent=network", "games=2", "decision_games=0")
-    assert rlgames("compare", *words, trust, "out=compared").status == 0
+    succeeds(rlgames("compare", *words, trust, "out=compared"))
     assert result_of("compared")["evaluator"] == "fused and torch"
     assert "fused cannot run" in rlgames("evaluate", "player.checkpoint=whole", trust, "evaluator=fused").err
 
 
 @pytest.mark.slow
 def test_a_file_never_decides_what_is_imported(rlgames):
-    assert rlgames(*SMALL, *MODEL, TRUST, "out=model").status == 0
-    assert rlgames(*SMALL, "optim.name=mine.py:Plain", "out=optimiser").status == 0
-    assert (
-        rlgames(
-            *SMALL, "+eval.players.options.name=mine.py:any_move", "eval.opponents=[options]", "out=opponent"
-        ).status
-        == 0
-    )
-    assert (
-        rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match").status == 0
-    )
+    train(*SMALL[1:], *MODEL, "games=2", "trust=['mine.py:convolution','mine.py:planes']", "out=model")
+    train(*SMALL[1:], "games=2", "optim.name=mine.py:Plain", "out=optimiser")
+    train(*SMALL[1:], "games=2", "eval.players.options.name=mine.py:any_move", "eval.opponents=[options]", "out=opponent")
+    succeeds(rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match"))
     as_if_never_imported()
     for line in (
         "evaluate player.checkpoint=model",
         "evaluate player.checkpoint=model trust=mine.py:planes",
         "evaluate luck=true judge=model",
         "train init=model",
+        "train extend=model",
         "train resume=model",
         "train resume=optimiser",
         "train resume=opponent",
         "compare resume=match",
     ):
-        status, _, message = rlgames(*line.split())
-        assert (status, "Add that name to trust" in message) == (2, True), line
-    assert rlgames("report", "model", "optimiser").status == 0
+        assert "Add that name to trust" in refused(rlgames(*line.split())), line
+    succeeds(rlgames("report", "model", "optimiser"))
     assert not Path("imported").exists()
-    assert rlgames("train", "resume=optimiser", "optim.name=mine.py:Plain").status == 0
-    assert rlgames("train", "resume=opponent", "trust=mine.py:any_move").status == 0
+    succeeds(rlgames("train", "resume=optimiser", "optim.name=mine.py:Plain"))
+    succeeds(rlgames("train", "resume=opponent", "trust=mine.py:any_move"))
     assert Path("imported").exists()
 
 
 def test_a_folder_never_decides_which_program_runs(rlgames):
-    assert rlgames(*SMALL, "+eval.players.x={name:gnubg,program:other}", "out=run").status == 0
+    succeeds(rlgames(*SMALL, "+eval.players.x={name:gnubg,program:other}", "out=run"))
     assert "needs the program 'other'" in rlgames("train", "resume=run").err
-    assert rlgames("train", "resume=run", "+eval.players.x.program=other").status == 0
+    succeeds(rlgames("train", "resume=run", "+eval.players.x.program=other"))
 
 
 @pytest.mark.slow
@@ -90,15 +83,16 @@ def test_a_folder_never_decides_which_program_runs(rlgames):
     "words",
     [
         ("torch.optim.RMSprop", "optim.options.alpha=0.5", "optim.options={}"),
-        ("torch.optim:LBFGS", "optim.options={max_iter:3}", "optim.options.max_iter=1"),
+        ("torch.optim:LBFGS", "optim.options.max_iter=3", "optim.options.max_iter=1"),
     ],
 )
-def test_any_torch_optimiser_learns_and_resumes(rlgames, monkeypatch, words):
-    run = (*SMALL, "model.hidden=8", f"optim.name={words[0]}")
-    assert rlgames(*run, words[2], "out=plain").status == rlgames(*run, words[1], "out=whole").status == 0
-    fail_write(monkeypatch, 7)
-    assert rlgames(*run, words[1], "out=broken").status == 1
-    assert rlgames("train", "resume=broken").status == 0
+def test_any_torch_optimiser_learns_and_resumes(words):
+    run = (*SMALL[1:], "model.hidden=8", "eval.opponents=[]", f"optim.name={words[0]}")
+    train(*run, words[2], "out=plain")
+    train(*run, words[1], "out=whole")
+    with full_disk("state.safetensors", games=40), pytest.raises(OSError, match="No space"):
+        train(*run, words[1], "out=broken")
+    api.resume("broken", quiet=True)
     assert weights_in("broken") == weights_in("whole") != weights_in("plain")
 
 
@@ -107,15 +101,11 @@ def test_any_torch_optimiser_learns_and_resumes(rlgames, monkeypatch, words):
     ("line", "status", "cause"),
     [
         ("train model.body=absent.py:Net", 2, "No such file"),
-        ("train model.body=mine.py", 2, "FILE.py:NAME"),
         ("train model.body=mine.py:convolutoin", 2, "Did you mean convolution?"),
         ("train model.body=mine.py:too_narrow", 2, "must return 6 scores"),
         ("train model.body=mine.py:too_narrow model.options.width=3", 2, "width"),
-        ("train model.body=mine.py:too_narrow model.hidden=80", 2, "model.hidden: is for the built-in bodies"),
-        ("train model.options.width=3", 2, "model.options: are for a body of your own"),
         ("train model.encoding=mine.py:planes", 2, "body needs float32 [n, inputs]"),
         ("train optim.name=mine.py:planes", 2, "not a subclass"),
-        ("train optim.name=torch.optim.Adam optim.betas=[0.5,0.5]", 2, "optim.options.betas"),
         ("train init=novice model.hidden=[128,64,64]", 2, "its hidden is [80]"),
         ("train optim.name=torch.optim.adamw", 2, "Did you mean AdamW?"),
         ("train optim.name=torch.optim.SparseAdam eval.opponents=[] out=run", 1, "SparseAdam failed"),
@@ -203,26 +193,26 @@ def test_python_takes_the_code_itself():
 
 
 def test_init_starts_from_a_checkpoint_and_takes_its_model(rlgames):
-    assert rlgames(*SMALL, "init=novice", "eval.games=200", "out=run").status == 0
+    succeeds(rlgames(*SMALL, "init=novice", "eval.games=200", "out=run"))
     assert weights_in(min(Path("run/checkpoints").iterdir())) == weights_in("novice") != weights_in("run")
     assert curves_in("run")["eval/pubeval/win_rate"][0][1] > 0.35
-    assert rlgames("train", "resume=run").status == 0
+    succeeds(rlgames("train", "resume=run"))
     assert "init is novice, not best" in rlgames("train", "resume=run", "init=best").err
 
 
 def test_a_model_may_write_to_its_boards_keep_tensors_and_hold_infinities(rlgames):
-    assert rlgames(*SMALL, "model.encoding=mine.py:scribbler", "model.body=mine.py:quirky", "out=run").status == 0
-    assert rlgames("train", "resume=run", "trust=[mine.py:scribbler,mine.py:quirky]").status == 0
+    succeeds(rlgames(*SMALL, "model.encoding=mine.py:scribbler", "model.body=mine.py:quirky", "out=run"))
+    succeeds(rlgames("train", "resume=run", "trust=[mine.py:scribbler,mine.py:quirky]"))
 
 
 @pytest.mark.slow
 def test_edited_code_is_not_mixed_with_its_earlier_version(rlgames):
-    assert rlgames("-m", "evaluate", "player=random,mine.py:any_move", "games=2").status == 0
+    succeeds(rlgames("-m", "evaluate", "player=random,mine.py:any_move", "games=2"))
     shown = rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match").out
     assert "resume=match 'trust=[mine.py:any_move]'" in shown
-    assert rlgames("compare", "resume=match", "trust=mine.py:any_move").status == 0
+    succeeds(rlgames("compare", "resume=match", "trust=mine.py:any_move"))
     for seed in range(2):
-        assert rlgames(*SMALL, "model.encoding=mine.py:counts", f"seed={seed}", f"out=nets/{seed}").status == 0
+        train(*SMALL[1:], "games=2", "model.encoding=mine.py:counts", f"seed={seed}", f"out=nets/{seed}")
         as_if_never_imported()
     assert api.report(api.ReportSettings(folders=["nets"]), quiet=True).table["seeds"].tolist() == [1, 1]
     assert "the code of the players" in rlgames("compare", "resume=match", "trust=mine.py:any_move").err

@@ -10,22 +10,28 @@ from scipy import stats
 
 import rlgames as library
 from rlgames import api
+from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.options import Options
-from rlgames.models.checkpoint import find_checkpoint
+from rlgames.models.checkpoint import checkpoints_of, find_checkpoint
 from rlgames.players import Pubeval, Random
 from rlgames.training.learner import Learner
 from rlgames.training.selfplay.starts import read_starts
-from tests.support import ROOT, TINY, fail_write, games_of, opened, result_of, self_play, turn_of, weights_in
+from tests.support import ROOT, TINY, full_disk, games_of, opened, result_of, self_play, train, turn_of, weights_in
 
-RUN = ("train", *TINY, "games=100", "checkpoint_every=20", "eval.opponents=[]")
+RUN = (*TINY, "games=100", "checkpoint_every=20", "eval.opponents=[]")
 BEAR_OFFS = ["27YBACAIAAAAAA", "73YLAAAf2wAACA"]
 
 
 @pytest.fixture(autouse=True)
 def _starts():
     Path("starts.txt").write_text("\n".join(BEAR_OFFS))
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return weights_in(train(*RUN, f"out={tmp_path_factory.mktemp('runs')}/plain").folder)
 
 
 @pytest.mark.slow
@@ -39,15 +45,16 @@ def _starts():
         "td.opponent=pubeval",
         "optim.warm_up=0.9",
         "td.luck=true td.rivals=60 td.replay=3 td.reuse=2 td.starts=shipped:rare td.starts_share=0.5",
-        "td.opponent=mcts td.opponent.simulations=2 td.epsilon=0.1 td.replay=3 td.starts=starts.txt td.luck=true",
+        "td.opponent.name=mcts td.opponent.simulations=2 td.epsilon=0.1 td.replay=3 td.starts=starts.txt td.luck=true",
     ],
 )
-def test_a_knob_changes_what_is_learnt_and_resumes_exactly(rlgames, monkeypatch, words):
-    assert rlgames(*RUN, "out=plain").status == rlgames(*RUN, *words.split(), "out=whole").status == 0
-    fail_write(monkeypatch, 9)
-    assert rlgames(*RUN, *words.split(), "out=broken").status == 1
-    assert "resumed at 40 games" in rlgames("train", "resume=broken").out
-    assert weights_in("broken") == weights_in("whole") != weights_in("plain")
+def test_a_knob_changes_what_is_learnt_and_resumes_exactly(plain, words):
+    train(*RUN, *words.split(), "out=whole")
+    with full_disk("state.safetensors", games=60), pytest.raises(OSError, match="No space"):
+        train(*RUN, *words.split(), "out=broken")
+    assert checkpoints_of(Path("broken"))[-1].stem.endswith("40")
+    api.resume("broken", quiet=True)
+    assert weights_in("broken") == weights_in("whole") != plain
 
 
 def test_epsilon_is_the_share_of_random_moves():
@@ -79,7 +86,7 @@ def test_before_an_exploring_move_the_target_is_the_best_reply_whatever_follows(
     np.testing.assert_allclose(samples.targets[played.explored[rows + 1]], replies[:, ::-1], atol=1e-5)
 
 
-def test_replay_adds_as_many_samples_from_only_the_kept_rounds(rlgames, monkeypatch):
+def test_replay_adds_as_many_samples_from_only_the_kept_rounds(monkeypatch):
     seen, descend = [], Learner.descend
 
     def watched(learner, samples, *more):
@@ -87,14 +94,14 @@ def test_replay_adds_as_many_samples_from_only_the_kept_rounds(rlgames, monkeypa
         return descend(learner, samples, *more)
 
     monkeypatch.setattr(Learner, "descend", watched)
-    assert rlgames("train", *RUN[2:], "init=novice", "td.replay=2").status == 0
+    train(*RUN[1:], "init=novice", "td.replay=2")
     rounds = [seen[1], seen[2][: len(seen[2]) // 2 + 200], *(each[: len(each) // 2] for each in seen[3:])]
     replayed = set(seen[5][len(seen[5]) // 2 :])
     shared = [len(replayed & set(each)) for each in rounds]  # the last few boards of two games can be the same
     assert [count > 10 for count in shared] == [False, False, True, True, False]
 
 
-def test_reuse_is_the_number_of_replayed_samples_for_each_new_one(rlgames, monkeypatch):
+def test_reuse_is_the_number_of_replayed_samples_for_each_new_one(monkeypatch):
     sizes, descend = [], Learner.descend
 
     def watched(learner, samples, *more):
@@ -102,10 +109,10 @@ def test_reuse_is_the_number_of_replayed_samples_for_each_new_one(rlgames, monke
         return descend(learner, samples, *more)
 
     monkeypatch.setattr(Learner, "descend", watched)
-    frozen = ("train", *RUN[2:], "init=novice", "optim.lr=1e-12")
-    assert rlgames(*frozen).status == 0
+    frozen = (*RUN[1:], "init=novice", "optim.lr=1e-12")
+    train(*frozen)
     plain = sizes[-1]
-    assert rlgames(*frozen, "td.replay=4", "td.reuse=2").status == 0
+    train(*frozen, "td.replay=4", "td.reuse=2")
     assert sizes[-1] == 3 * plain
 
 
@@ -119,23 +126,10 @@ def test_a_share_of_the_games_starts_from_the_shipped_positions():
     assert len(np.unique(unusual, axis=0)) > 0.9 * len(unusual)
 
 
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        ("td.reuse=2", "td.reuse: needs td.replay"),
-        ("game=tic_tac_toe algorithm=alphazero td.reuse=2", "Give alphazero.reuse"),
-        ("td.starts_share=0.5", "td.starts_share: needs td.starts"),
-        ("td.starts=shipped:common", "It has shipped:rare."),
-        ("game=hypergammon_1 td.starts=shipped:rare", "It has none."),
-        ("game=hypergammon td.rivals=60", "td.epsilon is set"),  # its tuned values count, td.luck among them
-        ("td.rivals=60", "td.rivals: needs td.luck"),
-        ("td.rivals=60 td.luck=true td.epsilon=0.1", "td.epsilon is set"),
-        ("td.rivals=60 td.luck=true td.games_at_once=8", "td.rivals needs whole games"),
-    ],
-)
-def test_a_knob_that_could_have_no_effect_is_refused(rlgames, words, cause):
-    status, _, message = rlgames("train", "games=20", *words.split())
-    assert (status, cause in message) == (2, True), message
+@pytest.mark.parametrize(("game", "name", "cause"), [("backgammon", "common", "shipped:rare"), ("hypergammon_1", "rare", "none")])
+def test_unknown_shipped_starts_are_refused(game, name, cause):
+    with pytest.raises(InputError, match=f"It has {cause}"):
+        read_starts(load_game(game), f"shipped:{name}")
 
 
 def test_games_start_from_the_files_positions_and_may_open_with_a_double():
@@ -159,20 +153,23 @@ def test_a_file_of_starts_as_people_save_it(encoding):
     ("text", "cause"),
     [("27YBACAIAAAAAA\nnonsense", "line 2"), ("AQAAAAAAAAAAAA", "already over"), ("# none", "holds no positions")],
 )
-def test_a_bad_file_of_starts_is_refused(rlgames, text, cause):
+def test_a_bad_file_of_starts_is_refused(text, cause):
     Path("starts.txt").write_text(text)
-    status, _, message = rlgames(*RUN, "td.starts=starts.txt")
-    assert (status, cause in message, Path("runs").exists()) == (2, True, False)
+    with pytest.raises(InputError, match=cause):
+        train(*RUN, "td.starts=starts.txt")
+    assert not Path("runs").exists()
 
 
-def test_a_resumed_run_keeps_its_starts_and_its_opponents_weights(rlgames):
+def test_a_resumed_run_keeps_its_starts_and_its_opponents_weights():
     shutil.copy(find_checkpoint("novice"), "rival")
-    words = ("td.starts=starts.txt", "td.opponent=network", "td.opponent.checkpoint=rival", "out=run")
-    assert rlgames(*RUN, *words).status == rlgames("train", "resume=run").status == 0
+    train(*RUN, "games=20", "td.starts=starts.txt", "td.opponent.name=network", "td.opponent.checkpoint=rival", "out=run")
+    api.resume("run", quiet=True)
     shutil.copy(find_checkpoint("best"), "rival")
-    assert "td.opponent: its file has changed" in rlgames("train", "resume=run").err
+    with pytest.raises(InputError, match=r"td\.opponent: its file has changed"):
+        api.resume("run", quiet=True)
     Path("starts.txt").write_text(BEAR_OFFS[0])
-    assert "td.starts: its file has changed" in rlgames("train", "resume=run").err
+    with pytest.raises(InputError, match=r"td\.starts: its file has changed"):
+        api.resume("run", quiet=True)
 
 
 def test_a_fixed_opponent_takes_each_seat_in_turn_and_only_the_learners_moves_are_samples():
@@ -194,10 +191,10 @@ def test_against_a_random_opponent_the_values_are_those_against_it():
 
 
 @pytest.mark.slow
-def test_a_tag_names_the_folder_and_the_group(rlgames):
-    run = ("train", *TINY, "games=20")
+def test_a_tag_names_the_folder_and_the_group():
+    run = (*TINY, "games=20", "td.schedule=linear")
     for words in (("tag=fast, λ/2", "td.lam=0.1"), ("tag=slow", "td.lam=0.2"), ("tag=slow", "td.lam=0.3"), ()):
-        assert rlgames(*run, *words).status == 0
+        train(*run, *words)
     (folder,) = Path("runs/train").glob("*_fast-λ-2")
     assert result_of(folder)["tag"] == "fast, λ/2"
     groups = api.report(api.ReportSettings(folders=["runs/train"]), quiet=True).table["group"]

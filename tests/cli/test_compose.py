@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from rlgames.cli import sweep
-from tests.support import ROOT, TINY, result_of
+from tests.support import ROOT, TINY, result_of, succeeds
 
 RUN = ("train", *TINY, "games=20")
 MATCH = ("evaluate", "player=random", "games=2")
@@ -20,9 +20,9 @@ def preset(text):
 
 
 def test_a_config_dir_holds_presets_which_may_name_the_folder(rlgames):
-    words = preset("td: {lam: 0.25}\nhydra: {run: {dir: 'here/${seed}'}}")
-    assert rlgames(*RUN, *words, "seed=4").status == 0
-    assert yaml.safe_load(Path("here/4/config.yaml").read_bytes())["td"]["lam"] == 0.25
+    words = preset("defaults: [novice, _self_]\ntd: {lam: 0.25}\nhydra: {run: {dir: 'here/${seed}'}}")
+    config = yaml.safe_load(succeeds(rlgames(*RUN, *words, "seed=4", "--cfg", "job")))
+    assert (config["out"], config["td"]["lam"], config["model"]["activation"]) == ("here/4", 0.25, "relu")
 
 
 @pytest.mark.slow
@@ -36,7 +36,7 @@ def test_a_config_dir_holds_presets_which_may_name_the_folder(rlgames):
     ],
 )
 def test_hydras_folders_and_mode(rlgames, words, results):
-    assert rlgames(*MATCH, *words).status == 0
+    succeeds(rlgames(*MATCH, *words))
     assert len(list(Path().rglob("result.json"))) == len(results)
     assert all(list(Path().glob(f"{folder}/result.json")) for folder in results)
 
@@ -53,9 +53,11 @@ def test_hydras_folders_and_mode(rlgames, words, results):
         (("-m",), "hydra: {sweep: {dir: there}}", "Give out=there"),
     ],
 )
-def test_what_cannot_work_says_what_to_type(rlgames, words, text, advice):
-    status, _, error = rlgames(*RUN, *preset(text), *words)
-    assert (status, advice in error) == (2 * ("MULTIRUN" in text), True), error
+def test_what_cannot_work_says_what_to_type(rlgames, monkeypatch, words, text, advice):
+    monkeypatch.setattr("rlgames.cli.commands._call", lambda *_: None)
+    outcome = rlgames(*RUN, *preset(text), *words)
+    assert outcome.status == 2 * ("MULTIRUN" in text), outcome
+    assert advice in outcome.err
 
 
 @pytest.mark.slow
@@ -65,7 +67,8 @@ def test_hydra_shows_itself_and_runs_nothing(rlgames, words):
         shown = rlgames("train", *words).out
     except SystemExit as ending:
         shown = "hydra" * (not ending.code)
-    assert ("hydra" in shown, Path("runs").exists()) == (True, False)
+    assert "hydra" in shown
+    assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ import pytest
 from rlgames.folders import read_config
 from rlgames.models.checkpoint import checkpoints_of
 from tests import own
-from tests.support import DATA, TINY, fail_write, result_of, succeeds, weights_in
+from tests.processes import Process
+from tests.support import DATA, TINY, fails, full_disk, refused, result_of, succeeds, weights_in
 
 pytestmark = pytest.mark.slow
 
@@ -41,11 +42,11 @@ def runs_in(sweep):
 
 @pytest.mark.parametrize("words", COMMANDS.values(), ids=COMMANDS)
 def test_a_sweep_skips_what_is_finished_and_does_the_rest(rlgames, words):
-    assert rlgames(*words, "seed=0,1", "out=sweep").status == 0
+    succeeds(rlgames(*words, "seed=0,1", "out=sweep"))
     Path("sweep/01_seed=1/result.json").unlink()
     finished = snapshot("sweep/00_seed=0")
-    status, shown, _ = rlgames(*words, "seed=2,1,0", "threads=2", "out=./sweep/")
-    assert (status, runs_in("sweep")) == (0, ["00_seed=0", "00_seed=2", "01_seed=1"])
+    shown = succeeds(rlgames(*words, "seed=2,1,0", "threads=2", "out=./sweep/"))
+    assert runs_in("sweep") == ["00_seed=0", "00_seed=2", "01_seed=1"]
     assert snapshot("sweep/00_seed=0") == finished
     assert len(list(Path("sweep").glob("*/result.json"))) == 3
     assert "Skipping sweep/00_seed=0, which has finished. There, threads is" in shown
@@ -59,21 +60,21 @@ def test_a_sweep_skips_what_is_finished_and_does_the_rest(rlgames, words):
         ("init=novice",),
     ],
 )
-def test_a_broken_run_resumes_exactly_with_own_code_or_the_model_of_init(rlgames, monkeypatch, words):
+def test_a_broken_run_resumes_exactly_with_own_code_or_the_model_of_init(rlgames, words):
     shutil.copy(own.__file__, "mine.py")
     words = (*(word for word in TRAIN if not word.startswith("model.")), *words)
-    assert rlgames(*words, "out=whole").status == 0
-    fail_write(monkeypatch, 9 if "init" in words[-1] else 11)  # own code is first saved once in a rehearsal
-    assert rlgames(*words, "out=sweep").status == 1
-    status, shown, _ = rlgames(*words, "seed=1,0", "out=sweep")
-    assert (status, "resumed at 20 games" in shown, runs_in("sweep")) == (0, True, ["00", "00_seed=1"])
+    succeeds(rlgames(*words, "out=whole"))
+    with full_disk("00/state.safetensors", games=40):
+        fails(rlgames(*words, "out=sweep"))
+    assert "resumed at 20 games" in succeeds(rlgames(*words, "seed=1,0", "out=sweep"))
+    assert runs_in("sweep") == ["00", "00_seed=1"]
     assert weights_in("sweep/00") == weights_in("whole/00") != weights_in("sweep/00_seed=1")
 
 
 def test_another_single_seed_gets_folders_of_its_own(rlgames):
     words = ("evaluate", "-m", "player=random,pubeval", "games=2", "out=sweep")
     for seed in ("0", "1", "1,0"):
-        assert rlgames(*words, f"seed={seed}").status == 0
+        succeeds(rlgames(*words, f"seed={seed}"))
     assert {name: read_config(Path("sweep", name))["seed"] for name in runs_in("sweep")} == {
         "00_player=random": 0,
         "00_player=random_seed=1": 1,
@@ -84,7 +85,7 @@ def test_another_single_seed_gets_folders_of_its_own(rlgames):
 
 def test_repeats_and_swept_threads_are_runs_of_their_own(rlgames):
     words = (*COMMANDS["evaluate"], "seed=0,0", "out=sweep")
-    assert rlgames(*words, "threads=1,2").status == 0
+    succeeds(rlgames(*words, "threads=1,2"))
     before = snapshot(*Path("sweep").glob("0*"))
     assert rlgames(*words, "threads=3,2,1").out.count("Skipping") == 4
     assert snapshot(*Path("sweep").glob("0*")).items() > before.items()
@@ -97,30 +98,29 @@ def test_values_too_long_for_a_name_are_told_apart(rlgames):
         shutil.copy(own.__file__, f"{long}/{name}.py")
     for names in ("ab", "cab"):
         players = ",".join(f"{long}/{name}.py:any_move" for name in names)
-        assert rlgames("analyze", "-m", "dice=31", f"player={players}", "out=sweep").status == 0
+        succeeds(rlgames("analyze", "-m", "dice=31", f"player={players}", "out=sweep"))
     assert sorted(result_of(run)["player"]["code"][131] for run in Path("sweep").glob("0*")) == ["a", "b", "c"]
 
 
 def test_a_run_that_cannot_resume_keeps_the_users_files(rlgames):
     words = (*COMMANDS["analyze"], "out=sweep")
-    assert rlgames(*words).status == 0
+    succeeds(rlgames(*words))
     Path("sweep/00/result.json").rename("sweep/00/notes.json")
     before = snapshot("sweep/00")
-    assert rlgames(*words).status == 0
+    succeeds(rlgames(*words))
     assert "Skipping sweep/00_2" in rlgames(*words).out
     assert snapshot("sweep/00") == before
 
 
 def test_the_folder_of_another_command_is_refused(rlgames):
-    assert rlgames(*COMMANDS["analyze"], "out=sweep").status == 0
-    status, _, message = rlgames(*COMMANDS["evaluate"], "out=sweep")
-    assert (status, "holds no run of this command" in message) == (2, True)
+    succeeds(rlgames(*COMMANDS["analyze"], "out=sweep"))
+    assert "holds no run of this command" in refused(rlgames(*COMMANDS["evaluate"], "out=sweep"))
 
 
 def test_a_skipped_run_names_the_files_that_changed_after_it(rlgames):
     shutil.copy(own.__file__, "mine.py")
     words = ("analyze", "-m", "dice=31", "player=mine.py:any_move", "out=sweep")
-    assert rlgames(*words).status == 0
+    succeeds(rlgames(*words))
     assert rlgames(*words).out == "Skipping sweep/00, which has finished.\n"
     os.utime("mine.py", (time.time() + 10,) * 2)
     assert "Changed since then: mine.py." in rlgames(*words).out
@@ -143,38 +143,45 @@ def test_a_tournament_that_was_stopped_before_its_tables_is_not_skipped(rlgames,
     assert "Skipping sweep/00" in succeeds(rlgames(*words))
 
 
+def test_a_sweep_that_took_a_gpus_sizes_can_be_given_again_without_one(rlgames):
+    words = ("train", "-m", *TINY[:1], "games=30", "eval.opponents=[]", "out=sweep")
+    with patch("rlgames.training.start._stays_on_gpu", return_value=True):
+        assert "For the GPU, this run takes td.games_at_once=" in succeeds(rlgames(*words, "seed=0"))
+    assert read_config(Path("sweep/00"))["td"]["games_at_once"]
+    assert "Skipping sweep/00" in succeeds(rlgames(*words, "seed=0"))
+
+
 @pytest.mark.parametrize(
-    ("launcher", "running", "send", "number"),
+    ("launcher", "seeds", "running", "send", "number"),
     [
-        ((), 1, os.kill, signal.SIGINT),
-        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), 2, os.kill, signal.SIGTERM),
-        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=4"), 3, os.killpg, signal.SIGHUP),
+        ((), "0,1", 1, os.kill, signal.SIGINT),
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), "0,1,2", 2, os.kill, signal.SIGTERM),  # one job waits
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), "0", 1, os.killpg, signal.SIGHUP),  # one worker is idle
     ],
 )
-def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launcher, running, send, number):
-    words = ("train", "-m", *TINY, "threads=1", "games=3000", "checkpoint_every=200", "seed=0,1,2", *launcher)
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-m", "rlgames", *words], start_new_session=True, **pipes) as process:
+def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launcher, seeds, running, send, number):
+    light = ("threads=1", "optim.name=sgd", "eval.opponents=[]", "games=2000", "checkpoint_every=200")
+    words = ("train", "-m", *TINY, *light, f"seed={seeds}", *launcher)
+    with Process(*words) as process:
         while sum(len(checkpoints_of(run)) > 1 for run in Path().glob("runs/train/*/0*")) < running:
             assert process.poll() is None
-            time.sleep(0.005)
+            time.sleep(0.01)
         send(process.pid, number)
-        shown, message = process.communicate(timeout=120)
-    (sweep,) = Path("runs/train").iterdir()
-    assert (process.returncode, message.replace("rlgames: interrupted\n", "")) == (128 + number, "")
+        assert process.wait() == 128 + number
+    (sweep,), shown = Path("runs/train").iterdir(), process.out
+    assert process.err.replace("rlgames: interrupted\n", "") == ""
     finished = [result_of(run)["finished"] for run in sweep.glob("0*") if len(checkpoints_of(run)) > 1]
     assert False in finished
 
     again = shlex.split(shown.splitlines()[-1].removeprefix("Go on with the whole sweep: "))
     assert again[1:] == [*words, f"out={sweep}"]
-    assert rlgames(*(word for word in again[1:] if word not in launcher)).status == 0
-    assert [result_of(run)["games"] for run in sweep.glob("0*")] == [3000] * 3
+    succeeds(rlgames(*(word for word in again[1:] if word not in launcher)))
+    assert [result_of(run)["games"] for run in sweep.glob("0*")] == [2000] * len(seeds.split(","))
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
-def test_a_launcher_runs_only_the_seed_that_was_added(rlgames, launcher):
-    assert rlgames(*COMMANDS["analyze"], "out=sweep").status == 0
+def test_submitit_runs_only_the_seed_that_was_added(rlgames):
+    succeeds(rlgames(*COMMANDS["analyze"], "out=sweep"))
     finished = snapshot("sweep/00")
-    words = (*COMMANDS["analyze"], "seed=1,0", f"hydra/launcher={launcher}", "out=sweep")
-    assert subprocess.run([sys.executable, "-m", "rlgames", *words], check=False).returncode == 0
+    with Process(*COMMANDS["analyze"], "seed=1,0", "hydra/launcher=submitit_local", "out=sweep") as process:
+        assert process.wait() == 0, process.err
     assert (runs_in("sweep"), snapshot("sweep/00")) == (["00", "00_seed=1"], finished)

@@ -1,4 +1,4 @@
-"""All the jobs of a sweep have the defaults and networks of the day that it began."""
+"""No two jobs of a sweep differ in their defaults or networks."""
 
 import json
 import shlex
@@ -12,7 +12,7 @@ import yaml
 
 import rlgames as library
 from rlgames.folders import read_config
-from rlgames.training import settings as train_settings
+from rlgames.training import resolve
 from tests.stopping import contents_of, stopped_after
 from tests.support import ROOT, TINY, refused, result_of, succeeds
 
@@ -25,18 +25,13 @@ RECORD = Path("sweep/.jobs/sweep.json")
 @contextmanager
 def later_release(lam):
     """One with another default for td.lam."""
-    usual = train_settings.tuned_defaults
-
-    def tuned(*given):
-        values = usual(*given)
-        return values | {"td": values.get("td", {}) | {"lam": lam}}
-
-    with patch.object(train_settings, "tuned_defaults", tuned):
+    usual = resolve._defaults
+    with patch.object(resolve, "_defaults", lambda *given: usual(*given) | {"td.lam": lam}):
         yield
 
 
 def stopped_before_any_job(rlgames, *words):
-    with patch("rlgames.cli.calls.call", side_effect=KeyboardInterrupt):
+    with patch("rlgames.cli.commands._call", side_effect=KeyboardInterrupt):
         assert rlgames(*words).status == 130
 
 
@@ -55,21 +50,13 @@ def test_every_job_is_recorded_before_the_first_starts(rlgames):
     assert list(record["networks"]["backgammon"]) == ["novice"]
 
 
-def test_jobs_that_had_not_begun_and_added_seeds_keep_the_defaults(rlgames):
-    stopped_before_any_job(rlgames, *TRAIN, "seed=0,1")
-    with later_release(lam=0.3):
-        assert "td.lam is 0.7, not 0.3" in succeeds(rlgames(*TRAIN, "seed=0,1,2"))
-        assert succeeds(rlgames(*TRAIN, "seed=0,1,2")).count("Skipping") == 3
-        succeeds(rlgames(*TRAIN, "out=new"))
-    assert [read_config(run)["td"]["lam"] for run in Path("sweep").glob("0*")] == [0.7] * 3
-    assert read_config(Path("new/00"))["td"]["lam"] == 0.3
-
-
-def test_a_new_value_is_not_mixed_with_other_defaults(rlgames):
+def test_after_a_default_has_changed_a_sweep_starts_nothing_until_it_is_given_that_value(rlgames):
     succeeds(rlgames(*TRAIN, "td.epsilon=0,0.1"))
     with later_release(lam=0.3):
-        assert "td.lam is 0.7, not 0.3" in refused(rlgames(*TRAIN, "td.epsilon=0.2,0,0.1"))
-        assert succeeds(rlgames(*TRAIN, "td.epsilon=0.2,0,0.1", "td.lam=0.7")).count("Skipping") == 2
+        for more in (("td.epsilon=0.2,0,0.1",), ("td.epsilon=0,0.1", "seed=0,1")):
+            assert "td.lam is 0.7, not 0.3" in refused(rlgames(*TRAIN, *more))
+        assert len(list(Path("sweep").glob("0*"))) == 2
+        assert succeeds(rlgames(*TRAIN, "td.epsilon=0.2,0,0.1", "td.lam=0.7", "td.schedule=linear")).count("Skipping") == 2
 
 
 def test_a_network_that_was_replaced_starts_no_job(rlgames):
@@ -94,7 +81,7 @@ def test_a_record_cannot_name_code(rlgames):
     record = json.loads(RECORD.read_bytes())
     record["jobs"][0]["settings"]["algorithm"] = "theirs.py:Algorithm"
     RECORD.write_text(json.dumps(record))
-    assert "runs only if you name it" in refused(rlgames(*TRAIN))
+    assert "algorithm is theirs.py:Algorithm, not td" in refused(rlgames(*TRAIN))
     assert not Path("ran").exists()
 
 
@@ -105,7 +92,7 @@ def test_a_folder_cannot_name_code_as_the_model_of_init(rlgames):
     Path("sweep/00/result.json").unlink()
     config = Path("sweep/00/config.yaml")
     config.write_text(config.read_text().replace("encoding: tesauro", "encoding: theirs.py:Encoding"))
-    assert "runs only if you name it" in refused(rlgames(*words))
+    assert "model.encoding is theirs.py:Encoding, not tesauro" in refused(rlgames(*words))
     assert not Path("ran").exists()
 
 

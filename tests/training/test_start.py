@@ -1,0 +1,110 @@
+"""What `init` and `extend` add to a run's settings, and what an extended run does with new ones."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import rlgames
+from rlgames import api
+from rlgames.errors import InputError
+from rlgames.folders import read_config
+from rlgames.settings import merged
+from rlgames.training.schedules import lam_at
+from rlgames.training.start import finished
+from tests.support import TINY, curves_in, train, weights_in
+
+RUN = (*TINY, "games=40", "threads=1", "eval.opponents=[]")
+SCALED = """
+import copy, torch, rlgames
+
+class Scaled(rlgames.Td):
+    def __init__(self, scale=1.0, patience=3):
+        self.scale, self.rounds, self.left = scale, 0, patience
+
+    def start(self):
+        self.weight, self.target = torch.tensor(self.settings.optim.equity_weight), copy.deepcopy(self.module)
+
+    def targets(self, actor, played, games):
+        return rlgames.lambda_returns(played, self.scale * games.lam)
+
+    def loss(self, batch):
+        return self.module.loss(batch["afterstates"], batch["targets"], float(self.weight))
+
+    def learn(self, samples, games):
+        self.rounds, self.left = self.rounds + 1, self.left - 1
+        self.log(rounds=self.rounds)
+        super().learn(samples, games)
+"""
+
+
+def settings_for(**keys):
+    return finished(api.TrainSettings(device="cpu", **keys)).settings
+
+
+@pytest.fixture(scope="module")
+def earlier(tmp_path_factory):
+    return train(*RUN, "td.replay=3", "eval.stride.best=2", f"out={tmp_path_factory.mktemp('runs')}/earlier").folder
+
+
+def test_init_gives_the_model_keys_that_were_left_out():
+    assert settings_for(init="novice").model == rlgames.load("novice").module.settings
+    grown = settings_for(init="novice", grow=True, model={"hidden": [160]}).model
+    assert (grown.hidden, grown.activation) == ((160,), "relu")
+    cubes = [settings_for(init=name, algorithm="cube").model.cube for name in ("novice", "best_cube")]
+    assert cubes == [64, 128]
+
+
+def test_a_model_from_init_gets_the_tuning_for_its_activation_and_a_share_of_that_rate():
+    rlgames.save(rlgames.new_model(hidden=[8], activation="sigmoid", seed=0), "net")
+    optim = [settings_for(init="net", games=games).optim for games in (10**6, 1000)]
+    assert [(each.lr, each.batch_size) for each in optim] == [(0.02, 1024), (0.0002, 1024)]
+    assert settings_for(init="net", games=1000, optim={"lr": 0.02}).optim.lr == 0.02
+
+
+def test_init_means_todays_network_whatever_layers_are_given():
+    with pytest.raises(InputError, match="init: best has another model"):
+        train("experiment=champion", "init=best", "games=2", "eval.opponents=[]", "device=cpu")
+
+
+@pytest.mark.parametrize(
+    ("td", "first", "last"),
+    [({}, 0.14, 0.14), ({"final_fraction": 0.5}, 0.14, 0.07), ({"lam": 0.9}, 0.9, 0.9), ({"schedule": "linear"}, 0.14, 0.028)],
+)
+def test_an_extended_runs_lambda_stays_unless_it_is_told_to_fall(earlier, td, first, last):
+    settings = settings_for(extend=earlier, td=td)
+    assert [lam_at(settings.td, spent) for spent in (0, 1)] == pytest.approx([first, last])
+    assert finished(settings).settings == settings
+
+
+def test_keys_are_checked_against_the_extended_runs_and_not_against_the_defaults(earlier):
+    settings = settings_for(extend=earlier, minutes=1, td={"reuse": 2}, eval={"stride": {"novice": 3}})
+    assert (settings.games, settings.td.replay, settings.eval.stride) == (None, 3, {"best": 2, "novice": 3})
+    with pytest.raises(InputError, match=r"td\.rivals: needs td\.luck"):
+        settings_for(extend=earlier, td={"rivals": 1})
+
+
+def test_a_stored_key_without_an_effect_does_not_stop_an_extension(earlier):
+    config = merged(read_config(Path(shutil.copytree(earlier, "run"))), {"td.target": "one_roll", "td.lam": 0.1})
+    Path("run/config.yaml").write_text(yaml.safe_dump(config))
+    assert settings_for(extend="run").td.target == "one_roll"
+
+
+def test_replay_goes_on_when_an_extension_changes_the_kind_of_its_samples(earlier):
+    with_rivals = train(f"extend={earlier}", "td.luck=true", "td.rivals=60", "threads=1", "device=cpu")
+    assert train(f"extend={with_rivals.folder}", "td.rivals=0", "threads=1", "device=cpu").games == 120
+
+
+def test_an_own_algorithm_is_extended_with_its_new_settings_and_keeps_what_it_has_changed():
+    Path("mine.py").write_text(SCALED)
+    train(*RUN, "algorithm=mine.py:Scaled", "options.scale=1", "out=first")
+    again = ("extend=first", "trust=[mine.py:Scaled]", "threads=1", "device=cpu", "td.lam=0.8")
+    changes = ("options.scale=1", "options.patience=3", "options.scale=0.5", "optim.equity_weight=1")
+    same, also_same, *others = (weights_in(train(*again, word, f"out={word}").folder) for word in changes)
+    assert same == also_same
+    assert same not in others
+    assert curves_in("options.scale=0.5")["train/rounds"][-1][1] > 2
+    with pytest.raises(InputError, match=r"options: they decide self\.left, which that run has changed"):
+        train(*again, "options.patience=9", "out=refused")
+    assert not Path("refused").exists()
