@@ -50,7 +50,9 @@ def test_an_own_model_trains_resumes_exactly_and_plays_everywhere(rlgames):
 def test_a_file_never_decides_what_is_imported(rlgames):
     train(*SMALL[1:], *MODEL, "games=2", "trust=['mine.py:convolution','mine.py:planes']", "out=model")
     train(*SMALL[1:], "games=2", "optim.name=mine.py:Plain", "out=optimiser")
-    train(*SMALL[1:], "games=2", "eval.players.options.name=mine.py:any_move", "eval.opponents=[options]", "out=opponent")
+    train(
+        *SMALL[1:], "games=2", "eval.players.options.name=mine.py:any_move", "eval.opponents=[options]", "out=opponent"
+    )
     succeeds(rlgames("compare", "players={a:{name:random}}", "opponent=mine.py:any_move", "games=2", "out=match"))
     as_if_never_imported()
     for line in (

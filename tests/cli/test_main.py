@@ -8,7 +8,6 @@ import yaml
 
 from rlgames import api
 from rlgames.cli.commands import COMMANDS
-from rlgames.errors import InputError
 from rlgames.folders import new_run
 from rlgames.games import game_names
 from rlgames.reporting.terminal import Terminal
@@ -34,7 +33,10 @@ class Written(Exception):
         *((f"game={game}", False) for game in game_names()),
         ("init=novice games=1000", False),
         ("experiment=champion_cube", False),
-        (f"extend={ROOT}/tests/stored/format_1_folders/finished td.final_fraction=0.5 eval.players.mcts.batch=3", False),
+        (
+            f"extend={ROOT}/tests/stored/format_1_folders/finished td.final_fraction=0.5 eval.players.mcts.batch=3",
+            False,
+        ),
         ("experiment=novice optim.name=sgd", False),
         ("", True),
         ("experiment=champion init=best_1", True),
@@ -58,7 +60,15 @@ def test_cfg_job_prints_the_config_that_the_run_writes_and_that_config_repeats_i
 
 
 def test_a_run_says_what_it_dropped_and_its_config_shows_on_resuming(rlgames):
-    words = ("train", "experiment=novice", "optim.name=sgd", "games=20", "eval.opponents=[]", "tag=\\${seed}", "out=run")
+    words = (
+        "train",
+        "experiment=novice",
+        "optim.name=sgd",
+        "games=20",
+        "eval.opponents=[]",
+        "tag=\\${seed}",
+        "out=run",
+    )
     shown = succeeds(rlgames(*words, "--cfg", "job"))
     assert "so this run drops its optim.schedule=constant" in " ".join(succeeds(rlgames(*words)).split())
     assert shown == Path("run/config.yaml").read_text("utf-8")
@@ -183,7 +193,9 @@ def test_a_users_own_experiment_file(rlgames, encoding):
     assert composed(rlgames, "train", "experiment=mön=1.yaml", "games=100_000")["minutes"] is None
 
 
-@pytest.mark.parametrize(("text", "cause"), [("td: {lambda: 1}", "Did you mean lam?"), ("a: 1\na: 2", "not plain YAML")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [("td: {lambda: 1}", "Did you mean lam?"), ("a: 1\na: 2", "not plain YAML")]
+)
 def test_a_bad_experiment_file_is_refused(rlgames, text, cause):
     Path("mine.yaml").write_text(text)
     assert cause in refused(rlgames("train", "experiment=mine.yaml"))
@@ -191,7 +203,9 @@ def test_a_bad_experiment_file_is_refused(rlgames, text, cause):
 
 def test_a_typed_key_replaces_its_rival_in_a_preset_or_a_default(rlgames):
     Path("timed.yaml").write_text("eval: {every: 7, players: {mcts: {seconds: 1, simulations: null}}}")
-    periodic = composed(rlgames, "train", "experiment=timed.yaml", "eval.players.mcts.simulations=5", "eval.points=3")["eval"]
+    periodic = composed(rlgames, "train", "experiment=timed.yaml", "eval.players.mcts.simulations=5", "eval.points=3")[
+        "eval"
+    ]
     assert (periodic["players"]["mcts"]["seconds"], periodic["points"]) == (None, 3)
     mcts = composed(rlgames, "train", "eval.players.mcts.seconds=1")["eval"]["players"]["mcts"]
     assert (mcts["simulations"], mcts["checkpoint"]) == (None, "novice")

@@ -2,8 +2,6 @@
 
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from itertools import product
 from pathlib import Path
@@ -13,7 +11,6 @@ import psutil
 import pytest
 
 from rlgames import api
-from rlgames.folders import read_config
 from rlgames.models.checkpoint import checkpoints_of
 from rlgames.players import Mcts
 from tests.processes import Process
@@ -143,7 +140,15 @@ def test_a_job_that_submitit_requeues_resumes_by_itself():
 
 @pytest.mark.slow
 def test_a_report_keeps_unlike_runs_apart_and_invents_no_points():
-    small = (*TINY, "threads=1", "games=2", "eval.games=2", "model.hidden=80", "model.activation=relu", "optim.lr=0.001")
+    small = (
+        *TINY,
+        "threads=1",
+        "games=2",
+        "eval.games=2",
+        "model.hidden=80",
+        "model.activation=relu",
+        "optim.lr=0.001",
+    )
     for init, evaluator in product(("null", "novice"), ("fused", "torch")):
         train(*small, f"init={init}", f"evaluator={evaluator}", f"out=a/{init}_{evaluator}")
     table = api.report(api.ReportSettings(folders=list(Path("a").iterdir())), quiet=True).table

@@ -11,7 +11,6 @@ import pytest
 import yaml
 
 import rlgames as library
-from rlgames.folders import read_config
 from rlgames.training import resolve
 from tests.stopping import contents_of, stopped_after
 from tests.support import ROOT, TINY, refused, result_of, succeeds
@@ -56,7 +55,9 @@ def test_after_a_default_has_changed_a_sweep_starts_nothing_until_it_is_given_th
         for more in (("td.epsilon=0.2,0,0.1",), ("td.epsilon=0,0.1", "seed=0,1")):
             assert "td.lam is 0.7, not 0.3" in refused(rlgames(*TRAIN, *more))
         assert len(list(Path("sweep").glob("0*"))) == 2
-        assert succeeds(rlgames(*TRAIN, "td.epsilon=0.2,0,0.1", "td.lam=0.7", "td.schedule=linear")).count("Skipping") == 2
+        assert (
+            succeeds(rlgames(*TRAIN, "td.epsilon=0.2,0,0.1", "td.lam=0.7", "td.schedule=linear")).count("Skipping") == 2
+        )
 
 
 def test_a_network_that_was_replaced_starts_no_job(rlgames):

@@ -1,13 +1,9 @@
 """One override must not wreck a run, and a run that is wrecked says so."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from rlgames import api
 from rlgames.evaluation.history import History, PastMatch
-from rlgames.folders import read_config
 from rlgames.models.backend import Backend
 from rlgames.settings import merged
 from rlgames.stats import Estimate

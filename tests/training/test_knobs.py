@@ -126,7 +126,9 @@ def test_a_share_of_the_games_starts_from_the_shipped_positions():
     assert len(np.unique(unusual, axis=0)) > 0.9 * len(unusual)
 
 
-@pytest.mark.parametrize(("game", "name", "cause"), [("backgammon", "common", "shipped:rare"), ("hypergammon_1", "rare", "none")])
+@pytest.mark.parametrize(
+    ("game", "name", "cause"), [("backgammon", "common", "shipped:rare"), ("hypergammon_1", "rare", "none")]
+)
 def test_unknown_shipped_starts_are_refused(game, name, cause):
     with pytest.raises(InputError, match=f"It has {cause}"):
         read_starts(load_game(game), f"shipped:{name}")
@@ -162,7 +164,9 @@ def test_a_bad_file_of_starts_is_refused(text, cause):
 
 def test_a_resumed_run_keeps_its_starts_and_its_opponents_weights():
     shutil.copy(find_checkpoint("novice"), "rival")
-    train(*RUN, "games=20", "td.starts=starts.txt", "td.opponent.name=network", "td.opponent.checkpoint=rival", "out=run")
+    train(
+        *RUN, "games=20", "td.starts=starts.txt", "td.opponent.name=network", "td.opponent.checkpoint=rival", "out=run"
+    )
     api.resume("run", quiet=True)
     shutil.copy(find_checkpoint("best"), "rival")
     with pytest.raises(InputError, match=r"td\.opponent: its file has changed"):

@@ -62,7 +62,10 @@ def test_a_copy_with_changes_is_what_new_settings_would_be(changes):
 def test_a_copy_of_a_group_keeps_what_was_given_and_reads_as_before():
     settings = TrainSettings(game="tic_tac_toe", optim={"warm_up": 0.1})
     optim = replace(settings.optim, name="adam")
-    assert (optim.lr, replace(settings, optim=optim).optim) == (0.01, settings_of("game=tic_tac_toe optim.name=adam optim.warm_up=0.1").optim)
+    assert (optim.lr, replace(settings, optim=optim).optim) == (
+        0.01,
+        settings_of("game=tic_tac_toe optim.name=adam optim.warm_up=0.1").optim,
+    )
 
 
 def test_settings_that_would_train_differently_on_a_gpu_are_not_equal():
@@ -102,7 +105,11 @@ def test_resolving_twice_changes_nothing_on_any_device(keys, first_on_gpu, then_
         reject()
     config = once.to_dict()
     Path("config.yaml").write_text(yaml.safe_dump(config))
-    copies = (TrainSettings.from_dict(config), TrainSettings.from_stored(config), TrainSettings(experiment="config.yaml"))
+    copies = (
+        TrainSettings.from_dict(config),
+        TrainSettings.from_stored(config),
+        TrainSettings(experiment="config.yaml"),
+    )
     for again in (once, replace(once), *copies):
         assert finished(again, then_on_gpu) == (once, [])
     assert all(flatten(config)[key] == value for key, value in keys.items() if key != "experiment")
@@ -161,7 +168,9 @@ def test_a_preset_keeps_its_tuning_beside_its_own_optimiser():
 
 
 def test_a_users_own_preset_counts_as_their_keys():
-    Path("mine.yaml").write_text("experiment: champion\nminutes: 2\ntd.lam: 0.5\noptim: {lr: 1e-4}\neval: {stride: {best: 2}}")
+    Path("mine.yaml").write_text(
+        "experiment: champion\nminutes: 2\ntd.lam: 0.5\noptim: {lr: 1e-4}\neval: {stride: {best: 2}}"
+    )
     values = values_of("experiment=mine.yaml optim.name=adam games=40")
     assert (values["optim.lr"], values["optim.batch_size"], values["model.pruner"]) == (1e-4, 512, 64)
     assert (values["games"], values["minutes"], values["td.schedule"]) == (40, None, "constant")
@@ -249,7 +258,9 @@ def test_a_key_that_would_have_no_effect_is_refused_but_not_in_a_stored_config(w
     config = merged(finished(settings_of(words), on_gpu=False).settings.to_dict(), {name: yaml.safe_load(value)})
     Path("config.yaml").write_text(yaml.safe_dump(config))
     for settings in (TrainSettings.from_stored(config), TrainSettings(experiment="config.yaml", seed=0)):
-        assert finished(settings, on_gpu=False).settings.changed({"log_every": 7}).to_dict() == config | {"log_every": 7}
+        assert finished(settings, on_gpu=False).settings.changed({"log_every": 7}).to_dict() == config | {
+            "log_every": 7
+        }
 
 
 @pytest.mark.parametrize(

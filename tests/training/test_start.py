@@ -70,7 +70,12 @@ def test_init_means_todays_network_whatever_layers_are_given():
 
 @pytest.mark.parametrize(
     ("td", "first", "last"),
-    [({}, 0.14, 0.14), ({"final_fraction": 0.5}, 0.14, 0.07), ({"lam": 0.9}, 0.9, 0.9), ({"schedule": "linear"}, 0.14, 0.028)],
+    [
+        ({}, 0.14, 0.14),
+        ({"final_fraction": 0.5}, 0.14, 0.07),
+        ({"lam": 0.9}, 0.9, 0.9),
+        ({"schedule": "linear"}, 0.14, 0.028),
+    ],
 )
 def test_an_extended_runs_lambda_stays_unless_it_is_told_to_fall(earlier, td, first, last):
     settings = settings_for(extend=earlier, td=td)
