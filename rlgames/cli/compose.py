@@ -30,7 +30,7 @@ from rlgames.paths import user_path
 from rlgames.players import Own
 from rlgames.players.player import PLAYERS
 from rlgames.settings import Settings, as_patch, field_types, flatten, is_group, merged
-from rlgames.training.presets import is_runs_config, preset_names, preset_text
+from rlgames.training.presets import PresetFile, preset_names
 
 _PLACEHOLDER = "${default:"
 _INTERPOLATED_MEGABYTES = 20
@@ -116,13 +116,13 @@ def register_own_player(code: str, group: str) -> str:
 
 def register_experiment(file: str) -> str:
     """Make a user's YAML file a preset, and return its name."""
-    preset = {"experiment": file.replace("${", r"\${")} if is_runs_config(file) else _read_preset(file)
+    read = PresetFile.read(file)
+    preset = {"experiment": file.replace("${", r"\${")} if read.is_runs_config else _for_hydra(file, read.text)
     ConfigStore.instance().store(name := _choice_name(file), preset, "experiment", package="_global_")
     return name
 
 
-def _read_preset(file: str) -> dict[str, Any]:
-    text = preset_text(file)
+def _for_hydra(file: str, text: str) -> dict[str, Any]:
     try:
         preset = merged({}, cast(dict[str, Any], OmegaConf.to_container(OmegaConf.create(text))))
     except yaml.YAMLError as error:  # OmegaConf's loader also refuses a key that is given twice

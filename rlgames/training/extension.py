@@ -31,7 +31,7 @@ def carried_over(
         return packed
 
     def at_start(chosen: TrainSettings) -> dict[str, Any]:
-        network = new_network(chosen, loaded)
+        network = new_network(chosen, loaded.game)
         network.require_fit(weights)
         network.load_state_dict(weights)
         return dict(AlgorithmRunner(chosen, loaded, network).packed_state(tensors)["items"])

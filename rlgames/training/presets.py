@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple, Self, cast
 
 import yaml
 
@@ -11,7 +11,7 @@ from rlgames.errors import InputError, suggest
 from rlgames.folders import CONFIG, SETTINGS_MEGABYTES
 from rlgames.inputs import RefusedFile, read_yaml_text
 from rlgames.paths import user_path
-from rlgames.settings import RunSettings, Settings, field_types, flatten, merged
+from rlgames.settings import RunSettings, Settings, as_patch, field_types, flatten, merged
 
 _SHIPPED = files("rlgames._configs") / "experiment"
 
@@ -39,39 +39,42 @@ def shipped_preset(name: str) -> dict[str, Any]:
     return merged(shipped_preset(values.pop("experiment")), values) if "experiment" in values else values
 
 
-def preset_text(file: str) -> str:
-    """That of a user's file, which must hold keys and values."""
-    try:
-        text = read_yaml_text(user_path(file), SETTINGS_MEGABYTES)
-    except (OSError, RefusedFile) as error:
-        cause = error.strerror if isinstance(error, OSError) else error.cause
-        raise InputError(f"experiment: cannot read {file}: {cause}") from None
-    if not isinstance(yaml.safe_load(text), dict):
-        raise InputError(f"experiment: {file} must hold keys and values")
-    return text
+class PresetFile(NamedTuple):
+    """A user's own."""
 
+    name: str
+    text: str
+    values: dict[str, Any]
 
-def is_runs_config(file: str) -> bool:
-    """Whether a run wrote the file. It is then taken as it is, and what looks like an interpolation stays text."""
-    return (
-        user_path(file).name == CONFIG and field_types(RunSettings).keys() <= yaml.safe_load(preset_text(file)).keys()
-    )
+    @classmethod
+    def read(cls, name: str) -> Self:
+        try:
+            text = read_yaml_text(user_path(name), SETTINGS_MEGABYTES)
+        except (OSError, RefusedFile) as error:
+            cause = error.strerror if isinstance(error, OSError) else error.cause
+            raise InputError(f"experiment: cannot read {name}: {cause}") from None
+        if not isinstance(values := yaml.load(text, _PresetLoader), dict):
+            raise InputError(f"experiment: {name} must hold keys and values")
+        return cls(name, text, values)
 
+    @property
+    def is_runs_config(self) -> bool:
+        """Whether a run wrote it. It is then taken as it is, and what looks like an interpolation stays text."""
+        return user_path(self.name).name == CONFIG and field_types(RunSettings).keys() <= self.values.keys()
 
-def own_preset(schema: type[Settings], file: str) -> dict[str, Any]:
-    """The values in a user's file. The command line has Hydra read it instead, unless it is a run's config."""
-    if is_runs_config(file):
-        return schema.from_stored(yaml.safe_load(preset_text(file))).to_dict()
-    values = yaml.load(preset_text(file), _PresetLoader)
-    if any("${" in str(value) for value in flatten(values).values()):
-        raise InputError(f"experiment: {file} has an interpolation, and only the command line resolves those")
-    return merged({}, values)
+    def values_for(self, schema: type[Settings]) -> dict[str, Any]:
+        """The command line has Hydra read the file instead, unless it is a run's config."""
+        if self.is_runs_config:
+            return schema.from_stored(yaml.safe_load(self.text)).to_dict()
+        if any("${" in str(value) for value in flatten(self.values).values()):
+            raise InputError(f"experiment: {self.name} has an interpolation, and only the command line resolves those")
+        return cast(dict[str, Any], as_patch(merged({}, self.values)))
 
 
 def with_preset(schema: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
     """The values, over all those of the preset that they name."""
     found, name = dict[str, Any](), values.get("experiment")
     if name and is_file_name(name):
-        found = own_preset(schema, name)
+        found = PresetFile.read(name).values_for(schema)
         name = found.get("experiment")
     return merged(merged(shipped_preset(name) if name else {}, found), values) | {"experiment": None}

@@ -17,7 +17,7 @@ from rlgames.own_code import is_own
 from rlgames.settings import Keys, Patch, Role, SettingError, Settings, as_patch, game_defaults, merged, plain_value
 from rlgames.training import tuned
 from rlgames.training.gpu_sizes import gpu_sizes
-from rlgames.training.presets import is_file_name, is_runs_config, own_preset, shipped_preset
+from rlgames.training.presets import PresetFile, is_file_name, shipped_preset
 
 Schema: TypeAlias = type[Settings]
 
@@ -86,9 +86,8 @@ def users_keys(schema: Schema, given: Keys) -> Keys:
 
 
 def awaits_its_run(schema: Schema, given: Keys) -> bool:
-    """Whether the run behind `extend` has yet to decide some keys, so that they cannot be checked together."""
-    user = users_keys(schema, given)
-    return bool(user.get("extend")) and not _is_whole(schema, user)
+    """With `extend`: whether that run has yet to decide some keys, so that they cannot be checked together."""
+    return not _is_whole(schema, users_keys(schema, given))
 
 
 # The user's keys and the preset
@@ -102,10 +101,10 @@ def _user_and_preset(schema: Schema, given: Keys) -> tuple[Keys, Keys, Keys]:
     user, name, own = _without(given, "experiment"), given.get("experiment"), Keys()
     asked = user
     if name and is_file_name(name):
-        is_stored, values = is_runs_config(name), own_preset(schema, name)
-        own = schema.by_key(values if is_stored else as_patch(values))
-        asked = user if is_stored or _is_whole(schema, own) else own | user
-        name = asked.get("experiment")
+        file = PresetFile.read(name)
+        own = schema.by_key(file.values_for(schema))
+        asked = user if file.is_runs_config or _is_whole(schema, own) else own | user
+        name = own.get("experiment")
     preset = schema.by_key(as_patch(shipped_preset(name))) if name else {}
     taken_out = [key for key, value in user.items() if value is ...]
     asked = {} if _is_whole(schema, user) else _without(asked, "experiment", *taken_out)

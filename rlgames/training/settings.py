@@ -281,7 +281,7 @@ class TrainSettings(GameSettings):
     def check(self) -> None:
         if self.games is not None and self.minutes is not None:
             raise SettingError("games", "give a budget in games or in minutes, not both. Set the other to null.")
-        if resolve.awaits_its_run(type(self), self.given):
+        if self.extend and resolve.awaits_its_run(type(self), self.given):
             return
         if self.model.body == "resnet" and len(set(hidden := self.model.hidden)) > 1:
             raise SettingError("model.hidden", f"resnet needs equally many channels in each block, not {list(hidden)}")

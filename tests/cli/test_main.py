@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -8,9 +10,9 @@ import yaml
 
 from rlgames import api
 from rlgames.cli.commands import COMMANDS
-from rlgames.folders import new_run
 from rlgames.games import game_names
 from rlgames.reporting.terminal import Terminal
+from tests.stand_in_gpu import stand_in_gpu
 from tests.support import ROOT, TINY, refused, result_of, succeeds
 
 
@@ -23,10 +25,6 @@ def test_the_command_line_has_the_defaults_of_python(rlgames, command):
     assert composed(rlgames, command) == COMMANDS[command].schema(device="cpu").to_dict()
 
 
-class Written(Exception):
-    """A run has written its config, and need not go on."""
-
-
 @pytest.mark.parametrize(
     ("words", "has_gpu"),
     [
@@ -34,7 +32,7 @@ class Written(Exception):
         ("init=novice games=1000", False),
         ("experiment=champion_cube", False),
         (
-            f"extend={ROOT}/tests/stored/format_1_folders/finished td.final_fraction=0.5 eval.players.mcts.batch=3",
+            "extend=earlier td.final_fraction=0.5 eval.players.mcts.batch=3",
             False,
         ),
         ("experiment=novice optim.name=sgd", False),
@@ -43,17 +41,13 @@ class Written(Exception):
     ],
 )
 def test_cfg_job_prints_the_config_that_the_run_writes_and_that_config_repeats_it(rlgames, monkeypatch, words, has_gpu):
-    """All that comes between the settings and the folder is skipped, since each game would have to be compiled."""
-
-    def write_only(settings, *_, **__):
-        with new_run("train", settings.out, settings.to_dict()):
-            raise Written
-
-    monkeypatch.setattr("rlgames.training.start._stays_on_gpu", lambda _: has_gpu)
-    monkeypatch.setattr("rlgames.api.training._prepared", write_only)
-    shown = succeeds(rlgames("train", *words.split(), "out=run", "--cfg", "job"))
-    with pytest.raises(Written):
-        rlgames("train", *words.split(), "out=run")
+    """The run ends before its first game, since each game would have to be compiled."""
+    monkeypatch.setattr("rlgames.api.training.ready_workers", lambda _: Mock(side_effect=KeyboardInterrupt))
+    shutil.copytree(ROOT / "tests/stored/format_1_folders/finished", "earlier")
+    words = ("train", *words.split(), "eval.exact=false", "out=run")
+    with stand_in_gpu() if has_gpu else nullcontext():
+        shown = succeeds(rlgames(*words, "--cfg", "job"))
+        assert rlgames(*words).status == 130
     assert shown == Path("run/config.yaml").read_text("utf-8")
     assert bool(yaml.safe_load(shown)["td"]["games_at_once"]) == has_gpu
     assert shown == succeeds(rlgames("train", "experiment=run/config.yaml", "--cfg", "job"))

@@ -143,28 +143,29 @@ def test_a_tournament_that_was_stopped_before_its_tables_is_not_skipped(rlgames,
 
 def test_a_sweep_that_took_a_gpus_sizes_can_be_given_again_without_one(rlgames):
     words = ("train", "-m", *TINY[:1], "games=30", "eval.opponents=[]", "out=sweep")
-    with patch("rlgames.training.start._stays_on_gpu", return_value=True):
+    with patch("rlgames.training.devices.self_play_stays_on_gpu", return_value=True):
         assert "For the GPU, this run takes td.games_at_once=" in succeeds(rlgames(*words, "seed=0"))
     assert read_config(Path("sweep/00"))["td"]["games_at_once"]
     assert "Skipping sweep/00" in succeeds(rlgames(*words, "seed=0"))
 
 
 @pytest.mark.parametrize(
-    ("launcher", "seeds", "running", "send", "number"),
+    ("launcher", "seeds", "running", "send", "name"),
     [
-        ((), "0,1", 1, os.kill, signal.SIGINT),
-        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), "0,1,2", 2, os.kill, signal.SIGTERM),  # one job waits
-        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), "0", 1, os.killpg, signal.SIGHUP),  # one worker is idle
+        ((), "0,1", 1, "kill", "SIGINT"),
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), "0,1,2", 2, "kill", "SIGTERM"),  # one job waits
+        (("hydra/launcher=joblib", "hydra.launcher.n_jobs=2"), "0", 1, "killpg", "SIGHUP"),  # one worker is idle
     ],
 )
-def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launcher, seeds, running, send, number):
+def test_a_stopped_sweep_saves_and_tells_the_command_that_goes_on(rlgames, launcher, seeds, running, send, name):
+    number = getattr(signal, name)
     light = ("threads=1", "optim.name=sgd", "eval.opponents=[]", "games=2000", "checkpoint_every=200")
     words = ("train", "-m", *TINY, *light, f"seed={seeds}", *launcher)
     with Process(*words) as process:
         while sum(len(checkpoints_of(run)) > 1 for run in Path().glob("runs/train/*/0*")) < running:
             assert process.poll() is None
             time.sleep(0.01)
-        send(process.pid, number)
+        getattr(os, send)(process.pid, number)
         assert process.wait() == 128 + number
     (sweep,), shown = Path("runs/train").iterdir(), process.out
     assert process.err.replace("rlgames: interrupted\n", "") == ""

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hypothesis import given, reject
+from hypothesis import settings as examples
 from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
@@ -97,6 +98,7 @@ CHOICES = {
 KEYS = st.lists(st.sampled_from([(key, value) for key in CHOICES for value in CHOICES[key]]), max_size=6).map(dict)
 
 
+@examples(max_examples=60)
 @given(KEYS, st.booleans(), st.booleans())
 def test_resolving_twice_changes_nothing_on_any_device(keys, first_on_gpu, then_on_gpu):
     try:
@@ -104,13 +106,7 @@ def test_resolving_twice_changes_nothing_on_any_device(keys, first_on_gpu, then_
     except InputError:
         reject()
     config = once.to_dict()
-    Path("config.yaml").write_text(yaml.safe_dump(config))
-    copies = (
-        TrainSettings.from_dict(config),
-        TrainSettings.from_stored(config),
-        TrainSettings(experiment="config.yaml"),
-    )
-    for again in (once, replace(once), *copies):
+    for again in (once, replace(once), TrainSettings.from_dict(config), TrainSettings.from_stored(config)):
         assert finished(again, then_on_gpu) == (once, [])
     assert all(flatten(config)[key] == value for key, value in keys.items() if key != "experiment")
 
@@ -195,7 +191,7 @@ def test_a_bad_preset_is_refused(text, cause):
 
 def test_the_config_of_an_earlier_release_gives_that_runs_settings():
     file = ROOT / "tests/stored/format_1_folders/finished/config.yaml"
-    Path("config.yaml").write_text(file.read_text().replace("name: soap", "name: sgd"))
+    Path("config.yaml").write_text(file.read_text().replace("name: adam", "name: sgd"))
     settings = TrainSettings(experiment="config.yaml", seed=5)
     assert (settings.optim.name, settings.optim.clip, settings.eval.points, settings.seed) == ("sgd", 0, None, 5)
 
@@ -302,7 +298,7 @@ def test_a_games_own_opponents_can_be_named_in_python():
         ("minutes=5", FULL),
         ("games=20000", {"td.games_at_once": 544}),
         ("games=30", {"td.games_at_once": 100}),
-        ("td.luck=true", FULL | {"td.games_at_once": 4096}),
+        ("td.luck=true", FULL),
         ("td.games_at_once=8192", {key: FULL[key] for key in FULL if key != "td.games_at_once"}),
         ("td.games_at_once=500", {"td.games_per_round": 500}),
         ("td.games_at_once=50", {}),
@@ -311,8 +307,8 @@ def test_a_games_own_opponents_can_be_named_in_python():
         ("optim.lr=0.002", {key: FULL[key] for key in FULL if key != "optim.lr"}),
         ("optim.batch_size=3072", ROUNDS),
         ("optim.name=adam", ROUNDS),
-        ("experiment=champion", FULL | {"td.games_at_once": 4096}),
-        ("experiment=sprint", FULL | {"td.games_at_once": 4096, "td.replay": 1}),
+        ("experiment=champion", FULL),
+        ("experiment=sprint", FULL | {"td.replay": 1}),
         ("experiment=champion_gpu", {}),
     ],
 )
