@@ -2,6 +2,8 @@
 
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from itertools import product
 from pathlib import Path
@@ -114,9 +116,11 @@ def test_joblib_outlives_a_failure_and_runs_only_what_has_not_finished(rlgames):
     words = (*SWEEP, *LIGHT, "games=40", "out=sweep")
     succeeds(rlgames(*words, "td.lam=0.1,0.2"))
     before = contents_of("sweep/00_td.lam=0.1")
-    with Process(*words, "td.lam=7,0.5,0.1", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2") as process:
-        assert process.wait() == 2
-    assert "Traceback" not in process.err
+    again = (*words, "td.lam=7,0.5,0.1", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    # A `Process` would wait at its end for joblib's idle workers.
+    process = subprocess.run([sys.executable, "-m", "rlgames", *again], capture_output=True, text=True, check=False)
+    assert process.returncode == 2, process.stderr
+    assert "Traceback" not in process.stderr
     assert (len(list(Path("sweep").glob("*/config.yaml"))), contents_of("sweep/00_td.lam=0.1")) == (3, before)
     assert weights_in("sweep/01_td.lam=0.5") == weights_in(train(*SWEEP[2:], *LIGHT, "td.lam=0.5", "games=40").folder)
 
