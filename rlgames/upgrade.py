@@ -224,12 +224,8 @@ def journal_line(line: Mapping[str, Any]) -> dict[str, Any]:
 
 def match_result(folder: Path) -> dict[str, Any]:
     """The result.json of a match."""
-    unsaid: dict[str, Any] = {
-        "test": None,
-        "export_diverted_to": None,
-        "random_turns": read_config(folder).get("random_turns") or 0,
-    }
-    return unsaid | read_result(folder)
+    random_turns = read_config(folder).get("random_turns") or 0
+    return {"export_diverted_to": None, "random_turns": random_turns} | read_result(folder)
 
 
 def has_outdated_intervals(result: Mapping[str, Any], game: "Game") -> bool:

@@ -19,12 +19,12 @@ from rlgames.evaluation.series.resumable import (
     network_fingerprints,
 )
 from rlgames.evaluation.series.single_match import SingleMatch
-from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.folders import JOURNAL, RESULT
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.paths import user_path
+from rlgames.plain_data import from_plain
 from rlgames.reporting.export import export_games, require_new_files
 from rlgames.reporting.matches import show_export, show_match
 
@@ -108,11 +108,11 @@ def _stored_result(job: Job, settings: EvaluateSettings) -> tuple[Evaluated, dic
         SingleMatch(settings, job.loaded, job.folder)  # which checks the journal
     try:
         stored = upgrade.match_result(job.folder)
-        result, networks = MatchResult.from_dict(stored), network_fingerprints(stored["checkpoints"])
-        verdict = stored["test"] and Verdict(**stored["test"])
+        result = from_plain(Evaluated, stored | {"folder": str(job.folder)})
+        networks = network_fingerprints(stored["checkpoints"])
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise InputError(f"resume: {job.folder / RESULT} is damaged. Delete it to go on.") from None
     require_unchanged(networks, network_fingerprints(job.loaded.sources))
     if code := stored.get("code"):  # an exact match has no journal
         require_unchanged(code, {key: value for key, value in code_fingerprints(job.loaded).items() if key in code})
-    return Evaluated(**vars(result), folder=str(job.folder), test=verdict), stored
+    return result, stored

@@ -36,8 +36,12 @@ def grade(settings: GradeSettings, *, quiet: bool = False) -> Graded:
     cube = CubePlay.at(each.stakes for each in problems if isinstance(each, CubeProblem))
     with start_job("grade", settings, f"{player.label} on {settings.positions}", quiet, cube=cube) as job:
         show_notices(job.terminal, problems)
-        chunks = (answer_cubes if cube else answer)(job.loaded, player, problems, settings.seed, job.threads)
-        result = mark(game, problems, job.terminal.track("Grading", chunks, len(problems), lambda c: len(c.answers)))
+        chunks = []
+        with job.terminal.progress("Grading") as advance:
+            for chunk in (answer_cubes if cube else answer)(job.loaded, player, problems, settings.seed, job.threads):
+                chunks.append(chunk)
+                advance(len(chunks) * player.chunk_size / len(problems))
+        result = mark(game, problems, chunks)
         job.save({"player": player.to_dict(), **{k: v for k, v in asdict(result).items() if v is not None}})
         show_grade(job.terminal, game, result)
     return Graded(**vars(result), folder=str(job.folder))

@@ -12,10 +12,11 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rlgames.api.job import Job
-from rlgames.evaluation.positions.review import JudgedMatch, MatchReview, Mistake, PlayerReview, player_totals
+from rlgames.evaluation.positions.review import JudgedMatch, MatchReview, player_totals
 from rlgames.folders import require_no_links, safe_name, write_atomically, write_json
 from rlgames.games.records import PlayedMatch
 from rlgames.inputs import RefusedFile, read_json
+from rlgames.plain_data import from_plain
 from rlgames.reporting.review_pages import LeftOut, index_page, match_page
 from rlgames.reporting.reviews import PAGE, match_review
 
@@ -46,10 +47,7 @@ class ReviewFolder:
             stored = read_json(self._path(file, ".json"), _RECORD_MEGABYTES)
             if stored["check"] != self._check(match, record := stored["review"]):
                 return False
-            players = [PlayerReview(**each) for each in record["players"]]
-            mistakes = [Mistake(**each) for each in record["mistakes"]]
-            typed = {"page": self._page(file), "score": match.score, "players": players, "mistakes": mistakes}
-            self.reviews.append(MatchReview(**record | typed))
+            self.reviews.append(from_plain(MatchReview, record | {"page": self._page(file)}))
         except (OSError, RefusedFile, LookupError, TypeError):
             return False
         self._still_to_do -= 1

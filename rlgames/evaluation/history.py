@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rlgames.models.checkpoint import work_behind
+from rlgames.plain_data import from_plain
 from rlgames.stats import Estimate
 
 
@@ -34,10 +35,6 @@ class PastMatch:
     point: int | None = None  # its number among `eval.points`
     different_games: int | None = None  # without dice
 
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "PastMatch":
-        return cls(**{**values, **{name: Estimate(**values[name]) for name in ("win_rate", "ppg")}})
-
 
 @dataclass(frozen=True)
 class PastGrade:
@@ -49,11 +46,6 @@ class PastGrade:
     positions: str  # a digest of them
     accuracy: Estimate
     mean_loss: Estimate | None
-
-    @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "PastGrade":
-        estimates = {name: values[name] and Estimate(**values[name]) for name in ("accuracy", "mean_loss")}
-        return cls(**{**values, **estimates})
 
 
 @dataclass(frozen=True)
@@ -95,17 +87,7 @@ class History:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "History":
-        return cls(
-            parent=Parent(**values["parent"]) if values["parent"] else None,
-            code=values["code"],
-            opponents=dict(values["opponents"]),
-            matches=[PastMatch.from_dict(match) for match in values["matches"]],
-            collapse=values["collapse"],
-            inputs=dict(values["inputs"]),
-            grades=[PastGrade.from_dict(grade) for grade in values["grades"]],
-            stages=[Stage(**stage) for stage in values["stages"]],
-            exact=[ExactPoint(**point) for point in values["exact"]],
-        )
+        return from_plain(cls, values)
 
     def against(self, label: str) -> list[PastMatch]:
         return [match for match in self.matches if match.opponent == label]

@@ -10,7 +10,7 @@ from rlgames.paths import user_path
 from rlgames.reporting.settings import ReportSettings
 from rlgames.reporting.terminal import program, shell_words
 from rlgames.storage.baseline import rests_on_one_seed
-from rlgames.storage.run_groups import Group, Run
+from rlgames.storage.run_groups import FinishedRun, Group
 from rlgames.training.settings import TrainSettings
 
 _SEEDS = 3  # two give an interval, but one so wide that it seldom settles anything
@@ -47,7 +47,7 @@ def _has_own_start(group: Group, other: Group) -> bool:
     return any(run.ancestors[: len(ancestors)] != ancestors for run in other.runs)
 
 
-def _can_be_repeated(run: Run) -> bool:
+def _can_be_repeated(run: FinishedRun) -> bool:
     """Whether its config, as a preset, gives more runs of its group, and starts no code that the folder names."""
     names_code = TrainSettings.from_stored(read_config(run.folder)).named_code
     if names_code or "," in str(run.folder):  # a sweep would split the path at a comma
@@ -55,13 +55,13 @@ def _can_be_repeated(run: Run) -> bool:
     return (run.keys["release"], run.keys["ranks"]) == (version("rlgames"), 1)
 
 
-def _out(run: Run) -> Path:
+def _out(run: FinishedRun) -> Path:
     """Where its further seeds go: beside it."""
     folder = run.folder.resolve() if run.folder.name in ("", "..") else run.folder
     return folder.with_name(f"{folder.name}_seeds")
 
 
-def _train_command(run: Run) -> str:
+def _train_command(run: FinishedRun) -> str:
     seeds = islice((seed for seed in count() if seed != run.seed), _SEEDS - 1)
     words = [f"experiment={run.folder / CONFIG}", f"seed={','.join(map(str, seeds))}", f"threads={run.keys['threads']}"]
     return f"{program('rlgames')} train -m {shell_words([*words, f'out={_out(run)}'])}"

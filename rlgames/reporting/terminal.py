@@ -9,11 +9,11 @@ import sys
 import sysconfig
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TextIO, TypeVar, cast
+from typing import TYPE_CHECKING, Literal, Protocol, TextIO, cast
 
 from rich import box
 from rich.cells import cell_len
@@ -37,9 +37,6 @@ _GAP = 3  # between columns
 _FIRST_LINE_SECONDS = 5.0
 _LINE_SECONDS = 20.0
 _LEAST_PROGRESS = 1e-7  # less is rounding, and gives no time left that can be shown
-
-
-Chunk = TypeVar("Chunk")
 
 
 class Advance(Protocol):
@@ -147,16 +144,6 @@ class Terminal:
 
         with bar if has_bar and not self._console.quiet else nullcontext():
             yield advance
-
-    def track(self, title: str, chunks: Iterable[Chunk], total: int, size: Callable[[Chunk], int]) -> list[Chunk]:
-        """Collect chunks of work whose sizes add up to `total`, and show the progress."""
-        collected, done = [], 0
-        with self.progress(title) as advance:
-            for chunk in chunks:
-                collected.append(chunk)
-                done += size(chunk)
-                advance(done / total)
-        return collected
 
 
 def duration(seconds: float) -> str:

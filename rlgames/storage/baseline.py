@@ -8,7 +8,7 @@ import numpy as np
 
 from rlgames.errors import InputError
 from rlgames.stats import Estimate, Pooled, mean_estimate, pooled, runs_for_power, student_quantile, welch_difference
-from rlgames.storage.run_groups import Group, Run, families, family_results
+from rlgames.storage.run_groups import FinishedRun, Group, families, family_results
 
 MOST_SEEDS = 1000
 _WELCHS_FREEDOM = 1.5  # the least that each group needs for Welch's interval: more than two seeds have
@@ -59,7 +59,7 @@ def difference_columns(group: Group, baseline: Group) -> dict[str, Any]:
     return difference.columns("difference") | {"within_noise": is_within_noise} | columns
 
 
-def _pooled(by_family: Sequence[Sequence[Run]]) -> Pooled:
+def _pooled(by_family: Sequence[Sequence[FinishedRun]]) -> Pooled:
     return pooled(*family_results([[run.matches[-1] for run in family] for family in by_family], "ppg"))
 
 
@@ -85,7 +85,7 @@ def _difference(ours: Pooled, theirs: Pooled, limit: float) -> Estimate:
     return Estimate(lead, max(lead - margin, -limit), min(lead + margin, limit))
 
 
-def target_columns(runs: Sequence[Run], target: float) -> dict[str, Any]:
+def target_columns(runs: Sequence[FinishedRun], target: float) -> dict[str, Any]:
     """The games and CPU seconds until these runs reach a ppg. A mean over only those that do would flatter them."""
     reached = [[each for run in family if (each := _reached(run, target))] for family in families(runs)]
     columns: dict[str, Any] = {"target": target, "seeds_at_target": sum(map(len, reached))}
@@ -97,7 +97,7 @@ def target_columns(runs: Sequence[Run], target: float) -> dict[str, Any]:
     return columns
 
 
-def _reached(run: Run, target: float) -> tuple[float, float] | None:
+def _reached(run: FinishedRun, target: float) -> tuple[float, float] | None:
     """Where its curve crosses the target, once isotonic regression has made that rise. One lucky match then cannot."""
     from scipy.optimize import isotonic_regression  # slow to import
 

@@ -12,7 +12,7 @@ from rlgames.folders import CONFIG, RESULT, read_config, read_record, read_resul
 from rlgames.paths import user_path
 from rlgames.players import Pubeval
 from rlgames.settings import Role, flatten
-from rlgames.storage.run_groups import Run
+from rlgames.storage.run_groups import FinishedRun
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
 
@@ -55,7 +55,7 @@ def _may_be_training_run(folder: Path) -> bool:
         return True
 
 
-def read_run(folder: Path, opponent: str) -> Run:
+def read_run(folder: Path, opponent: str) -> FinishedRun:
     """A finished run, with its matches against the opponent of this label. An `InputError` says why it has none."""
     if not folder.exists():
         raise InputError("it is a link to nothing")
@@ -88,7 +88,9 @@ def read_run(folder: Path, opponent: str) -> Run:
     for name, spent in (("start", 0), ("end", 1)):
         schedules[f"lam_{name}"] = lam_at(settings.td, spent)
         schedules[f"lr_{name}"] = learning_rate_at(settings.optim, spent)
-    return Run(folder, settings.seed, keys, history, matches, result["cut_off"], result["max_points"], schedules)
+    return FinishedRun(
+        folder, settings.seed, keys, history, matches, result["cut_off"], result["max_points"], schedules
+    )
 
 
 def usual_opponent(folders: Iterable[Path]) -> str:

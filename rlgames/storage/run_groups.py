@@ -18,8 +18,8 @@ _NO_PARENT = Parent(None, 0, 0.0)
 
 
 @dataclass(frozen=True)
-class Run:
-    """A finished run."""
+class FinishedRun:
+    """A training run that has spent its budget, as a report sees it."""
 
     folder: Path
     seed: int
@@ -51,7 +51,10 @@ class Run:
         return parent.weights or init, *self.history.stages
 
 
-def families(runs: Sequence[Run], beside: Sequence[Run] = ()) -> list[list[Run]]:
+Run = FinishedRun  # to be deleted
+
+
+def families(runs: Sequence[FinishedRun], beside: Sequence[FinishedRun] = ()) -> list[list[FinishedRun]]:
     """The runs as independent samples of training: those that go on from one earlier run are a single sample.
 
     An ancestor that all of `runs` and `beside` have is given, and its luck is no part of a difference between them.
@@ -61,7 +64,7 @@ def families(runs: Sequence[Run], beside: Sequence[Run] = ()) -> list[list[Run]]
         if len(set(generation)) > 1:
             break
         shared += 1
-    by_founder: dict[object, list[Run]] = defaultdict(list)
+    by_founder: dict[object, list[FinishedRun]] = defaultdict(list)
     for run in runs:
         by_founder[(*run.ancestors, id(run))[shared]].append(run)
     return list(by_founder.values())
@@ -82,7 +85,7 @@ def family_results(matches: Sequence[Sequence[PastMatch]], measure: str) -> tupl
 @dataclass(frozen=True)
 class Group:
     settings: dict[str, Any]  # those in which the groups differ
-    runs: list[Run]
+    runs: list[FinishedRun]
     named_by: tuple[str, ...] | None = None  # the keys in its label, if its tag makes the others needless
 
     @property
@@ -97,7 +100,7 @@ class Group:
 
     def points(self) -> list[dict[str, Any]]:
         """Its curve: a record for each place at which any run played a match, and one for their last matches."""
-        by_place: dict[tuple[int, int], dict[object, tuple[Run, PastMatch]]] = defaultdict(dict)
+        by_place: dict[tuple[int, int], dict[object, tuple[FinishedRun, PastMatch]]] = defaultdict(dict)
         for run in self.runs:
             for match in run.matches[:-1]:
                 by_place[run.place_of(match)][run.origin_of(match)] = run, match
@@ -113,7 +116,7 @@ class Group:
             [name | self._point([(run, match)]) for match in run.matches] for name, run in zip(names, runs, strict=True)
         ]
 
-    def _point(self, played: list[tuple[Run, PastMatch]]) -> dict[str, Any]:
+    def _point(self, played: list[tuple[FinishedRun, PastMatch]]) -> dict[str, Any]:
         """The mean of one match from each of some runs."""
         match_of = {id(run): match for run, match in played}
         by_family = [[match_of[id(run)] for run in family] for family in families([run for run, _ in played])]
@@ -135,10 +138,10 @@ class Group:
         return point | self.runs[0].schedules | {"match_games": sum(sizes)}
 
 
-def group_runs(runs: Sequence[Run]) -> tuple[list[Group], list[Run]]:
+def group_runs(runs: Sequence[FinishedRun]) -> tuple[list[Group], list[FinishedRun]]:
     """The groups, and the runs that are left out since a later one has the same settings and seed."""
     differing = _differing(runs)
-    grouped: dict[str, dict[int, Run]] = defaultdict(dict)
+    grouped: dict[str, dict[int, FinishedRun]] = defaultdict(dict)
     repeated = []
     for run in runs:
         by_seed = grouped[repr([run.keys.get(key) for key in differing])]
@@ -153,6 +156,6 @@ def group_runs(runs: Sequence[Run]) -> tuple[list[Group], list[Run]]:
     return groups, repeated
 
 
-def _differing(runs: Sequence[Run]) -> list[str]:
+def _differing(runs: Sequence[FinishedRun]) -> list[str]:
     keys = {key: None for run in runs for key in run.keys}
     return [key for key in keys if len({repr(run.keys.get(key)) for run in runs}) > 1]

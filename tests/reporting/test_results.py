@@ -15,14 +15,14 @@ from rlgames.games.backgammon import Position
 from rlgames.reporting.files import latex
 from rlgames.stats import Estimate, mean_estimate, runs_for_power
 from rlgames.storage.baseline import difference_columns, find_baseline, target_columns
-from rlgames.storage.run_groups import Group, Run
+from rlgames.storage.run_groups import FinishedRun, Group
 from tests.support import DATA, TINY, succeeds
 
 
 def run_of(*curve, margin=1e-4, parent=None, **keys):
     estimates = [each if isinstance(each, Estimate) else Estimate(each, each - margin, each + margin) for each in curve]
     matches = [PastMatch("x", 100 * step, step, 100, ppg, ppg) for step, ppg in enumerate(estimates)]
-    return Run(Path(), 0, keys, History(parent), matches)
+    return FinishedRun(Path(), 0, keys, History(parent), matches)
 
 
 def group_of(*ends, **keys):
@@ -127,7 +127,7 @@ def test_every_result_offers_its_folder_a_data_frame_and_a_figure(rendered_figur
 def test_seeds_with_a_budget_in_minutes_are_pooled_by_their_share_of_it():
     def run(*steps):
         matches = [PastMatch("x", step, 0, 100, *[Estimate(0, -1, 1)] * 2, point) for point, step in enumerate(steps)]
-        return Run(Path(), 0, {"minutes": 1}, History(), matches)
+        return FinishedRun(Path(), 0, {"minutes": 1}, History(), matches)
 
     points = Group({}, [run(0, 90, 200), run(0, 110, 220)]).points()
     assert [(point["games"], point["seeds"]) for point in points] == [(0, 2), (100, 2), (210, 2)]

@@ -19,7 +19,7 @@ from rlgames.reporting.more_seeds import what_to_run
 from rlgames.reporting.terminal import Terminal
 from rlgames.stats import Estimate
 from rlgames.storage.baseline import difference_columns, target_columns
-from rlgames.storage.run_groups import Group, Run
+from rlgames.storage.run_groups import FinishedRun, Group
 from tests.support import ROOT, TINY, succeeds
 
 SCHEDULES = dict.fromkeys(("lam_start", "lam_end", "lr_start", "lr_end"), 0.5)
@@ -30,7 +30,7 @@ def run_of(ppg, margin=0.05, stage=None, init=None, games=1000, collapse=None):
     estimates = [Estimate(mean, mean - margin, mean + margin) for mean in (-2, ppg)]
     matches = [PastMatch("x", 100 * step, step, games, each, each) for step, each in enumerate(estimates)]
     history = History(init and Parent(init), stages=[Stage(50, stage)] if stage else [], collapse=collapse)
-    return Run(Path("run"), 0, {"game": "backgammon", "init": init}, history, matches, schedules=SCHEDULES)
+    return FinishedRun(Path("run"), 0, {"game": "backgammon", "init": init}, history, matches, schedules=SCHEDULES)
 
 
 def group_of(*ends, **origin):

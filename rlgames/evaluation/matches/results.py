@@ -1,8 +1,8 @@
 """The figures of a match. Intervals are taken over pairs, which are independent where games are not."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Self, get_type_hints
+from typing import Any
 
 import numpy as np
 
@@ -92,23 +92,6 @@ class MatchResult:
     def measure(self) -> str:
         """The name of `strength`."""
         return "match win rate" if self.matches else "ppg"
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        """The result in a result.json, which may hold other keys too, and lack those that have a default."""
-        readers: dict[type, Callable[[Any], Any]] = {Estimate: Estimate.from_dict, Sides: lambda sides: Sides(**sides)}
-        figures = {
-            name: readers[kind](stored[name]) if kind in readers else stored[name]
-            for name, kind in get_type_hints(MatchResult).items()
-            if name in stored
-        }
-        if rate := figures.get("match_win_rate"):
-            figures["match_win_rate"] = Estimate.from_dict(rate)
-        if adjusted := figures.get("adjusted"):
-            figures["adjusted"] = Adjusted(**{key: each and Estimate.from_dict(each) for key, each in adjusted.items()})
-        if cube := figures.get("cube"):
-            figures["cube"] = CubeUse(Sides(**cube["doubles"]), Sides(**cube["passes"]), cube["final_cubes"])
-        return cls(**figures)
 
 
 def join(chunks: Iterable[Scores]) -> Scores:
