@@ -1,7 +1,8 @@
 """A stand-in for a CUDA device, so that whole commands run under CUDA's rules on a machine that has none.
 
 It computes on the CPU, and marks the memory that would be the GPU's. As on a real one, an operation may not mix the two
-kinds of memory, and numpy cannot see the GPU's. It counts the launches, the waits, and the bytes read and written.
+kinds of memory, and numpy cannot see the GPU's. It counts the launches, the waits, the bytes read and written, and
+the operations of matrix products.
 """
 
 import threading
@@ -110,6 +111,8 @@ class _Operations(TorchDispatchMode):
             if name in _GATHERS:
                 read[0] = min(read[0], written)
             self._counts.update(launches=1, bytes=sum(read) + written)
+        if name in ("mm", "addmm"):
+            self._counts["operations"] += 2 * outputs[0].numel() * len(inputs[-1])
 
 
 @contextmanager
@@ -132,7 +135,8 @@ def stand_in_gpu():
                 )
             launch(kernel, rows, *tensors)
 
-    cuda = {"is_available": lambda: True, "device_count": lambda: 1, "is_current_stream_capturing": lambda: False}
+    cuda = {"is_available": lambda: True, "device_count": lambda: 1, "get_device_name": lambda: "a stand-in"}
+    cuda |= {"is_current_stream_capturing": lambda: False}
     streams = {"set_device": Mock(), "Stream": Mock(), "current_stream": Mock(), "stream": lambda _: nullcontext()}
     with ExitStack() as stack:
         stack.callback(tensor_play.cache_clear)

@@ -11,7 +11,7 @@ from rlgames.settings import OrOwn
 
 if TYPE_CHECKING:  # these import torch
     from rlgames.training.algorithm_runner import AlgorithmRunner
-    from rlgames.training.build import Run
+    from rlgames.training.build import BuiltRun
     from rlgames.training.distributed.link import Link
     from rlgames.training.workers import Workers
 
@@ -56,7 +56,7 @@ def is_across_ranks() -> bool:
     return _is_inside.get()
 
 
-def ready_workers(run: "Run") -> Callable[["AlgorithmRunner"], "Workers"]:
+def ready_workers(run: "BuiltRun") -> Callable[["AlgorithmRunner"], "Workers"]:
     """Compile and try out the run, on every rank. Returns what makes its workers."""
     from rlgames.training.state import RunState
     from rlgames.training.workers import Workers

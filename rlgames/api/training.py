@@ -24,7 +24,7 @@ from rlgames.training.start import finished
 
 if TYPE_CHECKING:  # these import torch
     from rlgames.training.algorithm_runner import AlgorithmRunner
-    from rlgames.training.build import Run
+    from rlgames.training.build import BuiltRun
     from rlgames.training.state import RunState
     from rlgames.training.workers import Workers
 
@@ -80,7 +80,7 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
 
 def _prepared(
     settings: TrainSettings, recorded: Mapping[str, str], terminal: Terminal
-) -> tuple["Run", Callable[["AlgorithmRunner"], "Workers"]]:
+) -> tuple["BuiltRun", Callable[["AlgorithmRunner"], "Workers"]]:
     """Load, compile and try out all that the run needs, on every rank. Returns it, and what makes its workers."""
     from rlgames.training.build import build_run
 
@@ -89,7 +89,7 @@ def _prepared(
     return run, ready_workers(run)
 
 
-def _run(run: "Run", folder: Path, state: "RunState", workers: "Workers", terminal: Terminal) -> Trained:
+def _run(run: "BuiltRun", folder: Path, state: "RunState", workers: "Workers", terminal: Terminal) -> Trained:
     from rlgames.training.trainer import Trainer
     from rlgames.training.workers import LostRankError
 

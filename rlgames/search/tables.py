@@ -48,7 +48,7 @@ class _Nobody:
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
-class _Problem(NamedTuple):
+class _Solvable(NamedTuple):
     """One of a game's tables."""
 
     title: str
@@ -67,7 +67,7 @@ def table_path(game: Game, suffix: str = "") -> Path:
 def solution_of(game: Game, threads: int | None = None, onlooker: Onlooker | None = None) -> Solution:
     """A stored table that is damaged, or is not this game's, is made anew."""
     shapes = {"outcomes": (game.outcomes.count,), "scores": ()}
-    problem = _Problem(
+    problem = _Solvable(
         game.name,
         table_path(game),
         shapes,
@@ -80,7 +80,7 @@ def solution_of(game: Game, threads: int | None = None, onlooker: Onlooker | Non
 
 def cube_table_of(game: Game, threads: int | None = None, onlooker: Onlooker | None = None) -> Floats:
     """As `solution_of`, for the equities of `solve_cube`."""
-    problem = _Problem(
+    problem = _Solvable(
         f"{game.name} with the cube",
         table_path(game, "-cube"),
         {"equities": (len(CubeColumn),)},
@@ -91,7 +91,7 @@ def cube_table_of(game: Game, threads: int | None = None, onlooker: Onlooker | N
     return _table_of(game, problem, threads, onlooker or _Nobody())["equities"]
 
 
-def _table_of(game: Game, problem: _Problem, threads: int | None, onlooker: Onlooker) -> Arrays:
+def _table_of(game: Game, problem: _Solvable, threads: int | None, onlooker: Onlooker) -> Arrays:
     if (key := (game, problem.path)) not in _loaded:
         try:
             _loaded[key] = _read_table(game, problem)
@@ -119,7 +119,7 @@ def _locked(path: Path, onlooker: Onlooker) -> Iterator[None]:
         yield
 
 
-def _read_or_solved(game: Game, problem: _Problem, threads: int, onlooker: Onlooker) -> Arrays:
+def _read_or_solved(game: Game, problem: _Solvable, threads: int, onlooker: Onlooker) -> Arrays:
     """Another command may have solved it while this one waited."""
     path, title = problem.path, problem.title
     unfinished, progress = path.with_suffix(".unfinished"), problem.start(game)
@@ -170,7 +170,7 @@ def _read_progress(game: Game, path: Path, shape: tuple[int, ...]) -> SolverProg
     return SolverProgress(arrays["values"], records["sweeps"], records["change"])
 
 
-def _read_table(game: Game, problem: _Problem) -> Arrays:
+def _read_table(game: Game, problem: _Solvable) -> Arrays:
     shapes = {name: (len(graph(game).results), *shape) for name, shape in problem.shapes.items()}
     if not problem.holds(game, arrays := _read(game, problem.path, _TABLE, shapes)[0]):
         raise InputError(f"{problem.path} does not hold the solution of {problem.title}")

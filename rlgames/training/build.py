@@ -22,7 +22,7 @@ from rlgames.training.selfplay.ways import self_play_for
 from rlgames.training.settings import TrainSettings
 
 
-class Run(NamedTuple):
+class BuiltRun(NamedTuple):
     settings: TrainSettings  # with as many threads as the device allows
     self_play: SelfPlay  # whose `loaded` also holds the opponents of the matches
     recorded: Mapping[str, str]  # by name, the digests of the networks that its folder or its sweep began with
@@ -30,7 +30,7 @@ class Run(NamedTuple):
 
 def build_run(
     settings: TrainSettings, onlooker: Onlooker | None = None, recorded: Mapping[str, str] | None = None
-) -> Run:
+) -> BuiltRun:
     """`onlooker` sees any solving. `recorded` is as in `LoadedPlayers.prepare`."""
     game, td = load_game(settings.game), settings.td
     algorithm_class(settings).require_playable(game)
@@ -50,7 +50,7 @@ def build_run(
         raise InputError("optim.name: soap needs operations that torch lacks on mps. Give optim.name=adam.")
     graded_positions(settings, game)  # so that a mistake in the file leaves no folder behind
     settings = settings if loaded.backend.allows_threads else replace(settings, threads=1)
-    return Run(settings, self_play_for(settings, loaded, starts), recorded or {})
+    return BuiltRun(settings, self_play_for(settings, loaded, starts), recorded or {})
 
 
 def input_digests(self_play: SelfPlay) -> dict[str, str]:

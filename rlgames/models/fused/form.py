@@ -29,12 +29,12 @@ class Form(NamedTuple):
     mlp: PlainMlp  # its layers are the network's own, and so follow its learning
 
 
-class _Examined(NamedTuple):
+class _KnownForm(NamedTuple):
     parts: list[nn.Module]  # of the network as it was then, without itself
     found: Form | str  # or why it has no form
 
 
-_examined: WeakKeyDictionary[StoredNetwork, _Examined] = WeakKeyDictionary()
+_examined: WeakKeyDictionary[StoredNetwork, _KnownForm] = WeakKeyDictionary()
 
 
 def form_of(network: StoredNetwork) -> Form:
@@ -43,9 +43,9 @@ def form_of(network: StoredNetwork) -> Form:
     if network not in _examined or _examined[network].parts != parts:
         try:
             with torch_threads(1):
-                _examined[network] = _Examined(parts, _examine(network))
+                _examined[network] = _KnownForm(parts, _examine(network))
         except NotFusable as cause:
-            _examined[network] = _Examined(parts, str(cause))
+            _examined[network] = _KnownForm(parts, str(cause))
     if isinstance(form := _examined[network].found, str):
         raise NotFusable(form)
     return form

@@ -27,7 +27,7 @@ class _SlotGames(NamedTuple):
     are_live: Tensor  # [n]: false for an idle slot
 
 
-class _Turn(NamedTuple):
+class _SlotTurn(NamedTuple):
     """What is kept of a turn in n slots, or with a first axis for the turn, of a whole round."""
 
     positions: Tensor
@@ -67,7 +67,7 @@ class SlotPlay:
         Returns the moves, the games that are then unfinished, and how many were cut off at the turn limit.
         """
         games, live = self._games_in(slots, unfinished)
-        begun, waiting, record = self._dice.new_zeros(()), self._total, list[_Turn]()
+        begun, waiting, record = self._dice.new_zeros(()), self._total, list[_SlotTurn]()
         while waiting or (to_the_end and live) or not record:
             for _ in range(_turns_needed(slots, live, waiting)):
                 games, begun = self._refilled(games, begun)
@@ -76,7 +76,7 @@ class SlotPlay:
                 games, turn = self._after_turn(games, playing)
                 record.append(turn)
             live, waiting = int(games.are_live.sum()), self._total - int(begun)
-        turns = _Turn(*map(torch.stack, zip(*record, strict=True)))
+        turns = _SlotTurn(*map(torch.stack, zip(*record, strict=True)))
         if not turns.outcomes.isfinite().all():
             raise NotFiniteError
         rows = games.are_live.nonzero()[:, 0]
@@ -106,7 +106,7 @@ class SlotPlay:
         )
         return refilled, counts[-1].clamp(max=total)
 
-    def _after_turn(self, games: _SlotGames, playing: Tensor) -> tuple[_SlotGames, _Turn]:
+    def _after_turn(self, games: _SlotGames, playing: Tensor) -> tuple[_SlotGames, _SlotTurn]:
         """`playing` are the numbers of the live slots. No other is valued."""
         evaluator, positions = self._evaluator, games.positions[playing]
 
@@ -123,10 +123,10 @@ class SlotPlay:
         is_open, turns = in_slots(~evaluator.are_over(after)), games.turns + 1
         goes_on = is_open & (turns < self._max_turns)
         following = games.positions.index_copy(0, playing, evaluator.flipped(after))
-        turn = _Turn(*games[:4], outcomes, luck, judged - luck, goes_on, is_open ^ goes_on)
+        turn = _SlotTurn(*games[:4], outcomes, luck, judged - luck, goes_on, is_open ^ goes_on)
         return _SlotGames(following, games.positions, games.dice, turns, goes_on), turn
 
-    def _moves_in(self, turns: _Turn, lam: float) -> PlayedMoves:
+    def _moves_in(self, turns: _SlotTurn, lam: float) -> PlayedMoves:
         """Those that led to the positions of these turns."""
         rows = (turns.turns > self._first_turn).flatten().nonzero()[:, 0]
         columns = (turns.previous, turns.dice, turns.turns, turns.positions, _returns(turns, lam), turns.before_roll)
@@ -143,7 +143,7 @@ def _turns_needed(slots: int, live: int, waiting: int) -> int:
     return min(max((waiting + live - slots) * _SHORT_GAME // slots, _SHORTEST_BLOCK), _LONGEST_BLOCK)
 
 
-def _returns(turns: _Turn, lam: float) -> Tensor:
+def _returns(turns: _SlotTurn, lam: float) -> Tensor:
     """The twin of `lambda_returns`: for each turn of each slot, the target of the afterstate that came before it.
 
         G[t] = reversed((1 − λ) V[t] + λ G[t + 1] − luck[t])
