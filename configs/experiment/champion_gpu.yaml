@@ -1,6 +1,5 @@
 # @package _global_
 # The model and targets of experiment=champion, at sizes for a GPU. The device is still chosen by `device`.
-# A turn needs 17 to 32 GB there, in proportion to td.games_at_once.
 games: 20_000_000
 checkpoint_every: 1_000_000
 log_every: 40_000

@@ -39,7 +39,8 @@ def recipes() -> dict[str, tuple[dict[str, Any], int, int]]:
 
     Each starts from a trained network, so that its games have their usual length.
     """
-    start = study.run("gpu-start", "train", f"games={sized(30_000, 20)}", "eval.opponents=[]", "device=cpu")["checkpoint"]
+    words = (f"games={sized(30_000, 20)}", "eval.opponents=[]", "device=cpu")
+    start = study.run("gpu-start", "train", *words)["checkpoint"]
     return {
         "default": ({"init": start}, 600_000, 6_000),
         "champion": ({"experiment": "champion", "init": "best_1"}, 600_000, 840),
