@@ -15,7 +15,7 @@ from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.runaway import FinalCubes
 from rlgames.games.backgammon import GAME
 from rlgames.games.stakes import CUBES
-from tests.support import result_of, succeeds
+from tests.support import position, result_of, succeeds
 
 SOUND = (0.4, 0.48, 0.1, 0.017, 0.0025, 0.0004, 0.0001, 0, 0, 0, 0)  # the shares of games that end on each cube
 RUNAWAY = (0.18, 0.51, 0.21, 0.045, 0.025, 0.008, 0.008, 0.004, 0.004, 0.001, 0.005)
@@ -36,6 +36,12 @@ NO_INTERVAL = {"low": None, "high": None}
 @pytest.fixture(autouse=True)
 def _own_player(_in_a_scratch_folder):
     Path("mine.py").write_text(BOLD + "\nclass Twin(Bold):\n    pass\n")
+
+
+@pytest.fixture
+def short_games(monkeypatch):
+    """A race that is just long enough for five doubles, since players in Python are slow."""
+    monkeypatch.setitem(vars(GAME), "start", position({12: 4}, {12: 4}).board)
 
 
 def drawn(random, values, shares, shape):
@@ -95,7 +101,7 @@ def test_a_player_that_never_doubles_keeps_the_cube_low():
 
 
 @pytest.mark.parametrize("rule", ["half_width=5", "better_by=1"])
-def test_a_rule_gives_up_on_a_runaway_cube(rlgames, rule):
+def test_a_rule_gives_up_on_a_runaway_cube(rlgames, short_games, rule):
     shown = succeeds(rlgames("evaluate", "player=mine.py:Bold", "opponent=mine.py:Twin", "cube=true", rule, "out=run"))
     result = result_of("run")
     assert "Play ended because the cube runs away" in shown
@@ -114,7 +120,7 @@ def test_a_row_without_an_interval_leaves_its_differences_without_one(rlgames, r
     assert [each["within_noise"] for each in result["differences"]] == [False, True, True]
 
 
-def test_a_tournament_keeps_its_ratings_and_match_play_its_intervals(rlgames):
+def test_a_tournament_keeps_its_ratings_and_match_play_its_intervals(rlgames, short_games):
     field = ("tournament", "mine.py:Bold", "mine.py:Twin")
     assert "match_length=7" in succeeds(rlgames(*field, "cube=true", "games=20", "out=money"))
     assert NO_INTERVAL.items() <= result_of("money")["pairs"][0]["ppg"].items()

@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -96,7 +97,9 @@ def test_that_game_is_searched_and_played():
     assert api.evaluate(settings, quiet=True).win_rate.low > 0.5
 
 
-def test_the_python_example_runs(capsys):
+def test_the_python_example_runs(capsys, monkeypatch):
+    shorter, train = {"games": 4, "eval": api.EvalSettings(opponents=["pubeval"], games=2)}, api.train
+    monkeypatch.setattr(api, "train", lambda settings, quiet: train(replace(settings, **shorter), quiet=quiet))
     names = runpy.run_path("script.py")
     assert isinstance(names["match"].ppg, Estimate)
     assert names["analysis"].moves[0]["move"] == "8/5 6/5"
