@@ -8,7 +8,7 @@ from rlgames.folders import read_config
 from rlgames.reporting.terminal import points
 from rlgames.stats import Estimate
 
-SEED = "seed=11"  # the rule was chosen on seeds 0 and 1
+SEED = "seed=12"  # the rule was chosen on seeds 0, 1 and 11
 QUIET = ("threads=1", "eval.opponents=[]")
 LUCK_FREE = ("luck=true", "games=3000")
 PRUNED = ("player.prune=true", "opponent.prune=true", *LUCK_FREE)
@@ -36,21 +36,21 @@ def _cases() -> list[Case]:
     rlgames.save(rlgames.load("best").module, bare := RUNS / "learning/training_on/bare.safetensors")
     wider = ("grow=true", "model.hidden=[512,256,128]", "model.pruner=64")
     return [
-        Case("`best`", "best", PRUNED),
-        Case("`best`, saved with no record of its training", str(bare), PRUNED),
-        Case("`best_1`", "best_1", PRUNED),
-        Case("`best_1`", "best_1", PRUNED, wider),
-        Case("`novice`", "novice", LUCK_FREE),
-        Case("`train games=30000`", default, LUCK_FREE),
+        Case("best", "best", PRUNED),
+        Case("best, saved with no record of its training", str(bare), PRUNED),
+        Case("best_1", "best_1", PRUNED),
+        Case("best_1", "best_1", PRUNED, wider),
+        Case("novice", "novice", LUCK_FREE),
+        Case("a default run of 30,000 games", default, LUCK_FREE),
         Case("8,000 games with luck, a pruner and batches of 512", quick, PRUNED),
-        Case("`best`", "best", OPENINGS, ("game=connect_four",)),
-        Case("`best`", "best", OPENINGS, ("game=tic_tac_toe",)),
+        Case("best", "best", OPENINGS, ("game=connect_four",)),
+        Case("best", "best", OPENINGS, ("game=tic_tac_toe",)),
         Case("a default run", small, ("exact=true",), (HYPERGAMMON,)),
         Case("a default run", small, ("exact=true", "cube=true"), (HYPERGAMMON, "algorithm=cube")),
         Case("that with a default cube", with_cube, ("exact=true", "cube=true"), (HYPERGAMMON, "algorithm=cube")),
-        Case("`best`", "best", PRUNED, ("optim.lr=0.005",)),
-        Case("`best`", "best", PRUNED, games=20_000),
-        Case("`train games=30000`", default, LUCK_FREE, games=100_000),
+        Case("best", "best", PRUNED, ("optim.lr=0.005",)),
+        Case("best", "best", PRUNED, games=20_000),
+        Case("a default run of 30,000 games", default, LUCK_FREE, games=100_000),
     ]
 
 
@@ -73,7 +73,7 @@ def training_on() -> str:
     """Training on from a checkpoint, by `init`."""
     lines = [_line(number, case) for number, case in enumerate(_cases()[:: sized(1, 3)])]
     return (
-        f"{table(lines)}\n\nEach row is one run, with {SEED}, which played no part in choosing the rule for the rate. "
+        f"{table(lines)}\n\nEach row is one run, with `{SEED}`, which played no part in choosing the rule for the rate. "
         "The intervals leave out the noise of training. Backgammon's matches have 3,000 games and are luck-adjusted, "
         "and a network with a pruner plays with it. Hypergammon's results are exact, and with the cube where that is "
         "learnt. The other games' matches have 40,000 games, from openings of four random moves."

@@ -9,6 +9,7 @@ from typing import Any
 
 from rlgames.evaluation.history import Parent
 from rlgames.own_code import is_own
+from rlgames.settings import flatten
 from rlgames.training.costs import expected_games
 from rlgames.training.settings import TrainSettings
 
@@ -30,7 +31,16 @@ def _games_behind(settings: TrainSettings, records: Mapping[str, Any]) -> int:
     if settings.algorithm == "cube":  # a checkpoint does not say how many of its games were its cube's
         return _GAMES_IN_DOUBT if records["architecture"].get("cube") else 0
     games = Parent.of_checkpoint("", records).games
-    algorithm = str((records.get("config") or {}).get("algorithm"))
-    if games is None or (is_own(algorithm) and not is_own(settings.algorithm)):  # it may have learnt from a teacher
+    if games is None or _may_know_more(records.get("config") or {}, settings):
         return max(games or 0, _GAMES_IN_DOUBT)
     return games
+
+
+def _may_know_more(config: Mapping[str, Any], settings: TrainSettings) -> bool:
+    """Whether the run with this config may have learnt more from its games than this run would from as many.
+
+    Targets less luck have less noise. An own algorithm may have had a teacher, and `init` hides what came before.
+    """
+    had_luck = flatten(config).get("td.luck") and not settings.td.luck
+    was_own = is_own(str(config.get("algorithm"))) and not is_own(settings.algorithm)
+    return bool(had_luck or was_own or config.get("init"))

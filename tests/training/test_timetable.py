@@ -68,6 +68,10 @@ def test_matches_follow_the_budget_and_the_share():
     assert [games for _, games in matches_of(games=60_000, eval={"max_share": 0.1})] == [200] * 24 + [3000]
 
 
+def test_matches_are_smaller_beside_the_self_play_of_a_gpu():
+    assert [games for _, games in matches_of(td={"games_at_once": 16_384})] == [200] * 24 + [3000]
+
+
 def test_a_budget_in_minutes_has_the_same_sizes_on_a_slower_machine():
     quick, slow = (matches_of(minutes=1, seconds_a_game=seconds) for seconds in (0.001, 0.01))
     assert quick[-1][0] == 10 * slow[-1][0]

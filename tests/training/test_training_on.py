@@ -27,6 +27,8 @@ def trained_for(games, parent=None, **config):
         (trained_for(0), 20, 1),
         (trained_for(1500, {"games": 598_500}, init="long"), 1500, 1 / 400),
         (trained_for(1500, {"games": None}, init="bare"), 1500, 0.015),
+        (trained_for(1500, {"games": 8000}, init="short"), 1500, 0.015),
+        (trained_for(8000, td={"luck": True}), 1500, 0.015),
         (trained_for(2000, algorithm=OWN), 1500, 0.015),
         (trained_for(300_000, algorithm=OWN), 1500, 0.005),
         ({"architecture": {}, "config": {}, "progress": {}}, 1500, 0.015),

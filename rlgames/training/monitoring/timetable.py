@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rlgames.games.contract import Game
 from rlgames.search.graph import graph
-from rlgames.training.costs import expected_games, seconds_per_game
+from rlgames.training.costs import expected_games, seconds_per_game, speed_up
 from rlgames.training.monitoring.exact_curve import is_small
 from rlgames.training.settings import TrainSettings
 from rlgames.training.tuned import POINTS, SHORT_RUN
@@ -73,8 +73,8 @@ def _gaps(settings: TrainSettings) -> int:
 
 
 def _allowance(settings: TrainSettings) -> float:
-    """The `max_share` of the budget, in games of training."""
-    return max(expected_games(settings), SHORT_RUN) * (settings.eval.max_share or 0)
+    """The `max_share` of the budget, in games of training on the CPU, where the matches are played."""
+    return max(expected_games(settings) / speed_up(settings), SHORT_RUN) * (settings.eval.max_share or 0)
 
 
 def _size(games: float, most: int) -> int:
