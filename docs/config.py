@@ -15,8 +15,8 @@ from rlgames.training.settings import TrainSettings
 PAGE = Path(__file__).with_suffix(".md")
 INTRODUCTION = """# Config reference
 
-Written by `python -m docs.config`. Give keys as `key=value`. `--cfg job` shows the run's `config.yaml` without
-running it. A value outside its limits is refused at once. The limits of a list are those of each
+Written by `python -m docs.config`. Give keys as `key=value`. `--cfg job` shows a run's `config.yaml`, and starts
+nothing. A value outside its limits is refused at once. The limits of a list are those of each
 item, and `model.hidden` holds at most 16 layers. The defaults are backgammon's: [other games](#training-other-games)
 and [other optimisers](training.md#optimisers) bring their own."""
 
@@ -26,12 +26,12 @@ def _table(keys: Iterable[Key]) -> str:
 
 
 def _games() -> str:
-    usual, lines = flatten(TrainSettings.defaults({})), []
+    usual, lines = flatten(TrainSettings().to_dict()), []
     for label, game in {**{name: name for name in game_names()}, "your own": "FILE.py:NAME"}.items():
-        own = flatten(TrainSettings.defaults({"game": game}))
+        own = flatten(TrainSettings(game=game).to_dict())
         lines.append({"game": label, "defaults that differ": _differences(own, usual)})
         if game_defaults(game, "alphazero"):
-            searching = flatten(TrainSettings.defaults({"game": game, "algorithm": "alphazero"}))
+            searching = flatten(TrainSettings(game=game, algorithm="alphazero").to_dict())
             lines.append(
                 {"game": f"{label}, and then for alphazero", "defaults that differ": _differences(searching, own)}
             )
@@ -39,7 +39,8 @@ def _games() -> str:
 
 
 def _differences(values: dict[str, Any], usual: dict[str, Any]) -> str:
-    return " ".join(f"{key}={as_typed(value)}" for key, value in values.items() if usual.get(key) != value)
+    keys = [key for key in values if usual.get(key) != values[key] and key not in ("game", "algorithm")]
+    return " ".join(f"{key}={as_typed(values[key])}" for key in keys)
 
 
 def page() -> str:

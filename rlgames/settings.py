@@ -121,12 +121,15 @@ class Patch(dict[str, Any]):
     """Changes to some entries of a dictionary, where a plain one replaces them all. A value of `...` takes one out."""
 
 
-def setting(default: Value, meaning: str = "", role: Role = Role.NONE, replaces: tuple[str, ...] = ()) -> Value:
+def setting(
+    default: Value, meaning: str = "", role: Role = Role.NONE, replaces: tuple[str, ...] = (), needs: str = ""
+) -> Value:
     """A field with its one default, and the words that `--help` and the config reference give it.
 
     `replaces` names the keys beside it that give way to it, where a preset or a stored run has set them.
+    `needs` is the dotted key without which it has no effect.
     """
-    metadata = {"meaning": meaning, "role": role, "replaces": replaces}
+    metadata = {"meaning": meaning, "role": role, "replaces": replaces, "needs": needs}
     if isinstance(default, dict):
         return cast(Value, field(default_factory=lambda: deepcopy(default), metadata=metadata))
     return field(default=default, metadata=metadata)

@@ -175,7 +175,7 @@ def _fixed(override: str, command: Command, multirun: bool) -> str:
     if is_list:
         return f"{key}={value}"
     role = Role.PATH if key == "++resume" else command.schema.role(key_of(key))
-    names_a_file = Role.CODE in role and ".py:" in value.lower() and not value.startswith("{")
+    names_a_file = Role.CODE in role and ".py:" in value.lower() and not value.endswith(("}", "]"))
     if role & (Role.TEXT | Role.PATH) or names_a_file:
         return f"{key}={','.join(choice if choice == 'null' else quote(choice) for choice in choices)}"
     return f"{key}={value}"

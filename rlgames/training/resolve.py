@@ -21,14 +21,6 @@ from rlgames.training.presets import PresetFile, is_file_name, shipped_preset
 
 Schema: TypeAlias = type[Settings]
 
-_NEEDS = {  # the key that each one qualifies
-    "alphazero.reuse": "td.replay",
-    "alphazero.noise_concentration": "alphazero.noise",
-    "alphazero.temperature": "alphazero.temperature_turns",
-    "alphazero.temperature_turns": "alphazero.temperature",
-    "eval.max_share": "eval.points",
-}
-
 
 class Facts(NamedTuple):
     """What only a look at files, the game and the machine can tell. `start.py` finds them."""
@@ -52,32 +44,31 @@ class Resolved(NamedTuple):
 
 
 def resolve(schema: Schema, given: Keys, facts: Facts | None = None) -> Resolved:
+    """Without `facts`, the values are those of a new network on a CPU."""
     facts = facts or Facts()
     user, preset, asked = _user_and_preset(schema, given)
     if user.get("extend") and not _is_whole(schema, user):
         user = _on_inherited(user, facts)
-    preset, notes = _still_tuned(schema, preset, user, facts)
-    chosen = _over(schema, facts.inherited or {}, preset, user)
+    inherited = facts.inherited or {}
+    preset, notes = _still_tuned(schema, inherited, preset, user)
 
-    defaults = _defaults(schema, chosen)
-    if facts.on_gpu and not chosen.get("extend"):
-        sizes = _for_gpu(defaults, preset, user, chosen)
-        replaced = {key: value for key, value in preset.items() if key in sizes}
-        defaults, chosen = defaults | sizes, _without(chosen, *replaced)
-        instead = f", in place of the preset's {_in_words(replaced)}" if replaced else ""
-        shown = _without(sizes, "optim.lr") if facts.rate else sizes  # the rate for `init` is a share of it
-        notes += [f"For the GPU, this run takes {_in_words(shown)}{instead}."] if sizes else []
+    defaults = _defaults(schema, _over(schema, inherited, preset, user))
+    if facts.on_gpu and (sizes := _for_gpu(defaults | inherited, preset, user)):
+        notes.append(_gpu_note(sizes, preset, facts))
+        defaults, preset = defaults | sizes, _without(preset, *sizes)
     if facts.rate is not None:
         defaults["optim.lr"] = facts.rate
+    values = _patched(defaults, _over(schema, inherited, preset, user))
 
-    values = _patched(defaults, chosen) | _schedules(defaults | chosen, user)
+    values |= _schedules(values, user)
     if values["games"] is None and values["minutes"] is None:
         values["games"] = defaults["games"]
     if _is_whole(schema, user):
         values |= _curve_of_copy(values, defaults)
-    before_user = _patched(defaults, _over(schema, facts.inherited or {}, preset))
+    before_user = _patched(defaults, _over(schema, inherited, preset))
     changed = [key for key in asked if values[key] not in (defaults[key], before_user[key])]
-    return Resolved(values, notes, {key: cause for key, cause in _unused(values, defaults, facts) if key in changed})
+    unused = {key: cause for key, cause in _unused(schema, values, defaults, facts) if key in changed}
+    return Resolved(values, notes, unused)
 
 
 def users_keys(schema: Schema, given: Keys) -> Keys:
@@ -123,12 +114,12 @@ def _on_inherited(user: Keys, facts: Facts) -> Keys:
     return {key: as_patch(value) for key, value in user.items()}
 
 
-def _still_tuned(schema: Schema, preset: Keys, user: Keys, facts: Facts) -> tuple[Keys, list[str]]:
+def _still_tuned(schema: Schema, inherited: Keys, preset: Keys, user: Keys) -> tuple[Keys, list[str]]:
     """The preset without its `optim` keys, and a note on that, if the run has another optimiser or activation."""
     tuning = {key: value for key, value in preset.items() if key.startswith("optim.") and key != "optim.name"}
     if not tuning:
         return preset, []
-    with_user = _over(schema, facts.inherited or {}, preset, user)
+    with_user = _over(schema, inherited, preset, user)
     theirs, ours = (_defaults(schema, chosen) | chosen for chosen in (preset, with_user))
     tuned_for = {key: theirs[key] for key in ("optim.name", "model.activation") if theirs[key] != ours[key]}
     if not tuned_for or not (dropped := _without(tuning, *user)):
@@ -177,9 +168,8 @@ def _for_algorithm(schema: Schema, found: Keys, values: Keys, root: str | None) 
     elif is_own(values["algorithm"]):  # it may have no value network to take a softmax of
         found = _without(found, "td.temperature")
     if values["td.target"] == "traces":
-        return {
-            key: value for key, value in found.items() if not key.startswith(("model.", "td.", "optim."))
-        } | tuned.FOR_TRACES
+        kept = {key: value for key, value in found.items() if not key.startswith(("model.", "td.", "optim."))}
+        return kept | tuned.FOR_TRACES
     if values["td.target"] != "returns":
         return _without(found, "td.luck")
     if found.get("td.luck") and values["td.games_at_once"]:  # slots cannot explore, and with dice they need not
@@ -220,13 +210,13 @@ def _for_budget(defaults: Keys, chosen: Keys) -> Keys:
     return found if is_short else found | {"eval.points": tuned.POINTS}
 
 
-def _for_gpu(defaults: Keys, preset: Keys, user: Keys, chosen: Keys) -> Keys:
+def _for_gpu(defaults: Keys, preset: Keys, user: Keys) -> Keys:
     """A GPU's sizes. They replace those of a preset for the CPU, which is one that keeps no games at once."""
     fixed = preset | user if "td.games_at_once" in preset else user
     if "td.games_at_once" in fixed and fixed["td.games_at_once"] is None:
         return {}
     of_cpu = [key for key in ("td.games_per_round", "optim.batch_size", "optim.lr") if key not in fixed]
-    sizes = gpu_sizes(defaults | _without(chosen, "games", *of_cpu), fixed.get("td.games_per_round"))
+    sizes = gpu_sizes(defaults | _without(preset | user, "games", *of_cpu), fixed.get("td.games_per_round"))
     if "optim.batch_size" in fixed or "init" in preset:  # the rate is that for our batch, and for a new network
         sizes = _without(sizes, "optim.lr")
     if "td.replay" in preset and "td.games_per_round" in sizes:  # it keeps about as many games
@@ -235,10 +225,17 @@ def _for_gpu(defaults: Keys, preset: Keys, user: Keys, chosen: Keys) -> Keys:
     return _without(sizes, *fixed)
 
 
+def _gpu_note(sizes: Keys, preset: Keys, facts: Facts) -> str:
+    taken = _without(sizes, "optim.lr") if facts.rate else sizes  # the rate for `init` is a share of it
+    replaced = {key: value for key, value in preset.items() if key in sizes}
+    instead = f", in place of the preset's {_in_words(replaced)}" if replaced else ""
+    return f"For the GPU, this run takes {_in_words(taken)}{instead}."
+
+
 # Keys without an effect
 
 
-def _unused(values: Keys, defaults: Keys, facts: Facts) -> Iterator[tuple[str, str]]:
+def _unused(schema: Schema, values: Keys, defaults: Keys, facts: Facts) -> Iterator[tuple[str, str]]:
     """Each key that has no effect beside these values, with the cause. An own algorithm may read any key."""
     algorithm = values["algorithm"]
     if values["td.target"] == "one_roll":
@@ -250,13 +247,15 @@ def _unused(values: Keys, defaults: Keys, facts: Facts) -> Iterator[tuple[str, s
             yield f"{group}.schedule", f"needs a {group}.final_fraction below 1 to fall to"
     if algorithm == "cube":
         yield "optim.equity_weight", "is for the loss of the outcomes, which algorithm=cube does not learn"
+        yield "grow", "algorithm=cube leaves the network as it is. Grow it first, and learn its cube last"
         yield "td.symmetries", "algorithm=cube takes no mirror images"
     elif not facts.has_symmetries and not is_own(algorithm):
         yield "td.symmetries", f"{values['game']} has no mirror images"
     if values["optim.name"] == "sgd" and values["optim.betas"][:1] == defaults["optim.betas"][:1]:
         yield "optim.betas", "sgd takes only the first, as its momentum"
-    for key, needed in _NEEDS.items():
-        if values[key] and not values[needed]:
+    for key, value in values.items():
+        needed = schema.metadata_along(key)[-1].get("needs")
+        if needed and value and not values[needed]:
             yield key, f"needs {needed}"
     if values["eval.points"] is not None:
         yield "eval.every", "give this key or eval.points, and not both"

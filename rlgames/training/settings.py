@@ -119,11 +119,19 @@ class AlphaZeroSettings(Settings):
     root: Literal["puct", "gumbel"] = setting("puct", "gumbel suits few simulations, and brings its own noise")
     exploration: Annotated[float, Between(0, 100)] = setting(1.25, "PUCT's C, for values from 0 to 1")
     noise: Fraction = setting(0.25, "the share of Dirichlet noise in the root's priors")
-    noise_concentration: Annotated[float, Between(0.01, 100)] = setting(1.0, "the lower, the fewer moves share it")
-    temperature: Annotated[float, Between(0, 100)] = setting(1.0, "choose by visits to the power of 1 / temperature")
-    temperature_turns: Annotated[int, Between(0, 10**6)] = setting(12, "after these, play the most visited move")
+    noise_concentration: Annotated[float, Between(0.01, 100)] = setting(
+        1.0, "the lower, the fewer moves share it", needs="alphazero.noise"
+    )
+    temperature: Annotated[float, Between(0, 100)] = setting(
+        1.0, "choose by visits to the power of 1 / temperature", needs="alphazero.temperature_turns"
+    )
+    temperature_turns: Annotated[int, Between(0, 10**6)] = setting(
+        12, "after these, play the most visited move", needs="alphazero.temperature"
+    )
     solver: bool = setting(True, "also prove wins, draws and losses, as `mcts` does")
-    reuse: Annotated[float, Between(0, 1000)] = setting(2.0, "samples from the `td.replay` rounds, for each new one")
+    reuse: Annotated[float, Between(0, 1000)] = setting(
+        2.0, "samples from the `td.replay` rounds, for each new one", needs="td.replay"
+    )
 
     def check(self) -> None:
         if 0 < self.temperature < 1e-9:
@@ -187,7 +195,10 @@ class EvalSettings(Settings):
         None, "of a curve, at equal shares of the budget", replaces=("every",)
     )
     max_share: Annotated[float, Between(0.01, 0.9)] | None = setting(
-        None, "of the run's time that those may take: a short run plays smaller matches", replaces=("games",)
+        None,
+        "of the run's time that those may take: a short run plays smaller matches",
+        replaces=("games",),
+        needs="eval.points",
     )
     positions: str | None = setting(None, "a file for `grade`, to grade the network on at each point", Role.PATH)
     exact: bool | None = setting(None, "log the exact loss against `perfect`; null does so where that is quick")
@@ -252,9 +263,8 @@ class TrainSettings(GameSettings):
 
     def __eq__(self, other: object) -> bool:
         """A key that is left out may yet get another value, as on a GPU. So equal settings were given the same keys."""
-        return (
-            isinstance(other, TrainSettings) and {"experiment": None} | self.given == {"experiment": None} | other.given
-        )
+        no_preset = {"experiment": None}
+        return isinstance(other, TrainSettings) and no_preset | self.given == no_preset | other.given
 
     @classmethod
     def resolved(cls, given: Keys) -> Keys:

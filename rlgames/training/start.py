@@ -69,7 +69,7 @@ def _from_init(asked: TrainSettings, facts: Facts, on_gpu: bool | None, networks
 
 
 def _extended(asked: TrainSettings, facts: Facts) -> Finished:
-    """Over the settings of the finished run. λ stays where it ended, and the learning rate falls once more."""
+    """Over that run's settings. Its sizes stay on any device, λ stays where it ended, and the rate falls again."""
     earlier = _run_behind(asked)
     values = TrainSettings.by_key(earlier.to_dict())
     inherited = {key: value for key, value in values.items() if not earlier.role(key) & (Role.ACCESS | Role.MACHINE)}

@@ -205,6 +205,12 @@ def test_a_typed_key_replaces_its_rival_in_a_preset_or_a_default(rlgames):
     assert (mcts["simulations"], mcts["checkpoint"]) == (None, "novice")
 
 
+def test_own_code_is_text_alone_and_in_a_list_or_dictionary(rlgames):
+    assert composed(rlgames, "train", "algorithm=à b.py:A")["algorithm"] == "à b.py:A"
+    assert composed(rlgames, "train", "td.opponent={name:a.py:A}")["td"]["opponent"]["code"] == "a.py:A"
+    assert list(composed(rlgames, "compare", "players=[random,a.py:A]")["players"]) == ["random", "a.py:A"]
+
+
 def test_a_wide_table_is_shown_in_parts(capsys):
     Terminal().table(["name", "a", "b", "c"], [["row", "x" * 40, "y" * 40, "z" * 40]])
     rows = [line.split() for line in capsys.readouterr().out.splitlines() if line.startswith("row")]

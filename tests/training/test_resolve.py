@@ -240,6 +240,7 @@ ZERO = "game=tic_tac_toe algorithm=alphazero"
         ("optim.name=sgd", "optim.betas=[0.5,0.5]"),
         ("", "td.symmetries=false"),
         ("algorithm=cube init=novice", "optim.equity_weight=1"),
+        ("algorithm=cube init=novice", "grow=true"),
         ("algorithm=cube init=novice", "td.schedule=cosine"),
         (f"{ZERO} td.replay=0", "alphazero.reuse=3"),
         (f"{ZERO} alphazero.noise=0", "alphazero.noise_concentration=3"),

@@ -1,6 +1,7 @@
 """What `init` and `extend` add to a run's settings, and what an extended run does with new ones."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -113,3 +114,31 @@ def test_an_own_algorithm_is_extended_with_its_new_settings_and_keeps_what_it_ha
     with pytest.raises(InputError, match=r"options: they decide self\.left, which that run has changed"):
         train(*again, "options.patience=9", "out=refused")
     assert not Path("refused").exists()
+
+
+OTHER_VALUES = """
+seed=3 grow=true options.a=1 td.target=one_roll td.lam=0.33 td.schedule=cosine td.final_fraction=0.6 td.luck=true
+td.games_per_round=6 td.epsilon=0.3 td.temperature=0.3 td.replay=1 td.starts=starts.txt td.opponent=random
+td.symmetries=false td.games_at_once=4 td.random_turns=3 td.reuse=0.3 td.starts_share=0.5 td.rivals=9
+optim.name=sgd optim.lr=0.0123 optim.schedule=cosine optim.final_fraction=0.6 optim.betas=[0.3,0.9] optim.warm_up=0.6
+optim.weight_decay=0.2 optim.batch_size=37 optim.equity_weight=2 optim.options.a=1 optim.clip=0.001
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["extend", "cube"])
+def test_each_key_of_learning_changes_the_weights_or_is_refused(kind):
+    changed = {word.partition("=")[0].removesuffix(".a") for word in OTHER_VALUES.split()}
+    assert changed >= {key for key in api.TrainSettings.plain() if key.startswith(("td.", "optim."))}
+    Path("starts.txt").write_text("27YBACAIAAAAAA")
+    words = (*RUN, "games=12", "td.games_per_round=4", "optim.name=adam")
+    if kind == "extend":
+        words = (f"extend={train(*words).folder}", "threads=1", "device=cpu")
+    else:
+        words = (*words[1:], "algorithm=cube", "init=novice")
+    plain, taken = weights_in(train(*words).folder), {}
+    for word in OTHER_VALUES.split():
+        with suppress(InputError):
+            taken[word] = weights_in(train(*words, word).folder)
+    assert len(taken) > len(changed) / 2
+    assert [word for word in taken if taken[word] == plain] == []
