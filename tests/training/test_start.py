@@ -1,4 +1,4 @@
-"""What `init` and `extend` add to a run's settings, and what an extended run does with new ones."""
+"""What a GPU, `init` and `extend` add to a run's settings, and what an extended run does with new ones."""
 
 import shutil
 from contextlib import suppress
@@ -14,6 +14,7 @@ from rlgames.folders import read_config
 from rlgames.settings import merged
 from rlgames.training.schedules import lam_at
 from rlgames.training.start import finished
+from tests.stand_in_gpu import stand_in_gpu
 from tests.support import TINY, curves_in, train, weights_in
 
 RUN = (*TINY, "games=40", "threads=1", "eval.opponents=[]")
@@ -47,6 +48,15 @@ def settings_for(**keys):
 @pytest.fixture(scope="module")
 def earlier(tmp_path_factory):
     return train(*RUN, "td.replay=3", "eval.stride.best=2", f"out={tmp_path_factory.mktemp('runs')}/earlier").folder
+
+
+@pytest.mark.parametrize(
+    ("keys", "at_once"), [({}, 16_384), ({"device": "cpu"}, None), ({"device": "cuda", "td": {"epsilon": 0.1}}, None)]
+)
+def test_only_a_run_whose_self_play_stays_on_the_gpu_takes_its_sizes(keys, at_once):
+    with stand_in_gpu():
+        settings, notes = finished(api.TrainSettings(**keys))
+    assert (settings.td.games_at_once, len(notes)) == (at_once, bool(at_once))
 
 
 def test_init_gives_the_model_keys_that_were_left_out():
