@@ -390,10 +390,12 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
-@cache
-def field_types(schema: Any) -> dict[str, Any]:
+def _field_types(schema: Any) -> dict[str, Any]:
     hints = get_type_hints(schema, include_extras=True)
     return {each.name: hints[each.name] for each in fields(schema)}
+
+
+field_types: Callable[[Any], dict[str, Any]] = cache(_field_types)
 
 
 def is_group(kind: Any) -> bool:
