@@ -49,8 +49,3 @@ def outcomes_and_luck(judge: Evaluator, positions: States, events: Ints) -> tupl
         choices, luck[rows] = judge_rolls(judge, positions[rows], events[rows])
         outcomes[rows] = choices.outcomes
     return outcomes, luck
-
-
-def luck_for_training(evaluator: Evaluator, positions: States, events: Ints) -> Floats:
-    """[n, outcomes], of rolls after the opening. A network with a pruner values only its first choice for each roll."""
-    return outcomes_and_luck(evaluator.pruned(FIRST_CHOICE), positions, events)[1]

@@ -79,10 +79,14 @@ class SelfPlay:
         return Round(self, plan.numbers, plan.spent, plan.lam, plan.rate, use)
 
     def equal_parts(self, plan: RoundPlan, count: int) -> list[RoundPlan]:
-        """One for each rank, but for those that would have no games."""
-        total = len(plan.numbers)
-        parts = (plan.numbers[total * part // count : total * (part + 1) // count] for part in range(count))
-        return [plan._replace(numbers=numbers) for numbers in parts if numbers]
+        """One for each rank, with its part of the unfinished games. One that would have nothing to play is left out."""
+        total, parts = len(plan.numbers), []
+        for part in range(count if total else 0):
+            numbers = plan.numbers[total * part // count : total * (part + 1) // count]
+            games = {name: column[part::count] for name, column in plan.unfinished.items()}
+            if numbers or any(map(len, games.values())):
+                parts.append(plan._replace(numbers=numbers, unfinished=games, part=(part, count)))
+        return parts
 
     def for_learning(self, samples: Samples) -> Samples:
         """The samples, where `pruner_batch` wants them."""

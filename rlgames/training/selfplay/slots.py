@@ -56,17 +56,6 @@ class SlotSelfPlay(SelfPlay):
             samples = samples_with_rivals(evaluator, moves)
         return Collected(self.for_learning(samples), len(plan.numbers), cut_off, unfinished=unfinished)
 
-    def equal_parts(self, plan: RoundPlan, count: int) -> list[RoundPlan]:
-        """Each has its part of the slots, and of the games in them."""
-        if not plan.numbers:
-            return []
-        total, parts = len(plan.numbers), []
-        for part in range(count):
-            numbers = plan.numbers[total * part // count : total * (part + 1) // count]
-            games = {name: column[part::count] for name, column in plan.unfinished.items()}
-            parts.append(plan._replace(numbers=numbers, unfinished=games, part=(part, count)))
-        return [each for each in parts if each.numbers or len(each.unfinished.get("dice", ()))]
-
     def require_ranks(self, ranks: int) -> None:
         if self.slots < ranks:
             raise InputError(f"td.games_at_once: must be at least the number of ranks, {ranks}")
