@@ -34,6 +34,7 @@ import yaml
 from rlgames.errors import InputError, suggest
 from rlgames.games import DEFAULT_GAME, game_config
 from rlgames.own_code import is_own, name_of, trusted_name
+from rlgames.paths import user_path
 
 _LARGEST = 1e300  # of numbers, whole or not, that count as finite
 _ANY_GAME = files("rlgames._configs") / "any_game.yaml"
@@ -278,26 +279,19 @@ class Settings:
         )
         return [key for key in rivals if key not in values]
 
-    def code_names(self) -> list[tuple[str, str]]:
-        """Each dotted key that can name something to run, with its value."""
-        found = []
-        for each in fields(self):
-            value = getattr(self, each.name)
-            if isinstance(value, str) and Role.CODE in self.role(each.name):
-                found.append((each.name, value))
-            for key, group in flatten({each.name: value}).items():
-                if isinstance(group, Settings):
-                    found += [(f"{key}.{inner}", name) for inner, name in group.code_names()]
-        return found
-
-    def code_named_in(self, given: Mapping[str, Any]) -> list[str]:
-        """What `given` holds under the keys that name code here. Other text, such as a folder's name, is no code."""
-        values, named = flatten(given), list[Any]()
-        for key, _ in self.code_names():
-            player = key.removesuffix(".code")  # a player's code also goes by the player's key, or its `name`
-            for value in filter(None, map(values.get, {key, player, f"{player}.name"})):
-                named += value if isinstance(value, list | tuple) else [value]
-        return [name for name in named if isinstance(name, str)]
+    @classmethod
+    def code_named_in(cls, values: Mapping[str, Any]) -> list[str]:
+        """The own code and programs under the keys that can name some. Other text, or a folder's name, is no code."""
+        named = []
+        for key, value in flatten(values).items():
+            if Role.CODE in (role := cls.role(key)):
+                texts = [
+                    each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, str)
+                ]
+                named += [
+                    text for text in texts if Role.TEXT in role or (is_own(text) and not user_path(text).exists())
+                ]
+        return named
 
     def with_trusted_code(self, trusted: Collection[str]) -> Self:
         """Settings that were read from a file, with the user's names for any own code. Code not named is an error."""

@@ -18,11 +18,10 @@ from rlgames.reporting.output import say
 from rlgames.settings import Role, SettingError
 from rlgames.training.presets import is_file_name
 
-_MULTIRUN = ("-m", "--multirun")
+MULTIRUN = ("-m", "--multirun")
 OWN_CONFIGS = ("--config-dir", "-cd", "--config-name", "-cn", "--config-path", "-cp")
 _FLAGS_WITH_VALUE = ("--cfg", "-c", "--package", "-p", *OWN_CONFIGS)
 _INFO_PARTS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
-_SHOW, _PACKAGE = re.compile(r"(?:^| )(?:--cfg[ =]|-c )job\b"), re.compile(r"(?:^| )(?:--package[ =]|-p )(\S+)")
 _NAME = re.compile(r"(?!(null|true|false|nan|inf)$)[a-z_]", re.IGNORECASE)
 _MULTIRUN_MODE, _JOB_NAME = re.compile(r"\+*hydra\.mode=MULTIRUN"), re.compile(r"\$\{hydra[.:]job\.name\}")
 
@@ -33,25 +32,21 @@ def key_of(override: str) -> str:
 
 @dataclass(frozen=True)
 class Arguments:
-    flags: list[str]
+    flags: dict[str, str | None]  # with the value of each that takes one
     overrides: list[str]  # each may also add its key, since the settings know better than Hydra which there are
     deleted: list[str]  # the keys after a ~, and those that give way to a key which was typed
 
     @classmethod
     def parse(cls, command: Command, words: list[str]) -> Self:
-        flags: list[str] = []
-        overrides: list[str] = []
-        words = _in_our_words(words, command.name)
-        for previous, word in zip(["", *words], words, strict=False):
-            (flags if word.startswith("-") or _is_flags_value(previous, word) else overrides).append(word)
-        multirun = any(flag in _MULTIRUN for flag in flags)
-        if multirun and {"--cfg", "-c", "--info", "-i"} & {flag.partition("=")[0] for flag in flags}:
+        flags, overrides = _flags_and_overrides(_in_our_words(words, command.name))
+        multirun = bool(flags.keys() & MULTIRUN)
+        if multirun and flags.keys() & {"--cfg", "-c", "--info", "-i"}:
             raise InputError("--cfg and --info show one run's config. Leave out --multirun, and give one value a key.")
         keys = command.keys
         values = [word for word in overrides if command.positional and _is_value(word, keys)]
         deletions = [word for word in overrides if word.startswith("~") and _is_setting(key_of(word), command)]
         overrides = _with_named_opponent([word for word in overrides if word not in (*values, *deletions)])
-        may_have_own_groups = set(OWN_CONFIGS) & {flag.partition("=")[0] for flag in flags}
+        may_have_own_groups = flags.keys() & OWN_CONFIGS
         overrides = [
             word if may_have_own_groups and key_of(word).split(".")[0] not in keys else _fixed(word, command, multirun)
             for word in overrides
@@ -81,26 +76,17 @@ class Arguments:
     @property
     def shown_package(self) -> str | None:
         """With `--cfg job`, the part of the config to show: empty for all of it. We fill in the defaults for that."""
-        flags = " ".join(self.flags)
-        if not _SHOW.search(flags):
-            return None
-        return found[1] if (found := _PACKAGE.search(flags)) else ""
+        is_shown = "job" in map(self.flags.get, ("--cfg", "-c"))
+        return (self.flags.get("--package") or self.flags.get("-p") or "") if is_shown else None
 
     @property
-    def flags_for_hydra(self) -> list[str]:
-        if self.shown_package is None:
-            return self.flags
-        words, kept = iter(self.flags), []
-        for word in words:
-            if word in ("--cfg", "-c", "--package", "-p"):
-                next(words, None)
-            elif word.partition("=")[0] not in ("--cfg", "--package", "--resolve"):
-                kept.append(word)
-        return kept
+    def for_hydra(self) -> list[str]:
+        ours = () if self.shown_package is None else ("--cfg", "-c", "--package", "-p", "--resolve")
+        return self.words_of(self.flags.keys() - ours) + self.overrides
 
-    @property
-    def multirun(self) -> bool:
-        return any(flag in _MULTIRUN for flag in self.flags)
+    def words_of(self, flags: Collection[str]) -> list[str]:
+        """Those of these flags that were typed, with their values."""
+        return [word for flag, value in self.flags.items() if flag in flags for word in (flag, value) if word]
 
 
 def quote(text: str) -> str:
@@ -115,7 +101,7 @@ def advise(text: str) -> None:
 def _in_our_words(words: list[str], command: str) -> list[str]:
     """With `--multirun` for `hydra.mode=MULTIRUN`, and `out` for the folder of that mode."""
     words = ["--multirun" if _MULTIRUN_MODE.fullmatch(word) else word for word in words]
-    ours, other = ("sweep", "run") if set(_MULTIRUN) & set(words) else ("run", "sweep")
+    ours, other = ("sweep", "run") if set(MULTIRUN) & set(words) else ("run", "sweep")
     by_key = {word.lstrip("+").partition("=")[0]: word for word in words}
     folder, unused = by_key.get(f"hydra.{ours}.dir"), by_key.get(f"hydra.{other}.dir")
     if unused and not folder:
@@ -130,8 +116,17 @@ def _in_our_words(words: list[str], command: str) -> list[str]:
     return [word for word in words if word not in (folder, unused)]
 
 
-def _is_flags_value(flag: str, word: str) -> bool:
-    return flag in _FLAGS_WITH_VALUE or (flag in ("--info", "-i") and word in _INFO_PARTS)
+def _flags_and_overrides(words: list[str]) -> tuple[dict[str, str | None], list[str]]:
+    flags, overrides = dict[str, str | None](), []
+    for previous, word in zip(["", *words], words, strict=False):
+        if word.startswith("-"):
+            flag, _, value = word.partition("=")
+            flags[flag] = value or None
+        elif previous in _FLAGS_WITH_VALUE or (previous in ("--info", "-i") and word in _INFO_PARTS):
+            flags[previous] = word
+        else:
+            overrides.append(word)
+    return flags, overrides
 
 
 def _is_value(word: str, keys: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The table of commands: each one's settings, its functions in `rlgames.api`, and its examples."""
+"""The table of commands: each one's settings, and its functions in `rlgames.api`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -29,10 +29,8 @@ PLAYER_GROUPS = ("player", "opponent")
 @dataclass(frozen=True)
 class Command:
     name: str
-    summary: str
     schema: type[RunSettings]
     function: FromApi
-    examples: tuple[str, ...]
     resume: FromApi | None = None
     positional: str | None = None  # the key that takes the words which are not key=value
 
@@ -94,109 +92,14 @@ def _call(function: FromApi, *arguments: object) -> None:
 
 
 _ALL = (
-    Command(
-        "train",
-        "train a network by TD(λ) self-play, or by an algorithm of your own",
-        TrainSettings,
-        lambda api: api.train,
-        resume=lambda api: api.resume,
-        examples=(
-            "",
-            "minutes=1 td.lam=0.7 model.hidden=[80]",
-            "game=tic_tac_toe",
-            "resume=runs/train/FOLDER",
-            "extend=runs/train/FOLDER games=100000",
-        ),
-    ),
-    Command(
-        "evaluate",
-        "play a match between two players, in pairs of games with the same dice and swapped seats",
-        EvaluateSettings,
-        lambda api: api.evaluate,
-        resume=lambda api: api.resume_match,
-        examples=(
-            "",
-            "player.checkpoint=runs/train/FOLDER games=40000",
-            "player=pubeval opponent=random",
-            "opponent=gnubg match_length=7 matches=200 luck=true",
-            "half_width=0.01",
-            "player.checkpoint=runs/train/FOLDER opponent=network better_by=0.05",
-            "game=hypergammon_2 player=perfect exact=true",
-            "resume=runs/evaluate/FOLDER",
-        ),
-    ),
-    Command(
-        "compare",
-        "play several players against one opponent, and tell them apart",
-        CompareSettings,
-        lambda api: api.compare,
-        resume=lambda api: api.resume_comparison,
-        examples=(
-            "truncate=[1,2,5,11] candidates=[2,3,5] trials=[36,144]",
-            "checkpoint=novice plies=[0,2] candidates=[3,5,7]",
-            "'players={deep:{name:lookahead},sampled:{name:rollout,truncate:5}}' luck=true",
-            "resume=runs/compare/FOLDER",
-        ),
-    ),
-    Command(
-        "tournament",
-        "play all pairings of some checkpoints and players, and rate them",
-        TournamentSettings,
-        lambda api: api.tournament,
-        resume=lambda api: api.resume_tournament,
-        positional="players",
-        examples=(
-            "random pubeval novice best runs/train/FOLDER",
-            "pubeval runs/train/FOLDER all_checkpoints=true anchor=pubeval",
-            "resume=runs/tournament/FOLDER",
-        ),
-    ),
-    Command(
-        "grade",
-        "mark a player's choices on positions with known answers",
-        GradeSettings,
-        lambda api: api.grade,
-        examples=("player=lookahead positions=FILE.jsonl",),
-    ),
-    Command(
-        "analyze",
-        "show a position and rank its moves, or with no dice value it and give the cube action",
-        AnalyzeSettings,
-        lambda api: api.analyze,
-        examples=(
-            "position=4HPwATDgc/ABMA dice=31 player=lookahead",
-            "position=XGID=-b----E-C---eE---c-e----B-:1:1:1:00:2:4:0:7:10",
-            "game=connect_four position=4453 player=mcts player.seconds=2",
-        ),
-    ),
-    Command(
-        "play",
-        "play a game yourself, in the terminal",
-        PlaySettings,
-        lambda api: api.play,
-        examples=("", "opponent=lookahead", "game=connect_four opponent.simulations=200"),
-    ),
-    Command(
-        "review",
-        "judge the moves and cube actions in people's match files, and write web pages of their mistakes",
-        ReviewSettings,
-        lambda api: api.review_or_fail,
-        resume=lambda api: api.resume_review_or_fail,
-        positional="files",
-        examples=(
-            "match.mat other.sgf third.xg",
-            "FOLDER_OF_MATCHES",
-            "match.mat player=network",
-            "resume=runs/review/FOLDER",
-        ),
-    ),
-    Command(
-        "report",
-        "turn the training runs in and below some folders into a table and learning curves",
-        ReportSettings,
-        lambda api: api.report,
-        positional="folders",
-        examples=("runs/train/SWEEP", "first second against=mcts out=figures"),
-    ),
+    Command("train", TrainSettings, lambda api: api.train, lambda api: api.resume),
+    Command("evaluate", EvaluateSettings, lambda api: api.evaluate, lambda api: api.resume_match),
+    Command("compare", CompareSettings, lambda api: api.compare, lambda api: api.resume_comparison),
+    Command("tournament", TournamentSettings, lambda api: api.tournament, lambda api: api.resume_tournament, "players"),
+    Command("grade", GradeSettings, lambda api: api.grade),
+    Command("analyze", AnalyzeSettings, lambda api: api.analyze),
+    Command("play", PlaySettings, lambda api: api.play),
+    Command("review", ReviewSettings, lambda api: api.review_or_fail, lambda api: api.resume_review_or_fail, "files"),
+    Command("report", ReportSettings, lambda api: api.report, positional="folders"),
 )
 COMMANDS = {command.name: command for command in _ALL}

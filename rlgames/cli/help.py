@@ -1,11 +1,14 @@
-"""`--help`, tab completion, and what the config reference says about each key. All of it comes from the settings."""
+"""`--help`, tab completion, and what the config reference says about each key."""
 
 import json
 import re
 import types
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+import yaml
 
 from rlgames.cli.commands import COMMANDS, PLAYER_GROUPS, Command
 from rlgames.errors import InputError
@@ -31,17 +34,23 @@ class Key(NamedTuple):
     meaning: str
 
 
+def _texts() -> Any:
+    """Each command's `summary` and `examples`."""
+    return yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+
+
 def overview() -> str:
-    lines = "\n".join(f"  {name:<12}{command.summary}" for name, command in COMMANDS.items())
+    lines = "\n".join(f"  {name:<12}{texts['summary']}" for name, texts in _texts().items())
     return f"usage: rlgames COMMAND {_USAGE} [--help]\n\n{lines}\n\nFor tab completion in bash: {_INSTALLING}"
 
 
 def help_text(command: Command) -> str:
     folders = f"{command.positional.upper()[:-1]}... " if command.positional else ""
+    summary, examples = _texts()[command.name].values()
     sections = [
         f"usage: rlgames {command.name} {folders}{_USAGE}",
-        f"{command.summary[0].upper()}{command.summary[1:]}.",
-        "\n".join(f"rlgames {command.name} {example}".rstrip() for example in command.examples),
+        f"{summary[0].upper()}{summary[1:]}.",
+        examples,
         "\n".join(["Keys, with their defaults for backgammon:", *map(_key_line, keys_of_command(command))]),
     ]
     if "game" in command.keys:

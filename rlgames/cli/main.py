@@ -12,7 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import MISSING, DictConfig
 
-from rlgames.cli.arguments import Arguments, advise
+from rlgames.cli.arguments import MULTIRUN, Arguments, advise
 from rlgames.cli.commands import COMMANDS, Command, Given
 from rlgames.cli.compose import errors_in_one_line, given_values, run_hydra
 from rlgames.cli.help import completion_script, completions, help_text, keys_of_command, overview
@@ -44,7 +44,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if arguments[1:] and arguments[0] in ("-m", "--multirun"):
+    if arguments[1:] and arguments[0] in MULTIRUN:
         arguments = [*arguments[1:], arguments[0]]
     name, *rest = arguments or ["--help"]
     if name in ("--help", "-h"):
@@ -72,7 +72,7 @@ def _launch(command: Command, words: list[str]) -> None:
         return
     arguments.require_known_keys(command)
     with errors_in_one_line():
-        if arguments.multirun:
+        if arguments.flags.keys() & MULTIRUN:
             run_sweep(command, words, arguments)
         elif (given := _composed(command, arguments)) is None:
             return
@@ -88,9 +88,7 @@ def _composed(command: Command, arguments: Arguments) -> Given | None:
     The run is no job of Hydra's, which would add a line to its errors.
     """
     jobs: list[tuple[DictConfig, HydraConf]] = []
-    run_hydra(
-        command, arguments.flags_for_hydra + arguments.overrides, lambda job: jobs.append((job, HydraConfig.get()))
-    )
+    run_hydra(command, arguments.for_hydra, lambda job: jobs.append((job, HydraConfig.get())))
     if not jobs:
         return None
     config, hydra = jobs[0]  # a preset may have set Hydra's keys

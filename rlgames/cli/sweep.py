@@ -41,10 +41,7 @@ def run_sweep(command: Command, words: list[str], arguments: Arguments) -> None:
     parsed = OverridesParser.create().parse_overrides(arguments.overrides)
     sweep = Sweep([override.key_or_group for override in parsed if override.is_sweep_override()])
     typed = {override.key_or_group: override.value() for override in parsed}
-    again, for_hydra = (
-        f"{program('rlgames')} {command.name} {shell_words(words)}",
-        arguments.flags + arguments.overrides,
-    )
+    again, for_hydra = f"{program('rlgames')} {command.name} {shell_words(words)}", arguments.for_hydra
     if typed.get("out") is None and typed.get("resume") is None:
         tag = text if isinstance(text := typed.get("tag"), str) else None
         out = folder_before_restart({"sweep": words}) or fresh_folder(command.name, tag)

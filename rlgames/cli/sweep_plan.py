@@ -49,14 +49,9 @@ def planned_job(command: Command, record: SweepRecord, given: Given) -> SweepJob
     recorded = _recorded(record, command, given)
     if isinstance(settings, TournamentSettings) and settings.all_checkpoints and recorded:
         listed = {"players": (), "labelled": recorded.settings.get("labelled", {}), "all_checkpoints": False}
-        settings = command.settings(given | listed).with_trusted_code(_named_code(settings))
+        settings = command.settings(given | listed).with_trusted_code(settings.code_named_in(given))
     settings = with_players_listed(settings)
     return SweepJob(command, settings, settings.to_dict(), settings.to_dict())
-
-
-def _named_code(settings: RunSettings) -> list[str]:
-    """All that the user has named in a job's own settings."""
-    return [*settings.trust, *(name for _, name in settings.code_names())]
 
 
 def _lasting(command: Command, values: Config) -> Config:
@@ -100,7 +95,7 @@ def _changes(out: Path, record: SweepRecord, given: Given, job: SweepJob) -> Ite
 
 
 def _refusal(command: Command, out: Path, change: str, jobs: Sequence[RunSettings]) -> str:
-    code, runs = [name for job in jobs for name in _named_code(job)], sorted(out.glob(f"*/{CONFIG}"))
+    code, runs = [name for job in jobs for name in job.code_named_in(job.to_dict())], sorted(out.glob(f"*/{CONFIG}"))
     stopped = [
         resume_command(command.name, run.parent, code) for run in runs if command.resume and not is_done(run.parent)
     ]

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import DictConfig
 
 from rlgames.cli.arguments import OWN_CONFIGS, Arguments, key_of
 from rlgames.cli.commands import COMMANDS, Given
 from rlgames.cli.compose import errors_in_one_line, given_values, run_hydra
 from rlgames.errors import InputError
-from rlgames.own_code import is_own
-from rlgames.settings import Role, flatten
 from rlgames.signals import HANG_UP, exit_status, stop_signals
 from rlgames.training.presets import with_preset
 
@@ -27,13 +26,7 @@ _TRAIN = COMMANDS["train"]
 
 def named_code(words: list[str]) -> set[str]:
     """The values of the keys that can name code or a program: in these words, and in the presets that they choose."""
-    names: set[str] = set()
-    for given in (*_typed(words), *_presets(words)):
-        for key, value in flatten(given).items():
-            if Role.CODE in (role := _TRAIN.schema.role(key)):
-                texts = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
-                names |= {text for text in texts if is_own(text) or Role.TEXT in role}
-    return names
+    return {name for given in (*_typed(words), *_presets(words)) for name in _TRAIN.schema.code_named_in(given)}
 
 
 def _typed(words: list[str]) -> Iterator[Given]:
@@ -49,25 +42,16 @@ def _typed(words: list[str]) -> Iterator[Given]:
 def _presets(words: list[str]) -> list[Given]:
     """The values of each preset that the words choose, and of any config that their flags name."""
     composed: list[Given] = []
+
+    def note(config: DictConfig) -> None:
+        composed.append(with_preset(_TRAIN.schema, given_values(_TRAIN, config)))
+
     with suppress(InputError), errors_in_one_line():
-        arguments = Arguments.parse(_TRAIN, [word for word in words if not word.startswith("hydra")])
-        chosen = [
-            word for word in arguments.overrides if not word.startswith("++") and not key_of(word).startswith("hydra")
-        ]
-        choices = [
-            [f"{key}={each}"]
-            for key, _, values in (word.partition("=") for word in chosen)
-            for each in values.split(",")
-        ]
-        pairs = zip(["", *arguments.flags], arguments.flags, strict=False)
-        flags = [word for before, word in pairs if before in OWN_CONFIGS or word.startswith(OWN_CONFIGS)]
-        for overrides in ([], *choices):
+        arguments = Arguments.parse(_TRAIN, [word for word in words if not key_of(word).startswith("hydra")])
+        groups = (word.partition("=") for word in arguments.overrides if not word.startswith("++"))
+        for choice in ([], *([f"{key}={each}"] for key, _, values in groups for each in values.split(","))):
             with suppress(InputError), errors_in_one_line():
-                run_hydra(
-                    _TRAIN,
-                    flags + overrides,
-                    lambda config: composed.append(with_preset(_TRAIN.schema, given_values(_TRAIN, config))),
-                )
+                run_hydra(_TRAIN, arguments.words_of(OWN_CONFIGS) + choice, note)
     return composed
 
 

@@ -448,7 +448,7 @@ def _with(checkpoint: str, player: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class TournamentSettings(SeriesSettings):
     games: MatchGames = setting(1_000, "for each pairing; an even number")
-    players: tuple[str, ...] = setting((), "checkpoints and names of players; words without key= go here")
+    players: tuple[str, ...] = setting((), "checkpoints and names of players; words without key= go here", Role.CODE)
     labelled: dict[str, Player] = setting({}, "further players, with settings: {LABEL: {name: NAME, KEY: VALUE}, ...}")
     all_checkpoints: bool = setting(False, "a run's folder stands for all its checkpoints, and not for its newest")
     anchor: str | None = setting(None, "the player whose rating is 0; null makes the mean 0", Role.TEXT | Role.FREE)
@@ -474,9 +474,6 @@ class TournamentSettings(SeriesSettings):
             advice = "" if self.all_checkpoints else " With all_checkpoints=true, one run's folder will do."
             raise SettingError("players", f"a tournament needs at least two.{advice}")
         return [*self.entrants().values(), *super().participants(game)]
-
-    def code_names(self) -> list[tuple[str, str]]:
-        return [*super().code_names(), *(("players", word) for word in self.players if is_name(word))]
 
     def with_trusted_code(self, trusted: Collection[str]) -> Self:
         words = tuple(trusted_name(word, trusted) if is_name(word) else word for word in self.players)
