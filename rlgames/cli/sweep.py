@@ -22,7 +22,7 @@ from rlgames.cli.arguments import Arguments, advise, quote
 from rlgames.cli.commands import COMMANDS, Command, Given
 from rlgames.cli.compose import given_values, run_hydra
 from rlgames.cli.sweep_folders import Sweep, is_done, skip_notice
-from rlgames.cli.sweep_plan import plan, planned_job
+from rlgames.cli.sweep_plan import plan, planned_job, require_networks
 from rlgames.cli.workers import saving_workers, stoppable_job
 from rlgames.errors import InputError, cause_of
 from rlgames.folders import CONFIG, clear_start, fresh_folder, read_config, read_result, remove, require_no_links
@@ -108,9 +108,6 @@ def _work(command: Command, given: Given, sweep: Sweep, number: int, name: str) 
         say(f"Resuming {folder}.")
         command.go_on(str(folder), job.config_beside(read_config(folder)) | {"out": folder})
         return folder
-
-    from rlgames.api.sweep_networks import require_networks  # which imports numba
-
     require_networks(record.networks, job.settings)
     if has_begun:
         say(f"Starting {folder} again, since {command.name} cannot resume.")

@@ -1,21 +1,23 @@
 """Record the settings and networks of a sweep's jobs before any starts, so that no job differs by its date."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from rlgames.cli.commands import Command, Given, with_players_listed
 from rlgames.cli.sweep_folders import Config, SweepJob, in_words, is_done
-from rlgames.errors import InputError
-from rlgames.evaluation.settings import TournamentSettings
+from rlgames.errors import InputError, RunError
+from rlgames.evaluation.settings import JudgingSettings, TournamentSettings
 from rlgames.folders import CONFIG
 from rlgames.games import load_game
+from rlgames.models.checkpoint import digest_behind, kept_name
 from rlgames.reporting.terminal import resume_command
 from rlgames.settings import Role, RunSettings, changes_between, flatten
-from rlgames.sweep_record import RecordedJob, SweepRecord, locked_jobs
+from rlgames.sweep_record import Digests, RecordedJob, SweepRecord, kind_of_play, locked_jobs
 from rlgames.training.settings import TrainSettings
 from rlgames.training.start import finished
+from rlgames.upgrade import networks_of
 
 
 def plan(command: Command, out: Path, jobs: Sequence[Given]) -> SweepRecord:
@@ -30,11 +32,9 @@ def plan(command: Command, out: Path, jobs: Sequence[Given]) -> SweepRecord:
             raise InputError(_refusal(command, out, change, [job.settings for _, job in recipes]))
         known = [(job.command, job.given) for job in record.jobs]
         if new := [(given, job) for given, job in valid if (command.name, _lasting(command, given)) not in known]:
-            from rlgames.api.sweep_networks import add_networks  # which imports numba
-
             for given, job in new:
                 record.jobs.append(RecordedJob(command.name, _lasting(command, given), _lasting(command, job.on_cpu)))
-                add_networks(record.networks, job.settings)
+                _add_networks(record.networks, job.settings)
             record.write(out)
     return record
 
@@ -85,10 +85,7 @@ def _changes(out: Path, record: SweepRecord, given: Given, job: SweepJob) -> Ite
             differences = {key: pair for key, pair in job.differences(run, ()).items() if key != "seed"}
             if any(f"{key}.".startswith(tuple(f"{name}." for name in flatten(given))) for key in differences):
                 continue
-
-            from rlgames.api.sweep_networks import moved_networks  # which imports numba
-
-            if moved := moved_networks(run, job.settings):
+            if moved := _moved_networks(run, job.settings):
                 yield f"In {run}, {' and '.join(moved)} stood for other weights."
             if differences:
                 yield f"In {run}, {in_words(differences)}."
@@ -107,3 +104,54 @@ def _refusal(command: Command, out: Path, change: str, jobs: Sequence[RunSetting
             "For jobs that had not begun, give those values as keys, or give a new `out`.",
         ]
     )
+
+
+# The networks that the jobs use, and whether their names still stand for them
+
+
+def _add_networks(known: dict[str, Digests], settings: RunSettings) -> None:
+    """Add what the job's names stand for today, unless they are known. What cannot be opened is left out."""
+    if not isinstance(settings, TrainSettings | JudgingSettings):
+        return
+    with suppress(InputError, RunError):
+        game = load_game(settings.game)
+        for name in _names(settings):
+            for for_money in (False, True) if isinstance(settings, JudgingSettings) else (False,):
+                digests = known.setdefault(kind_of_play(game.name, for_money), {})
+                if name not in digests and (digest := digest_behind(name, game, for_money, _trusted(settings))):
+                    digests[name] = digest
+
+
+def require_networks(known: Mapping[str, Digests], settings: RunSettings) -> None:
+    """A job must not start with a network that has been replaced since the other jobs used it."""
+    if not isinstance(settings, TrainSettings | JudgingSettings):
+        return
+    game, trusted = load_game(settings.game), _trusted(settings)
+    for name, recorded in known.get(kind_of_play(game.name, False), {}).items():
+        if name in _names(settings):
+            found = digest_behind(kept_name(name, game, False, recorded, trusted), game, False, trusted)
+            if found not in (None, recorded):
+                raise InputError(
+                    f"checkpoint {name} has the weights {found}, and had {recorded} when this sweep began. "
+                    "Put that file back, or name a new `out`."
+                )
+
+
+def _moved_networks(run: Path, settings: RunSettings) -> list[str]:
+    """The job's names that stood for other weights in this earlier run."""
+    today: dict[str, Digests] = {}
+    _add_networks(today, settings)
+    used = networks_of(run)
+    found = {name: {digests[name] for digests in today.values() if name in digests} for name in used}
+    return [name for name, digests in found.items() if digests and used[name] not in digests]
+
+
+def _names(settings: TrainSettings | JudgingSettings) -> list[str]:
+    if isinstance(settings, JudgingSettings):
+        return [name for player in settings.participants(load_game(settings.game)) for name in player.checkpoints]
+    start = [settings.init] if settings.init and not settings.extend else []
+    return [*start, *(name for player in settings.opponents for name in player.checkpoints)]
+
+
+def _trusted(settings: TrainSettings | JudgingSettings) -> tuple[str, ...]:
+    return settings.trusted if isinstance(settings, TrainSettings) else settings.trust
