@@ -11,7 +11,7 @@ from rlgames.evaluation.history import History, PastMatch
 from rlgames.evaluation.matches.measures import raw_spread
 from rlgames.stats import Estimate, mean_estimate, pooled_estimate
 from rlgames.storage.baseline import difference_columns
-from rlgames.storage.run_groups import Group, Run
+from rlgames.storage.run_groups import FinishedRun, Group
 
 TRIALS = 2000
 POINTS = np.array([3, 2, 1, -1, -2, -3])
@@ -57,7 +57,9 @@ def coverage() -> str:
 
 def _group(strengths: Doubles, random: np.random.Generator) -> Group:
     results = [Estimate(mean, mean - 1.96 * ERROR, mean + 1.96 * ERROR) for mean in random.normal(strengths, ERROR)]
-    return Group({}, [Run(Path(), 0, {}, History(), [PastMatch("", 0, 0, GAMES, each, each)]) for each in results])
+    return Group(
+        {}, [FinishedRun(Path(), 0, {}, History(), [PastMatch("", 0, 0, GAMES, each, each)]) for each in results]
+    )
 
 
 def verdicts() -> str:

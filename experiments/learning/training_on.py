@@ -73,8 +73,9 @@ def training_on() -> str:
     """Training on from a checkpoint, by `init`."""
     lines = [_line(number, case) for number, case in enumerate(_cases()[:: sized(1, 3)])]
     return (
-        f"{table(lines)}\n\nEach row is one run, with `{SEED}`, which played no part in choosing the rule for the rate. "
-        "The intervals leave out the noise of training. Backgammon's matches have 3,000 games and are luck-adjusted, "
+        f"{table(lines)}\n\nEach row is one run, with `{SEED}`, which played no part in choosing the rule for the "
+        "rate. The intervals leave out the noise of training. "
+        "Backgammon's matches have 3,000 games and are luck-adjusted, "
         "and a network with a pruner plays with it. Hypergammon's results are exact, and with the cube where that is "
         "learnt. The other games' matches have 40,000 games, from openings of four random moves."
     )

@@ -51,9 +51,6 @@ class FinishedRun:
         return parent.weights or init, *self.history.stages
 
 
-Run = FinishedRun  # to be deleted
-
-
 def families(runs: Sequence[FinishedRun], beside: Sequence[FinishedRun] = ()) -> list[list[FinishedRun]]:
     """The runs as independent samples of training: those that go on from one earlier run are a single sample.
 
