@@ -3,7 +3,6 @@ import json
 import os
 from contextlib import contextmanager
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -122,18 +121,6 @@ def turn_of(states, chances=None, seed=0):
 
 def opened(player, game="backgammon", evaluator="auto"):
     return player.open(LoadedPlayers.prepare(game, [player], evaluator=evaluator))
-
-
-def fail_write(monkeypatch, number):
-    """Let the disk be full for one of the files that are written from now on."""
-    calls, sync = count(1), os.fsync
-
-    def fsync(descriptor):
-        if next(calls) == number:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        sync(descriptor)
-
-    monkeypatch.setattr(os, "fsync", fsync)
 
 
 @contextmanager

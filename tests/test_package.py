@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from itertools import chain
 from pathlib import Path
@@ -98,6 +99,16 @@ def test_the_command_line_imports_nothing_by_a_string():
     assert len(modules_in("cli")) > 5
     for module in modules_in("cli"):
         assert not {"import_module", "__import__", "resolve_name", "get_object"} & set(names_in(module)), module
+
+
+def test_no_class_name_has_two_meanings():
+    homes = defaultdict(list)
+    for module, tree in MODULES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(module)
+    assert len(homes) > 100
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 
 def test_only_self_play_knows_about_slots():

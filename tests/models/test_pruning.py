@@ -111,9 +111,9 @@ def test_the_pruners_loss_is_as_the_manual_gives_it():
     assert loss.item() == pytest.approx(cross_entropy + (misses + listed) / 2)
 
 
-def test_the_pruners_loss_ignores_rows_that_are_no_move_and_rolls_that_have_none():
+def test_the_pruners_loss_is_a_mean_over_the_rolls():
     plain = pruners_loss([1.0, 3], [0, 0], [1.0, 0], rolls=1)
-    assert pruners_loss([1.0, 3, 9, 1], [0, 0, 3, 3], [1.0, 0, 0, 2], rolls=3).item() == pytest.approx(plain.item())
+    assert pruners_loss([1.0, 3, 1, 3], [0, 0, 1, 1], [1.0, 0, 1, 0], rolls=2).item() == pytest.approx(plain.item())
 
 
 @pytest.mark.parametrize(

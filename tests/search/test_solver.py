@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from experiments.exhaustive import lost_lines
 from filelock import FileLock
 
 import rlgames as library
+from experiments.exhaustive import lost_lines
 from rlgames.compiled.jit import inline
 from rlgames.errors import InputError
 from rlgames.games import load_game
@@ -20,6 +20,7 @@ from rlgames.games.batch import batch
 from rlgames.games.contract import Numbering
 from rlgames.games.reading import read_situation
 from rlgames.models.tensor_files import read_tensors, write_tensors
+from rlgames.parallel import Stopped
 from rlgames.players import Perfect
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.search import solver, tables
@@ -114,9 +115,24 @@ def test_a_game_with_cycles_is_solved_and_a_wrong_numbering_refused():
 
 
 @slow
-def test_the_solution_is_the_same_on_any_number_of_threads(monkeypatch):
+def test_the_sweeps_of_a_large_game_are_the_same_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(solver, "_BLOCKS", 16)
     game = load_game("hypergammon_2")
+    one, two = (solver.SolverProgress.at_start(game) for _ in range(2))
+
+    def stop_after_two(progress):
+        if progress.sweeps == 2:
+            raise Stopped
+
+    for threads, progress in ((1, one), (2, two)):
+        with pytest.raises(Stopped):
+            solver.solve(game, threads, progress, stop_after_two, lambda _: None)
+    assert np.array_equal(one.values, two.values)
+    assert not np.array_equal(one.values, solver.SolverProgress.at_start(game).values)
+
+
+def test_the_solution_is_the_same_on_any_number_of_threads():
+    game = load_game("hypergammon_1")
     one, two = (
         solver.solve(game, n, solver.SolverProgress.at_start(game), lambda _: None, lambda _: None) for n in (1, 2)
     )
