@@ -9,15 +9,16 @@
 0  7 14 21 28 35 42
 """
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rlgames.arrays import Flags, Ints
 from rlgames.compiled.jit import inline
+from rlgames.errors import InputError
 from rlgames.games.contract import ONGOING, Game, Situation
 from rlgames.games.grid import ALL, EMPTY, MOVER, Grid, flip, place, side
-from rlgames.games.pons import IGNORED_SCORE, without_score
 from rlgames.games.reading import read_moves
 
 if TYPE_CHECKING:
@@ -28,6 +29,14 @@ _STRIDE = _ROWS + 1
 _COLUMN = (1 << _ROWS) - 1
 _BOTTOM = sum(1 << _STRIDE * column for column in range(_COLUMNS))
 _BOARD = _BOTTOM * _COLUMN
+
+# A line of Pascal Pons' test sets has the moves, a space, and the position's score, as in `4453 2`.
+_IGNORED_SCORE = "The number after the moves is read as Pons' score, and ignored. If it is a move, leave out the space."
+
+_SCORE = re.compile(r"[-+−]?(1[0-8]|[0-9])")  # 18 is a win with one's fourth disc
+_MOVES = re.compile(r"[1-7]+")
+_ALSO_TWO_MOVES = ("1 2", "2 1", "6 1", "7 2")  # the first moves whose true score is also a column
+_SOLVERS_WORDS = 4  # his solver adds the nodes and the time, or gives a score for each column
 
 
 @inline
@@ -115,9 +124,23 @@ def _are_possible(states: Ints) -> Flags:
     return are_sound
 
 
+def _without_score(text: str) -> str | None:
+    """The moves of one of Pons' lines. None if the text holds only moves, as `4453`, `4 4 5 3` and `44 53` do."""
+    words = text.split()
+    if len(words) < 2 or not _SCORE.fullmatch(words[1]):
+        return None
+    is_spaced_moves = len(words[0]) <= len(words[1]) and bool(_MOVES.fullmatch(words[1]))
+    if " ".join(words) in _ALSO_TWO_MOVES or (len(words) >= _SOLVERS_WORDS and not is_spaced_moves):
+        raise InputError(
+            f"position {text!r} is ambiguous: {words[1]} can be a move or Pons' score. "
+            "Write only the moves, with no spaces."
+        )
+    return words[0] if len(words) == 2 and not is_spaced_moves else None
+
+
 def _parse(text: str) -> Situation:
-    if moves := without_score(text):
-        return read_moves(GAME, moves)._replace(ignored=IGNORED_SCORE)
+    if moves := _without_score(text):
+        return read_moves(GAME, moves)._replace(ignored=_IGNORED_SCORE)
     return read_moves(GAME, text)
 
 

@@ -40,9 +40,8 @@ def as_stored(network: ValueNetwork) -> ValueNetwork:
     """A copy with the very bits from before `centre`, or the network itself if its last layer has changed since."""
     changes: dict[str, _Change] = vars(network).get(_RECORD, {})
     weights = network.state_dict()
-    if not changes or not all(
-        name in weights and weights[name].cpu().equal(each.after) for name, each in changes.items()
-    ):
+    is_as_centred = all(name in weights and weights[name].cpu().equal(each.after) for name, each in changes.items())
+    if not changes or not is_as_centred:
         return network
     stored = copy_of(network)
     stored.load_state_dict({name: each.before for name, each in changes.items()}, strict=False)

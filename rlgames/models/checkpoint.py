@@ -101,18 +101,14 @@ def unfinished_notice(name: str, checkpoint: Path) -> str | None:
     return f"The run {name} has not finished. It stands for its checkpoint after {_games_behind(checkpoint)} games."
 
 
-def _earlier_names(name: str, game: "Game") -> list[str]:
-    """Of the networks that a shipped name stood for in earlier releases."""
-    return list(_shipped_names(game.name, "earlier").get(name, ()))
-
-
 def kept_name(name: str, game: "Game", for_money: bool, weights: str | None, trusted: Collection[str] = ()) -> str:
     """Today's name for the network that a folder has recorded as `name`, with the digest `weights`.
 
     That is `name`, unless it has moved on: a later release has given it to a stronger network, or it is the folder of
     a run that has saved again. It is `name` too if the network is nowhere to be found.
     """
-    others = [*_earlier_names(name, game), *map(str, reversed(checkpoints_of(user_path(name))))]
+    earlier = _shipped_names(game.name, "earlier").get(name, ())
+    others = [*earlier, *map(str, reversed(checkpoints_of(user_path(name))))]
     candidates = (name, *others) if weights and others else ()  # without others, nothing is opened to tell
     return next((each for each in candidates if digest_behind(each, game, for_money, trusted) == weights), name)
 
@@ -153,11 +149,7 @@ def work_behind(records: Mapping[str, Any]) -> dict[str, Any]:
 
 def code_records(network: "StoredNetwork") -> dict[str, Any]:
     """What a file keeps about a user's own code, so that `load_weights` can notice an edit."""
-    if not network.own_code:
-        return {}
-    from rlgames.models.fingerprints import fingerprint
-
-    return {"code": fingerprint(network)}
+    return {"code": network.fingerprint()} if network.own_code else {}
 
 
 def save_network(path: Path, network: "StoredNetwork", config: Mapping[str, Any], progress: Mapping[str, Any]) -> None:
@@ -191,15 +183,13 @@ def read_checkpoint(
 
 def load_weights(network: "StoredNetwork", weights: Mapping[str, "Tensor"], records: Mapping[str, Any]) -> None:
     """Put the weights into the network, once they are checked against it and against their file's `records`."""
-    from rlgames.models.fingerprints import require_same_model
-
     network.require_fit(weights)
     network.load_state_dict(weights)
     if not network.is_finite():
         raise InputError("its weights are not all finite numbers")
     if "code" in records:
         try:
-            require_same_model(network, records["code"])
+            network.require_fingerprint(records["code"])
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, OverflowError, RuntimeError) as error:

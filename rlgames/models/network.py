@@ -1,20 +1,25 @@
-"""The value network: an encoding, a body and a head, and perhaps a pruner and a cube head beside them."""
+"""The value network: an encoding, a body and a head, and perhaps a pruner and a cube head beside them.
+
+An encoding turns a game's afterstates [n, size] into the body's inputs, on the same device.
+"""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
 from rlgames.games import DEFAULT_GAME, load_game
+from rlgames.games.batch import batch
+from rlgames.games.checks import checked_afterstates
 from rlgames.games.contract import ONGOING, Game
-from rlgames.games.tensor_rules import compiled_legal_actions, compiled_results_and_limits
+from rlgames.games.options import Options
 from rlgames.models.bodies import Mlp, ResNet
 from rlgames.models.cube_head import CubeHead
-from rlgames.models.encodings import encoding_code
 from rlgames.models.heads import head_for
 from rlgames.models.settings import ModelSettings
 from rlgames.models.stored import StoredNetwork
@@ -158,10 +163,10 @@ def _twin(game: Game, field: str, compiled: Callable[..., Any]) -> Callable[...,
 
 
 def _tried(module: nn.Module, inputs: Tensor) -> Tensor:
-    for batch in (inputs[:1], inputs):
+    for rows in (inputs[:1], inputs):
         with torch.no_grad():
-            outputs: Tensor = module.eval()(batch.clone())
-        if not isinstance(outputs, Tensor) or outputs.dim() < 2 or len(outputs) != len(batch):
+            outputs: Tensor = module.eval()(rows.clone())
+        if not isinstance(outputs, Tensor) or outputs.dim() < 2 or len(outputs) != len(rows):
             raise TypeError("it must return a tensor with one row for each board, also for a single board")
     module.train()
     return outputs
@@ -176,7 +181,7 @@ def new_encoding(name: str, game: Game) -> nn.Module:
 
 def _encoding(name: str, game: Game) -> tuple[nn.Module, Tensor]:
     """The encoding, and what it makes of two states."""
-    code = encoding_code(name, game)
+    code = _encoding_code(name, game)
     with user_code_errors(f"the encoding {name}", InputError):
         made = with_options(code, {})
         encoding = made if isinstance(made, nn.Module) else _Function(made)
@@ -208,3 +213,43 @@ def _planes(settings: ModelSettings, game: Game, inputs: int) -> tuple[int, int,
     if settings.encoding == "bits" or inputs % (rows * columns):
         raise InputError(f"model.body: resnet needs planes of {rows} × {columns}, and {settings.encoding} gives none")
     return inputs // (rows * columns), rows, columns
+
+
+def bits(states: Tensor) -> Tensor:
+    """An input for each binary digit of each number. It fits any game, and knows nothing about it."""
+    digits = torch.iinfo(states.dtype).bits
+    masks = 1 << torch.arange(min(digits, 63), device=states.device)
+    return (states.long()[:, :, None] & masks != 0).flatten(1).float()
+
+
+def _encoding_code(name: str, game: Game) -> Callable[..., Any]:
+    """The function or module class that a value of `model.encoding` stands for in this game."""
+    if is_own(name):
+        return load(name)
+    known = {game.encoding_name: game.encoding, **game.other_encodings, "default": game.encoding, "bits": None}
+    if name not in known:
+        names = ", ".join([game.encoding_name, *game.other_encodings])
+        raise InputError(f"model.encoding: {game.name} has no encoding {name}. Choose {names} or bits.")
+    code = known[name] or bits
+    return load(code) if isinstance(code, str) else code
+
+
+def compiled_results_and_limits(game: Game, after: Tensor) -> tuple[Tensor, Tensor]:
+    """As `Game.tensor_rules`, by the compiled rules: for a game that has no twin of them in torch."""
+    states = _states(game, after)
+    results, limits = batch(game).results_after(states), batch(game).limits(states)
+    return torch.tensor(results).to(after.device), torch.tensor(limits).to(after.device)
+
+
+def compiled_legal_actions(game: Game, after: Tensor) -> Tensor:
+    """As `Game.tensor_actions`, in the same way."""
+    positions = batch(game).positions_after(_states(game, after))
+    live = np.flatnonzero(batch(game).results(positions) == ONGOING)
+    options = Options.of(game, positions[live], np.zeros_like(live))
+    are_legal = np.zeros((len(positions), len(game.actions or ())), bool)
+    are_legal[live[options.owners], options.actions] = True
+    return torch.from_numpy(are_legal).to(after.device)
+
+
+def _states(game: Game, after: Tensor) -> States:
+    return checked_afterstates(game, (after.long() if after.is_floating_point() else after).cpu().numpy())

@@ -11,9 +11,8 @@ from rlgames.errors import InputError
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.options import Options
-from rlgames.games.tensor_rules import compiled_legal_actions, compiled_results_and_limits
 from rlgames.models.centring import centre
-from rlgames.models.network import ValueNetwork
+from rlgames.models.network import ValueNetwork, compiled_legal_actions, compiled_results_and_limits
 from rlgames.own_code import user_code_errors
 
 _TRIAL_GAMES, _TRIAL_TURNS = 50, 300
@@ -70,9 +69,8 @@ def _require_rules_in_torch(network: ValueNetwork, after: Tensor) -> None:
             are_wrong["tensor_actions"] = differ.any(dim=1) & goes_on
     for field, rows in are_wrong.items():
         if rows.any():
-            raise InputError(
-                f"`{field}` of {game.name} differs from its rules on the afterstate {after[rows][0].tolist()}"
-            )
+            state = after[rows][0].tolist()
+            raise InputError(f"`{field}` of {game.name} differs from its rules on the afterstate {state}")
 
 
 def _trial_afterstates(game: Game) -> States:

@@ -15,12 +15,15 @@ from torch.overrides import TorchFunctionMode
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
+from rlgames.games.batch import sample_afterstates
 from rlgames.games.contract import Game
 from rlgames.models.settings import ModelSettings
 from rlgames.own_code import code_digest
 
 Module = TypeVar("Module", bound=nn.Module)
 
+_FINGERPRINT_STATES = 16
+_TOLERANCE = 1e-3  # of a probability in a fingerprint, which leaves room for the rounding of another device
 _FIRST_TURN = threading.Lock()
 _turn = ContextVar("turn", default=_FIRST_TURN)  # at the global random generators
 
@@ -41,6 +44,24 @@ class StoredNetwork(nn.Module):
     def answers(self, after: States) -> Tensor:
         """Numbers on the CPU that show what the network makes of some afterstates, and so of its code."""
         raise NotImplementedError
+
+    def fingerprint(self) -> dict[str, Any]:
+        """A digest of its own code, and what it makes of a few states, so that a later edit can be noticed."""
+        samples = sample_afterstates(self.game)
+        states = samples[np.linspace(0, len(samples) - 1, _FINGERPRINT_STATES).astype(int)]
+        return {"digest": self.code_digest, "states": states.tolist(), "answers": self.answers(states).tolist()}
+
+    def require_fingerprint(self, stored: Mapping[str, Any]) -> None:
+        """An edit that leaves the stored answers alone, such as a comment or a new player in the same file, passes."""
+        if stored["digest"] == self.code_digest:
+            return
+        states, answers = np.array(stored["states"], self.game.start.dtype), torch.tensor(stored["answers"]).double()
+        is_same_size = states.shape[1:] == self.game.start.shape
+        if not (is_same_size and torch.allclose(self.answers(states).double(), answers, 0, _TOLERANCE)):
+            raise InputError(
+                f"{' or '.join(self.own_code)} has been edited, and now gives other values from the same "
+                "weights. Name the version that trained them."
+            )
 
     def seeded(self, seed: int) -> AbstractContextManager[object]:
         """For making or trying its layers. Built-in ones leave the global generators to other threads."""

@@ -11,7 +11,9 @@ The mover's checkers count above 0 and the opponent's below. In a *position* the
 *afterstate* the mover has just played.
 """
 
-from rlgames.arrays import Boards
+import numpy as np
+
+from rlgames.arrays import Boards, Flags
 from rlgames.compiled.bits import at_least, at_most, bit_count, copy_bytes, highest_bit, lowest_bit
 from rlgames.compiled.jit import inline
 
@@ -123,3 +125,12 @@ def has_contact(board: Boards) -> bool:
     """Whether any two opposing checkers have yet to pass each other."""
     movers, opposing = at_least(board, SLOTS, 1) & IN_PLAY, _opposing(board)
     return bool(movers != 0 and opposing != 0 and highest_bit(movers) > lowest_bit(opposing))
+
+
+def are_possible(checkers: int, boards: Boards) -> Flags:
+    """Whether each row [n, 28] is a board with so many checkers a side."""
+    counts = boards.astype(np.int64)
+    has_all = (counts.clip(min=0).sum(axis=1) == checkers) & (counts.clip(max=0).sum(axis=1) == -checkers)
+    keeps_sides = (counts[:, [OFF, BAR]] >= 0).all(axis=1) & (counts[:, [OPPONENT_BAR, OPPONENT_OFF]] <= 0).all(axis=1)
+    are_sound: Flags = has_all & keeps_sides & (counts[:, OFF] - counts[:, OPPONENT_OFF] < 2 * checkers)
+    return are_sound

@@ -5,27 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from rlgames.arrays import Boards, Flags
+from rlgames.arrays import Boards
 from rlgames.compiled.jit import inline
-from rlgames.games.backgammon.board import (
-    BAR,
-    OFF,
-    OPPONENT_BAR,
-    OPPONENT_OFF,
-    flip,
-    most_points,
-    opponent_is_off,
-    points_won,
-)
+from rlgames.games.backgammon.board import BAR, are_possible, flip, most_points, opponent_is_off, points_won
 from rlgames.games.backgammon.cube import efficiency
 from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, ROLLS, throw
 from rlgames.games.backgammon.distances import distance_inputs
 from rlgames.games.backgammon.formats.diagram import draw
-from rlgames.games.backgammon.formats.identifiers import board_of, parse, position_id
+from rlgames.games.backgammon.formats.identifiers import board_of, parse, position_id, read_stakes
 from rlgames.games.backgammon.formats.notation import move_text
-from rlgames.games.backgammon.formats.stakes_in_ids import read_stakes
 from rlgames.games.backgammon.formats.typed import read_move
 from rlgames.games.backgammon.moves import MAX_MOVES, PASS, legal_moves, play
 from rlgames.games.backgammon.numbering import MOST_CHECKERS, numbering
@@ -60,21 +48,16 @@ def _result(position: Boards) -> int:
     return points
 
 
-def _are_possible(checkers: int, boards: Boards) -> Flags:
-    counts = boards.astype(np.int64)
-    has_all = (counts.clip(min=0).sum(axis=1) == checkers) & (counts.clip(max=0).sum(axis=1) == -checkers)
-    keeps_sides = (counts[:, [OFF, BAR]] >= 0).all(axis=1) & (counts[:, [OPPONENT_BAR, OPPONENT_OFF]] <= 0).all(axis=1)
-    are_sound: Flags = has_all & keeps_sides & (counts[:, OFF] - counts[:, OPPONENT_OFF] < 2 * checkers)
-    return are_sound
-
-
 def _distance_encoding(checkers: int, boards: Any) -> Any:
     from rlgames.games.backgammon.tensors import distance_encoding
 
     return distance_encoding(boards, checkers)
 
 
-def _for_few_checkers(checkers: int) -> dict[str, Any]:
+def _encodings_and_numbering(checkers: int) -> dict[str, Any]:
+    """The fields that depend on whether a variant has few checkers."""
+    if checkers > MOST_CHECKERS:
+        return {"encoding": _TESAURO, "encoding_name": "tesauro"}
     return {
         "numbering": numbering(checkers),
         "active_inputs": distance_inputs(checkers),
@@ -105,13 +88,9 @@ def variant(name: str, start: Mapping[int, int]) -> Backgammon:
         flip=flip,
         apply_in_view=play,
         most_points=most_points,
-        **(
-            _for_few_checkers(checkers)
-            if checkers <= MOST_CHECKERS
-            else {"encoding": _TESAURO, "encoding_name": "tesauro"}
-        ),
+        **_encodings_and_numbering(checkers),
         cube=CubeRules(efficiency, read_stakes),
-        are_possible=partial(_are_possible, checkers),
+        are_possible=partial(are_possible, checkers),
         tensor_rules=f"{_TENSORS}:results_and_limits",
         tensor_play="rlgames.games.backgammon.tensor_moves:BackgammonPlay",
         draw=draw,

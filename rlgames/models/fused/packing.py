@@ -8,9 +8,8 @@ import torch
 from rlgames.arrays import Floats, Ints
 from rlgames.models.fused.activations import ACTIVATIONS, RELU
 from rlgames.models.fused.certainties import LANES
-from rlgames.models.fused.form import as_plain, form_of
+from rlgames.models.fused.form import PlainMlp, as_plain, form_of
 from rlgames.models.fused.layout import STRIP, TILE, Packed
-from rlgames.models.fused.plain_mlp import PlainMlp
 from rlgames.models.fused.table import EncodingTable
 from rlgames.models.network import ValueNetwork
 

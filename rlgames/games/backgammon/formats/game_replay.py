@@ -9,20 +9,7 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, OPPONENT_OFF, flip
 from rlgames.games.backgammon.dice import ROLLS, roll_of
 from rlgames.games.backgammon.formats.identifiers import board_of
-from rlgames.games.backgammon.formats.transcript import (
-    BEAVER,
-    DOUBLE,
-    GAP,
-    LOSS,
-    PASS,
-    RESIGNATION,
-    RESULTS,
-    ROLL,
-    SET_UP,
-    WIN,
-    Action,
-    GameTranscript,
-)
+from rlgames.games.backgammon.formats.transcript import Action, GameTranscript, Kind
 from rlgames.games.backgammon.formats.typed import Hop, paths_in, read_move
 from rlgames.games.backgammon.game import Backgammon
 from rlgames.games.backgammon.moves import moves_and_afterstates, play_step
@@ -31,10 +18,10 @@ from rlgames.games.contract import ONGOING
 from rlgames.games.records import PlayedTurn
 from rlgames.games.stakes import CENTRED, CUBE_LIMIT, CUBES, THEIRS, Stakes
 
+_RESULTS = (Kind.WIN, Kind.LOSS, Kind.RESIGNATION)
 _UNUSED_DIE = re.compile(r"(?<!\S)0/0(?!\S)")
-_BOARD_AFTER = re.compile(
-    r"\((?:[^;]*;){5}([^;]*);(?:[^;]*;){6}((?:-?\d{1,2};){26})"
-)  # a name, and the board from its side
+# A name, and the board from its side:
+_BOARD_AFTER = re.compile(r"\((?:[^;]*;){5}([^;]*);(?:[^;]*;){6}((?:-?\d{1,2};){26})")
 _NO_MOVE = re.compile(r"(?:(?:cannot|can't|can not|no) moves?)?\.?", re.IGNORECASE)
 _UNRECORDED = re.compile(r"\?+|illegal (?:play|move).*", re.IGNORECASE)
 
@@ -54,24 +41,24 @@ class GameReplay:
         self._follow(written.actions)
 
     def _follow(self, actions: list[Action]) -> None:
-        last = next((each for each in reversed(actions) if each.kind not in RESULTS), None)
+        last = next((each for each in reversed(actions) if each.kind not in _RESULTS), None)
         for action in actions:
-            if action.kind in RESULTS:
-                if action.kind == WIN and last and action.line < last.line and self.result is None:
+            if action.kind in _RESULTS:
+                if action.kind == Kind.WIN and last and action.line < last.line and self.result is None:
                     self._lose_board(action, "the game goes on after a result, as when its board was edited")
             elif self.result is not None:
                 self._note(action, "the game is already over, so the rest of it is left out")
                 return
-            elif action.kind == ROLL:
+            elif action.kind == Kind.ROLL:
                 self._roll(action, is_last=action is last)
-            elif action.kind == SET_UP:
+            elif action.kind == Kind.SET_UP:
                 self._set_up(action)
-            elif action.kind == GAP:
+            elif action.kind == Kind.GAP:
                 self._lose_board(action, "the file does not give the board here")
-            elif action.kind != DOUBLE:
+            elif action.kind != Kind.DOUBLE:
                 self._answer(action)
             elif self._doubler == 1 - action.side or self._has_beaver:
-                self._answer(action._replace(kind=BEAVER))
+                self._answer(action._replace(kind=Kind.BEAVER))
             else:
                 self._double(action)
 
@@ -90,9 +77,8 @@ class GameReplay:
             raise self._written.error("a position is set up before the double has its answer", action)
         if cube is not None and cube not in CUBES:
             raise self._written.error(f"no cube shows {cube}", action)
-        stakes = self.stakes._replace(
-            cube=cube or self.stakes.cube, owner=self.stakes.owner if owner is None else owner
-        )
+        owner = self.stakes.owner if owner is None else owner
+        stakes = self.stakes._replace(cube=cube or self.stakes.cube, owner=owner)
         if stakes != self.stakes:
             whose = "centred" if stakes.owner == CENTRED else f"owned by {self._names[stakes.owner == THEIRS]}"
             self._note(action, f"the cube is set to {stakes.cube}, {whose}")
@@ -153,24 +139,24 @@ class GameReplay:
     def _answer(self, action: Action) -> None:
         if self._doubler is not None:
             self._answer_double(action, self._doubler)
-        elif action.kind == BEAVER and self.stakes.owner != CENTRED:  # a raccoon, or a beaver after its take
+        elif action.kind == Kind.BEAVER and self.stakes.owner != CENTRED:  # a raccoon, or a beaver after its take
             self._beaver(action)
         elif self._has_beaver:
             self._has_beaver = False
-            if action.kind == PASS:
+            if action.kind == Kind.PASS:
                 self.stakes, self.result = self.stakes._replace(cube=self.stakes.cube // 2), 2 * action.side - 1
-        elif not self._written.has(RESIGNATION) and not self._written.has(LOSS):  # those are answered too
+        elif not self._written.has(Kind.RESIGNATION) and not self._written.has(Kind.LOSS):  # those are answered too
             raise self._written.error(f"there is no double to {action.kind}", action)
 
     def _answer_double(self, action: Action, doubler: int) -> None:
         self._doubler = None
         if self._board is not None:
-            self.turns[-1] = self.turns[-1]._replace(is_taken=action.kind != PASS)
-        if action.kind == PASS:
+            self.turns[-1] = self.turns[-1]._replace(is_taken=action.kind != Kind.PASS)
+        if action.kind == Kind.PASS:
             self.result = 1 - 2 * doubler
             return
         self.stakes = self.stakes.turned.taken.turned if doubler else self.stakes.taken
-        if action.kind == BEAVER:
+        if action.kind == Kind.BEAVER:
             self._beaver(action)
 
     def _beaver(self, action: Action) -> None:
@@ -191,21 +177,17 @@ class GameReplay:
         self.rolls += not (is_last and is_unrecorded)
         if self._board is None:
             return
-        if not (
-            self.turns
-            and self.turns[-1].is_taken
-            and self.turns[-1].event is None
-            and self.turns[-1].side == action.side
-        ):
+        last = self.turns[-1] if self.turns else None
+        follows_own_double = last and last.is_taken and last.event is None and last.side == action.side
+        if not follows_own_double:
             self._begin_turn(action)
         turn = self.turns[-1] = self.turns[-1]._replace(stakes_of_move=self._seen_by(action.side), event=roll)
         moves, legal = moves_and_afterstates(turn.state, roll)
         if written := _BOARD_AFTER.search(text):
             self.rolls += is_last
             self._note(action, f"{self._names[action.side]}'s play is marked as illegal")
-            self._reach(
-                action, _board_after(turn.state, written[2], written[1].strip() == self._names[action.side]), None
-            )
+            is_movers_view = written[1].strip() == self._names[action.side]
+            self._reach(action, _board_after(turn.state, written[2], is_movers_view), None)
         elif is_last and (is_unrecorded or (is_empty and moves[0] != self._game.pass_move)):
             self.rolls -= is_empty
         elif is_unrecorded:

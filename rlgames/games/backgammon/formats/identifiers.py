@@ -1,4 +1,4 @@
-"""Boards as text: GNU Backgammon's Position ID and eXtreme Gammon's XGID."""
+"""Boards, cubes and scores as text: GNU Backgammon's Position ID and Match ID, and eXtreme Gammon's XGID."""
 
 import base64
 from collections.abc import Sequence
@@ -10,15 +10,18 @@ import numpy as np
 from rlgames.arrays import Boards
 from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF, SLOTS
-from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.backgammon.dice import DICE, roll_of
 from rlgames.games.backgammon.formats.pasted import Identifiers, excerpt, find_identifiers
 from rlgames.games.contract import Situation
+from rlgames.games.stakes import CENTRED, CUBE_LIMIT, LONGEST_MATCH, MINE, THEIRS, Stakes, StakesInText
 
 _ID_BITS = 80
 _MATCH_ID_BITS = (4, 2, 1, 1, 3, 1, 1, 2, 3, 3, 15, 15, 15, 1)  # of each field
-NOBODY = 3  # a Match ID's owner of a centred cube
+_NOBODY = 3  # a Match ID's owner of a centred cube
 _PLAYING = 1  # a Match ID's state of the game. Higher ones say how it ended
 _NO_CUBE_LIMIT = 10  # an XGID's highest cube, as a power of 2
+_USED = ("cube", "match score", "Crawford rule", "Jacoby rule", "offered double")
+_LIMIT_POWER = CUBE_LIMIT.bit_length() - 1
 
 
 class _Setting(NamedTuple):
@@ -92,12 +95,12 @@ def parse(text: str, checkers: int = CHECKERS) -> Situation:
         raise InputError(f"position {excerpt(text)} is impossible: {error}") from None
 
 
-def unused_parts(found: Identifiers) -> list[str]:
+def _unused_parts(found: Identifiers) -> list[str]:
     """The names of what the IDs hold that cubeless money play has no use for."""
     return list(dict.fromkeys(name for setting in _settings(found) for name in setting.unused))
 
 
-def ignored_sentence(names: Sequence[str], reason: str = "") -> str:
+def _ignored_sentence(names: Sequence[str], reason: str = "") -> str:
     if not names:
         return ""
     listed = f"{names[0]} is" if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]} are"
@@ -114,7 +117,7 @@ def _situation(found: Identifiers, checkers: int) -> Situation:
     if not np.array_equal(boards[0], boards[-1]) or len(rolls) > 1:
         differing = "rolls" if len(rolls) > 1 else "boards"
         raise InputError(f"its XGID and its GNU Backgammon ID give two different {differing}. Give only one")
-    ignored = ignored_sentence(unused_parts(found), ": play is cubeless, for money, and gammons count")
+    ignored = _ignored_sentence(_unused_parts(found), ": play is cubeless, for money, and gammons count")
     return Situation(board_of(*counts_of(boards[0]), checkers), rolls.pop() if rolls else None, ignored)
 
 
@@ -133,7 +136,7 @@ class MatchId(NamedTuple):
     """The fields of GNU Backgammon's Match ID. Its players are 0 and 1."""
 
     cube_power: int
-    owner: int  # or NOBODY
+    owner: int  # or _NOBODY
     on_roll: int
     crawford: int
     state: int
@@ -175,7 +178,7 @@ class XgidFields(NamedTuple):
 def _gnu_setting(match_id: str) -> _Setting:
     fields = MatchId.of(match_id)
     parts = {
-        "cube": fields.cube_power or fields.owner != NOBODY,
+        "cube": fields.cube_power or fields.owner != _NOBODY,
         "match score": fields.length or fields.first_score or fields.second_score,
         "Crawford rule": fields.length and fields.crawford,
         "Jacoby rule": not fields.length and not fields.no_jacoby,
@@ -211,3 +214,55 @@ def _xg_setting(encoded: str) -> _Setting:
     }
     roll = roll_of([int(die) for die in fields.dice]) if fields.dice.isdigit() and fields.dice != "00" else None
     return _Setting(roll, [name for name, is_set in parts.items() if is_set])
+
+
+def read_stakes(text: str) -> StakesInText:
+    """A bare Position ID stands for money play with a centred cube. An offered double has yet to be made."""
+    found = find_identifiers(str(text))
+    try:
+        stakes = {read(each) for read, each in ((_of_match_id, found.match), (_of_xgid, found.xgid)) if each}
+        if len(stakes) > 1:
+            raise InputError("its XGID and its Match ID give different cubes, scores or rules. Give only one")
+    except InputError as error:
+        raise InputError(f"position {excerpt(text)} is impossible: {error}") from None
+    ignored = _ignored_sentence([name for name in _unused_parts(found) if name not in _USED])
+    return StakesInText(stakes.pop() if stakes else Stakes(), ignored)
+
+
+def xgid_with_stakes(position: Boards, stakes: Stakes, roll: int | None, length: int = 0) -> str:
+    """The side on roll is at the bottom. A match is as short as its score allows, unless its `length` is given."""
+    length = length or max(stakes.away, stakes.opponent_away)
+    dice = "00" if roll is None else "{}{}".format(*DICE[roll])
+    score = length - stakes.away, length - stakes.opponent_away
+    rules = int(stakes.crawford if length else stakes.jacoby)
+    fields = XgidFields(stakes.cube.bit_length() - 1, stakes.owner, 1, dice, *score, rules, length)
+    return ":".join([xgid(position).partition(":")[0], *map(str, fields)])
+
+
+def _of_match_id(encoded: str) -> Stakes:
+    fields = MatchId.of(encoded)
+    owner = CENTRED if fields.owner == _NOBODY else MINE if fields.owner == fields.on_roll else THEIRS
+    scores = (fields.second_score, fields.first_score) if fields.on_roll else (fields.first_score, fields.second_score)
+    return _stakes(fields.cube_power, owner, fields.length, scores, bool(fields.crawford), not fields.no_jacoby)
+
+
+def _of_xgid(encoded: str) -> Stakes:
+    fields = XgidFields.of(encoded)
+    bottom, top, rule = fields.bottom_score, fields.top_score, bool(fields.rules & 1)
+    scores = (bottom, top) if fields.on_roll == 1 else (top, bottom)
+    return _stakes(fields.cube_power, fields.owner * fields.on_roll, fields.length, scores, rule, rule)
+
+
+def _stakes(power: int, owner: int, length: int, scores: tuple[int, int], crawford: bool, jacoby: bool) -> Stakes:
+    if power > _LIMIT_POWER:
+        raise InputError(f"its cube is above the limit of {CUBE_LIMIT:,}")
+    if not length:
+        return Stakes(2**power, owner, jacoby=jacoby)
+    away = [length - score for score in scores]
+    if min(away) < 1:
+        raise InputError(f"at {scores[0]} to {scores[1]}, a match of {length} points is over")
+    if max(away) > LONGEST_MATCH:
+        raise InputError(f"a side needs {max(away)} points, and matches have at most {LONGEST_MATCH}")
+    if crawford and (min(away) > 1 or power):
+        raise InputError("in the Crawford game a side needs one point, and the cube is on 1")
+    return Stakes(2**power, owner, away[0], away[1], crawford and max(away) > 1)

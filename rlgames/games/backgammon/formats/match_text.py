@@ -10,18 +10,9 @@ from collections.abc import Iterator
 from rlgames.errors import InputError
 from rlgames.games.backgammon.formats.pasted import excerpt
 from rlgames.games.backgammon.formats.transcript import (
-    BEAVER,
-    DOUBLE,
-    GAP,
-    LOSS,
-    PASS,
-    RESIGNATION,
-    ROLL,
-    SET_UP,
-    TAKE,
-    WIN,
     Action,
     GameTranscript,
+    Kind,
     NotAMatch,
     SetUp,
     Transcript,
@@ -32,15 +23,15 @@ from rlgames.games.stakes import CENTRED, MINE, THEIRS
 _REMARK = "remark"
 _WORDS = {
     _REMARK: "resigned|00(?=:)",  # programs differ on whose column these stand in, and a result follows anyway
-    DOUBLE: "doubles|redoubles",
-    TAKE: "takes|accepts",
-    PASS: "drops|passes|rejects",
-    BEAVER: "beavers|raccoons",
-    WIN: "wins",
-    LOSS: "losses|loses",
-    RESIGNATION: "resigns?",
+    Kind.DOUBLE: "doubles|redoubles",
+    Kind.TAKE: "takes|accepts",
+    Kind.PASS: "drops|passes|rejects",
+    Kind.BEAVER: "beavers|raccoons",
+    Kind.WIN: "wins",
+    Kind.LOSS: "losses|loses",
+    Kind.RESIGNATION: "resigns?",
 }
-_KINDS = "|".join([*(rf"(?P<{kind}>{words})\b" for kind, words in _WORDS.items()), rf"(?P<{ROLL}>\d\d:)"])
+_KINDS = "|".join([*(rf"(?P<{kind}>{words})\b" for kind, words in _WORDS.items()), rf"(?P<{Kind.ROLL}>\d\d:)"])
 _CELL = re.compile(rf"(?<![\w/])(?:{_KINDS})", re.IGNORECASE)
 _ROW_NUMBER = re.compile(r"(?<!\S)\d{1,4}\)")
 _LENGTH = re.compile(r"(\d{1,9})[ -]points? match|unlimited (?:match|session)|money (?:game|session)", re.IGNORECASE)
@@ -97,7 +88,7 @@ def read_match_text(text: str) -> Transcript:
 
 
 def _has_result(game: GameTranscript) -> bool:
-    return bool(game.actions) and game.actions[-1].kind == WIN
+    return bool(game.actions) and game.actions[-1].kind == Kind.WIN
 
 
 def _keep_comment(match: Transcript, comment: str) -> None:
@@ -121,10 +112,10 @@ def _set_up(number: int, letters: str | None, cube_power: int) -> Action:
     The power's sign gives the cube's owner, which is read as GNU Backgammon reads it: above 0 is the right player.
     """
     if letters is None:
-        return Action(number, 0, GAP)
+        return Action(number, 0, Kind.GAP)
     slots = [0 if each == "-" else (ord(each.lower()) - ord("a") + 1) * (1 if each < "a" else -1) for each in letters]
     owner = THEIRS if cube_power > 0 else MINE if cube_power else CENTRED
-    return Action(number, 0, SET_UP, set_up=SetUp(xg_counts(slots), 2 ** abs(cube_power), owner))
+    return Action(number, 0, Kind.SET_UP, set_up=SetUp(xg_counts(slots), 2 ** abs(cube_power), owner))
 
 
 def _cells(number: int, line: str) -> Iterator[Action]:
@@ -137,18 +128,15 @@ def _cells(number: int, line: str) -> Iterator[Action]:
             kind, end = str(start.lastgroup), starts[place + 1].start() if place + 1 < len(starts) else None
             is_right = place > 0 or (len(starts) == 1 and start.start() >= _RIGHT_COLUMN)
             # Backgammon Galaxy puts `Losses` at the margin, outside any row, whoever lost.
-            if kind != _REMARK and (kind != LOSS or is_right or row_numbers_before):
-                text = row[start.start() if kind == ROLL else start.end() : end]
-                yield Action(number, int(is_right), kind, text.strip())
+            if kind != _REMARK and (kind != Kind.LOSS or is_right or row_numbers_before):
+                text = row[start.start() if kind == Kind.ROLL else start.end() : end]
+                yield Action(number, int(is_right), Kind(kind), text.strip())
 
 
 def _place_first_roll(actions: list[Action]) -> None:
     """An opening roll that is alone in its row is the right player's, also where the spaces before it were lost."""
-    if (
-        len(actions) > 1
-        and actions[0].kind == ROLL
-        and actions[0].line != actions[1].line
-        and actions[1].kind in (ROLL, DOUBLE)
-        and not actions[1].side
-    ):
-        actions[0] = actions[0]._replace(side=1)
+    if len(actions) > 1:
+        first, second = actions[:2]
+        is_alone = first.kind == Kind.ROLL and first.line != second.line
+        if is_alone and second.kind in (Kind.ROLL, Kind.DOUBLE) and not second.side:
+            actions[0] = first._replace(side=1)

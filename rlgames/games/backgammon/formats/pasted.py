@@ -30,9 +30,8 @@ class Identifiers(NamedTuple):
 
 def find_identifiers(text: str) -> Identifiers:
     """At most one of each kind. Labels are translated, so an ID is also known by its shape alone."""
-    text = "".join(
-        letter for letter in unicodedata.normalize("NFKC", text) if unicodedata.category(letter) != "Cf"
-    ).replace("\t", " ")  # NFKC makes odd spaces and colons plain, and the category Cf is invisible
+    text = unicodedata.normalize("NFKC", text).replace("\t", " ")  # which makes odd spaces and colons plain
+    text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")  # those are invisible
     if bare := _BARE.fullmatch("".join(text.split())):
         return Identifiers(*bare.groups())
 
@@ -46,11 +45,8 @@ def find_identifiers(text: str) -> Identifiers:
         is_match = label.lower() == "match" or (label.lower() == "gnubg" and word in matches)
         (matches if is_match else positions).append(word)
     matches += [match for position, match in _JOINED.findall(text) if position in positions]
-    return Identifiers(
-        _only("Position ID", positions, _POSITION_LENGTH),
-        _only("Match ID", matches, _MATCH_LENGTH),
-        _only("XGID", xgids),
-    )
+    position, match = _only("Position ID", positions, _POSITION_LENGTH), _only("Match ID", matches, _MATCH_LENGTH)
+    return Identifiers(position, match, _only("XGID", xgids))
 
 
 def excerpt(text: str) -> str:

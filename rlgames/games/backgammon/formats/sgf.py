@@ -14,27 +14,14 @@ from sgfmill import sgf_grammar
 from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, OFF
 from rlgames.games.backgammon.formats.pasted import excerpt
-from rlgames.games.backgammon.formats.transcript import (
-    DOUBLE,
-    GAP,
-    PASS,
-    ROLL,
-    SET_UP,
-    TAKE,
-    WIN,
-    GameTranscript,
-    NotAMatch,
-    SetUp,
-    Transcript,
-    roll_text,
-)
+from rlgames.games.backgammon.formats.transcript import GameTranscript, Kind, NotAMatch, SetUp, Transcript, roll_text
 from rlgames.games.stakes import CENTRED, MINE, THEIRS
 
 _Node: TypeAlias = dict[str, list[bytes]]
 
 _BACKGAMMON = "6"  # the format's number for the game
 _SIDES = "W", "B"
-_CUBE_ACTIONS = {"double": DOUBLE, "take": TAKE, "drop": PASS}
+_CUBE_ACTIONS = {"double": Kind.DOUBLE, "take": Kind.TAKE, "drop": Kind.PASS}
 _OWNERS = {"c": CENTRED, "w": MINE, "b": THEIRS}
 _VARIATIONS = {"nackgammon", "hypergammon1", "hypergammon2", "hypergammon3"}
 _COMMENTS = {"EV": "Event", "RO": "Round", "PC": "Site", "DT": "Date", "AN": "Annotator", "GC": "Comment"}
@@ -105,14 +92,14 @@ def _add_actions(game: GameTranscript, nodes: list[_Node]) -> None:
                 game.add(side, _CUBE_ACTIONS[move])
             elif found := _MOVE.fullmatch(move):
                 slots = [_slot(side, letter) for letter in found[2]]
-                game.add(side, ROLL, roll_text(found[1], list(zip(slots[::2], slots[1::2], strict=True))))
+                game.add(side, Kind.ROLL, roll_text(found[1], list(zip(slots[::2], slots[1::2], strict=True))))
             elif colour in node:
                 raise game.error(f"{excerpt(move)} is neither a roll nor a cube action")
     dice, on_roll = _value(nodes[-1], "DI"), _value(nodes[-1], "PL").upper()
     if re.fullmatch("[1-6]{2}", dice) and on_roll in _SIDES:  # a last roll that was never played
-        game.add(_SIDES.index(on_roll), ROLL, roll_text(dice, None))
+        game.add(_SIDES.index(on_roll), Kind.ROLL, roll_text(dice, None))
     if result := _RESULT.match(_value(nodes[0], "RE")):
-        game.add(_SIDES.index(result[1]), WIN, result[2])
+        game.add(_SIDES.index(result[1]), Kind.WIN, result[2])
 
 
 def _add_set_up(game: GameTranscript, node: _Node) -> None:
@@ -120,14 +107,14 @@ def _add_set_up(game: GameTranscript, node: _Node) -> None:
     if node.keys() & {"AE", "AW", "AB"}:
         if _values(node, "AE") == ["a:y"]:
             counts = [_counts(game, side, _values(node, f"A{colour}")) for side, colour in enumerate(_SIDES)]
-            game.add(0, SET_UP, set_up=SetUp(counts))
+            game.add(0, Kind.SET_UP, set_up=SetUp(counts))
         else:
-            game.add(0, GAP)
+            game.add(0, Kind.GAP)
     if node.keys() & {"CV", "CP"}:
         cube, owner = _value(node, "CV"), _value(node, "CP").lower()
         if not re.fullmatch("[0-9]{0,9}", cube) or (owner and owner not in _OWNERS):
             raise game.error(f"{excerpt(cube or owner)} is no state of the cube")
-        game.add(0, SET_UP, set_up=SetUp(cube=int(cube) if cube else None, owner=_OWNERS.get(owner)))
+        game.add(0, Kind.SET_UP, set_up=SetUp(cube=int(cube) if cube else None, owner=_OWNERS.get(owner)))
 
 
 def _counts(game: GameTranscript, side: int, letters: Iterable[str]) -> list[int]:

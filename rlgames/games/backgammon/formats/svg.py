@@ -75,9 +75,8 @@ def _arrows(position: Boards, arrows: Arrows, shift: float) -> Iterator[str]:
         play_step(board, source, target)
         end = top_of(target)
         back = 12 * (start - end) / abs(start - end)
-        head = " ".join(
-            f"{each.real:.0f},{each.imag:.0f}" for each in (end, end + back * (1 + 0.5j), end + back * (1 - 0.5j))
-        )
+        corners = end, end + back * (1 + 0.5j), end + back * (1 - 0.5j)
+        head = " ".join(f"{corner.real:.0f},{corner.imag:.0f}" for corner in corners)
         line = f"M{start.real:.0f},{start.imag:.0f}L{(end + back).real:.0f},{(end + back).imag:.0f}"
         yield f'<path d="{line}" stroke="{_LIGHT}" stroke-width="6"/>'
         yield f'<path d="{line}" stroke="{arrows.colour}" stroke-width="3.5"{dashes}/>'

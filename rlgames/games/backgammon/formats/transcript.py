@@ -3,14 +3,19 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from rlgames.errors import InputError
 
-ROLL, DOUBLE, TAKE, PASS, BEAVER = "roll", "double", "take", "pass", "beaver"
-WIN, LOSS, RESIGNATION = RESULTS = "win", "loss", "resignation"
-SET_UP = "set_up"
-GAP = "gap"  # the file leaves something out here, so the board is not known
+
+class Kind(StrEnum):
+    """Of an action in a match file."""
+
+    ROLL, DOUBLE, TAKE, PASS, BEAVER = "roll", "double", "take", "pass", "beaver"
+    WIN, LOSS, RESIGNATION = "win", "loss", "resignation"
+    SET_UP = "set_up"
+    GAP = "gap"  # the file leaves something out here, so the board is not known
 
 
 class NotAMatch(InputError):
@@ -32,7 +37,7 @@ class SetUp(NamedTuple):
 class Action(NamedTuple):
     line: int  # in a format without lines, the number of the move in its game
     side: int
-    kind: str
+    kind: Kind
     text: str = ""  # as in a Jellyfish match: `31: 8/5 6/5` for a roll, and otherwise what follows the first word
     set_up: SetUp = SetUp()
 
@@ -63,13 +68,13 @@ class GameTranscript:
     def error(self, cause: str, action: Action | None = None) -> InputError:
         return InputError(f"{self.place(action)}: {cause}")
 
-    def add(self, side: int, kind: str, text: str = "", set_up: SetUp | None = None) -> None:
+    def add(self, side: int, kind: Kind, text: str = "", set_up: SetUp | None = None) -> None:
         """For formats without lines. Each roll and each cube action is a move."""
         last = self.actions[-1] if self.actions else None
-        move = last.line + (last.kind not in (SET_UP, GAP)) if last else 1
+        move = last.line + (last.kind not in (Kind.SET_UP, Kind.GAP)) if last else 1
         self.actions.append(Action(move, side, kind, text, set_up or SetUp()))
 
-    def has(self, kind: str) -> bool:
+    def has(self, kind: Kind) -> bool:
         return any(action.kind == kind for action in self.actions)
 
 

@@ -34,11 +34,8 @@ def read_move(position: Boards, roll: int, text: str) -> int:
         raise InputError(max(tried, key=lambda attempt: attempt[2])[3])
 
     moves, after = moves_and_afterstates(position, roll)
-    found = [
-        (int(board[OPPONENT_BAR]), int(move))
-        for move, board in zip(moves, after, strict=True)
-        if board.tobytes() in played
-    ]
+    legal = zip(moves, after, strict=True)
+    found = [(int(board[OPPONENT_BAR]), int(move)) for move, board in legal if board.tobytes() in played]
     if not found:
         needed = len(list(steps_of(int(moves[0]))))
         if needed == 1:
@@ -123,8 +120,6 @@ def _fault(board: Boards, source: int, die: int) -> str:
         return f"point {source - die} is blocked by two or more opposing checkers" if board[source - die] < -1 else ""
     if highest > _HOME_POINTS:
         return "you may bear off only when all your checkers are in your home board"
-    return (
-        f"a {die} may bear off from {source} only when you have no checker higher up"
-        if source < min(die, highest)
-        else ""
-    )
+    if source < min(die, highest):
+        return f"a {die} may bear off from {source} only when you have no checker higher up"
+    return ""

@@ -13,21 +13,7 @@ from itertools import takewhile
 from typing import Any
 
 from rlgames.errors import InputError
-from rlgames.games.backgammon.formats.transcript import (
-    BEAVER,
-    DOUBLE,
-    GAP,
-    PASS,
-    ROLL,
-    SET_UP,
-    TAKE,
-    WIN,
-    GameTranscript,
-    SetUp,
-    Transcript,
-    roll_text,
-    xg_counts,
-)
+from rlgames.games.backgammon.formats.transcript import GameTranscript, Kind, SetUp, Transcript, roll_text, xg_counts
 from rlgames.games.stakes import MINE, THEIRS
 from rlgames.inputs import MEGABYTE
 
@@ -35,7 +21,7 @@ SIGNATURE = b"RGMH"
 _RECORDS = "temp.xg"  # the archive's member
 _MONEY = 99999  # as a match's length
 _VARIATIONS = {0: "backgammon", 1: "nackgammon", 2: "hypergammon", 3: "longgammon"}
-_ANSWERS = {0: PASS, 1: TAKE, 2: BEAVER}
+_ANSWERS = {0: Kind.PASS, 1: Kind.TAKE, 2: Kind.BEAVER}
 _FIRST_WITH_CUBE_LIMIT = 8  # version of the format
 _MOST_POWER = 30  # of a cube. Far lower ones are refused later, with their place
 _DAMAGED = "it is an .xg file that is cut short or damaged"
@@ -53,16 +39,14 @@ def read_xg(content: bytes, megabytes: float) -> Transcript:
     records = _records(content, megabytes)
     if not isinstance(header := next(records, None), layouts.HeaderMatchEntry):
         raise InputError(_DAMAGED)
-    match, names = (
-        _match(header),
-        (_text(header.player1 or header.s_player1), _text(header.player2 or header.s_player2)),
-    )
+    match = _match(header)
+    names = _text(header.player1 or header.s_player1), _text(header.player2 or header.s_player2)
     for record in records:
         if isinstance(record, layouts.HeaderGameEntry):
             game = GameTranscript(len(match.games) + 1, names, (record.score1, record.score2), has_lines=False)
             game.is_crawford = record.crawford_apply
             if record.number_of_auto_doubles > 0:
-                game.add(0, SET_UP, set_up=SetUp(cube=2 ** min(record.number_of_auto_doubles, _MOST_POWER)))
+                game.add(0, Kind.SET_UP, set_up=SetUp(cube=2 ** min(record.number_of_auto_doubles, _MOST_POWER)))
             match.games.append(game)
         elif not match.games:
             continue
@@ -71,9 +55,9 @@ def read_xg(content: bytes, megabytes: float) -> Transcript:
         elif isinstance(record, layouts.MoveEntry):
             _add_move(game, record)
         elif isinstance(record, layouts.MissingEntry):
-            game.add(0, GAP)
+            game.add(0, Kind.GAP)
         elif isinstance(record, layouts.FooterGameEntry) and record.winner:
-            game.add(int(record.winner < 0), WIN, str(record.points_won))
+            game.add(int(record.winner < 0), Kind.WIN, str(record.points_won))
     if not match.games:
         raise InputError("it holds no game")
     return match
@@ -141,9 +125,9 @@ def _add_position(game: GameTranscript, slots: tuple[int, ...], cube: int) -> No
     The `cube` is a power of 2, above 0 if side 0 owns it. After the start it follows from the cube actions.
     """
     set_up = SetUp(xg_counts(slots))
-    if cube and not game.has(ROLL) and not game.has(DOUBLE):
+    if cube and not game.has(Kind.ROLL) and not game.has(Kind.DOUBLE):
         set_up = set_up._replace(cube=2 ** min(abs(cube), _MOST_POWER), owner=MINE if cube > 0 else THEIRS)
-    game.add(0, SET_UP, set_up=set_up)
+    game.add(0, Kind.SET_UP, set_up=set_up)
 
 
 def _add_cube_actions(game: GameTranscript, record: Any) -> None:
@@ -151,12 +135,12 @@ def _add_cube_actions(game: GameTranscript, record: Any) -> None:
     if record.double != 1:
         return
     _add_position(game, record.position, record.cube_b)
-    game.add(side := int(record.active_p < 0), DOUBLE)
+    game.add(side := int(record.active_p < 0), Kind.DOUBLE)
     for answer in (record.take, record.beaver_r, record.raccoon_r):
         side = 1 - side
         if answer in _ANSWERS:
             game.add(side, _ANSWERS[answer])
-        if _ANSWERS.get(answer) != BEAVER:
+        if _ANSWERS.get(answer) != Kind.BEAVER:
             break
 
 
@@ -167,4 +151,4 @@ def _add_move(game: GameTranscript, record: Any) -> None:
     _add_position(game, record.position_i, record.cube_a)
     steps = takewhile(lambda step: step[0] >= 0, zip(record.moves[::2], record.moves[1::2], strict=True))
     hops = [(source + 1, max(target + 1, 0)) for source, target in steps if source != target]
-    game.add(int(record.active_p < 0), ROLL, roll_text(record.dice, hops if hops or record.played else None))
+    game.add(int(record.active_p < 0), Kind.ROLL, roll_text(record.dice, hops if hops or record.played else None))
