@@ -30,10 +30,10 @@ class EngineAgent(Agent):
         """Both are seen by the doubler."""
 
     def doubles(self, offer: Offer) -> Flags:
-        return np.array([self._doubles(*each) for each in one_by_one(offer)], bool)
+        return np.array([self._doubles(*each) for each in _one_by_one(offer)], bool)
 
     def takes(self, offer: Offer) -> Flags:
-        return np.array([self._takes(*each) for each in one_by_one(offer)], bool)
+        return np.array([self._takes(*each) for each in _one_by_one(offer)], bool)
 
     def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         options = Options.of(self.game, turn.states, turn.chances)
@@ -44,14 +44,13 @@ class EngineAgent(Agent):
             board, answer = self._move(position, roll, None if stakes is None else Stakes.of_row(stakes[i]))
             legal = options.afterstates[options.starts[i] : options.starts[i + 1]]
             if board is None or not len(found := np.flatnonzero((legal == board).all(axis=1))):
-                raise RunError(
-                    f"{self.name} answered {answer!r} to {position_id(position)} with {DICE[roll]}: no legal move"
-                )
+                question = f"{position_id(position)} with {DICE[roll]}"
+                raise RunError(f"{self.name} answered {answer!r} to {question}: no legal move")
             chosen[i] += found[0]
         return options.moves[chosen]
 
 
-def one_by_one(offer: Offer) -> Iterator[tuple[Boards, Stakes]]:
+def _one_by_one(offer: Offer) -> Iterator[tuple[Boards, Stakes]]:
     for position, stakes in zip(offer.states, offer.stakes, strict=True):
         raise_if_stopped()
         yield position, Stakes.of_row(stakes)

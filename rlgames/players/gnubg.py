@@ -38,9 +38,8 @@ def _fibs_board(position: Boards, dice: Sequence[int], stakes: Stakes, is_double
     last = (2, 0, int(is_crawford_over), 0)
     fields = (*names_and_score, *points, *turn_and_dice, *cube, *direction, *off_and_bar, *last)
     rules = {"jacobyrule": stakes.jacoby, "crawfordrule": stakes.crawford, "beavers": False}
-    return " ".join(
-        [":".join(map(str, fields)), *(f"{rule} {'on' if is_on else 'off'}" for rule, is_on in rules.items())]
-    )
+    switches = (f"{rule} {'on' if is_on else 'off'}" for rule, is_on in rules.items())
+    return " ".join([":".join(map(str, fields)), *switches])
 
 
 def _swapped(stakes: Stakes) -> Stakes:

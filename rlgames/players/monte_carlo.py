@@ -8,8 +8,7 @@ from rlgames.arrays import Ints
 from rlgames.games.batch import batch, moves_of
 from rlgames.games.contract import Game
 from rlgames.games.stakes import StakesRows
-from rlgames.players.agent import Agent, Ranked, Turn
-from rlgames.players.counted import Counted
+from rlgames.players.agent import Agent, Counted, Ranked, Turn
 from rlgames.search.endings import best_endings
 from rlgames.search.flat import PlayoutTotals, flat_monte_carlo
 from rlgames.search.mcts import Tree, Uct

@@ -1,4 +1,4 @@
-"""The players that use a value network: alone, with look-ahead, or with rollouts."""
+"""The players that use a value network, or a solved game's table: alone, with look-ahead, or with rollouts."""
 
 import math
 from dataclasses import replace
@@ -14,8 +14,7 @@ from rlgames.games.options import Options
 from rlgames.games.stakes import Offer, StakesRows, may_double
 from rlgames.models.evaluator import Evaluator
 from rlgames.parallel import ranges
-from rlgames.players.agent import Agent, Ranked, Turn
-from rlgames.players.counted import Counted
+from rlgames.players.agent import Agent, Counted, Ranked, Turn
 from rlgames.search.analysis import Analysis
 from rlgames.search.cube.lookahead import moves_ahead, offer_ahead
 from rlgames.search.cube.match_equities import MatchEquities
@@ -23,6 +22,7 @@ from rlgames.search.cube.model import AtStakes, CubeModel, CubeValues
 from rlgames.search.endings import finishing_moves
 from rlgames.search.lookahead import look_ahead, mean_over_rolls, minimax
 from rlgames.search.rollout import Rollouts
+from rlgames.search.tables import PerfectEvaluator
 
 _TRIALS_AT_ONCE = 2048
 
@@ -191,10 +191,8 @@ class RolloutAgent(_SearchingAgent):
         return analysis
 
     def position_outcomes(self, turn: Turn) -> Doubles:
-        after, totals = (
-            batch(self.game).afterstates_of(turn.states),
-            np.zeros((len(turn.keys), self.game.outcomes.count)),
-        )
+        after = batch(self.game).afterstates_of(turn.states)
+        totals = np.zeros((len(after), self.game.outcomes.count))
         for trials in ranges(self._rollouts.trials, _TRIALS_AT_ONCE):
             rows = np.arange(len(after)).repeat(len(trials))
             outcomes, cut_off = self._rollouts.play(after[rows], turn.keys[rows], np.tile(trials, len(after)))
@@ -205,3 +203,18 @@ class RolloutAgent(_SearchingAgent):
     def _search_offer(self, offer: Offer) -> CubeValues:
         self.simulations += self._rollouts.trials * int(len(offer.keys) + may_double(offer.stakes).sum())
         return self._rollouts.of_offer(self.model, offer)
+
+
+class PerfectAgent(NetworkAgent):
+    def __init__(self, perfect: PerfectEvaluator, table: MatchEquities | None) -> None:
+        super().__init__(perfect, table)
+        self._perfect = perfect
+
+    def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
+        """Cubeless moves come in the table's own order, which also tells a sooner win from a later one."""
+        if stakes is not None:
+            return super().rank(turn, stakes)
+        options = Options.of(self.game, turn.states, turn.chances)
+        scores = dict(zip(options.moves.tolist(), self._perfect.scores(options.afterstates), strict=True))
+        figures = {move: {key: each[key] for key in each if key != "plies"} for move, each in super().rank(turn)}
+        return [Ranked(move, figures[move]) for move in sorted(scores, key=lambda move: -scores[move])]

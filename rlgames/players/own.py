@@ -67,7 +67,8 @@ class OwnAgent(Agent):
 
     def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         seen = [None] * len(turn.keys) if stakes is None else map(Stakes.of_row, stakes)
-        return np.array([self._move(*each) for each in zip(turn.states, turn.chances, turn.keys, seen, strict=True)])
+        asked = zip(turn.states, turn.chances.tolist(), turn.keys.tolist(), seen, strict=True)
+        return np.array([self._move(*each) for each in asked])
 
     def doubles(self, offer: Offer) -> Flags:
         return self._answers("double", offer) if hasattr(self._player, "double") else super().doubles(offer)
@@ -77,11 +78,9 @@ class OwnAgent(Agent):
 
     def _answers(self, method: str, offer: Offer) -> Flags:
         answers = []
-        for state, stakes, key in zip(*offer, strict=True):
+        for state, stakes, key in zip(offer.states, map(Stakes.of_row, offer.stakes), offer.keys, strict=True):
             raise_if_stopped()
-            decision = CubeDecision(
-                self.game.name, state.copy(), self._position(state), Stakes.of_row(stakes), int(key)
-            )
+            decision = CubeDecision(self.game.name, state.copy(), self._position(state), stakes, int(key))
             with user_code_errors(self._name, RunError):
                 answers.append(getattr(self._player, method)(decision))
                 if not isinstance(answers[-1], bool | np.bool_):
@@ -100,9 +99,7 @@ class OwnAgent(Agent):
         dice = tuple(DICE[chance].tolist()) if position else None
         shown = position.legal_moves(dice) if position and dice else moves
         with user_code_errors(self._name, RunError):
-            decision = Decision(
-                self.game.name, list(shown), state.copy(), position, dice, int(key), int(chance), stakes
-            )
+            decision = Decision(self.game.name, list(shown), state.copy(), position, dice, key, chance, stakes)
             chosen = self._decide(decision)
             if chosen not in shown:
                 raise ValueError(f"it returned {chosen!r}, which is not among the decision's moves")

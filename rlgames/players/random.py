@@ -1,9 +1,3 @@
-from rlgames.arrays import Ints
-from rlgames.games.batch import batch
-from rlgames.games.stakes import StakesRows
-from rlgames.players.agent import Agent, Turn
+"""Moved to `rlgames.players.simple`."""
 
-
-class RandomAgent(Agent):
-    def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
-        return batch(self.game).random_moves(turn.states, turn.chances, turn.keys)
+from rlgames.players.simple import RandomAgent as RandomAgent

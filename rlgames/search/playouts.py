@@ -29,9 +29,8 @@ class Workspace(NamedTuple):
         return cls(*np.tile(game.start, (4, 1)), moves, moves.copy())  # type: ignore[call-arg]
 
 
-PlayoutPolicy: TypeAlias = Callable[
-    [Workspace, int, int], int
-]  # (workspace with the state, event, random bits) -> move
+# (workspace with the state, event, random bits) -> move
+PlayoutPolicy: TypeAlias = Callable[[Workspace, int, int], int]
 # (workspace, key, the most turns to play) -> points for the player who just moved, or ONGOING if it was cut off
 Playout: TypeAlias = Callable[[Workspace, int, int], int]
 

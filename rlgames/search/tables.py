@@ -1,7 +1,8 @@
-"""The tables of solved games: computed on first use, and then kept in the user's cache folder."""
+"""The tables of solved games: computed on first use, kept in the user's cache folder, and used as evaluators."""
 
+import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -11,11 +12,11 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from rlgames.arrays import Doubles, Floats, Ints
+from rlgames.arrays import Doubles, Floats, Ints, States
 from rlgames.errors import InputError
 from rlgames.folders import safe_name
 from rlgames.games.contract import Game
-from rlgames.models.evaluator import CubeColumn
+from rlgames.models.evaluator import Choices, CubeColumn, Evaluator
 from rlgames.models.tensor_files import read_tensors, write_tensors
 from rlgames.own_code import code_digest
 from rlgames.parallel import thread_count
@@ -53,7 +54,7 @@ class _Solvable(NamedTuple):
 
     title: str
     path: Path
-    shapes: dict[str, tuple[int, ...]]  # of its arrays, after their axis of nodes
+    shapes: Mapping[str, tuple[int, ...]]  # of its arrays, after their axis of nodes
     start: Callable[[Game], SolverProgress]
     solve: Callable[..., Arrays]  # as `solver.solve`
     holds: Callable[[Game, Arrays], bool]  # whether some of its nodes agree with the rules as they are today
@@ -67,28 +68,23 @@ def table_path(game: Game, suffix: str = "") -> Path:
 def solution_of(game: Game, threads: int | None = None, onlooker: Onlooker | None = None) -> Solution:
     """A stored table that is damaged, or is not this game's, is made anew."""
     shapes = {"outcomes": (game.outcomes.count,), "scores": ()}
-    problem = _Solvable(
-        game.name,
-        table_path(game),
-        shapes,
-        SolverProgress.at_start,
-        lambda *given: solve(*given)._asdict(),
-        _holds_cubeless,
-    )
+    problem = _Solvable(game.name, table_path(game), shapes, SolverProgress.at_start, _solve_cubeless, _holds_cubeless)
     return Solution(**_table_of(game, problem, threads, onlooker or _Nobody()))
 
 
 def cube_table_of(game: Game, threads: int | None = None, onlooker: Onlooker | None = None) -> Floats:
     """As `solution_of`, for the equities of `solve_cube`."""
-    problem = _Solvable(
-        f"{game.name} with the cube",
-        table_path(game, "-cube"),
-        {"equities": (len(CubeColumn),)},
-        cube_start,
-        lambda *given: {"equities": solve_cube(*given)},
-        _holds_with_cube,
-    )
+    title, shapes = f"{game.name} with the cube", {"equities": (len(CubeColumn),)}
+    problem = _Solvable(title, table_path(game, "-cube"), shapes, cube_start, _solve_with_cube, _holds_with_cube)
     return _table_of(game, problem, threads, onlooker or _Nobody())["equities"]
+
+
+def _solve_cubeless(*arguments: Any) -> Arrays:
+    return solve(*arguments)._asdict()
+
+
+def _solve_with_cube(*arguments: Any) -> Arrays:
+    return {"equities": solve_cube(*arguments)}
 
 
 def _table_of(game: Game, problem: _Solvable, threads: int | None, onlooker: Onlooker) -> Arrays:
@@ -130,7 +126,8 @@ def _read_or_solved(game: Game, problem: _Solvable, threads: int, onlooker: Onlo
             onlooker.say(f"{error}. It is made anew.")
     if unfinished.exists():
         try:
-            progress = _read_progress(game, unfinished, progress.values.shape)
+            arrays, records = _read(game, unfinished, _PROGRESS, {"values": progress.values.shape})
+            progress = SolverProgress(arrays["values"], records["sweeps"], records["change"])
         except InputError as error:
             onlooker.say(f"{error}. Solving starts again.")
     start = f"Solving {title} goes on after {progress.sweeps} sweeps" if progress.sweeps else f"Solving {title}"
@@ -163,11 +160,6 @@ def _read(game: Game, path: Path, kind: str, shapes: dict[str, tuple[int, ...]])
     if records.get("identity") != _identity(game) or {name: each.shape for name, each in tensors.items()} != shapes:
         raise InputError(f"{path} was made for another game, or for other rules")
     return {name: each.numpy() for name, each in tensors.items()}, records
-
-
-def _read_progress(game: Game, path: Path, shape: tuple[int, ...]) -> SolverProgress:
-    arrays, records = _read(game, path, _PROGRESS, {"values": shape})
-    return SolverProgress(arrays["values"], records["sweeps"], records["change"])
 
 
 def _read_table(game: Game, problem: _Solvable) -> Arrays:
@@ -203,3 +195,37 @@ def _holds_with_cube(game: Game, arrays: Arrays) -> bool:
         if not np.allclose(equities[nodes, column], scores[successors] @ game.probabilities_on(1), 0, _CHECK_TOLERANCE):
             return False
     return np.array_equal(equities[endings], at_the_ends(game)[endings])
+
+
+class PerfectEvaluator(Evaluator):
+    """The table of a solved game, as an evaluator."""
+
+    def __init__(self, game: Game, solution: Solution, cube_table: Floats | None = None) -> None:
+        self.game, self.solution, self._graph, self._cube_table = game, solution, graph(game), cube_table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine reads its own table, or computes it."""
+        return _arrived, (self.game, self._cube_table is not None)
+
+    @property
+    def digest(self) -> str:
+        """Every table of one game is as good as another, whatever its last bits, so this is a digest of its name."""
+        return hashlib.sha256(f"perfect {self.game.name}".encode()).hexdigest()[:16]
+
+    def outcomes(self, after: States) -> Floats:
+        return self.solution.outcomes[self._graph.nodes_of(after)]
+
+    def cube_equities(self, after: States) -> Floats | None:
+        return None if self._cube_table is None else self._cube_table[self._graph.nodes_of(after)]
+
+    def scores(self, after: States) -> Floats:
+        """What `best` ranks moves by."""
+        return self.solution.scores[self._graph.nodes_of(after)]
+
+    def best_by_points(self, positions: States, events: Ints) -> Choices:
+        moves, nodes, leaves = self._graph.choose(positions, events, self.solution.scores)
+        return Choices(moves, self._graph.states_of(nodes), self.solution.outcomes[nodes], leaves)
+
+
+def _arrived(game: Game, has_cube: bool) -> PerfectEvaluator:
+    return PerfectEvaluator(game, solution_of(game), cube_table_of(game) if has_cube else None)

@@ -89,9 +89,8 @@ def _computed() -> MatchEquities:
 
 def _after_crawford(chances: Doubles, away: int) -> float:
     """The trailer's chance. The trailer doubles at once, and the leader may pass after a poor start."""
-    if_won = sum(
-        share * chances[max(away - 2 * points, 0)] for points, share in zip((3, 2, 1), _OPENING_WINS, strict=True)
-    )
+    wins = zip((3, 2, 1), _OPENING_WINS, strict=True)
+    if_won = sum(share * chances[max(away - 2 * points, 0)] for points, share in wins)
     swings = np.linspace(-4, 4, 81)
     taken = (0.5 + _OPENING_SWING * swings) * if_won
     return float(np.average(np.minimum(taken, chances[away - 1]), weights=np.exp(-(swings**2) / 2)))

@@ -58,7 +58,7 @@ class CubeValues(NamedTuple):
 class CubeModel:
     """It uses Janowski's formula. For money, a solved game's table replaces that, and a learnt cube corrects it.
 
-    Every estimate is kept within the bounds of cube_bounds.py.
+    Every estimate is kept within the bounds of bounds.py.
     """
 
     evaluator: Evaluator
