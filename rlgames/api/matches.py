@@ -14,10 +14,7 @@ from rlgames.errors import InputError, RunError
 from rlgames.evaluation.matches.exact import exact_match
 from rlgames.evaluation.matches.results import MatchResult
 from rlgames.evaluation.series.journal import require_unchanged
-from rlgames.evaluation.series.resumable import (
-    code_fingerprints,
-    network_fingerprints,
-)
+from rlgames.evaluation.series.resumable import code_fingerprints, network_fingerprints
 from rlgames.evaluation.series.single_match import SingleMatch
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.folders import JOURNAL, RESULT

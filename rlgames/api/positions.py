@@ -1,6 +1,5 @@
 """`grade` and `analyze`: a player's decisions in given positions."""
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,13 @@ from rlgames.api.results import AnalyzeResult, Graded
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.seat import Seat
-from rlgames.evaluation.positions.cube_problems import CubeProblem, answer_cubes, cube_problem, is_cube_row
 from rlgames.evaluation.positions.grade import answer, mark
-from rlgames.evaluation.positions.problems import move_problem, row_of
+from rlgames.evaluation.positions.problems import CubeProblem, read_moves_or_cubes
 from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
 from rlgames.games import load_game
-from rlgames.games.contract import Game, Situation
+from rlgames.games.contract import Game
 from rlgames.games.events import event_of, event_text, has_rolls, how_to_choose
-from rlgames.games.reading import read_rows, read_situation, read_stakes
+from rlgames.games.reading import read_situation, read_stakes
 from rlgames.games.stakes import Offer, Stakes
 from rlgames.players import Perfect, Player
 from rlgames.players.agent import Turn
@@ -32,13 +30,13 @@ _OPTIONAL = ("simulations", "folder", "outcomes", "equity", "cube")  # which a r
 def grade(settings: GradeSettings, *, quiet: bool = False) -> Graded:
     """Mark a player's choices on a file of positions with known answers: of moves, or of cube actions."""
     game, player = load_game(settings.game), settings.player
-    problems = _read_graded(game, Path(settings.positions))
+    problems = read_moves_or_cubes(game, Path(settings.positions))
     cube = CubePlay.at(each.stakes for each in problems if isinstance(each, CubeProblem))
     with start_job("grade", settings, f"{player.label} on {settings.positions}", quiet, cube=cube) as job:
         show_notices(job.terminal, problems)
         chunks = []
         with job.terminal.progress("Grading") as advance:
-            for chunk in (answer_cubes if cube else answer)(job.loaded, player, problems, settings.seed, job.threads):
+            for chunk in answer(job.loaded, player, problems, settings.seed, job.threads):
                 chunks.append(chunk)
                 advance(len(chunks) * player.chunk_size / len(problems))
         result = mark(game, problems, chunks)
@@ -47,24 +45,13 @@ def grade(settings: GradeSettings, *, quiet: bool = False) -> Graded:
     return Graded(**vars(result), folder=str(job.folder))
 
 
-def _read_graded(game: Game, path: Path) -> list[Any]:
-    """The first row decides what kind of file it is."""
-    readers: list[Callable[[Game, Any], Any]] = []
-
-    def read(line: str) -> Any:
-        row = row_of(line)
-        if not readers:
-            readers.append(cube_problem if is_cube_row(row) else move_problem)
-        return readers[0](game, row)
-
-    return read_rows("positions", path, read)
-
-
 def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
     """Rank the moves of one position. With no dice in a game that has them, value the position."""
     game, player = load_game(settings.game), settings.player
     situation = read_situation(game, settings.position)
-    chance, stakes, ignored = _chance(game, situation, settings.dice), None, situation.ignored
+    chance, stakes, ignored = situation.chance if game.has_dice else 0, None, situation.ignored
+    if settings.dice is not None:
+        chance = event_of(game, settings.dice)
     if chance is None and not isinstance(player, NetworkBased | Perfect):
         raise InputError(_needs_dice(game, player))
     if settings.cube or (chance is None and game.cube):
@@ -99,12 +86,6 @@ def _value(game: Game, seat: Seat, turn: Turn, stakes: Stakes | None) -> dict[st
         offer = Offer(turn.states, stakes.rows(), turn.keys)
         value["cube"] = cube_record(seat.ask(lambda agent: agent.cube_values(offer)))
     return value
-
-
-def _chance(game: Game, situation: Situation, dice: tuple[int, ...] | None) -> int | None:
-    if dice is not None:
-        return event_of(game, dice)
-    return situation.chance if game.has_dice else 0
 
 
 def _needs_dice(game: Game, player: Player) -> str:

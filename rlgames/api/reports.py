@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from rlgames.errors import InputError
 from rlgames.folders import new_run
-from rlgames.reporting.group_notes import notes_on
+from rlgames.reporting.group_notes import notes_on, what_to_run
 from rlgames.reporting.groups import CURVES, GroupReport
-from rlgames.reporting.more_seeds import what_to_run
 from rlgames.reporting.settings import ReportSettings
 from rlgames.reporting.terminal import Terminal
 from rlgames.storage.baseline import find_baseline

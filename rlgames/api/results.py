@@ -27,6 +27,15 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+_MOVE_MEASURES = {  # a figure of moves shows the first of these that they have
+    "equity": "equity (points per game)",
+    "ppg": "points per game",
+    "score": "share of wins, a draw as half",
+    "win_rate": "share of wins",
+    "pubeval": "pubeval's score",
+}
+
+
 class Shown(ABC):
     """A result that can show itself."""
 
@@ -101,9 +110,8 @@ class Evaluated(MatchResult, Shown):
             title = f"{self.matches:,} matches: {rate.mean:.1%} ± {rate.margin:.1%} won"
         if not self.games:
             title = f"Exactly {self.ppg.mean:+.5f} points per game"
-        return bar_figure(
-            title, "share of games" + ", with 95% interval" * bool(self.games), list(shown), list(shown.values())
-        )
+        measure = "share of games" + ", with 95% interval" * bool(self.games)
+        return bar_figure(title, measure, list(shown), list(shown.values()))
 
     def _records(self) -> Iterable[Mapping[str, Any]]:
         return [vars(self)]
@@ -177,19 +185,12 @@ class AnalyzeResult(Shown):
             figures = {"cubeless": self.equity, **(self.cube or {})}
             shown = {name.replace("_", " "): value for name, value in figures.items() if isinstance(value, float)}
             return bar_figure("The position", "equity", list(shown), list(shown.values()))
-        measures = {
-            "equity": "equity (points per game)",
-            "ppg": "points per game",
-            "score": "share of wins, a draw as half",
-        }
-        measures |= {"win_rate": "share of wins", "pubeval": "pubeval's score"}
-        key = next((key for key in measures if self.moves[0].get(key) is not None), None)
+        key = next((key for key in _MOVE_MEASURES if self.moves[0].get(key) is not None), None)
         if key is None:
             raise InputError("this player gives its moves no values, so there is nothing to draw")
         moves = [move for move in self.moves[:15] if move.get(key) is not None]
-        return bar_figure(
-            "The best moves", measures[key], [str(move["move"]) for move in moves], [move[key] for move in moves]
-        )
+        names, values = [str(move["move"]) for move in moves], [move[key] for move in moves]
+        return bar_figure("The best moves", _MOVE_MEASURES[key], names, values)
 
     def _records(self) -> Iterable[Mapping[str, Any]]:
         return self.moves or [{"equity": self.equity, **(self.cube or {})}]

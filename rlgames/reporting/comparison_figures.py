@@ -5,8 +5,7 @@ from itertools import product
 from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rlgames.evaluation.series.differences import CompareResult, Row
-from rlgames.evaluation.series.frontier import Leads, frontier, tiers
+from rlgames.evaluation.series.differences import CompareResult, Leads, Row, frontier, tiers
 from rlgames.reporting.figures import PPG, add_legend, colour, error_bars, marker, new_figure, plain
 from rlgames.stats import Estimate
 
@@ -47,9 +46,8 @@ def _measures(result: CompareResult) -> list[_Strengths]:
         base = sampled[0].b
         number = 1 + [row.label for row in result.rows].index(base)
         gains = {base: Estimate(0, 0, 0)} | {each.a: each.ppg for each in sampled if each.b == base}
-        measures.append(
-            _Strengths(f"{PPG} more than row {number}, by decisions", gains, result.clear_leads("decisions"))
-        )
+        name = f"{PPG} more than row {number}, by decisions"
+        measures.append(_Strengths(name, gains, result.clear_leads("decisions")))
     return measures
 
 
@@ -69,14 +67,9 @@ def strength_figure(result: CompareResult, opponent: str, is_grid: bool) -> "Fig
         legend |= {name: {"color": "grey", "marker": marker(number)} for name, number in shapes.items()}
     else:
         styles = [{"color": colour(number), "marker": marker(number)} for number in range(len(rows))]
-        legend = {
-            f"{number}: {row.label}": style for number, (row, style) in enumerate(zip(rows, styles, strict=True), 1)
-        }
-    figure = new_figure(
-        9,
-        max(1 + 3.6 * len(measures), 1 + 0.24 * len(legend)),
-        f"The rows against {opponent}, by number, {_on_intervals(rows)}",
-    )
+        legend = {f"{number + 1}: {row.label}": styles[number] for number, row in enumerate(rows)}
+    height = max(1 + 3.6 * len(measures), 1 + 0.24 * len(legend))
+    figure = new_figure(9, height, f"The rows against {opponent}, by number, {_on_intervals(rows)}")
     panels = figure.subplots(len(measures), sharex=True, squeeze=False)[:, 0]
     for axes, measure in zip(panels, measures, strict=True):
         _draw_rows(axes, rows, measure, styles)
@@ -131,9 +124,8 @@ def heat_maps(result: CompareResult, opponent: str) -> "Figure | None":
         return None
     levels = {key: list(dict.fromkeys(values)) for key, values in settings.items()}
     down, across, *others = sorted(levels, key=lambda key: -len(levels[key]))
-    label_at = {
-        tuple(settings[key][number] for key in (down, across, *others)): row.label for number, row in enumerate(rows)
-    }
+    places = zip(*(settings[key] for key in (down, across, *others)), strict=True)
+    label_at = {place: row.label for place, row in zip(places, rows, strict=True)}
     choices, measures = list(product(*(levels[key] for key in others))), _measures(result)
     width, height = 1.2 + 0.8 * len(levels[across]), 1.2 + 0.55 * len(levels[down])
     title = f"Against {opponent}, {_on_intervals(rows)}.\nThe colour changes only across a gap that is beyond noise"

@@ -22,11 +22,8 @@ _UNTIMED = "too short to time"  # the CPU clock did not move
 
 class ComparisonReport:
     def __init__(self, result: CompareResult, settings: CompareSettings, loaded: LoadedPlayers) -> None:
-        self._result, self._roles, self._is_grid = (
-            result,
-            matches.shared_roles(settings, loaded),
-            settings.players is None,
-        )
+        self._result, self._roles = result, matches.shared_roles(settings, loaded)
+        self._is_grid = settings.players is None
         self._names = _names(result.rows, self._is_grid)
         frontier = {row.label for row in result.frontier}
         self._tables = [_strength_table(result.rows, frontier, self._names), _cost_table(result.rows, self._names)]
@@ -130,10 +127,9 @@ def _strength_table(rows: Sequence[Row], frontier: Collection[str], names: dict[
     has_draws = any(row.result.draw_rate.mean for row in rows)
 
     def line(row: Row) -> dict[str, str]:
-        cells = (
-            names[row.label] | matches.strength_cells(row.result) | {"frontier": "yes" if row.label in frontier else ""}
-        )
-        return cells | matches.outcome_cells(row.result, has_draws)
+        on_frontier = {"frontier": "yes" if row.label in frontier else ""}
+        strength, outcomes = matches.strength_cells(row.result), matches.outcome_cells(row.result, has_draws)
+        return names[row.label] | strength | on_frontier | outcomes
 
     return without_empty_columns([line(row) for row in rows])
 

@@ -52,10 +52,7 @@ def curves_figure(
     curves: Sequence[Curve], seed_curves: Sequence[Sequence[Curve]], have_bands: Sequence[bool], opponent: str
 ) -> "Figure":
     """A curve for each group and each of its seeds. `have_bands` says whose intervals are drawn."""
-    labels = [
-        textwrap.fill(_legend(curve[-1], has_band), _LABEL_WIDTH)
-        for curve, has_band in zip(curves, have_bands, strict=True)
-    ]
+    labels = [_legend(curve[-1], has_band) for curve, has_band in zip(curves, have_bands, strict=True)]
     columns = max(min(_LABEL_WIDTH // (10 + max(map(len, labels))), 4), 1)
     height = 3.8 + 0.25 * sum(label.count("\n") + 1 for label in labels) / columns
     has_seeds = any(len(seeds) > 1 for seeds in seed_curves)
@@ -74,12 +71,7 @@ def curves_figure(
         axes.grid(alpha=0.3)
     panels[0].xaxis.set_major_formatter("{x:,.0f}")
     panels[0].locator_params("x", nbins=5)
-    later = [
-        point["ppg"]
-        for curve in curves
-        for point in curve
-        if total(point, "games") >= _EARLY * total(curve[-1], "games")
-    ]
+    later = [point["ppg"] for curve in curves for point in curve if _is_late(point, curve[-1])]
     banded = [curve[-1] for curve, has_band in zip(curves, have_bands, strict=True) if has_band]
     shown = np.array([*later, *(end[key] for end in banded for key in ("ppg_low", "ppg_high"))])
     margin = max(0.15 * np.ptp(shown), 0.1)
@@ -88,12 +80,16 @@ def curves_figure(
     return figure
 
 
+def _is_late(point: dict[str, Any], end: dict[str, Any]) -> bool:
+    return total(point, "games") >= _EARLY * total(end, "games")
+
+
 def _legend(end: dict[str, Any], has_band: bool) -> str:
     """A group's name, with the course of each schedule whose start it names, and why it has no band."""
     named = [(key, name) for key, name in (("td.lam", "lam"), ("optim.lr", "lr")) if key in end]
     courses = [f"{key} {course(end, name)}" for key, name in named if end[f"{name}_start"] != end[f"{name}_end"]]
     remarks = courses + ["one seed" if end["seeds"] == 1 else "all from one earlier run"] * (not has_band)
-    return f"{end['group']} ({', '.join(remarks)})" if remarks else str(end["group"])
+    return textwrap.fill(f"{end['group']} ({', '.join(remarks)})" if remarks else end["group"], _LABEL_WIDTH)
 
 
 def _columns(points: Curve, across: str) -> list[Doubles]:

@@ -24,6 +24,7 @@ _CELL = 6
 _FEW_GAMES = 30
 _KINDS = {1: "", 2: " a gammon", 3: " a backgammon"}
 _HINTS = 7
+_LEAVING = ("quit", "q", "exit")
 _CUBE_WORDS = {"": NO_DOUBLE, "r": NO_DOUBLE, "d": DOUBLE, "t": TAKE, "p": PASS, "drop": PASS}
 
 
@@ -134,11 +135,7 @@ class Dialogue:
 
     def _ask(self, prompt: str, hint: Callable[[], None], act: Callable[[str], None]) -> bool:
         """Ask until the person has changed the game, by `act` or by undoing. Returns False if the person leaves."""
-        while (typed := self._terminal.ask(prompt)) is not None and (text := typed.lower()) not in (
-            "quit",
-            "q",
-            "exit",
-        ):
+        while (typed := self._terminal.ask(prompt)) is not None and (text := typed.lower()) not in _LEAVING:
             try:
                 if text in ("hint", "h"):
                     hint()

@@ -25,6 +25,10 @@ from rlgames.settings import flatten
 from rlgames.stats import Estimate
 
 
+def _for_plugin(name: str) -> Any:
+    return SummaryMetadata(plugin_data=SummaryMetadata.PluginData(plugin_name=name))
+
+
 class EventLog(AbstractContextManager["EventLog"]):
     def __init__(self, folder: Path, first_step: int = 0) -> None:
         """Start a new file, which withdraws what earlier ones hold from `first_step` on."""
@@ -44,8 +48,7 @@ class EventLog(AbstractContextManager["EventLog"]):
             self.scalars(step, {tag: each.mean, f"{tag}_low": each.low, f"{tag}_high": each.high})
 
     def text(self, tag: str, markdown: str) -> None:
-        plugin = SummaryMetadata.PluginData(plugin_name="text")
-        self._write_record(tag, SummaryMetadata(plugin_data=plugin), markdown.encode(errors="replace"))
+        self._write_record(tag, _for_plugin("text"), markdown.encode(errors="replace"))
 
     def image(self, tag: str, png: bytes) -> None:
         width, height = struct.unpack(">II", png[16:24])
@@ -63,10 +66,8 @@ class EventLog(AbstractContextManager["EventLog"]):
         category = layout.category.add(title="predicted and actual")
         for title, tags in pairs.items():
             category.chart.add(title=title).multiline.tag.extend(tags)
-        plugin = SummaryMetadata.PluginData(plugin_name=layout_metadata.PLUGIN_NAME)
-        self._write_record(
-            layout_metadata.CONFIG_SUMMARY_TAG, SummaryMetadata(plugin_data=plugin), layout.SerializeToString()
-        )
+        metadata = _for_plugin(layout_metadata.PLUGIN_NAME)
+        self._write_record(layout_metadata.CONFIG_SUMMARY_TAG, metadata, layout.SerializeToString())
 
     def hyperparameters(self, config: Mapping[str, Any]) -> None:
         """Give this run its row in the HParams tab."""
@@ -74,10 +75,10 @@ class EventLog(AbstractContextManager["EventLog"]):
         for key, value in flatten(config).items():
             if isinstance(value, int | float) and not isinstance(value, bool):
                 start.hparams[key].number_value = value
+            elif isinstance(value, str):
+                start.hparams[key].string_value = value.encode(errors="replace").decode()
             elif value is not None:
-                start.hparams[key].string_value = (
-                    value.encode(errors="replace").decode() if isinstance(value, str) else json.dumps(value)
-                )
+                start.hparams[key].string_value = json.dumps(value)
         content = plugin_data_pb2.HParamsPluginData(session_start_info=start)
         metadata = hparams_metadata.create_summary_metadata(content)
         self._write_record(hparams_metadata.SESSION_START_INFO_TAG, metadata, b"")
@@ -90,9 +91,8 @@ class EventLog(AbstractContextManager["EventLog"]):
         self._write_record(hparams_metadata.SESSION_END_INFO_TAG, metadata, b"")
 
     def _write_record(self, tag: str, metadata: Any, content: bytes) -> None:
-        self._write(
-            summary=Summary(value=[Summary.Value(tag=tag, metadata=metadata, tensor=make_tensor_proto(content))])
-        )
+        value = Summary.Value(tag=tag, metadata=metadata, tensor=make_tensor_proto(content))
+        self._write(summary=Summary(value=[value]))
 
     def _write(self, **fields: Any) -> None:
         with naming(self._path):

@@ -64,13 +64,10 @@ def csv_text(records: Sequence[dict[str, Any]]) -> str:
 
 def latex(table: Table) -> str:
     """A `tabular` for the package booktabs. A cell of numbers is set as mathematics, for true minus signs."""
-    head, *body = (
-        " & ".join(map(_latex_cell, cells)) + r" \\" for cells in (table[0], *(line.values() for line in table))
-    )
-    columns = "l" + "r" * (len(table[0]) - 1)
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-    )
+    lines = [table[0], *(line.values() for line in table)]
+    head, *body = (" & ".join(map(_latex_cell, cells)) + r" \\" for cells in lines)
+    start = r"\begin{tabular}{l" + "r" * (len(table[0]) - 1) + "}"
+    return "\n".join([start, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
 
 def _latex_cell(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rlgames.evaluation.matches.exact import TOLERANCE
 from rlgames.evaluation.matches.participants import Participant
-from rlgames.evaluation.matches.results import CubeUse, MatchResult
+from rlgames.evaluation.matches.results import CubeUse, MatchResult, Sides
 from rlgames.evaluation.matches.runaway import FinalCubes
 from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
@@ -29,10 +29,8 @@ def show_match(
     if result.draw_rate.mean or not has_gammons:
         rows.insert(1, ("draws", share(result.draw_rate)))
     if result.adjusted:
-        rows += [
-            ("wins, luck-adjusted", share(result.adjusted.win_rate)),
-            ("points per game, luck-adjusted", points(result.adjusted.ppg)),
-        ]
+        rows.append(("wins, luck-adjusted", share(result.adjusted.win_rate)))
+        rows.append(("points per game, luck-adjusted", points(result.adjusted.ppg)))
     rows[:0] = _match_play_cells(result).items()
     if has_gammons:
         rows += [
@@ -41,21 +39,13 @@ def show_match(
             ("gammons lost (backgammons included)", share(result.gammon_loss_rate)),
             ("backgammons lost", share(result.backgammon_loss_rate)),
         ]
-    rows += [
-        ("CPU seconds, player", f"{result.cpu_seconds.player:,.2f}"),
-        ("CPU seconds, opponent", f"{result.cpu_seconds.opponent:,.2f}"),
-    ]
+    rows += [(name, f"{seconds:,.2f}") for name, seconds in _by_side("CPU seconds", result.cpu_seconds).items()]
     counts: dict[str, float] = {}
     if cube := result.cube:
-        counts |= {"doubles, player": cube.doubles.player, "doubles, opponent": cube.doubles.opponent}
-        counts |= {"passes, player": cube.passes.player, "passes, opponent": cube.passes.opponent}
-        counts |= {"highest cube": max(map(int, cube.final_cubes))}
-    counts |= {
-        "different games": result.different_games or 0,
-        "games cut off": result.cut_off,
-        "simulations cut off, player": result.simulations_cut_off.player,
-        "simulations cut off, opponent": result.simulations_cut_off.opponent,
-    }
+        counts |= _by_side("doubles", cube.doubles) | _by_side("passes", cube.passes)
+        counts["highest cube"] = max(map(int, cube.final_cubes))
+    counts |= {"different games": result.different_games or 0, "games cut off": result.cut_off}
+    counts |= _by_side("simulations cut off", result.simulations_cut_off)
     rows += [(name, f"{count:,}") for name, count in counts.items() if count]
     headings = ("exact result", "mean [bounds]") if settings.exact else (_size_text(result), "mean [95% interval]")
     terminal.table(headings, rows)
@@ -70,6 +60,10 @@ def show_match(
         terminal.say(width_note(result.strength.margin, settings, result))
     if verdict:
         terminal.say(_verdict_note(verdict, settings, result))
+
+
+def _by_side(name: str, sides: Sides) -> dict[str, float]:
+    return {f"{name}, player": sides.player, f"{name}, opponent": sides.opponent}
 
 
 def _size_text(result: MatchResult) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rlgames.arrays import States
-from rlgames.evaluation.positions.grade import Classed, GradeResult, Marks
+from rlgames.evaluation.positions.grade import GradeResult, Marks
+from rlgames.evaluation.positions.problems import CubeProblem, Problem
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
 from rlgames.players.agent import Ranked
@@ -47,7 +48,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
-def show_notices(terminal: Terminal, problems: Sequence[Classed]) -> None:
+def show_notices(terminal: Terminal, problems: Sequence[Problem | CubeProblem]) -> None:
     for notice, count in Counter(notice for problem in problems for notice in problem.notices).items():
         terminal.say(f"In {count:,} of {len(problems):,} rows: {notice}")
 
@@ -79,9 +80,7 @@ def move_records(game: Game, state: States, ranking: Sequence[Ranked]) -> list[d
 
 def show_ranking(terminal: Terminal, game: Game, moves: Sequence[dict[str, Any]]) -> None:
     shown = moves[:_SHOWN_MOVES]
-    keys = [
-        key for key in dict.fromkeys(["move", *_FIRST, *(key for move in shown for key in move)]) if key != "outcomes"
-    ]
+    keys = ["move", *_FIRST, *(key for move in shown for key in move if key != "outcomes")]
     columns = {key: _COLUMNS.get(key, (key, str)) for key in keys if any(move.get(key) is not None for move in shown)}
     lines = [["" if move.get(key) is None else text(move[key]) for key, (_, text) in columns.items()] for move in shown]
     terminal.table([heading for heading, _ in columns.values()], lines)

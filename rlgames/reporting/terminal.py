@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TextIO, cast
+from typing import TYPE_CHECKING, Protocol, TextIO, cast
 
 from rich import box
 from rich.cells import cell_len
@@ -105,10 +105,8 @@ class Terminal:
         for columns in parts:
             table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
             for number, column in enumerate(columns):
-                side: Literal["left", "right"] = "right" if number else "left"
-                table.add_column(
-                    column[0], justify=side, overflow="fold", no_wrap=number >= keys and len(columns) > keys + 1
-                )
+                no_wrap = number >= keys and len(columns) > keys + 1
+                table.add_column(column[0], justify="right" if number else "left", overflow="fold", no_wrap=no_wrap)
             for row in zip(*(column[1:] for column in columns), strict=True):
                 table.add_row(*row)
             self._console.print("", table)

@@ -74,12 +74,10 @@ def _cross_table(result: TournamentResult) -> Table:
     leads |= {(b, a): -lead for (a, b), lead in leads.items()}
     style = ".1%" if first.matches else "+z.3f"
     labels = [rating.label for rating in result.ratings]
+    cells = {pair: format(level + lead, style) for pair, lead in leads.items()}
     return [
         {"rank": str(rank), f"{first.measure} of": a}
-        | {
-            f"against {other}": "" if a == b else format(level + leads[a, b], style)
-            for other, b in enumerate(labels, 1)
-        }
+        | {f"against {other}": cells.get((a, b), "") for other, b in enumerate(labels, 1)}
         for rank, a in enumerate(labels, 1)
     ]
 
@@ -110,11 +108,10 @@ def _notes(result: TournamentResult, settings: TournamentSettings, loaded: Loade
         notes += ["The cross table is luck-adjusted.", *matches.network_notes(matches.shared_roles(settings, loaded))]
     if not all(rating.elo.is_bounded for rating in result.ratings):
         advice = " Resume with anchor=PLAYER to bound those on that player's side of the gap."
+        may_anchor = settings.anchor is None and len(result.ratings) > 2
         notes.append(
             "Some players won every game against all those below them. Nothing bounds such a gap, so intervals are "
-            "open, and one imagined draw keeps the ratings finite."
-            + advice
-            * (settings.anchor is None and len(result.ratings) > 2)
+            f"open, and one imagined draw keeps the ratings finite.{advice * may_anchor}"
         )
     notes += [
         f"{label}: {player.label}."

@@ -61,10 +61,8 @@ def read_run(folder: Path, opponent: str) -> FinishedRun:
         raise InputError("it is a link to nothing")
     read_record(folder)  # which refuses the folder of a later release
     settings = TrainSettings.from_stored(read_config(folder))
-    if not (folder / RESULT).exists():
-        raise InputError("it has not finished")
     try:
-        if not read_result(folder)["finished"]:
+        if not (folder / RESULT).exists() or not read_result(folder)["finished"]:
             raise InputError("it has not finished")
         history = History.from_dict(result := upgrade.training_result(folder))
         keys = settings.learning() | {key: result[key] for key in _CIRCUMSTANCES} | {"release": _releases(folder)}

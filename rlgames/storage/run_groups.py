@@ -88,10 +88,8 @@ class Group:
     @property
     def label(self) -> str:
         keys = [key for key in (self.settings if self.named_by is None else self.named_by) if key in self.runs[0].keys]
-        shown = {
-            key: self.settings[key] for key in keys if self.settings[key] is not None or key not in _HIDDEN_IF_NULL
-        }
-        shown.pop("tag", None)
+        keys = [key for key in keys if key != "tag" and (self.settings[key] is not None or key not in _HIDDEN_IF_NULL)]
+        shown = {key: self.settings[key] for key in keys}
         words = (f"{key}={'null' if value is None else value}".replace(", ", ",") for key, value in shown.items())
         return " ".join(filter(None, [self.runs[0].keys.get("tag"), *words])) or "all runs"
 
@@ -107,11 +105,11 @@ class Group:
 
     def seed_curves(self) -> list[list[dict[str, Any]]]:
         """Each run's own points, with its `seed` and `folder`."""
-        runs = sorted(self.runs, key=lambda run: run.seed)
-        names = [{"group": self.label, "seed": run.seed, "folder": str(run.folder)} for run in runs]
-        return [
-            [name | self._point([(run, match)]) for match in run.matches] for name, run in zip(names, runs, strict=True)
-        ]
+        curves = []
+        for run in sorted(self.runs, key=lambda run: run.seed):
+            name = {"group": self.label, "seed": run.seed, "folder": str(run.folder)}
+            curves.append([name | self._point([(run, match)]) for match in run.matches])
+        return curves
 
     def _point(self, played: list[tuple[FinishedRun, PastMatch]]) -> dict[str, Any]:
         """The mean of one match from each of some runs."""
@@ -128,10 +126,8 @@ class Group:
         parent = self.runs[0].history.parent or _NO_PARENT  # the runs of a group have one parent, and one schedule
         for name in ("games", "cpu_seconds"):
             inherited = getattr(parent, name)
-            point |= {
-                f"init_{name}": inherited,
-                f"total_{name}": None if inherited is None else inherited + point[name],
-            }
+            point[f"init_{name}"] = inherited
+            point[f"total_{name}"] = None if inherited is None else inherited + point[name]
         return point | self.runs[0].schedules | {"match_games": sum(sizes)}
 
 

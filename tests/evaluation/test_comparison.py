@@ -25,7 +25,7 @@ from rlgames.players import Mcts, Network, Pubeval, Random, Rollout
 from rlgames.players.agent import Agent
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.player import PLAYERS
-from rlgames.players.random import RandomAgent
+from rlgames.players.simple import RandomAgent
 from rlgames.reporting import comparisons
 from rlgames.settings import flatten
 from tests.stopping import stopped_after

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rlgames.evaluation.matches.results import MatchResult, Sides
-from rlgames.evaluation.series.differences import CompareResult, Difference, Row
-from rlgames.evaluation.series.frontier import frontier, tiers
+from rlgames.evaluation.series.differences import CompareResult, Difference, Row, frontier, tiers
 from rlgames.players import Rollout
 from rlgames.reporting.comparison_figures import heat_maps, strength_figure
 from rlgames.stats import Estimate

@@ -13,7 +13,7 @@ from rlgames.evaluation.matches.play import Match
 from rlgames.evaluation.matches.results import join
 from rlgames.players import Network, Pubeval, Random
 from rlgames.players.loaded import LoadedPlayers
-from rlgames.players.pubeval import PubevalAgent
+from rlgames.players.simple import PubevalAgent
 from tests.support import result_of, succeeds
 
 

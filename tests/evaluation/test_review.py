@@ -10,7 +10,7 @@ import pytest
 
 from rlgames import api
 from rlgames.api import reviews
-from rlgames.games.backgammon.formats.stakes_in_ids import read_stakes
+from rlgames.games.backgammon.formats.identifiers import read_stakes
 from tests.games.test_match_files import GALAXY, MATCH, SAMPLES, SGF
 from tests.support import refused, result_of, succeeds
 

@@ -9,9 +9,8 @@ import pytest
 from scipy.stats import binom
 
 from rlgames import api
-from rlgames.evaluation.matches.cube_scores import RESULTS, CubeScores
-from rlgames.evaluation.matches.measures import points_a_game
-from rlgames.evaluation.matches.play import Scores
+from rlgames.evaluation.matches.play import RESULTS, CubeScores, Scores
+from rlgames.evaluation.matches.results import points_a_game
 from rlgames.evaluation.matches.runaway import FinalCubes
 from rlgames.games.backgammon import GAME
 from rlgames.games.stakes import CUBES

@@ -8,15 +8,15 @@ import pytest
 
 from rlgames import api
 from rlgames.compiled.streams import stream
-from rlgames.evaluation.matches.measures import points_a_game
 from rlgames.evaluation.matches.play import Match
+from rlgames.evaluation.matches.results import points_a_game
 from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.players import Network, Pubeval, Random
 from rlgames.players.loaded import LoadedPlayers
-from rlgames.players.random import RandomAgent
+from rlgames.players.simple import RandomAgent
 from tests.stopping import figures_of, stopped_after
 from tests.support import result_of, succeeds
 

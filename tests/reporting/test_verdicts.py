@@ -13,9 +13,8 @@ import yaml
 
 from rlgames import api
 from rlgames.evaluation.history import History, Parent, PastMatch, Stage
-from rlgames.reporting.group_notes import notes_on
+from rlgames.reporting.group_notes import notes_on, what_to_run
 from rlgames.reporting.groups import GroupReport
-from rlgames.reporting.more_seeds import what_to_run
 from rlgames.reporting.terminal import Terminal
 from rlgames.stats import Estimate
 from rlgames.storage.baseline import difference_columns, target_columns

@@ -67,9 +67,8 @@ class Flow(NamedTuple):
     def estimate(self, worth: NDArray[np.floating | np.bool_]) -> Estimate:
         """The mean of what each outcome is `worth`, and its bounds whatever becomes of the left-over probability."""
         mean = float(self.outcomes @ worth)
-        return Estimate(
-            mean, mean + self.left_over * min(float(worth.min()), 0), mean + self.left_over * float(worth.max())
-        )
+        worst, best = min(float(worth.min()), 0), float(worth.max())
+        return Estimate(mean, mean + self.left_over * worst, mean + self.left_over * best)
 
 
 def by_scores(game: Game, scores: Floats, threads: int) -> NodeMover:
@@ -223,9 +222,8 @@ def _flow(game: Game, layers: Sequence[Layer], advance: Callable[[float], None],
         advance(log_share(left, TOLERANCE))
         floor = left / (2 * places)  # less than this waits, and so does at most half of what is left
         for number, asked in enumerate(rows):
-            ask(
-                number, np.flatnonzero((waiting[-1, number] > floor) & (asked == _NOT_ASKED) & is_live).astype(np.int32)
-            )
+            is_due = (waiting[-1, number] > floor) & (asked == _NOT_ASKED) & is_live
+            ask(number, np.flatnonzero(is_due).astype(np.int32))
         _pass_on(waiting, rows, successors, links, weights, floor, visits, passed)
 
     def ended(quantity: Doubles, passes: Doubles) -> Doubles:

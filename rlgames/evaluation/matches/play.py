@@ -4,16 +4,15 @@ In match play, whole matches to a number of points take the place of those games
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from rlgames.arrays import Doubles, Ints
 from rlgames.compiled.streams import stream
 from rlgames.errors import RunError
-from rlgames.evaluation.matches.cube_scores import RESULTS, CubeScores
 from rlgames.evaluation.matches.repeats import Fingerprints, count_different
 from rlgames.evaluation.matches.seat import Cost, Seat
 from rlgames.evaluation.matches.two_seats import PLAYER, Cubes, Endings, SideMoved, play_games
@@ -28,8 +27,47 @@ from rlgames.players.player import Player
 from rlgames.search.cube.model import AtStakes
 from rlgames.search.luck import for_opponent, judge_rolls
 
+RESULTS = np.arange(3, -4, -1)  # of one game, for each unit of the cube. 0 is a game that was cut off
 _LATER_GAMES = -2  # the number of the bits that a match's later games take from its first. No turn does
 _MOST_GAMES = 200  # of one match
+
+
+class CubeScores(NamedTuple):
+    """What play at stakes adds to the results of a chunk of pairs. In match play, a pair is two whole matches."""
+
+    results: Ints  # [pairs, 2, RESULTS]: how many games ended in each way for the player
+    match_results: Ints  # [pairs, 2]: 1 where the player won the match and -1 where not, or 0 in money play
+    final_cubes: Ints  # [CUBES]: how many games ended on each
+    doubles: Ints  # [2]: offered by the player, and by the opponent
+    passes: Ints  # [2]
+    records: list[list[Record]] | None = None  # the games of each match, or each money game alone, if they are kept
+
+    @classmethod
+    def empty(cls, pairs: int, record: bool) -> Self:
+        shapes = ((pairs, 2, len(RESULTS)), (pairs, 2), len(CUBES), 2, 2)
+        results, winners, cubes, doubles, passes = (np.zeros(shape, np.int64) for shape in shapes)
+        return cls(results, winners, cubes, doubles, passes, [[] for _ in range(2 * pairs)] if record else None)
+
+    @classmethod
+    def joined(cls, parts: Sequence["CubeScores"]) -> Self:
+        results, winners, cubes, doubles, passes, _ = zip(*parts, strict=True)
+        totals = np.sum(cubes, 0), np.sum(doubles, 0), np.sum(passes, 0)
+        return cls(np.concatenate(results), np.concatenate(winners), *totals)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        results, winners, cubes, doubles, passes = (np.array(stored[name], np.int64) for name in cls._fields[:-1])
+        records = stored["records"] and [[Record(*game) for game in games] for games in stored["records"]]
+        return cls(results, winners, cubes, doubles, passes, records)
+
+    @property
+    def games_by_cube(self) -> dict[int, int]:
+        """How many games ended on each cube that any did."""
+        return {int(cube): int(games) for cube, games in zip(CUBES, self.final_cubes, strict=True) if games}
+
+    @property
+    def is_match_play(self) -> bool:
+        return bool(self.match_results.any())
 
 
 class Scores(NamedTuple):

@@ -2,31 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlgames.arrays import Ints
 from rlgames.compiled.streams import stream
 from rlgames.evaluation.matches.seat import Cost, Seat
-from rlgames.evaluation.positions.problems import Answer, Problem
+from rlgames.evaluation.positions.problems import Answer, CubeProblem, Problem
 from rlgames.games.batch import bits_by_number
 from rlgames.games.contract import Game
+from rlgames.games.stakes import Offer, rows_of
 from rlgames.parallel import map_chunks, ranges
 from rlgames.players.agent import Turn
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.player import Player
+from rlgames.search.cube.model import CubeValues
 from rlgames.stats import Estimate, mean_estimate, rate_estimate
 
 _LOSS_SPREAD = 0.05  # a common size of mistake
-
-
-class Classed(Protocol):
-    """A row of any file that is graded."""
-
-    @property
-    def kind(self) -> str | None: ...
-    @property
-    def notices(self) -> tuple[str, ...]: ...
 
 
 class Answered(NamedTuple):
@@ -52,20 +46,37 @@ class GradeResult(Marks):
 
 
 def answer(
-    loaded: LoadedPlayers, player: Player, problems: Sequence[Problem], seed: int, threads: int
+    loaded: LoadedPlayers, player: Player, problems: Sequence[Any], seed: int, threads: int
 ) -> Iterator[Answered]:
+    """The player's answers, chunk by chunk. The problems are all `Problem`s, or all `CubeProblem`s."""
+
     def work(numbers: range) -> Answered:
-        chunk = problems[numbers.start : numbers.stop]
-        states, chances = np.array([each.state for each in chunk]), np.array([each.chance for each in chunk])
-        turn = Turn(states, chances, bits_by_number(stream(seed, "grade"), np.array(numbers)), np.arange(len(chunk)))
+        chunk, keys = problems[numbers.start : numbers.stop], bits_by_number(stream(seed, "grade"), np.array(numbers))
+        decide = _cube_actions if isinstance(chunk[0], CubeProblem) else _moves
         with Seat(player, loaded) as seat:
-            moves = seat.play(turn)[0].tolist()
-            return Answered([each.answers[move] for each, move in zip(chunk, moves, strict=True)], seat.cost)
+            return Answered(decide(seat, chunk, keys), seat.cost)
 
     return map_chunks(work, ranges(len(problems), player.chunk_size), loaded.threads_for([player], threads))
 
 
-def mark(game: Game, problems: Sequence[Classed], chunks: Iterable[Answered]) -> GradeResult:
+def _moves(seat: Seat, problems: Sequence[Problem], keys: Ints) -> list[Answer]:
+    states, chances = np.array([each.state for each in problems]), np.array([each.chance for each in problems])
+    moves = seat.play(Turn(states, chances, keys, np.arange(len(problems))))[0].tolist()
+    return [each.answers[move] for each, move in zip(problems, moves, strict=True)]
+
+
+def _cube_actions(seat: Seat, problems: Sequence[CubeProblem], keys: Ints) -> list[Answer]:
+    """The player decides for both sides, and a row's loss is the sum of the two."""
+    states, stakes, no_double, double_take, *_ = zip(*problems, strict=True)
+    offer = Offer(np.array(states), rows_of(stakes), keys)
+    truth = CubeValues(np.array(no_double, float), np.array(double_take, float), np.ones(len(problems)))
+    doubles, takes = seat.doubles(offer), seat.takes(offer)
+    losses = truth.doubler_losses(doubles) + truth.taker_losses(takes)
+    rows = zip(doubles.tolist(), takes.tolist(), losses.tolist(), strict=True)
+    return [Answer({"double": double, "take": take}, loss) for double, take, loss in rows]
+
+
+def mark(game: Game, problems: Sequence[Problem | CubeProblem], chunks: Iterable[Answered]) -> GradeResult:
     parts = list(chunks)
     answers, cost = [each for part in parts for each in part.answers], sum((part.cost for part in parts), Cost())
 

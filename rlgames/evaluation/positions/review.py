@@ -167,10 +167,8 @@ def judged_match(match: PlayedMatch, parts: Sequence[Findings], loaded: LoadedPl
     decisions.sort(key=lambda each: (each.game, each.turn.number, each.kind == "move", each.kind == "take"))
 
     def player(side: int) -> PlayerReview:
-        moves, cubes = (
-            [each.loss for each in decisions if each.side == side and (each.kind == "move") == is_move]
-            for is_move in (True, False)
-        )
+        moves = [each.loss for each in decisions if each.side == side and each.kind == "move"]
+        cubes = [each.loss for each in decisions if each.side == side and each.kind != "move"]
         luck = sum(part.luck[side] for part in parts) / (2 if match.length else 1)
         return PlayerReview(match.names[side], *_rates(sum(moves), sum(cubes), len(moves), len(cubes)), luck)
 
@@ -228,9 +226,8 @@ def _cubes(agent: NetworkAgent, chunk: Sequence[tuple[int, PlayedTurn]], keys: I
 
 def _cube_decisions(game: int, turn: PlayedTurn, values: CubeValues) -> Iterator[Judged]:
     def judged(kind: Literal["double", "take"], options: list[Alternative], chose_first: bool) -> Judged:
-        return Judged(
-            game, turn, kind, options[0 if chose_first else 1], sorted(options, key=lambda each: -each.equity)
-        )
+        best_first = sorted(options, key=lambda each: -each.equity)
+        return Judged(game, turn, kind, options[0 if chose_first else 1], best_first)
 
     if turn.is_doubled or values.best - values.doubled < _CLOSE:
         double = Alternative(f"double (a {'take' if values.takes else 'pass'})", float(values.doubled))

@@ -1,16 +1,25 @@
-"""Several players against one opponent on the same dice."""
+"""Several players against one opponent on the same dice, and what that will cost."""
 
 from collections.abc import Collection
 from pathlib import Path
 
+import numpy as np
+
 from rlgames.evaluation.matches.participants import Participant
 from rlgames.evaluation.matches.play import Match
+from rlgames.evaluation.matches.seat import Seat
+from rlgames.evaluation.matches.two_seats import PLAYER, SideMoved
 from rlgames.evaluation.series.decisions import DecisionSampler
 from rlgames.evaluation.series.differences import CompareResult, SampledGames, tabulate
 from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.stopping import is_futile, width_progress
 from rlgames.evaluation.settings import CompareSettings
+from rlgames.games.turns import Turn
+from rlgames.parallel import map_chunks
+from rlgames.players import Network, Player
 from rlgames.players.loaded import LoadedPlayers
+
+_PAIRS, _DECISIONS = 8, 12  # from which a grid's cost is guessed
 
 
 class Comparison(Series):
@@ -48,3 +57,28 @@ def widest_margin(result: CompareResult, left_out: Collection[str] = ()) -> floa
     by_games = (each for each in result.shown_differences if each.method == "games")
     differences = [each.sharpest for each in by_games if each.a not in left_out and each.b not in left_out]
     return max((each.margin for each in [*strengths, *differences]), default=0.0)
+
+
+def cpu_seconds_a_game(settings: CompareSettings, loaded: LoadedPlayers, threads: int) -> tuple[float, float]:
+    """A guess at the CPU seconds of all rows: for a game that each plays, and for one that decisions are taken from."""
+    network, turns = Network(settings.checkpoints[0]), list[Turn]()
+
+    def keep(played: SideMoved) -> None:
+        if played.side == PLAYER:
+            turns.append(played.turn)
+
+    match = Match(loaded, network, settings.opponent.stand_in or network, settings.seed, "pilot", random_turns=2)
+    quick_game = sum(cost.cpu_seconds for cost in match.play_pairs(range(_PAIRS), keep).costs) / (2 * _PAIRS)
+    every = Turn(*(np.concatenate(column) for column in zip(*turns, strict=True)))
+    sample = every.only(np.random.default_rng(0).permutation(len(every.slots))[:_DECISIONS])
+    scale = len(every.slots) / (2 * _PAIRS) / len(sample.slots)
+
+    def tried(player: Player) -> tuple[float, list[int]]:
+        with Seat(player, loaded) as seat:
+            moves = seat.play(sample)[0].tolist()
+            return seat.cost.cpu_seconds, moves
+
+    seconds, moves = zip(*map_chunks(tried, settings.rows().values(), threads), strict=True)
+    disputed = sum(len(set(chosen)) for chosen in zip(*moves, strict=True) if len(set(chosen)) > 1)
+    choosing = scale * sum(seconds)
+    return choosing, choosing + scale * disputed * settings.decision_trials * quick_game / 2

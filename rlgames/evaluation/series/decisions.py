@@ -83,9 +83,8 @@ class DecisionSampler:
         with Seat(match.player, match.loaded) as player, Seat(match.opponent, match.loaded) as opponent:
             for games in ranges(len(states) * self.trials, _GAMES_AT_ONCE):
                 rows, trials = np.divmod(np.arange(games.start, games.stop), self.trials)
-                deal = Deal(
-                    states[rows], bits_by_key(dice[rows] + trials, 0), bits_by_key(choices[rows] + trials, 0), 1
-                )
+                trial_dice, trial_choices = bits_by_key(dice[rows] + trials, 0), bits_by_key(choices[rows] + trials, 0)
+                deal = Deal(states[rows], trial_dice, trial_choices, first_turn=1)
                 endings = play_games(match.loaded.game, (player, opponent), deal, np.full(len(rows), OPPONENT))
                 np.add.at(totals, rows, endings.points)
                 cut_off += endings.cut_off

@@ -1,22 +1,48 @@
-"""The rows of a comparison, and the differences between them."""
+"""The rows of a comparison, the differences between them, and which rows those tell apart.
 
-from collections.abc import Callable, Iterator, Mapping
+Being within noise is not transitive: A may be within noise of B, and B of C, while C clearly beats A. So `frontier` and
+`tiers` ask for a clear lead over every row that they rank lower, and never only over a neighbour.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from itertools import combinations
-from typing import Any, Literal
+from itertools import combinations, pairwise, product
+from typing import Any, Literal, TypeAlias
 
 from rlgames.arrays import Doubles
-from rlgames.evaluation.matches.measures import PairValues, is_match_play, points_a_game, strengths
 from rlgames.evaluation.matches.participants import NetworkId, Participant
 from rlgames.evaluation.matches.play import Scores
-from rlgames.evaluation.matches.results import MatchResult, summarise
-from rlgames.evaluation.series.frontier import Leads, frontier
+from rlgames.evaluation.matches.results import (
+    MatchResult,
+    PairValues,
+    is_match_play,
+    points_a_game,
+    strengths,
+    summarise,
+)
 from rlgames.games.contract import Game
 from rlgames.players import Network, Player
 from rlgames.stats import LEVEL, Estimate, mean_estimate
 
+Leads: TypeAlias = Collection[tuple[str, str]]  # (stronger, weaker), for each pair of rows that differ beyond noise
 _DECISION_SPREAD = 0.1  # about what one clear mistake costs
 _COSTS = ("cpu_seconds", "decisions", "leaves", "simulations", "simulations_cut_off")
+
+
+def frontier(costs: Mapping[str, float], leads: Leads) -> list[str]:
+    """The rows that clearly beat every other row that costs no more, cheapest first."""
+    return [
+        row
+        for row in sorted(costs, key=costs.__getitem__)
+        if all((row, other) in leads for other in costs if other != row and costs[other] <= costs[row])
+    ]
+
+
+def tiers(strengths: Mapping[str, float], leads: Leads) -> list[list[str]]:
+    """The rows in as many tiers as possible, weakest first, such that each clearly beats all rows of lower tiers."""
+    rows = sorted(strengths, key=strengths.__getitem__)
+    cuts = [cut for cut in range(len(rows) + 1) if all(pair in leads for pair in product(rows[cut:], rows[:cut]))]
+    return [rows[start:end] for start, end in pairwise(cuts)]
 
 
 @dataclass(frozen=True)
@@ -144,10 +170,8 @@ def tabulate(
 
         adjusted = None if first.luck is None else lead_in(strengths, True)
         matches = lead_in(strengths, False) if is_match_play(first) else None
-        games = results[a].games
-        yield (
-            played := Difference(a, b, "games", games, lead_in(points_a_game, False), adjusted, match_win_rate=matches)
-        )
+        points = lead_in(points_a_game, False)
+        yield (played := Difference(a, b, "games", results[a].games, points, adjusted, match_win_rate=matches))
         if gains is not None:
             lead = gains[:, labels.index(a)] - gains[:, labels.index(b)]
             sampled = mean_estimate(lead, *limits, _DECISION_SPREAD, level)

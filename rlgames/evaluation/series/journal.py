@@ -1,7 +1,8 @@
-"""A file that holds a run's settings, and then grows by one line of JSON for each finished chunk.
+"""The chunks that a series is cut into, and the file that keeps what comes of each.
 
-Each line ends with a `check`: a digest of that line and of all before it. So the first line that is doubled, missing,
-out of order or altered shows itself.
+The file holds a run's settings, and then grows by one line of JSON for each finished chunk. Each line ends with a
+`check`: a digest of that line and of all before it. So the first line that is doubled, missing, out of order or altered
+shows itself.
 """
 
 import hashlib
@@ -10,17 +11,86 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from rlgames import upgrade
+from rlgames.compiled.clock import work_time
 from rlgames.errors import InputError
-from rlgames.evaluation.series.chunks import Entry
+from rlgames.evaluation.matches.play import CubeScores, Match, Scores
+from rlgames.evaluation.matches.seat import Cost
+from rlgames.evaluation.series.decisions import DecisionSampler, Gains
 from rlgames.folders import JOURNAL, naming, read_journal_lines
 from rlgames.settings import changes_between
 
+DECISIONS = None  # in place of a row's label, for the games that decisions are sampled from
 _FORMAT_VERSION = 3
 _SYNC_SECONDS = 10.0  # a killed process loses no line, and a power cut about this much work
+
+
+class Chunk(NamedTuple):
+    """Some pairs of games of one row, which are played together."""
+
+    row: str | None
+    pairs: range
+
+
+class Entry(NamedTuple):
+    """A finished chunk, as a line of the journal holds it."""
+
+    row: str | None
+    pairs: int
+    seconds: float  # of CPU time
+    found: Scores | Gains
+    wall_seconds: float = 0.0  # since the entry before it
+
+    def to_dict(self) -> dict[str, Any]:
+        found = _with_lists(self.found)
+        if isinstance(self.found, Scores):
+            found["costs"] = [asdict(cost) for cost in self.found.costs]
+            found["cube"] = self.found.cube and _with_lists(self.found.cube)
+            del found["random_turns"]  # the journal's first line has it
+        return {key: value for key, value in self._asdict().items() if key != "found"} | found
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        found: Scores | Gains
+        if stored["row"] is DECISIONS:
+            found = Gains(np.array(stored["gains"], float), stored["cut_off"], stored["trials_cut_off"])
+        else:
+            player, opponent = (Cost(**cost) for cost in stored["costs"])
+            points, luck = np.array(stored["points"]), stored["luck"] and np.array(stored["luck"], float)
+            cube = stored["cube"] and CubeScores.from_dict(stored["cube"])
+            prints = stored["fingerprints"] and np.array(stored["fingerprints"], np.int64)
+            found = Scores(points, (player, opponent), luck, stored["turns"], stored["cut_off"], cube, prints)
+        return cls(stored["row"], stored["pairs"], float(stored["seconds"]), found, float(stored["wall_seconds"]))
+
+    def without_turns(self) -> Self:
+        if not isinstance(self.found, Scores):
+            return self
+        cube = self.found.cube._replace(records=None) if self.found.cube else None
+        return self._replace(found=self.found._replace(turns=None, cube=cube))
+
+
+@dataclass(frozen=True)
+class ChunkRunner:
+    """Plays the chunks of a series, here or on another machine. It holds all that they need, and is pickled."""
+
+    matches: Mapping[str, Match]  # by row
+    sampler: DecisionSampler | None = None
+
+    def __call__(self, chunk: Chunk) -> Entry:
+        started = work_time()
+        if chunk.row is None:
+            assert self.sampler
+            sampled = self.sampler.sample(chunk.pairs)
+            return Entry(chunk.row, len(chunk.pairs), work_time() - started, sampled)
+        scores = self.matches[chunk.row].play_pairs(chunk.pairs)
+        players = sum(cost.cpu_seconds for cost in scores.costs)  # more than this thread's, with a child process
+        return Entry(chunk.row, len(chunk.pairs), max(work_time() - started, players), scores)
 
 
 class _Line(NamedTuple):
@@ -130,6 +200,10 @@ def _require_same(stored: dict[str, Any], settings: Mapping[str, Any], fingerpri
 def require_unchanged(before: Mapping[str, Any], now: Mapping[str, Any]) -> None:
     if causes := changes_between(before, now):
         raise InputError(f"resume: a run keeps its settings, networks and code: {causes}")
+
+
+def _with_lists(found: Scores | CubeScores | Gains) -> dict[str, Any]:
+    return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in found._asdict().items()}
 
 
 def _text(content: dict[str, Any]) -> str:

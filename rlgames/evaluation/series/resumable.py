@@ -14,9 +14,8 @@ import numpy as np
 from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import join
-from rlgames.evaluation.series.chunks import DECISIONS, Chunk, ChunkRunner, Entry
 from rlgames.evaluation.series.decisions import DecisionSampler, Gains
-from rlgames.evaluation.series.journal import Journal
+from rlgames.evaluation.series.journal import DECISIONS, Chunk, ChunkRunner, Entry, Journal
 from rlgames.evaluation.series.stopping import is_time_to_look
 from rlgames.evaluation.settings import SeriesSettings
 from rlgames.folders import read_journal_header

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from rlgames.evaluation.matches.measures import sharpest_leads
-from rlgames.evaluation.matches.results import MatchResult, summarise
+from rlgames.evaluation.matches.results import MatchResult, sharpest_leads, summarise
 from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.stopping import SequentialTest, Verdict, is_futile, width_progress
 from rlgames.evaluation.settings import EvaluateSettings

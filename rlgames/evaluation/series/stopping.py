@@ -6,9 +6,9 @@ from typing import Literal
 
 from scipy.special import ndtr
 
-from rlgames.evaluation.matches.measures import PairValues, money_cubes
 from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.repeats import are_exhausted
+from rlgames.evaluation.matches.results import PairValues, money_cubes
 from rlgames.stats import LEVEL, sample_variance
 
 FEWEST_PAIRS = 50  # before a rule may stop. A variance from fewer is too often far too small

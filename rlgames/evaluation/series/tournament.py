@@ -58,11 +58,11 @@ def with_checkpoints_listed(settings: TournamentSettings) -> TournamentSettings:
     for label, player in settings.entrants().items():
         is_word = label in settings.players and not is_name(label)
         files = checkpoints_of(user_path(label)) if is_word else []
-        games = (re.sub(r"^games-0*(?=\d)", "", file.stem) for file in files)
-        listed: dict[str, Player] = {
-            f"{label}@{number}": Network(str(file)) for number, file in zip(games, files, strict=True)
-        }
-        labelled |= listed or {label: player}
+        for file in files:
+            games = re.sub(r"^games-0*(?=\d)", "", file.stem)
+            labelled[f"{label}@{games}"] = Network(str(file))
+        if not files:
+            labelled[label] = player
     return replace(settings, players=(), labelled=labelled, all_checkpoints=False)
 
 
@@ -71,9 +71,8 @@ class Tournament(Series):
         self._entrants, self._anchor = settings.entrants(), settings.anchor
         players = list(self._entrants.values())
         self._rows = {(a, b): f"{a + 1} against {b + 1}" for a, b in combinations(range(len(players)), 2)}
-        super().__init__(
-            settings, loaded, folder, {row: (players[a], players[b]) for (a, b), row in self._rows.items()}
-        )
+        pairings = {row: (players[a], players[b]) for (a, b), row in self._rows.items()}
+        super().__init__(settings, loaded, folder, pairings)
 
     def result(self) -> TournamentResult:
         labels, played = list(self._entrants), {seats: self.scores(row) for seats, row in self._rows.items()}
