@@ -72,7 +72,9 @@ def test_the_evaluators_agree_in_each_variant(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("words", [(), ("experiment=td_gammon",)])
 def test_hypergammon_learns_on_the_fused_evaluator(rlgames, words):
-    shown = succeeds(rlgames("train", "game=hypergammon", *words, "games=6000", "eval.games=2000", "out=run"))
+    shown = succeeds(
+        rlgames("train", "game=hypergammon", *words, "games=3000", "eval.every=3000", "eval.games=2000", "out=run")
+    )
     first, last = result_of("run")["matches"][0], result_of("run")["matches"][-1]
     assert "Evaluator: fused" in shown
     assert last["ppg"]["low"] > first["ppg"]["high"]

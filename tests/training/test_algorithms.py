@@ -117,10 +117,9 @@ def named(words, key):
 def test_an_algorithm_trains_saves_resumes_plays_and_is_reported(rlgames, words):
     run = (*words, *SMALL, "eval.opponents=[random]", "threads=2")
     trust = [word.replace("algorithm", "trust") for word in named(words, "algorithm")]
-    succeeds(rlgames("train", *run, "-m", "seed=0,1", "out=sweep"))
-    whole = Path("sweep/00_seed=0")
+    whole, other = (Path(train(*run, f"seed={seed}", f"out=seeds/run{seed}").folder) for seed in (0, 1))
     assert weights_in(whole) != weights_in(min(whole.glob("checkpoints/*")))
-    assert weights_in(whole) != weights_in("sweep/01_seed=1")
+    assert weights_in(whole) != weights_in(other)
     assert [step for step, _ in curves_in(whole)["eval/random/ppg"]] == [0, 40, 80, 100]
 
     with full_disk("broken/state.safetensors", games=80):
@@ -130,7 +129,7 @@ def test_an_algorithm_trains_saves_resumes_plays_and_is_reported(rlgames, words)
 
     match = ("evaluate", *named(words, "game"), f"player.checkpoint={whole}", "opponent=random", "games=4")
     succeeds(rlgames(*match, *trust))
-    assert api.report(api.ReportSettings(folders=["sweep"]), quiet=True).table["seeds"].tolist() == [2]
+    assert api.report(api.ReportSettings(folders=["seeds"]), quiet=True).table["seeds"].tolist() == [2]
     assert train(*[word for word in run if word != SMALL[0]], "minutes=0.002").finished
 
 
