@@ -19,7 +19,7 @@ PATIENCE = 400  # seconds, which allow for compiling
 
 _CONTEXT = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 _LIBRARIES = ("hydra", "numba.np.linalg", "numba.typed", "pandas", "pytorch_optimizer", "torch._dynamo")
-_CONTEXT.set_forkserver_preload([*_LIBRARIES, "rlgames.api.comparisons", "rlgames.api.training"])
+_CONTEXT.set_forkserver_preload([*_LIBRARIES, "rlgames.api.series", "rlgames.api.training"])
 
 
 class Process:

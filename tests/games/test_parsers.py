@@ -14,14 +14,12 @@ from safetensors.torch import save_file
 
 from rlgames.errors import InputError
 from rlgames.evaluation.history import Parent
-from rlgames.evaluation.positions.cube_problems import cube_problem
-from rlgames.evaluation.positions.problems import move_problem, read_problems
+from rlgames.evaluation.positions.problems import cube_problem, move_problem, read_problems
 from rlgames.games import game_names, load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import DICE
-from rlgames.games.backgammon.formats.identifiers import counts_of, position_id, xgid
+from rlgames.games.backgammon.formats.identifiers import counts_of, position_id, read_stakes, xgid, xgid_with_stakes
 from rlgames.games.backgammon.formats.notation import move_text, steps_of
-from rlgames.games.backgammon.formats.stakes_in_ids import read_stakes, xgid_with_stakes
 from rlgames.games.backgammon.formats.typed import read_move
 from rlgames.games.backgammon.moves import PASS
 from rlgames.games.batch import moves_of

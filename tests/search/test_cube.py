@@ -10,7 +10,7 @@ from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import ROLL_PROBABILITY
-from rlgames.games.backgammon.formats.stakes_in_ids import read_stakes, xgid_with_stakes
+from rlgames.games.backgammon.formats.identifiers import read_stakes, xgid_with_stakes
 from rlgames.games.options import Options
 from rlgames.games.stakes import CUBE_LIMIT, MINE, THEIRS, Offer, Stakes, for_next_game
 from rlgames.models.evaluator import CAREFUL, points_utility

@@ -63,7 +63,7 @@ def test_a_game_with_only_the_first_fields_trains_with_no_config():
 
 
 def test_pig_learns_and_plays_with_every_search(rlgames):
-    train(PIG, "games=3000", "eval.every=3000", "eval.opponents=[random]", "td.luck=true", "out=run")
+    train(PIG, "games=6000", "eval.every=6000", "eval.opponents=[random]", "td.luck=true", "out=run")
     assert result_of("run")["evaluations"]["random"]["win_rate"]["low"] > 0.6
     for words in ("network", "lookahead", "rollout player.trials=12", "mcts player.simulations=50"):
         match = ("evaluate", PIG, *f"player={words}".split(), "player.checkpoint=run", "games=4")
