@@ -9,7 +9,17 @@ from rlgames import api
 from rlgames.errors import InputError, RunError
 from rlgames.players import Network, Own, Random
 from tests import own
-from tests.support import TINY, curves_in, full_disk, refused, result_of, succeeds, train, weights_in
+from tests.support import (
+    TINY,
+    curves_in,
+    fails,
+    full_disk,
+    refused,
+    result_of,
+    succeeds,
+    train,
+    weights_in,
+)
 
 SMALL = ("train", *TINY[1:], "games=60", "checkpoint_every=20")
 MODEL = ("model.body=mine.py:convolution", "model.encoding=mine.py:planes", "model.options.channels=2")
@@ -119,7 +129,8 @@ def test_any_torch_optimiser_learns_and_resumes(words):
 )
 def test_a_mistake_in_own_code_is_named(rlgames, line, status, cause):
     outcome = rlgames(*line.split())
-    assert (outcome.status, outcome.err.count("\n")) == (status, 1)
+    assert outcome.status == status, outcome
+    assert outcome.err.count("\n") == 1, outcome.err
     assert cause in outcome.err
     assert not Path("runs").exists()
 
@@ -158,14 +169,15 @@ def test_own_code_that_exits_has_failed(rlgames, line, status):
     Path("exits.py").write_text(EXITS)
     Path("script.py").write_text(EXITS + "leave()")
     outcome = rlgames(*line.split())
-    assert (outcome.status, outcome.err.count("\n")) == (status, 1)
+    assert outcome.status == status, outcome
+    assert outcome.err.count("\n") == 1, outcome.err
     assert "it called sys.exit(0)" in outcome.err
     assert ".py, line 5)" in outcome.err
 
 
 def test_own_code_that_exits_ends_neither_a_sweep_nor_a_program(rlgames):
     Path("exits.py").write_text(EXITS)
-    assert rlgames("evaluate", "-m", "player=exits.py:leave,random", "games=2", "out=sweep").status == 1
+    fails(rlgames("evaluate", "-m", "player=exits.py:leave,random", "games=2", "out=sweep"))
     assert result_of("sweep/01_player=random")["games"] == 2
     with pytest.raises(RunError, match=r"sys\.exit\(0\)"):
         api.evaluate(api.EvaluateSettings(player=Own("exits.py:leave")), quiet=True)

@@ -19,7 +19,15 @@ from rlgames.games.contract import ONGOING
 from rlgames.games.options import Options
 from rlgames.models.checkpoint import load_network
 from tests import own
-from tests.support import ROOT, flipped, played_positions, result_of, rows, weights_in
+from tests.support import (
+    ROOT,
+    flipped,
+    played_positions,
+    result_of,
+    rows,
+    succeeds,
+    weights_in,
+)
 from tests.toy_games import NIM
 
 NIM_WITH_ACTIONS = replace(NIM, actions=(1, 2, 3))
@@ -59,7 +67,7 @@ def test_the_values_follow_the_module_and_a_saved_module_plays(rlgames):
         ).status
         == 0
     )
-    assert rlgames("train", "init=nets/mine.safetensors", "games=20", "eval.opponents=[]").status == 0
+    succeeds(rlgames("train", "init=nets/mine.safetensors", "games=20", "eval.opponents=[]"))
 
 
 def test_an_own_body_is_saved_and_opens_only_under_trust():

@@ -201,7 +201,8 @@ def test_every_command_says_what_it_ignores(rlgames, monkeypatch):
 def test_pons_score_is_not_a_move(text, moves, has_score):
     game = load_game("connect_four")
     state, _, ignored = read_situation(game, text)
-    assert (state.tolist(), "score" in ignored) == (read_situation(game, moves).state.tolist(), has_score)
+    assert state.tolist() == read_situation(game, moves).state.tolist()
+    assert ("score" in ignored) == has_score, ignored
 
 
 @pytest.mark.parametrize("text", ["1 2", "6 1", "4453 2 1234 567", "4453 2\n445 1", "44 -3 -3 -2 1 -2 -3 -3"])

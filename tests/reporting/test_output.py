@@ -114,7 +114,8 @@ def test_closing_the_terminal_saves_and_stops_except_under_nohup(wrapper, status
         os.close(screen)
         process.send_signal(signal.SIGHUP)  # as the shell does, besides the system
     result = result_of("run")
-    assert (process.returncode, result["finished"]) == (status, status == 0)
+    assert process.returncode == status
+    assert result["finished"] == (status == 0)
     assert Path(result["checkpoint"]).name == checkpoints_of(Path("run"))[-1].name
 
 
