@@ -1,13 +1,11 @@
 """What the commands do, as typed functions. Each joins a piece of work to its folder and its reporting."""
 
-from rlgames.api.comparisons import compare, resume_comparison
-from rlgames.api.matches import evaluate, resume_match
 from rlgames.api.playing import play
 from rlgames.api.positions import analyze, grade
 from rlgames.api.ranks import across_ranks
 from rlgames.api.reports import report
 from rlgames.api.reviews import resume_review, resume_review_or_fail, review, review_or_fail
-from rlgames.api.tournaments import resume_tournament, tournament
+from rlgames.api.series import compare, evaluate, resume_comparison, resume_match, resume_tournament, tournament
 from rlgames.api.training import resume, train
 from rlgames.evaluation.settings import (
     AnalyzeSettings,

@@ -1,20 +1,32 @@
-"""`compare` and `tournament`, and what they share with `evaluate`: saying how to resume a series of games."""
+"""`evaluate`, `compare` and `tournament`: the commands that play a series of games, and can resume it."""
 
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from rlgames import upgrade
 from rlgames.api.job import Job, resumed_settings, start_job
-from rlgames.api.results import Compared, Rated
+from rlgames.api.results import Compared, Evaluated, Rated
+from rlgames.errors import InputError, RunError
+from rlgames.evaluation.matches.exact import exact_match
+from rlgames.evaluation.matches.results import MatchResult
 from rlgames.evaluation.series.comparison import Comparison, cpu_seconds_a_game, widest_margin
-from rlgames.evaluation.series.resumable import Series
+from rlgames.evaluation.series.journal import require_unchanged
+from rlgames.evaluation.series.resumable import Series, code_fingerprints, network_fingerprints
+from rlgames.evaluation.series.single_match import SingleMatch
 from rlgames.evaluation.series.tournament import Tournament, with_checkpoints_listed
-from rlgames.evaluation.settings import CompareSettings, TournamentSettings
-from rlgames.folders import RESULT, record_start
+from rlgames.evaluation.settings import CompareSettings, EvaluateSettings, TournamentSettings
+from rlgames.folders import JOURNAL, RESULT, record_start
+from rlgames.games import load_game
+from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.paths import user_path
+from rlgames.plain_data import from_plain
 from rlgames.players import Gnubg
 from rlgames.reporting.comparisons import ComparisonReport
+from rlgames.reporting.export import export_games, require_new_files
+from rlgames.reporting.matches import show_export, show_match
 from rlgames.reporting.terminal import duration, shell_words
 from rlgames.reporting.tournaments import report_tournament
 from rlgames.settings import flatten
@@ -23,41 +35,93 @@ _PILOTED_ROWS, _PILOTED_GAMES = 4, 6  # from which a grid's cost is estimated be
 _QUOTED_GAMES = 1000
 
 
-def begin(job: Job, series: Series) -> None:
-    """Say where the work stands, and how to go on with it."""
-    settings, say = series.settings, job.terminal.say
-    if job.is_resumed and not (job.folder / RESULT).exists():
-        record_start(job.folder, settings.to_dict())
-        say(f"Resumed with {series.share_saved:.0%} of the games saved.")
-        if job.earlier_device:
-            say(f"They were played on {job.earlier_device}, which is not here. CPU times will mix the two.")
-    if unchecked := series.journal.unchecked:
-        say(
-            f"{series.journal.path} was begun without checksums, so {unchecked:,} of its chunks "
-            "could be checked only for their order and form."
-        )
-    again = job.resume_command(settings, settings.cluster)
-    programs = [  # like own code, these run only if they are named again
-        shell_words([f"++{key}={value}"])
-        for key, value in flatten(settings.to_dict()).items()
-        if key.endswith(".program") and ".options." not in key and value != Gnubg.program
-    ]
-    say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
-    if series.chunks_to_replay:
-        say("Its saved games do not say which of them are repeats, and are played again to tell.")
-        series.tell_repeats(job.map_chunks)
+def evaluate(settings: EvaluateSettings, *, quiet: bool = False) -> Evaluated:
+    """Play a match, in pairs of games with the same dice and swapped seats."""
+    if settings.export is not None:
+        if load_game(settings.game) is not BACKGAMMON:
+            raise InputError(f"export: writes only backgammon games, and the game is {settings.game}")
+        require_new_files(settings, settings.out)
+    return _evaluate(settings, None, quiet)
 
 
-def _play_rows(job: Job, series: Series, title: str) -> None:
-    """Play what is left, with a progress bar. Rows differ in speed, so the time left is known once each has played."""
-    with job.terminal.progress(title) as advance, closing(series.play(job.map_chunks)) as forecasts:
-        announced = False
-        for _, share, cpu_left in forecasts:
-            seconds_left = None if cpu_left is None else cpu_left / max(job.threads, 1)
-            if seconds_left is not None and not announced:
-                job.terminal.say(f"Estimated time left: {duration(seconds_left)}")
-                announced = True
-            advance(share, seconds_left=seconds_left)
+def resume_match(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> Evaluated:
+    """Go on with a match. `changes` may set `threads`, `cluster` and `trust`, and rename an `export` still to come."""
+    folder = user_path(folder)
+    stored, settings = resumed_settings(EvaluateSettings, folder, changes)
+    if settings.export is not None and settings.export != stored.export:
+        if (folder / RESULT).exists():
+            raise InputError("export: the match has finished. Resume it without this key to see where its games are.")
+        require_new_files(settings, folder)
+    return _evaluate(settings, folder, quiet)
+
+
+def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> Evaluated:
+    title = f"{settings.player.label} against {settings.opponent.label}"
+    with start_job("evaluate", settings, title, quiet, resumed) as job:
+        if not (job.folder / RESULT).exists():
+            return _exact_match(job, settings) if settings.exact else _played_match(job, settings)
+        result, stored = _stored_result(job, settings)
+        if upgrade.has_outdated_intervals(stored, job.loaded.game):
+            job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
+            return _played_match(job, settings, stored)
+        job.terminal.say("The match has finished. This is its stored result.")
+        show_match(job.terminal, result, result.test, settings, job.loaded)
+        if export := stored["export_diverted_to"] or settings.export:
+            job.terminal.say(f"Its games were written to {export}.")
+        return result
+
+
+def _played_match(job: Job, settings: EvaluateSettings, stored: Mapping[str, Any] | None = None) -> Evaluated:
+    """Play what is left. A match that has a `stored` result keeps its export, and ends where it ended."""
+    _begin(job, match := SingleMatch(settings, job.loaded, job.folder))
+    if stored is None or not match.journal.entries:
+        progress = job.terminal.progress("Playing", match.share_saved)
+        with progress as advance, closing(match.play(job.map_chunks)) as forecasts:
+            for forecast in forecasts:
+                advance(forecast.share_of_games)
+    (result, verdict), exported, diverted_to = match.result(), None, stored and stored["export_diverted_to"]
+    if settings.export is not None and stored is None:
+        job.terminal.say(f"Writing the games to {settings.export}.")
+        exported = export_games(settings, job.folder, match.journal.read())
+        diverted_to = exported.problem and str(exported.path)
+    is_narrow_enough = settings.half_width and result.strength.margin <= settings.half_width
+    rules = {"test": verdict and asdict(verdict), "is_narrow_enough": is_narrow_enough}
+    _save(job, settings, result, {"wall_seconds": match.wall_seconds, "export_diverted_to": diverted_to, **rules})
+    show_match(job.terminal, result, verdict, settings, job.loaded)
+    if exported:
+        show_export(job.terminal, exported.path, result, settings)
+        if problem := exported.problem:
+            raise RunError(f"export: {problem}. The games are in {exported.path}, and the result in {job.folder}.")
+    return Evaluated(**vars(result), folder=str(job.folder), test=verdict)
+
+
+def _exact_match(job: Job, settings: EvaluateSettings) -> Evaluated:
+    players = (settings.player, settings.opponent)
+    with job.terminal.progress("Computing") as advance:
+        result = exact_match(job.loaded, players, job.threads, advance, settings.stakes)
+    _save(job, settings, result, {"exact": True, "code": code_fingerprints(job.loaded)})
+    show_match(job.terminal, result, None, settings, job.loaded)
+    return Evaluated(**vars(result), folder=str(job.folder))
+
+
+def _save(job: Job, settings: EvaluateSettings, result: MatchResult, more: Mapping[str, Any]) -> None:
+    job.save({"player": settings.player.to_dict(), "opponent": settings.opponent.to_dict(), **more, **asdict(result)})
+
+
+def _stored_result(job: Job, settings: EvaluateSettings) -> tuple[Evaluated, dict[str, Any]]:
+    """A finished match's result, and all of its result.json. It must be that of these networks and this code."""
+    if (job.folder / JOURNAL).exists():
+        SingleMatch(settings, job.loaded, job.folder)  # which checks the journal
+    try:
+        stored = upgrade.match_result(job.folder)
+        result = from_plain(Evaluated, stored | {"folder": str(job.folder)})
+        networks = network_fingerprints(stored["checkpoints"])
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise InputError(f"resume: {job.folder / RESULT} is damaged. Delete it to go on.") from None
+    require_unchanged(networks, network_fingerprints(job.loaded.sources))
+    if code := stored.get("code"):  # an exact match has no journal
+        require_unchanged(code, {key: value for key, value in code_fingerprints(job.loaded).items() if key in code})
+    return result, stored
 
 
 def compare(settings: CompareSettings, *, quiet: bool = False) -> Compared:
@@ -75,7 +139,7 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
     title = f"{len(settings.rows())} players against {settings.opponent.label}"
     with start_job("compare", settings, title, quiet, resumed) as job:
         comparison = Comparison(settings, job.loaded, job.folder)
-        begin(job, comparison)
+        _begin(job, comparison)
         is_grid = settings.players is None
         is_large = is_grid and len(settings.rows()) >= _PILOTED_ROWS and settings.games >= _PILOTED_GAMES
         if is_large and not resumed and not settings.cube:
@@ -127,7 +191,7 @@ def resume_tournament(folder: str | Path, changes: Mapping[str, Any] | None = No
 def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool) -> Rated:
     with start_job("tournament", settings, f"A tournament of {len(settings.entrants())}", quiet, resumed) as job:
         pairings = Tournament(settings, job.loaded, job.folder)
-        begin(job, pairings)
+        _begin(job, pairings)
         _play_rows(job, pairings, "Playing")
         result = pairings.result()
         report_tournament(job.terminal, job.folder, result, settings, job.loaded)  # result.json marks it as finished
@@ -142,3 +206,40 @@ def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool)
             }
         )
     return Rated(**vars(result), folder=str(job.folder))
+
+
+def _begin(job: Job, series: Series) -> None:
+    """Say where the work stands, and how to go on with it."""
+    settings, say = series.settings, job.terminal.say
+    if job.is_resumed and not (job.folder / RESULT).exists():
+        record_start(job.folder, settings.to_dict())
+        say(f"Resumed with {series.share_saved:.0%} of the games saved.")
+        if job.earlier_device:
+            say(f"They were played on {job.earlier_device}, which is not here. CPU times will mix the two.")
+    if unchecked := series.journal.unchecked:
+        say(
+            f"{series.journal.path} was begun without checksums, so {unchecked:,} of its chunks "
+            "could be checked only for their order and form."
+        )
+    again = job.resume_command(settings, settings.cluster)
+    programs = [  # like own code, these run only if they are named again
+        shell_words([f"++{key}={value}"])
+        for key, value in flatten(settings.to_dict()).items()
+        if key.endswith(".program") and ".options." not in key and value != Gnubg.program
+    ]
+    say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
+    if series.chunks_to_replay:
+        say("Its saved games do not say which of them are repeats, and are played again to tell.")
+        series.tell_repeats(job.map_chunks)
+
+
+def _play_rows(job: Job, series: Series, title: str) -> None:
+    """Play what is left, with a progress bar. Rows differ in speed, so the time left is known once each has played."""
+    with job.terminal.progress(title) as advance, closing(series.play(job.map_chunks)) as forecasts:
+        announced = False
+        for _, share, cpu_left in forecasts:
+            seconds_left = None if cpu_left is None else cpu_left / max(job.threads, 1)
+            if seconds_left is not None and not announced:
+                job.terminal.say(f"Estimated time left: {duration(seconds_left)}")
+                announced = True
+            advance(share, seconds_left=seconds_left)

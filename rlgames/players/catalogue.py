@@ -35,7 +35,7 @@ class Random(Player):
         return True
 
     def open(self, loaded: "LoadedPlayers") -> "Agent":
-        from rlgames.players.random import RandomAgent
+        from rlgames.players.simple import RandomAgent
 
         return RandomAgent(loaded.game)
 
@@ -57,7 +57,7 @@ class Pubeval(Player):
         return isinstance(game, Backgammon)
 
     def open(self, loaded: "LoadedPlayers") -> "Agent":
-        from rlgames.players.pubeval import PubevalAgent
+        from rlgames.players.simple import PubevalAgent
 
         return PubevalAgent(loaded.game)
 
@@ -97,7 +97,7 @@ class Network(NetworkBased):
     def open(self, loaded: "LoadedPlayers") -> "Agent":
         from rlgames.models.evaluator import THOROUGH
         from rlgames.players.network import network_agent
-        from rlgames.players.policy import PolicyAgent
+        from rlgames.players.simple import PolicyAgent
 
         if self.checkpoint in loaded.policies:
             return PolicyAgent(loaded.policies[self.checkpoint])
@@ -198,7 +198,7 @@ class Perfect(Player):
         raise InputError("perfect has solved only money play. For a match, give network with checkpoint=perfect.")
 
     def open(self, loaded: "LoadedPlayers") -> "Agent":
-        from rlgames.players.perfect import PerfectAgent
+        from rlgames.players.network import PerfectAgent
 
         return PerfectAgent(loaded.table, loaded.match_equities)
 

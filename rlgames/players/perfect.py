@@ -1,3 +1,0 @@
-"""Moved to `rlgames.players.network`."""
-
-from rlgames.players.network import PerfectAgent as PerfectAgent
