@@ -144,9 +144,7 @@ def test_tensorboard_has_the_status_the_config_and_a_command_that_gives_it(rlgam
     events = EventAccumulator("run").Reload()
     command, config = (events.Tensors(tag)[0].tensor_proto.string_val[0].decode() for tag in ("command", "config"))
     assert yaml.safe_load(config) == (stored := yaml.safe_load(Path("run/config.yaml").read_bytes()))
-    assert yaml.safe_load(rlgames(*shlex.split(command)[1:], "out=run", "--cfg", "job").out) == stored | {
-        "resume": None
-    }
+    assert yaml.safe_load(succeeds(rlgames(*shlex.split(command)[1:], "out=run", "--cfg", "job"))) == stored
     assert "playout" not in command or "td.opponent" in command
     end = metadata.parse_session_end_info_plugin_data(
         events.PluginTagToContent("hparams")[metadata.SESSION_END_INFO_TAG]

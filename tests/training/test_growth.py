@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import rlgames as library
+from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import checkpoints_of
@@ -48,14 +49,25 @@ def test_a_run_grows_counts_its_parent_and_teaches_the_new_units(rlgames, tmp_pa
 
 
 @pytest.mark.parametrize(
+    ("had", "wanted", "cause"),
+    [
+        ({"hidden": [8]}, {"hidden": [6]}, r"at least as wide as \[8\]"),
+        ({"hidden": [8]}, {"hidden": [8, 8]}, "and as many"),
+        ({"hidden": [8], "pruner": 4}, {"hidden": [8]}, "model.pruner must be at least 4"),
+        ({"hidden": [8], "cube": 4}, {"hidden": [8], "cube": 4}, "no learnt cube"),
+    ],
+)
+def test_a_network_does_not_grow_narrower_or_with_a_cube(had, wanted, cause):
+    with pytest.raises(InputError, match=cause):
+        grow(library.new_model(**had), library.new_model(**wanted), LoadedPlayers(GAME, Backend()))
+
+
+@pytest.mark.parametrize(
     ("words", "cause"),
     [
         ("", "needs a trained network"),
-        ("init=novice model.hidden=[64] model.activation=relu", "at least as wide as [80]"),
-        ("init=novice model.hidden=[80,80] model.activation=relu", "and as many"),
-        ("init=novice model.hidden=[96]", "activation"),
-        ("init=best model.hidden=[1024,512,512]", "model.pruner must be at least"),
-        ("init=best_cube algorithm=cube", "no learnt cube"),
+        ("init=novice model.hidden=[96] model.activation=tanh", "activation"),
+        ("init=best_cube algorithm=cube", "Grow it first, and learn its cube last"),
     ],
 )
 def test_what_cannot_grow_is_refused(rlgames, tmp_path, words, cause):
