@@ -8,10 +8,9 @@ from experiments.intervals import stopping
 from experiments.intervals.reports import coverage, verdicts
 from experiments.intervals.simulation import elo_coverage, share_missing, short_estimates
 from experiments.study import RUNS, main, run, sized, table
-from rlgames.evaluation.matches.measures import money_cubes, points_a_game
 from rlgames.evaluation.matches.play import Scores
-from rlgames.evaluation.matches.results import join
-from rlgames.evaluation.series.chunks import Entry
+from rlgames.evaluation.matches.results import join, money_cubes, points_a_game
+from rlgames.evaluation.series.journal import Entry
 from rlgames.evaluation.series.stopping import SequentialTest
 from rlgames.games import load_game
 from rlgames.games.stakes import CUBE_LIMIT

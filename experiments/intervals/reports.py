@@ -8,7 +8,7 @@ import numpy as np
 from experiments.study import sized, table
 from rlgames.arrays import Doubles
 from rlgames.evaluation.history import History, PastMatch
-from rlgames.evaluation.matches.measures import raw_spread
+from rlgames.evaluation.matches.results import raw_spread
 from rlgames.stats import Estimate, mean_estimate, pooled_estimate
 from rlgames.storage.baseline import difference_columns
 from rlgames.storage.run_groups import FinishedRun, Group

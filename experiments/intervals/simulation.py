@@ -6,9 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from rlgames.arrays import Ints
-from rlgames.evaluation.matches.cube_scores import RESULTS
-from rlgames.evaluation.matches.measures import points_a_game
-from rlgames.evaluation.matches.play import Scores
+from rlgames.evaluation.matches.play import RESULTS, Scores
+from rlgames.evaluation.matches.results import points_a_game
 from rlgames.evaluation.series.ratings import elo_ratings
 from rlgames.games.contract import Game
 from rlgames.games.stakes import CUBES

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rlgames.evaluation.matches.measures import PairValues, raw_spread
+from rlgames.evaluation.matches.results import PairValues, raw_spread
 from rlgames.evaluation.series.stopping import SequentialTest, is_time_to_look, width_progress
 from rlgames.stats import Estimate, mean_estimate
 

@@ -27,7 +27,7 @@ from rlgames.players import Perfect, Player
 from rlgames.players.agent import Agent
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.network import network_agent
-from rlgames.players.policy import PolicyAgent
+from rlgames.players.simple import PolicyAgent
 from rlgames.settings import changes_between
 from rlgames.training.budget import Budget
 from rlgames.training.monitoring.events import Examined, MatchPlayed, Report
