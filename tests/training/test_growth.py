@@ -9,6 +9,8 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon import GAME
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import checkpoints_of
+from rlgames.models.network import ValueNetwork
+from rlgames.models.settings import ModelSettings
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.training.growth import grow
 from tests.support import played_positions, refused, result_of, succeeds
@@ -59,7 +61,7 @@ def test_a_run_grows_counts_its_parent_and_teaches_the_new_units(rlgames, tmp_pa
 )
 def test_a_network_does_not_grow_narrower_or_with_a_cube(had, wanted, cause):
     with pytest.raises(InputError, match=cause):
-        grow(library.new_model(**had), library.new_model(**wanted), LoadedPlayers(GAME, Backend()))
+        grow(*(ValueNetwork(ModelSettings(**keys)) for keys in (had, wanted)), LoadedPlayers(GAME, Backend()))
 
 
 @pytest.mark.parametrize(
