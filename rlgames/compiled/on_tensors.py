@@ -13,6 +13,7 @@ from torch import Tensor
 
 from rlgames.compiled import simd
 from rlgames.compiled.jit import inline, kernel
+from rlgames.errors import RunError
 
 _BLOCK = 128  # threads
 
@@ -61,8 +62,15 @@ class ForEachRow:
         if device.type == "cpu":
             self.cpu_kernel(rows, tuple(tensor.numpy() for tensor in tensors))
         elif rows:
-            cuda = _cuda()
-            with cuda.gpus[device.index]:
-                stream = cuda.external_stream(torch.cuda.current_stream(device).cuda_stream)
-                arrays = tuple(cuda.as_cuda_array(tensor, sync=False) for tensor in tensors)
-                self.gpu_kernel[-(-rows // _BLOCK), _BLOCK, stream](rows, arrays)
+            try:
+                self._launch(rows, tensors, device)
+            except Exception as error:  # its compiler, its linker and the driver each have their own
+                cause = str(error).strip().split("\n")[0] or type(error).__name__
+                raise RunError(f"numba-cuda cannot run a kernel on {device}: {cause}. Give device=cpu.") from error
+
+    def _launch(self, rows: int, tensors: tuple[Tensor, ...], device: torch.device) -> None:
+        cuda = _cuda()
+        with cuda.gpus[device.index]:
+            stream = cuda.external_stream(torch.cuda.current_stream(device).cuda_stream)
+            arrays = tuple(cuda.as_cuda_array(tensor, sync=False) for tensor in tensors)
+            self.gpu_kernel[-(-rows // _BLOCK), _BLOCK, stream](rows, arrays)

@@ -5,6 +5,7 @@ These are LLVM's portable vectors, which it splits to fit any CPU. A width is a 
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -160,6 +161,9 @@ def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if builder.module.triple.startswith("nvptx"):  # a GPU's compiler lacks the instruction below
+            lanes = (builder.extract_element(args[0], ir.IntType(32)(lane)) for lane in range(vector.width))
+            return reduce(builder.fadd, lanes)
         return _call(builder, "vector.reduce.fadd", _FLOAT, [_FLOAT(-0.0), args[0]], fastmath=("reassoc",))
 
     return types.float32(vector), emit

@@ -117,15 +117,24 @@ def test_a_game_with_its_own_tensor_play_gets_no_kernel_of_backgammons():
 @pytest.mark.slow
 @pytest.mark.skipif(not has_gpu_compiler(), reason="needs numba-cuda")
 @pytest.mark.filterwarnings("ignore:Context.call_conv is deprecated")
-@pytest.mark.parametrize("capability", [(7, 5), (9, 0)], ids=["turing", "hopper"])
-def test_every_kernel_compiles_for_real_gpus(monkeypatch, capability):
-    from numba import cuda
-
+@pytest.mark.parametrize("capability", [(7, 5), (9, 0), (12, 0)], ids=["turing", "hopper", "blackwell"])
+def test_every_kernel_compiles_and_links_for_real_gpus(monkeypatch, capability):
+    """As for a launch, with only the driver mocked. A missing instruction shows only when the kernel is linked."""
     on_device.device_evaluator(load_network("best_1")).require_agreement()  # which shows each kernel its types
-    monkeypatch.setattr(
-        "numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=capability)
-    )
+    device = SimpleNamespace(compute_capability=capability)
     for kernel in KERNELS:
-        code, _ = cuda.compile_ptx(kernel.gpu_kernel.py_func, kernel.cpu_kernel.signatures[0], cc=capability)
-        assert f".target sm_{capability[0]}{capability[1]}" in code
-        assert ".local" not in code  # all its variables are in registers
+        step = kernel.gpu_kernel.py_func  # which also prepares numba-cuda
+        monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: device)
+        monkeypatch.setattr("numba.cuda.dispatcher._Kernel.bind", lambda _: None)
+        monkeypatch.setattr("numba.cuda.cudadrv.devices.get_context", lambda *_: SimpleNamespace(device=device))
+        compiled = type(kernel.gpu_kernel)(step, kernel.gpu_kernel.targetoptions).compile(
+            kernel.cpu_kernel.signatures[0]
+        )
+        assert compiled.library.get_cubin(cc=capability).code.startswith(b"\x7fELF")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine on which a launch fails")
+def test_a_launch_that_fails_names_its_cause():
+    on_gpu = SimpleNamespace(device=torch.device("cuda", 0))
+    with pytest.raises(RunError, match=r"numba-cuda cannot run a kernel on cuda:0: \w.* Give device=cpu"):
+        tensor_moves.play_moves(1, on_gpu, on_gpu)
