@@ -156,7 +156,7 @@ class Settings:
     def __post_init__(self, copied: Keys | None) -> None:
         named = {key: getattr(self, key) for key in vars(self).pop("_named")}
         given = {key: value for key, value in (copied or {}).items() if key.partition(".")[0] not in named}
-        given |= self.by_key(named)
+        given |= self._shown_by_groups(named, copied) | self.by_key(named)
         values, given_by_group = nested(self.resolved(given)), nested(given)
         for key, kind in field_types(type(self)).items():
             vars(self)[key] = value = _convert_key(key, kind, values.get(key, getattr(self, key)))
@@ -164,6 +164,17 @@ class Settings:
                 vars(value)["_given"] = given_by_group.get(key, {})
         vars(self)["_given"] = given
         self.check()
+
+    @classmethod
+    def _shown_by_groups(cls, named: Mapping[str, Any], copied: Keys | None) -> Keys:
+        """A group from other settings brings along its values that are not those here, also if they were not given."""
+        found: Keys = {}
+        for name, group in named.items():
+            if is_group(kind := field_types(cls)[name]) and isinstance(group, kind):
+                here = kind(**nested(cls.resolved(copied)).get(name, {})) if copied is not None else kind()
+                changed = [key for key in kind.plain() if getattr(group, key) != getattr(here, key)]
+                found |= {f"{name}.{key}": getattr(group, key) for key in changed}
+        return found
 
     @property
     def given(self) -> Keys:

@@ -31,6 +31,8 @@ from rlgames.players import Own
 from rlgames.players.player import PLAYERS
 from rlgames.settings import Settings, as_patch, field_types, flatten, is_group, merged
 from rlgames.training.presets import PresetFile, preset_names
+from rlgames.training.settings import TrainSettings
+from rlgames.training.start import finished
 
 _PLACEHOLDER = "${default:"
 _INTERPOLATED_MEGABYTES = 20
@@ -161,8 +163,18 @@ def given_values(command: Command, config: DictConfig, deleted: Collection[str] 
     given = {key: value for key, value in given.items() if value is not ... or given.get("experiment")}
     if given.get("resume") is not None:
         return given
+    if given.get("init") or given.get("extend"):
+        _require_whole_lists(given)
     deciding = {key: value for key, value in given.items() if key in ("game", "algorithm", "experiment")}
     return _completed(command.schema, given, command.schema.defaults(deciding))
+
+
+def _require_whole_lists(given: Given) -> None:
+    """The other items of a list would be the defaults', and not those that the run inherits."""
+    for key in flatten(given if given.get("extend") else {"model": given.get("model")}):
+        whole, _, place = key.rpartition(".")
+        if place.isdecimal() and isinstance(TrainSettings.plain().get(whole), tuple):
+            raise InputError(f"{key}: with init or extend, give the whole list, as {whole}=[...]")
 
 
 def _completed(schema: type[Settings], given: Given, defaults: Mapping[str, Any]) -> Given:
@@ -187,7 +199,9 @@ def _default(name: str, key: str, *, _root_: DictConfig) -> Any:
     """What a key that was not given will be, with the game, optimiser and players that were."""
     schema, given = COMMANDS[name].schema, _without_placeholders(_root_)
     known = {key: value for key, value in flatten(given).items() if "${" not in str(value) and key in schema.plain()}
-    defaults = schema.defaults(merged({}, known | ({"game": _root_.game} if "game" in given else {})))
+    known = merged({}, known | ({"game": _root_.game} if "game" in given else {}))
+    inherits = known.get("init") or known.get("extend")
+    defaults = finished(TrainSettings.from_dict(known)).settings.to_dict() if inherits else schema.defaults(known)
     for group in PLAYER_GROUPS:
         if isinstance(given.get(group), dict) and given[group].get("name") in PLAYERS:
             defaults[group] = PLAYERS[given[group]["name"]]().to_dict()

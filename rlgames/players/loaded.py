@@ -24,9 +24,8 @@ from rlgames.models.evaluator import Evaluator
 from rlgames.search.cube.match_equities import MatchEquities
 from rlgames.search.cube.model import CubeModel
 from rlgames.search.graph import require_solvable
-from rlgames.search.perfect import PerfectEvaluator
 from rlgames.search.solver import Solution
-from rlgames.search.tables import cube_table_of, solution_of, table_path
+from rlgames.search.tables import PerfectEvaluator, cube_table_of, solution_of, table_path
 
 if TYPE_CHECKING:
     from rlgames.models.policy import PolicyNetwork

@@ -26,7 +26,7 @@ class Facts(NamedTuple):
     """What only a look at files, the game and the machine can tell. `start.py` finds them."""
 
     inherited: Keys | None = None  # the model of `init`, or the settings of the run behind `extend`
-    rate: float | None = None  # the learning rate that suits `init`
+    rate: float | None = None  # the learning rate that suits `init` or `extend`
     on_gpu: bool = False  # whether self-play can stay on one
     has_symmetries: bool = True
 
@@ -60,7 +60,7 @@ def resolve(schema: Schema, given: Keys, facts: Facts | None = None) -> Resolved
         defaults["optim.lr"] = facts.rate
     values = _patched(defaults, _over(schema, inherited, preset, user))
 
-    values |= _schedules(values, user)
+    values |= _schedules(values, asked)
     if values["games"] is None and values["minutes"] is None:
         values["games"] = defaults["games"]
     if _is_whole(schema, user):

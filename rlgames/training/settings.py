@@ -280,7 +280,14 @@ class TrainSettings(GameSettings):
         return cls.from_dict(nested(cls.plain() | cls.by_key(upgrade.config(config)) | {"experiment": None}))
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        changes = with_preset(type(self), changes)
+        """A preset counts as it would in a new run on the same kind of device, which may drop some of its keys."""
+        if changes.get("experiment"):
+            facts = resolve.Facts(on_gpu=self.td.games_at_once is not None)
+            values = resolve.resolve(type(self), self.by_key(merged({}, changes)), facts).values
+            changes = with_preset(type(self), changes)
+            changes = merged(
+                changes, {key: plain_value(values[key]) for key in flatten(changes).keys() & values.keys()}
+            )
         replaced = dict.fromkeys(self.replaced_by(flatten(changes)), ...)
         return self.from_dict(self.defaults(merged(merged(self.to_dict(), changes), replaced)))
 

@@ -10,6 +10,7 @@ from rlgames.games import load_game
 from rlgames.models.checkpoint import find_checkpoint, read_checkpoint, unfinished_notice
 from rlgames.paths import user_path
 from rlgames.settings import Keys, Role, changes_between, flatten, nested, plain_value
+from rlgames.training.costs import expected_games
 from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.resolve import Facts, resolve, users_keys
 from rlgames.training.schedules import lam_at, learning_rate_at
@@ -74,12 +75,23 @@ def _extended(asked: TrainSettings, facts: Facts) -> Finished:
     values = TrainSettings.by_key(earlier.to_dict())
     inherited = {key: value for key, value in values.items() if not earlier.role(key) & (Role.ACCESS | Role.MACHINE)}
     inherited |= {"td.lam": _rounded(lam_at(earlier.td, 1)), "td.schedule": "constant", "optim.warm_up": 0.0}
-    if earlier.extend is None:
-        inherited["optim.lr"] = _rounded(max(_RESTARTED_RATE * earlier.optim.lr, learning_rate_at(earlier.optim, 1)))
-    found = _resolved(asked, facts._replace(inherited=inherited))
+    del inherited["optim.lr"]
+    facts = facts._replace(inherited=inherited)
+    found = _resolved(asked, facts._replace(rate=_restarted_rate(earlier, _resolved(asked, facts).settings)))
     if changes := changes_between(_kept(earlier), _kept(found.settings)):
         raise InputError(f"extend: a run keeps its game, model and optimiser: {changes}. Give init to change them.")
     return found
+
+
+def _restarted_rate(earlier: TrainSettings, settings: TrainSettings) -> float:
+    """As with `init`, it is in proportion to the budget. `settings` have the rate of a new network.
+
+    A run that itself trained on may have had a low rate only because it was short. So the rate may rise after one.
+    """
+    rate = earlier.optim.lr if earlier.extend else _RESTARTED_RATE * earlier.optim.lr
+    highest = max(rate, _RESTARTED_RATE * settings.optim.lr) if earlier.init or earlier.extend else rate
+    rate = min(rate * expected_games(settings) / expected_games(earlier), highest)
+    return _rounded(max(rate, learning_rate_at(earlier.optim, 1)))
 
 
 def _run_behind(asked: TrainSettings) -> TrainSettings:

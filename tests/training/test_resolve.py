@@ -217,6 +217,21 @@ def test_a_given_lambda_holds_unless_a_schedule_is_given_too(words, first, last)
     assert [lam_at(settings_of(words).td, spent) for spent in (0, 1)] == pytest.approx([first, last])
 
 
+def test_a_lambda_holds_over_a_runs_config_too():
+    Path("config.yaml").write_text(yaml.safe_dump(TrainSettings().to_dict()))
+    assert lam_at(TrainSettings(experiment="config.yaml").td, 1) == pytest.approx(0.14)
+    assert lam_at(TrainSettings(experiment="config.yaml", td={"lam": 0.9}).td, 1) == 0.9
+
+
+def test_a_group_from_other_settings_keeps_the_values_that_it_shows():
+    champion = TrainSettings(experiment="champion")
+    groups = {"model": champion.model, "td": champion.td, "optim": champion.optim}
+    for made in (TrainSettings(**groups), replace(TrainSettings(seed=1), **groups)):
+        assert {name: getattr(made, name) for name in groups} == groups
+    with_sgd = replace(champion, optim=replace(champion.optim, name="sgd"))
+    assert with_sgd.optim == TrainSettings(optim={"name": "sgd"}).optim
+
+
 def test_a_lambda_holds_in_a_copy_too():
     settings = TrainSettings()
     assert lam_at(replace(settings, td=replace(settings.td, lam=0.7)).td, 1) == 0.7

@@ -15,7 +15,7 @@ from rlgames.settings import merged
 from rlgames.training.schedules import lam_at
 from rlgames.training.start import finished
 from tests.stand_in_gpu import stand_in_gpu
-from tests.support import TINY, curves_in, train, weights_in
+from tests.support import TINY, curves_in, refused, succeeds, train, weights_in
 
 RUN = (*TINY, "games=40", "threads=1", "eval.opponents=[]")
 SCALED = """
@@ -92,6 +92,34 @@ def test_an_extended_runs_lambda_stays_unless_it_is_told_to_fall(earlier, td, fi
     settings = settings_for(extend=earlier, td=td)
     assert [lam_at(settings.td, spent) for spent in (0, 1)] == pytest.approx([first, last])
     assert finished(settings).settings == settings
+
+
+def test_an_extensions_rate_follows_its_budget_and_recovers_after_a_short_one():
+    def rate_of(**keys):
+        return finished(api.TrainSettings(device="cpu", **keys)).settings.optim.lr
+
+    train(*TINY, "games=40", "eval.opponents=[]", "out=first")
+    assert [rate_of(extend="first", games=games) for games in (4, 40, 4000)] == [0.00015, 0.0015, 0.0015]
+    train("extend=first", "games=4", "device=cpu", "out=brief")
+    assert [rate_of(extend="brief", games=games) for games in (4, 40, 4000)] == [0.00015, 0.0015, 0.0015]
+    train("init=novice", "games=2", "eval.opponents=[]", "device=cpu", "out=tried")
+    assert rate_of(extend="tried", games=2) < 1e-5
+    assert rate_of(extend="tried", games=500_000) == 0.0015
+
+
+def test_a_list_or_an_interpolation_takes_no_default_that_init_replaces(rlgames):
+    assert "give the whole list" in refused(rlgames("train", "init=novice", "model.hidden.0=99", "--cfg", "job"))
+    shown = succeeds(rlgames("train", "init=novice", "games=100", "tag=${optim.lr}_${model.hidden}", "--cfg", "job"))
+    config = yaml.safe_load(shown)
+    assert config["tag"] == f"{config['optim']['lr']}_[80]"
+
+
+@pytest.mark.parametrize("on_gpu", [False, True])
+def test_the_same_keys_resume_a_run_whose_preset_gave_way(on_gpu):
+    keys = {"experiment": "champion", "optim.name": "adam", "td.lam": 0.5}
+    stored = finished(api.TrainSettings.from_dict(merged({}, keys)), on_gpu).settings
+    assert stored.changed(keys).learning() == stored.learning()
+    assert stored.changed({"experiment": "sprint"}).learning() != stored.learning()
 
 
 def test_keys_are_checked_against_the_extended_runs_and_not_against_the_defaults(earlier):
