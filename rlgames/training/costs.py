@@ -8,19 +8,13 @@ from rlgames.training.settings import TrainSettings
 _SECONDS_A_GAME, _SECONDS_A_WEIGHT = 2e-4, 1e-8
 _INPUTS = 200
 _ALL_ROLLS = 4  # times the cost, for targets that try every roll
-_GPU_GAMES_AT_ONCE, _GPU_SPEED = 2048, 20  # so many slots are for a GPU, which is so many times as fast
-
-
-def speed_up(settings: TrainSettings) -> int:
-    """How many times as fast as one thread of the CPU the run should train."""
-    return _GPU_SPEED if (settings.td.games_at_once or 0) >= _GPU_GAMES_AT_ONCE else 1
 
 
 def seconds_per_game(settings: TrainSettings) -> float:
     """The time to play one game of self-play and to learn from it, to within a factor of about three."""
     td = settings.td
     weights = sum(inputs * outputs for inputs, outputs in pairwise((_INPUTS, *settings.model.hidden)))
-    seconds = (_SECONDS_A_GAME + _SECONDS_A_WEIGHT * weights) / speed_up(settings)
+    seconds = _SECONDS_A_GAME + _SECONDS_A_WEIGHT * weights
     if settings.algorithm == "alphazero":
         return seconds * settings.alphazero.simulations
     tries_all_rolls = td.luck or td.target == "one_roll" or settings.algorithm == "cube"
@@ -28,5 +22,5 @@ def seconds_per_game(settings: TrainSettings) -> float:
 
 
 def expected_games(settings: TrainSettings) -> float:
-    """The budget in games. For one in minutes, it is an estimate."""
+    """The budget in games. For one in minutes, it is an estimate for one thread of a CPU."""
     return settings.games or 60 * (settings.minutes or 0) / seconds_per_game(settings)

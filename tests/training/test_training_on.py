@@ -43,6 +43,7 @@ def test_a_budget_in_minutes_counts_by_an_estimate_of_its_games():
     short, long = (rate_for_init(api.TrainSettings(minutes=each), trained_for(30_000)) for each in (0.015, 1))
     assert short == pytest.approx(0.05 * USUAL, rel=0.2)
     assert long == USUAL
+    assert rate_for_init(api.TrainSettings(minutes=0.015, td={"games_at_once": 4096}), trained_for(30_000)) == short
 
 
 @pytest.mark.parametrize(
