@@ -167,13 +167,14 @@ class Settings:
 
     @classmethod
     def _shown_by_groups(cls, named: Mapping[str, Any], copied: Keys | None) -> Keys:
-        """A group from other settings brings along its values that are not those here, also if they were not given."""
+        """A group from other settings brings along what was filled in there, unless the `copied` ones have it too."""
         found: Keys = {}
         for name, group in named.items():
             if is_group(kind := field_types(cls)[name]) and isinstance(group, kind):
-                here = kind(**nested(cls.resolved(copied)).get(name, {})) if copied is not None else kind()
-                changed = [key for key in kind.plain() if getattr(group, key) != getattr(here, key)]
-                found |= {f"{name}.{key}": getattr(group, key) for key in changed}
+                usual = [kind()] if copied is None else [kind(), kind(**nested(cls.resolved(copied))[name])]
+                for key in kind.plain():
+                    if getattr(group, key) not in [getattr(each, key) for each in usual]:
+                        found[f"{name}.{key}"] = getattr(group, key)
         return found
 
     @property

@@ -11,7 +11,6 @@ from rlgames.models.checkpoint import find_checkpoint, read_checkpoint, unfinish
 from rlgames.paths import user_path
 from rlgames.settings import Keys, Role, changes_between, flatten, nested, plain_value
 from rlgames.training.costs import expected_games
-from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.resolve import Facts, resolve, users_keys
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
@@ -54,7 +53,7 @@ def _with_device(asked: TrainSettings, facts: Facts, on_gpu: bool | None) -> Fac
 
 def _from_init(asked: TrainSettings, facts: Facts, on_gpu: bool | None, networks: Mapping[str, str] | None) -> Finished:
     """With the checkpoint's model, to which a cube may be added, and a learning rate that does it no harm."""
-    from rlgames.training.training_on import rate_for_init  # which imports numba
+    from rlgames.training.training_on import init_checkpoint, rate_for_init  # which imports numba
 
     name, game = init_checkpoint(asked, networks), load_game(asked.game)
     network, records = read_checkpoint(name, asked.trusted, game)

@@ -32,13 +32,13 @@ from rlgames.settings import changes_between
 from rlgames.training.algorithm_runner import AlgorithmRunner, new_network
 from rlgames.training.extension import carried_over
 from rlgames.training.growth import grow
-from rlgames.training.init_checkpoint import init_checkpoint
 from rlgames.training.packing import pack_optimiser, restore_optimiser
 from rlgames.training.samples import Samples, as_arrays
 from rlgames.training.selfplay.games import SelfPlay
 from rlgames.training.selfplay.rounds import Collected, RoundPlan
 from rlgames.training.selfplay.tally import Tally
 from rlgames.training.settings import TrainSettings, learning_keys, require_same_learning
+from rlgames.training.training_on import init_checkpoint
 
 _WEIGHTS, _PENDING, _UNFINISHED = "network/", "pending/", "unfinished/"
 _REHEARSAL_RATE = 1e-4

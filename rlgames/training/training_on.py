@@ -1,4 +1,4 @@
-"""The learning rate of a run that starts from a trained network.
+"""A run that starts from a trained network: which one `init` stands for, and the learning rate that suits it.
 
 A new network's rate makes a trained one forget, and the run must then have the games to learn it all again. So a run
 with fewer games than its checkpoint has behind it gets that share of the rate. experiments/learning measures this.
@@ -8,13 +8,26 @@ from collections.abc import Mapping
 from typing import Any
 
 from rlgames.evaluation.history import Parent
+from rlgames.games import load_game
+from rlgames.models.checkpoint import kept_name
 from rlgames.own_code import is_own
 from rlgames.settings import flatten
+from rlgames.sweep_record import networks_of_sweep
 from rlgames.training.costs import expected_games
 from rlgames.training.settings import TrainSettings
 
 # What a checkpoint counts as, if no count of games tells how much it knows. That keeps even `best` safe in a short run.
 _GAMES_IN_DOUBT = 100_000
+
+
+def init_checkpoint(settings: TrainSettings, networks: Mapping[str, str] | None = None) -> str:
+    """Today's name for the network that `init` stood for when the run's sweep began. Outside a sweep it is `init`.
+
+    `networks` has their digests by name, in place of that sweep's record.
+    """
+    init, game = str(settings.init), load_game(settings.game)
+    networks = networks_of_sweep(settings.out, game.name) if networks is None else networks
+    return kept_name(init, game, False, networks.get(init), settings.trusted)
 
 
 def rate_for_init(settings: TrainSettings, records: Mapping[str, Any]) -> float:

@@ -230,6 +230,7 @@ def test_a_group_from_other_settings_keeps_the_values_that_it_shows():
         assert {name: getattr(made, name) for name in groups} == groups
     with_sgd = replace(champion, optim=replace(champion.optim, name="sgd"))
     assert with_sgd.optim == TrainSettings(optim={"name": "sgd"}).optim
+    assert replace(champion, optim=OptimSettings(name="sgd")).optim == with_sgd.optim
 
 
 def test_a_lambda_holds_in_a_copy_too():
