@@ -5,8 +5,8 @@ import socket
 from pathlib import Path
 
 import pytest
-from experiments.loopback import HOST, LoopbackCluster
 
+from experiments.loopback import HOST, LoopbackCluster
 from rlgames import cluster as module
 from rlgames.evaluation.series.journal import Journal
 from tests import own

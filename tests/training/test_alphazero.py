@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from experiments.exhaustive import lost_lines
 
 import rlgames as library
+from experiments.exhaustive import lost_lines
 from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.training.settings import TrainSettings
