@@ -9,6 +9,7 @@ from rlgames.training.settings import TrainSettings
 
 # The fewest games in a round, and minutes in a budget, with which a GPU beats the fused evaluator. See docs/gpu.md.
 _GPU_ROUND, _GPU_ROUND_WITH_LUCK, _GPU_MINUTES = 512, 128, 0.5
+_GPU_GAMES_AT_ONCE = 2048  # so many are meant for a GPU
 
 
 def backend_for(settings: TrainSettings) -> Backend:
@@ -22,6 +23,11 @@ def self_play_stays_on_gpu(settings: TrainSettings) -> bool:
     if backend.kind != "cuda" or settings.td.games_at_once is None:
         return False
     return not obstacle_to_device(settings, load_game(settings.game), backend.device)
+
+
+def has_gpu_sizes(settings: TrainSettings) -> bool:
+    """Whether the run is sized for a GPU, wherever it runs."""
+    return (settings.td.games_at_once or 0) >= _GPU_GAMES_AT_ONCE
 
 
 def _why_cpu(settings: TrainSettings) -> str | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rlgames.games.contract import Game
 from rlgames.search.graph import graph
 from rlgames.training.costs import expected_games, seconds_per_game
+from rlgames.training.devices import has_gpu_sizes
 from rlgames.training.monitoring.exact_curve import is_small
 from rlgames.training.settings import TrainSettings
 from rlgames.training.tuned import POINTS, SHORT_RUN
@@ -19,7 +20,7 @@ _BRIEF_SECONDS = 12.0  # a short run that should train for no longer is measured
 _CURVE_GAMES, _LAST_GAMES = 1 / 30, 1 / 2  # in one match
 _SLOW_GAMES = 1 / 150  # in all matches with an opponent that has `max_games`, of which the last gets half
 _FEWEST_SLOW_GAMES = 10  # in a match before the last. With too few for that, the opponent is played less often
-_GPU_GAMES_AT_ONCE, _GPU_SPEED = 2048, 20  # so many slots are for a GPU, which trains so many times as fast
+_GPU_SPEED = 20  # a GPU trains so many times as fast
 _EXACT_PART = 0.5  # of the time for evaluation
 _TURNS_A_GAME = 800  # so many turns of a solved game's graph take as long to follow as a game of training
 _OPENINGS_GAMES = 600  # and without dice, all the random openings take as long as so many games
@@ -75,8 +76,7 @@ def _gaps(settings: TrainSettings) -> int:
 
 def _allowance(settings: TrainSettings) -> float:
     """The `max_share` of the budget, in games of training on the CPU, where the matches are played."""
-    is_for_gpu = (settings.td.games_at_once or 0) >= _GPU_GAMES_AT_ONCE
-    games = settings.games / _GPU_SPEED if settings.games and is_for_gpu else expected_games(settings)
+    games = settings.games / _GPU_SPEED if settings.games and has_gpu_sizes(settings) else expected_games(settings)
     return max(games, SHORT_RUN) * (settings.eval.max_share or 0)
 
 
