@@ -1,3 +1,0 @@
-"""Moved to `rlgames.players.simple`."""
-
-from rlgames.players.simple import PolicyAgent as PolicyAgent
