@@ -26,17 +26,8 @@ from rlgames.inputs import RefusedFile, read_json
 from rlgames.models.checkpoint import PERFECT
 from rlgames.paths import user_path
 from rlgames.plain_data import from_plain
-from rlgames.reporting.reviews import (
-    PAGE,
-    RATES,
-    LeftOut,
-    index_page,
-    match_page,
-    match_review,
-    show_in_brief,
-    show_in_full,
-    show_totals,
-)
+from rlgames.reporting import reviews
+from rlgames.reporting.reviews import PAGE, RATES, LeftOut
 from rlgames.reporting.terminal import Terminal
 from rlgames.search.cube.match_equities import match_equities
 from rlgames.text import one_line
@@ -82,8 +73,9 @@ class ReviewFolder:
         return True
 
     def add(self, file: str, match: JudgedMatch, same_as: str | None) -> MatchReview:
-        review = match_review(match, file, self._page(file), same_as)
-        write_atomically(self._job.folder / review.page, match_page(review, match, self._method, self._left_out))
+        review = reviews.match_review(match, file, self._page(file), same_as)
+        page = reviews.match_page(review, match, self._method, self._left_out)
+        write_atomically(self._job.folder / review.page, page)
         if self._has_index:
             record = asdict(review)
             write_json(self._path(file, ".json"), {"check": self._check(match.played, record), "review": record})
@@ -101,7 +93,7 @@ class ReviewFolder:
     def save(self) -> None:
         started = time.monotonic()
         if self._has_index:
-            index = index_page(self.reviews, self._method, self._left_out, self._still_to_do)
+            index = reviews.index_page(self.reviews, self._method, self._left_out, self._still_to_do)
             write_atomically(self._job.folder / PAGE, index)
         self._job.save(
             {
@@ -203,7 +195,7 @@ def _review(settings: ReviewSettings, resumed: Path | None, quiet: bool) -> Revi
             folder.reviews.sort(key=lambda each: places[each.file])
             folder.save()
         if len(folder.reviews) > 1:
-            show_totals(job.terminal, player_totals(folder.reviews))
+            reviews.show_totals(job.terminal, player_totals(folder.reviews))
         if passed_over := survey.left_out.passed_over:
             job.terminal.say(f"Files that hold no match were passed over: {len(passed_over):,}. {PAGE} lists them.")
         job.terminal.say(f"\n{method}\n{RATES}\nOpen {job.folder / PAGE} to see each mistake on its board.")
@@ -267,6 +259,6 @@ def _judge_all(
             match = judged_match(played, parts, job.loaded)
             kept = folder.add(file.name, match, same_as)
             if is_brief:
-                show_in_brief(job.terminal, kept)
+                reviews.show_in_brief(job.terminal, kept)
             else:
-                show_in_full(job.terminal, kept, match)
+                reviews.show_in_full(job.terminal, kept, match)

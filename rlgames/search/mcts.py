@@ -11,10 +11,9 @@ from rlgames.games.contract import Game
 from rlgames.models.evaluator import Evaluator
 from rlgames.parallel import raise_if_stopped
 from rlgames.search.budget import slices
-from rlgames.search.mcts_kernels import Search, back_up_leaves, leaf_finder, node_finder, simulator
+from rlgames.search.mcts_kernels import Search, back_up_leaves, leaf_finder, node_finder, shortener, simulator
 from rlgames.search.playouts import Workspace
 from rlgames.search.puct import Forest
-from rlgames.search.shortest import shortener
 from rlgames.search.tree import GUIDED_NODE, LOSS, MAX_VISITS, NODE, UNPROVEN, WIN, Nodes, keep_subtree
 
 _FINISHED_PER_WAITING = 32  # simulations. PUCT's batches grow with its tree, since a waiting leaf misleads the others

@@ -103,7 +103,7 @@ def _select(nodes: Nodes, index: int, exploration: float) -> int:
 
 @inline
 def _is_leaf(nodes: Nodes, index: int) -> bool:
-    """Any node is one on its first visit: `shortest` expands nodes without showing them to the network."""
+    """Any node is one on its first visit: `shortener` expands nodes without showing them to the network."""
     node = nodes[index]
     return bool(node.visits == 1 or not node.children or node.proof != UNPROVEN)
 

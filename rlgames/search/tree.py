@@ -27,7 +27,7 @@ NODE = np.dtype(_FIELDS, align=True)
 # PUCT's nodes also have the move's prior probability, and the value that it is taken to have until it is visited.
 GUIDED_NODE = np.dtype([*_FIELDS, ("prior", np.float32), ("guess", np.float32)], align=True)
 Nodes: TypeAlias = Any  # an array of either, whose fields kernels read as attributes
-SCRATCH_BYTES = 4  # for each node, in `keep_subtree` or `shortest`
+SCRATCH_BYTES = 4  # for each node, in `keep_subtree` or `shortener`
 MAX_DEPTH = 250  # moves; a search treats a node this deep as a leaf, so every length fits its byte
 MAX_VISITS = 2**31 - 1
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2

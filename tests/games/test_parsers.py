@@ -19,8 +19,7 @@ from rlgames.games import game_names, load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.identifiers import counts_of, position_id, read_stakes, xgid, xgid_with_stakes
-from rlgames.games.backgammon.formats.notation import move_text, steps_of
-from rlgames.games.backgammon.formats.typed import read_move
+from rlgames.games.backgammon.formats.notation import move_text, read_move, steps_of
 from rlgames.games.backgammon.moves import PASS
 from rlgames.games.batch import moves_of
 from rlgames.games.reading import read_situation

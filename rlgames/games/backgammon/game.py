@@ -13,8 +13,7 @@ from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY,
 from rlgames.games.backgammon.distances import distance_inputs
 from rlgames.games.backgammon.formats.diagram import draw
 from rlgames.games.backgammon.formats.identifiers import board_of, parse, position_id, read_stakes
-from rlgames.games.backgammon.formats.notation import move_text
-from rlgames.games.backgammon.formats.typed import read_move
+from rlgames.games.backgammon.formats.notation import move_text, read_move
 from rlgames.games.backgammon.moves import MAX_MOVES, PASS, legal_moves, play
 from rlgames.games.backgammon.numbering import MOST_CHECKERS, numbering
 from rlgames.games.contract import ONGOING, Game

@@ -9,8 +9,8 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon.board import BAR, OPPONENT_OFF, flip
 from rlgames.games.backgammon.dice import ROLLS, roll_of
 from rlgames.games.backgammon.formats.identifiers import board_of
+from rlgames.games.backgammon.formats.notation import Hop, paths_in, read_move
 from rlgames.games.backgammon.formats.transcript import Action, GameTranscript, Kind
-from rlgames.games.backgammon.formats.typed import Hop, paths_in, read_move
 from rlgames.games.backgammon.game import Backgammon
 from rlgames.games.backgammon.moves import moves_and_afterstates, play_step
 from rlgames.games.batch import batch

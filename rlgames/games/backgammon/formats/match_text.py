@@ -9,15 +9,7 @@ from collections.abc import Iterator
 
 from rlgames.errors import InputError
 from rlgames.games.backgammon.formats.pasted import excerpt
-from rlgames.games.backgammon.formats.transcript import (
-    Action,
-    GameTranscript,
-    Kind,
-    NotAMatch,
-    SetUp,
-    Transcript,
-    xg_counts,
-)
+from rlgames.games.backgammon.formats.transcript import Action, GameTranscript, Kind, NotAMatch, SetUp, Transcript
 from rlgames.games.stakes import CENTRED, MINE, THEIRS
 
 _REMARK = "remark"
@@ -115,7 +107,7 @@ def _set_up(number: int, letters: str | None, cube_power: int) -> Action:
         return Action(number, 0, Kind.GAP)
     slots = [0 if each == "-" else (ord(each.lower()) - ord("a") + 1) * (1 if each < "a" else -1) for each in letters]
     owner = THEIRS if cube_power > 0 else MINE if cube_power else CENTRED
-    return Action(number, 0, Kind.SET_UP, set_up=SetUp(xg_counts(slots), 2 ** abs(cube_power), owner))
+    return Action(number, 0, Kind.SET_UP, set_up=SetUp.of_xg_slots(slots, 2 ** abs(cube_power), owner))
 
 
 def _cells(number: int, line: str) -> Iterator[Action]:

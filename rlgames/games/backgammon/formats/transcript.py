@@ -29,6 +29,11 @@ class SetUp(NamedTuple):
     cube: int | None = None
     owner: int | None = None  # as side 0 sees it
 
+    @classmethod
+    def of_xg_slots(cls, slots: Sequence[int], cube: int | None = None, owner: int | None = None) -> "SetUp":
+        """From eXtreme Gammon's 26 slots: side 1's bar, then side 0's points and bar. Side 1 counts below 0."""
+        return cls(([max(count, 0) for count in slots[1:]], [max(-count, 0) for count in slots[-2::-1]]), cube, owner)
+
     @property
     def turned(self) -> "SetUp":
         return SetUp(self.counts and self.counts[::-1], self.cube, self.owner and -self.owner)
@@ -94,9 +99,3 @@ def roll_text(dice: Sequence[int | str], hops: Sequence[tuple[int, int]] | None)
     """The text of a roll's action. `hops` has 25 for the bar and 0 for off, and is None if the play is not recorded."""
     play = "???" if hops is None else " ".join(f"{source}/{target}" for source, target in hops)
     return f"{dice[0]}{dice[1]}: {play}".strip()
-
-
-def xg_counts(slots: Sequence[int]) -> tuple[list[int], list[int]]:
-    """Each side's counts, from eXtreme Gammon's 26 slots: side 1's bar, and side 0's points and bar, with side 1's
-    checkers below 0."""
-    return [max(count, 0) for count in slots[1:]], [max(-count, 0) for count in slots[-2::-1]]

@@ -13,7 +13,7 @@ from itertools import takewhile
 from typing import Any
 
 from rlgames.errors import InputError
-from rlgames.games.backgammon.formats.transcript import GameTranscript, Kind, SetUp, Transcript, roll_text, xg_counts
+from rlgames.games.backgammon.formats.transcript import GameTranscript, Kind, SetUp, Transcript, roll_text
 from rlgames.games.stakes import MINE, THEIRS
 from rlgames.inputs import MEGABYTE
 
@@ -124,7 +124,7 @@ def _add_position(game: GameTranscript, slots: tuple[int, ...], cube: int) -> No
 
     The `cube` is a power of 2, above 0 if side 0 owns it. After the start it follows from the cube actions.
     """
-    set_up = SetUp(xg_counts(slots))
+    set_up = SetUp.of_xg_slots(slots)
     if cube and not game.has(Kind.ROLL) and not game.has(Kind.DOUBLE):
         set_up = set_up._replace(cube=2 ** min(abs(cube), _MOST_POWER), owner=MINE if cube > 0 else THEIRS)
     game.add(0, Kind.SET_UP, set_up=set_up)

@@ -7,8 +7,7 @@ import pytest
 from rlgames.errors import InputError
 from rlgames.games.backgammon import Position
 from rlgames.games.backgammon.dice import roll_of
-from rlgames.games.backgammon.formats.notation import move_text
-from rlgames.games.backgammon.formats.typed import read_move
+from rlgames.games.backgammon.formats.notation import move_text, read_move
 from tests.support import position
 
 START = Position.parse("4HPwATDgc/ABMA")
