@@ -8,7 +8,7 @@ from rlgames.cli.commands import COMMANDS
 from rlgames.cli.help import Key, as_typed, keys_of, keys_of_command
 from rlgames.games import game_names
 from rlgames.players.player import PLAYERS
-from rlgames.reporting.files import markdown
+from rlgames.reporting.tables import markdown
 from rlgames.settings import RunSettings, flatten, game_defaults
 from rlgames.training.settings import TrainSettings
 

@@ -26,7 +26,7 @@ from unittest.mock import patch
 from rlgames.cli.main import run as run_here
 from rlgames.compiled.simd import HAS_WIDE_REGISTERS
 from rlgames.parallel import thread_count
-from rlgames.reporting.files import markdown
+from rlgames.reporting.tables import markdown
 from rlgames.reporting.terminal import duration, percent, points
 from rlgames.stats import Estimate
 

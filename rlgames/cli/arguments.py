@@ -14,7 +14,7 @@ from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.paths import user_path
 from rlgames.players.player import PLAYERS
-from rlgames.reporting.output import say
+from rlgames.reporting.streams import say
 from rlgames.settings import Role, SettingError
 from rlgames.training.presets import is_file_name
 

@@ -20,7 +20,7 @@ from rlgames.cli.sweep import run_sweep
 from rlgames.cli.workers import named_code
 from rlgames.errors import InputError, RunError, cause_of, suggest
 from rlgames.launch import current_launch
-from rlgames.reporting.output import guarded_output, say
+from rlgames.reporting.streams import guarded_output, say
 from rlgames.signals import exit_on_signal, exit_status, stop_signals
 
 

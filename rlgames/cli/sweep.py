@@ -29,7 +29,7 @@ from rlgames.folders import CONFIG, clear_start, fresh_folder, read_config, read
 from rlgames.inputs import RefusedFile
 from rlgames.launch import folder_before_restart, note_folder
 from rlgames.paths import user_path
-from rlgames.reporting.output import guarded_output, say
+from rlgames.reporting.streams import guarded_output, say
 from rlgames.reporting.terminal import program, shell_words
 from rlgames.signals import is_from_signal
 

@@ -11,9 +11,9 @@ from rlgames.folders import write_atomically
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting import matches
 from rlgames.reporting.comparison_figures import heat_maps, strength_figure, varying_settings
-from rlgames.reporting.events import EventLog
+from rlgames.reporting.event_files import EventLog
 from rlgames.reporting.figures import save_figure
-from rlgames.reporting.files import Table, csv_text, escaped, markdown, without_empty_columns, write_tables
+from rlgames.reporting.tables import Table, csv_text, escaped, markdown, without_empty_columns, write_tables
 from rlgames.reporting.terminal import Terminal, count_cell, points
 
 STRENGTH = "strength.png"

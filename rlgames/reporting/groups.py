@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from rlgames.folders import write_atomically
 from rlgames.reporting.curve_figures import course, curves_figure, total
 from rlgames.reporting.figures import save_figure
-from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
+from rlgames.reporting.tables import Table, csv_text, without_empty_columns, write_tables
 from rlgames.reporting.terminal import Terminal, count_cell, percent, points
 from rlgames.stats import Estimate
 from rlgames.storage.baseline import MOST_SEEDS, difference_columns, rests_on_one_seed, target_columns

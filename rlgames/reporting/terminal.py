@@ -24,7 +24,7 @@ from rich.text import Text
 
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
-from rlgames.reporting.output import Output, is_closure
+from rlgames.reporting.streams import Output, is_closure
 from rlgames.text import one_line, printable
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting import matches
 from rlgames.reporting.figures import bar_figure, colour, save_figure
-from rlgames.reporting.files import Table, csv_text, without_empty_columns, write_tables
+from rlgames.reporting.tables import Table, csv_text, without_empty_columns, write_tables
 from rlgames.reporting.terminal import Terminal, count_cell, points
 from rlgames.stats import Estimate
 

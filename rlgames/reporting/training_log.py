@@ -12,7 +12,7 @@ from rlgames.evaluation.history import ExactPoint, PastGrade, PastMatch
 from rlgames.folders import read_curves
 from rlgames.paths import user_path
 from rlgames.players import Player
-from rlgames.reporting.events import EventLog
+from rlgames.reporting.event_files import EventLog
 from rlgames.reporting.terminal import shell_words
 from rlgames.settings import as_patch, flatten, merged
 from rlgames.training.monitoring.events import Collapsed, Examined, Learned, MatchPlayed, Report, Started, TrainResult

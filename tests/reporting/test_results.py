@@ -12,7 +12,7 @@ from rlgames import api
 from rlgames.errors import InputError
 from rlgames.evaluation.history import History, Parent, PastMatch, Stage
 from rlgames.games.backgammon import Position
-from rlgames.reporting.files import latex
+from rlgames.reporting.tables import latex
 from rlgames.stats import Estimate, mean_estimate, runs_for_power
 from rlgames.storage.baseline import difference_columns, find_baseline, target_columns
 from rlgames.storage.run_groups import FinishedRun, Group

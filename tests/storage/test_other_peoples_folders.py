@@ -12,7 +12,7 @@ from rlgames import folders
 from rlgames.errors import InputError
 from rlgames.folders import new_run, read_config
 from rlgames.inputs import MEGABYTE
-from rlgames.reporting.files import escaped, latex
+from rlgames.reporting.tables import escaped, latex
 from rlgames.text import printable
 from tests.support import ROOT, TINY, fails, refused, result_of, succeeds
 from tests.test_inputs import nested_aliases
