@@ -60,7 +60,7 @@ class AlgorithmRunner:
             self._given = {
                 **{"game": loaded.game, "model": settings.model, "device": device, "settings": settings},
                 **{"module": module, "optimiser": self.learner.optimiser},
-                **{"_backend": self.backend, "_learner": self.learner, "_log": self._log},
+                **{"_run_backend": self.backend, "_run_learner": self.learner, "_run_log": self._log},
             }
             vars(algorithm).update(self._given | vars(algorithm), kept_rounds=[])
             self._require_given_parts()

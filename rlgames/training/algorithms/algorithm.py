@@ -22,7 +22,7 @@ from rlgames.training.samples import Samples, as_arrays, as_tensor, rows_of
 from rlgames.training.selfplay.games import Round
 from rlgames.training.settings import TrainSettings
 
-_GIVEN = ("game", "model", "device", "settings", "module", "optimiser", "_backend", "_learner", "_log")
+_GIVEN = ("game", "model", "device", "settings", "module", "optimiser", "_run_backend", "_run_learner", "_run_log")
 
 
 class Algorithm:
@@ -43,9 +43,9 @@ class Algorithm:
     module: Any  # what `new_module` made, on the device. A checkpoint holds its weights
     optimiser: torch.optim.Optimizer | None  # from the `optim` keys, with its rate on schedule. None with no weights
     kept_rounds: list[Columns]  # for `td.replay`
-    _backend: Backend
-    _learner: Learner
-    _log: Callable[[str, Any], None]
+    _run_backend: Backend
+    _run_learner: Learner
+    _run_log: Callable[[str, Any], None]
 
     @classmethod
     def require_playable(cls, game: Game) -> None:
@@ -70,7 +70,7 @@ class Algorithm:
     def freeze(self) -> Any:
         """The actor: a copy of the network as it stands, which several threads then share."""
         if isinstance(self.module, ValueNetwork):
-            return FrozenNetwork(self._backend.freeze(self.module))
+            return FrozenNetwork(self._run_backend.freeze(self.module))
         return copy_of(self.module).eval()
 
     def collect(self, actor: Any, games: Round) -> Mapping[str, ArrayLike]:
@@ -121,7 +121,7 @@ class Algorithm:
     def log(self, **figures: float | Tensor) -> None:
         """Add to the curves `train/NAME`. Each point is the mean of the figures since the last one."""
         for name, value in figures.items():
-            self._log(name, value)
+            self._run_log(name, value)
 
     def with_replay(self, samples: Samples, games: Round, times: float = 1) -> Samples:
         """The samples, and `times` as many at random from the `td.replay` rounds before. It keeps this round."""
@@ -145,4 +145,4 @@ class Algorithm:
         `extra_loss` gets each batch's arrays. It is minimised too, but is not part of the curve `train/loss`.
         """
         if rows_of(samples):
-            self.log(loss=self._learner.descend(samples, self.loss, games.rng, extra_loss))
+            self.log(loss=self._run_learner.descend(samples, self.loss, games.rng, extra_loss))
