@@ -24,8 +24,8 @@ _LISTED_LOG_ODDS, _LISTING_COST = -6.0, 0.5  # a move with higher odds counts as
 
 
 def _sums(values: Tensor, owners: Tensor, rolls: int) -> Tensor:
-    """[rolls]: over each roll's moves."""
-    return values.new_zeros(rolls).index_add(0, owners, values)
+    """[rolls + 1]: over each roll's moves, and then a 0. The length decides how torch rounds, and so a seed's bits."""
+    return values.new_zeros(rolls + 1).index_add(0, owners, values)
 
 
 def _log_odds(scores: Tensor, owners: Tensor, rolls: int) -> Tensor:
@@ -64,7 +64,7 @@ class PrunerBatch(NamedTuple):
         log_odds = _log_odds(network.pruner_scores(self.after), self.owners, self.rolls)
         listed = (log_odds - _LISTED_LOG_ODDS).sigmoid()
         costs = self._cost_of_misses(log_odds) + _LISTING_COST * _sums(listed, self.owners, self.rolls)
-        return self._cross_entropy(log_odds) + costs.sum() / self.rolls
+        return self._cross_entropy(log_odds) + costs[:-1].sum() / self.rolls
 
     def _cross_entropy(self, log_odds: Tensor) -> Tensor:
         """A roll counts for more, the more equity the pruner's odds would lose."""
@@ -74,9 +74,9 @@ class PrunerBatch(NamedTuple):
         return -(weights * log_odds).sum() / weights.sum().clamp(min=1)
 
     def _cost_of_misses(self, log_odds: Tensor) -> Tensor:
-        """[rolls]: it grows as the moves that are close to the best, taken together, get lower odds."""
+        """[rolls + 1]: it grows as the moves that are close to the best, taken together, get lower odds."""
         odds, behind = log_odds.exp(), highest_scores(self.equities, self.owners, self.rolls) - self.equities
-        costs = odds.new_zeros(self.rolls)
+        costs = odds.new_zeros(self.rolls + 1)
         for width, cost in _MISS_COSTS.items():
             close = _sums(odds * (behind <= width), self.owners, self.rolls) + 1e-12
             costs = costs + cost * softplus(_SAFE_LOG_ODDS - close.log())
