@@ -12,12 +12,11 @@ from rlgames import upgrade
 from rlgames.cluster import Cluster
 from rlgames.errors import InputError
 from rlgames.evaluation.series.journal import require_unchanged
-from rlgames.evaluation.series.resumable import device_of_series
+from rlgames.evaluation.series.resumable import device_of_series, device_to_resume
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
 from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
 from rlgames.games import load_game
 from rlgames.games.stakes import Stakes
-from rlgames.models.backend import is_available
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.paths import user_path
 from rlgames.players.loaded import LoadedPlayers
@@ -129,8 +128,8 @@ def start_job(
     device, began_on = settings.device, device_of_series(resumed) if resumed else None
     if device == "auto" and address:
         device = "cpu"  # our GPU is not the workers'
-    elif device == "auto" and began_on and is_available(began_on):
-        device = began_on
+    elif device == "auto" and resumed:
+        device = device_to_resume(resumed)
     players, terminal = settings.participants(load_game(settings.game)), Terminal(quiet)
     loaded = load_players(settings, players, device, terminal, cube, resumed)
     threads = loaded.threads_for(players, thread_count(settings.threads))

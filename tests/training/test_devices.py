@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from rlgames import api
+from rlgames import api, new_model, save
 from rlgames.models.checkpoint import load_network
 from rlgames.settings import merged
 from rlgames.training.algorithm_runner import AlgorithmRunner
@@ -97,6 +97,15 @@ def test_players_that_can_run_fused_stay_on_the_cpu_unless_the_gpu_is_named(rlga
     succeeds(rlgames("analyze", "dice=31", "device=cuda", "out=named"))
     assert counts["launches"]
     assert [result_of(folder)["device"] for folder in ("auto", "named")] == ["cpu", "cuda"]
+
+
+@pytest.mark.slow
+def test_a_series_that_auto_has_split_between_devices_resumes_so(rlgames):
+    save(new_model(game="tic_tac_toe", body="resnet", hidden=[4], seed=0), "resnet.safetensors")
+    words = ("game=tic_tac_toe", "opponent=network", "opponent.checkpoint=resnet.safetensors", "games=4")
+    with stand_in_gpu():
+        for shown in (succeeds(rlgames("evaluate", *words, "out=run")), succeeds(rlgames("evaluate", "resume=run"))):
+            assert "Device: cuda. Evaluator: fused and torch." in shown
 
 
 @pytest.mark.usefixtures("counts")

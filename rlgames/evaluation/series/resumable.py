@@ -199,6 +199,13 @@ def device_of_series(folder: Path) -> str | None:
     return device if isinstance(device, str) else None
 
 
+def device_to_resume(folder: Path) -> str:
+    """What `auto` means for a series that has begun: its device, unless that is gone or had only some networks."""
+    began_on, evaluator = device_of_series(folder), str(read_journal_header(folder).get("evaluator"))
+    was_split = began_on != "cpu" and "fused" in evaluator
+    return began_on if began_on and not was_split and is_available(began_on) else "auto"
+
+
 def _route_to_keep(loaded: LoadedPlayers, folder: Path) -> dict[str, Any]:
     """The device and evaluator for a journal's first line. A series leaves its device only where that is gone."""
     route, began_on = {"device": loaded.backend.device, "evaluator": loaded.evaluator}, device_of_series(folder)
