@@ -1,8 +1,10 @@
 """Reading the files that users and folders bring. Each kind has a limit, and a file past it is refused unread."""
 
+import gzip
 import json
 import re
 import stat
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -47,11 +49,27 @@ def read_bytes(path: Path, megabytes: float) -> bytes:
         return file.read(path.stat().st_size)  # and no more, whatever a file of the system's would give
 
 
+def _unpacked(path: Path, megabytes: float) -> bytes:
+    require_within(path, megabytes)
+    content = bytearray()
+    with gzip.open(path) as file:
+        try:
+            while len(content) <= megabytes * MEGABYTE and (piece := file.read(MEGABYTE)):
+                content += piece
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise RefusedFile(path, "it is not a whole gzip file") from None
+    if len(content) > megabytes * MEGABYTE:
+        raise RefusedFile(path, f"it has over {megabytes:,g} MB, once unpacked")
+    return bytes(content)
+
+
 def read_text(path: Path, megabytes: float) -> str:
-    """A file that a person or another program saved, in whichever encoding."""
+    """A file that a person or another program saved, in whichever encoding. One that ends in .gz is unpacked."""
+    content = _unpacked(path, megabytes) if path.suffix.lower() == ".gz" else read_bytes(path, megabytes)
+    if content.isascii() and b"\0" not in content:
+        return content.decode()
     import chardet  # slow to import
 
-    content = read_bytes(path, megabytes)
     telling = _ALIKE_IN_ANY_ENCODING.sub(b"", content)  # pages of moves would drown the few accents in two names
     encoding = chardet.detect(
         telling,

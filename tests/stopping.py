@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from rlgames.evaluation.series.journal import Journal
+from rlgames.evaluation.journal import Journal
 from tests.support import result_of
 
 _CIRCUMSTANCES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads", "on_frontier")

@@ -8,7 +8,7 @@ import pytest
 
 from experiments.loopback import HOST, LoopbackCluster
 from rlgames import cluster as module
-from rlgames.evaluation.series.journal import Journal
+from rlgames.evaluation.journal import Journal
 from tests import own
 from tests.stopping import figures_of
 from tests.support import (

@@ -10,7 +10,7 @@ from experiments.intervals.simulation import elo_coverage, share_missing, short_
 from experiments.study import RUNS, main, run, sized, table
 from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.results import join, money_cubes, points_a_game
-from rlgames.evaluation.series.journal import Entry
+from rlgames.evaluation.series.chunks import Entry
 from rlgames.evaluation.series.stopping import SequentialTest
 from rlgames.games import load_game
 from rlgames.games.stakes import CUBE_LIMIT

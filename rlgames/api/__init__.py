@@ -7,15 +7,9 @@ from rlgames.api.reports import report
 from rlgames.api.reviews import resume_review, resume_review_or_fail, review, review_or_fail
 from rlgames.api.series import compare, evaluate, resume_comparison, resume_match, resume_tournament, tournament
 from rlgames.api.training import resume, train
-from rlgames.evaluation.settings import (
-    AnalyzeSettings,
-    CompareSettings,
-    EvaluateSettings,
-    GradeSettings,
-    PlaySettings,
-    ReviewSettings,
-    TournamentSettings,
-)
+from rlgames.evaluation.positions.settings import AnalyzeSettings, GradeSettings, ReviewSettings
+from rlgames.evaluation.series.settings import CompareSettings, TournamentSettings
+from rlgames.evaluation.settings import EvaluateSettings, PlaySettings
 from rlgames.models.settings import ModelSettings
 from rlgames.reporting.settings import ReportSettings
 from rlgames.training.settings import EvalSettings, OptimSettings, TdSettings, TrainSettings

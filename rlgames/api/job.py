@@ -11,17 +11,17 @@ from typing import Any, NamedTuple, TypeVar
 from rlgames import upgrade
 from rlgames.cluster import Cluster
 from rlgames.errors import InputError
-from rlgames.evaluation.series.journal import require_unchanged
-from rlgames.evaluation.series.resumable import device_of_series, device_to_resume
+from rlgames.evaluation.journal import Journal, device_of_journal, device_to_resume, require_unchanged
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
-from rlgames.folders import CONFIG, RESULT, new_run, read_config, resumed_run, write_json
+from rlgames.folders import CONFIG, RESULT, new_run, read_config, record_start, resumed_run, write_json
 from rlgames.games import load_game
 from rlgames.games.stakes import Stakes
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
 from rlgames.paths import user_path
+from rlgames.players import Gnubg
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.player import PLAYERS, Player
-from rlgames.reporting.terminal import Terminal, resume_command
+from rlgames.reporting.terminal import Terminal, resume_command, shell_words
 from rlgames.search.cube.match_equities import match_equities
 from rlgames.search.tables import cube_table_of, solution_of
 from rlgames.settings import RunSettings, flatten
@@ -43,7 +43,7 @@ class Job:
     terminal: Terminal
     cluster: Cluster | None
     local_threads: int  # as many as the players' memory limits allow
-    earlier_device: str | None = None  # on which a resumed series began, if that is not its device now
+    earlier_device: str | None = None  # on which a resumed run began, if that is not its device now
     started: float = field(default_factory=time.perf_counter)
 
     @property
@@ -55,6 +55,27 @@ class Job:
 
     def resume_command(self, settings: JudgingSettings, cluster: str | None = None) -> str:
         return resume_command(self.command, self.folder, [*settings.trust, settings.game, *self.loaded.code], cluster)
+
+    def begin(self, settings: JudgingSettings, journal: Journal[Any], share_saved: float, work: str = "games") -> None:
+        """Say where the work of a journal stands, and how to go on with it."""
+        say = self.terminal.say
+        if self.is_resumed and not (self.folder / RESULT).exists():
+            record_start(self.folder, settings.to_dict())
+            say(f"Resumed with {share_saved:.0%} of the {work} saved.")
+            if self.earlier_device:
+                say(f"They were played on {self.earlier_device}, which is not here. CPU times will mix the two.")
+        if journal.unchecked:
+            say(
+                f"{journal.path} was begun without checksums, so {journal.unchecked:,} of its chunks "
+                "could be checked only for their order and form."
+            )
+        programs = [  # like own code, these run only if they are named again
+            shell_words([f"++{key}={value}"])
+            for key, value in flatten(settings.to_dict()).items()
+            if key.endswith(".program") and ".options." not in key and value != Gnubg.program
+        ]
+        again = self.resume_command(settings, _cluster_of(settings))
+        say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
 
     def save(self, result: Mapping[str, Any]) -> None:
         """Write result.json, with where and how the work ran."""
@@ -113,6 +134,11 @@ def notices(loaded: LoadedPlayers, players: list[Player]) -> list[str]:
     return [*loaded.notices(players), *dict.fromkeys(filter(None, on_the_cube))]
 
 
+def _cluster_of(settings: JudgingSettings) -> str | None:
+    address: str | None = getattr(settings, "cluster", None)
+    return address
+
+
 @contextmanager
 def start_job(
     command: str,
@@ -123,9 +149,9 @@ def start_job(
     cube: CubePlay | None = None,
 ) -> Iterator[Job]:
     """Load the players, and only then take a folder, so that a mistake leaves nothing behind."""
-    address = settings.cluster if isinstance(settings, SeriesSettings) else None
+    address = _cluster_of(settings)
     cube = CubePlay.at([settings.stakes]) if isinstance(settings, SeriesSettings) else cube
-    device, began_on = settings.device, device_of_series(resumed) if resumed else None
+    device, began_on = settings.device, device_of_journal(resumed) if resumed else None
     if device == "auto" and address:
         device = "cpu"  # our GPU is not the workers'
     elif device == "auto" and resumed:

@@ -13,7 +13,7 @@ from rlgames.errors import InputError
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.evaluation.positions.grade import answer, mark
 from rlgames.evaluation.positions.problems import CubeProblem, read_moves_or_cubes
-from rlgames.evaluation.settings import AnalyzeSettings, GradeSettings
+from rlgames.evaluation.positions.settings import AnalyzeSettings, GradeSettings
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.games.events import event_of, event_text, has_rolls, how_to_choose

@@ -13,7 +13,7 @@ from rlgames.api.results import Reviewed
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.participants import Participant
 from rlgames.evaluation.positions.review import JudgedMatch, MatchReview, judge_turns, judged_match, player_totals
-from rlgames.evaluation.settings import ReviewSettings
+from rlgames.evaluation.positions.settings import ReviewSettings
 from rlgames.folders import require_no_links, safe_name, write_atomically, write_json
 from rlgames.games import load_game
 from rlgames.games.backgammon import Backgammon

@@ -10,26 +10,25 @@ from rlgames import upgrade
 from rlgames.api.job import Job, resumed_settings, start_job
 from rlgames.api.results import Compared, Evaluated, Rated
 from rlgames.errors import InputError, RunError
+from rlgames.evaluation.journal import code_fingerprints, network_fingerprints, require_unchanged
 from rlgames.evaluation.matches.exact import exact_match
 from rlgames.evaluation.matches.results import MatchResult
 from rlgames.evaluation.series.comparison import Comparison, cpu_seconds_a_game, widest_margin
-from rlgames.evaluation.series.journal import require_unchanged
-from rlgames.evaluation.series.resumable import Series, code_fingerprints, network_fingerprints
+from rlgames.evaluation.series.resumable import Series
+from rlgames.evaluation.series.settings import CompareSettings, TournamentSettings
 from rlgames.evaluation.series.single_match import SingleMatch
 from rlgames.evaluation.series.tournament import Tournament, with_checkpoints_listed
-from rlgames.evaluation.settings import CompareSettings, EvaluateSettings, TournamentSettings
-from rlgames.folders import JOURNAL, RESULT, record_start
+from rlgames.evaluation.settings import EvaluateSettings
+from rlgames.folders import JOURNAL, RESULT
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME as BACKGAMMON
 from rlgames.paths import user_path
 from rlgames.plain_data import from_plain
-from rlgames.players import Gnubg
 from rlgames.reporting.comparisons import ComparisonReport
 from rlgames.reporting.export import export_games, require_new_files
 from rlgames.reporting.matches import show_export, show_match
-from rlgames.reporting.terminal import duration, shell_words
+from rlgames.reporting.terminal import duration
 from rlgames.reporting.tournaments import report_tournament
-from rlgames.settings import flatten
 
 _PILOTED_ROWS, _PILOTED_GAMES = 4, 6  # from which a grid's cost is estimated before it starts
 _QUOTED_GAMES = 1000
@@ -210,26 +209,9 @@ def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool)
 
 def _begin(job: Job, series: Series) -> None:
     """Say where the work stands, and how to go on with it."""
-    settings, say = series.settings, job.terminal.say
-    if job.is_resumed and not (job.folder / RESULT).exists():
-        record_start(job.folder, settings.to_dict())
-        say(f"Resumed with {series.share_saved:.0%} of the games saved.")
-        if job.earlier_device:
-            say(f"They were played on {job.earlier_device}, which is not here. CPU times will mix the two.")
-    if unchecked := series.journal.unchecked:
-        say(
-            f"{series.journal.path} was begun without checksums, so {unchecked:,} of its chunks "
-            "could be checked only for their order and form."
-        )
-    again = job.resume_command(settings, settings.cluster)
-    programs = [  # like own code, these run only if they are named again
-        shell_words([f"++{key}={value}"])
-        for key, value in flatten(settings.to_dict()).items()
-        if key.endswith(".program") and ".options." not in key and value != Gnubg.program
-    ]
-    say(f"If it is stopped, go on with: {' '.join([again, *programs])}")
+    job.begin(series.settings, series.journal, series.share_saved)
     if series.chunks_to_replay:
-        say("Its saved games do not say which of them are repeats, and are played again to tell.")
+        job.terminal.say("Its saved games do not say which of them are repeats, and are played again to tell.")
         series.tell_repeats(job.map_chunks)
 
 

@@ -4,15 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from rlgames.evaluation.settings import (
-    AnalyzeSettings,
-    CompareSettings,
-    EvaluateSettings,
-    GradeSettings,
-    PlaySettings,
-    ReviewSettings,
-    TournamentSettings,
-)
+from rlgames.evaluation.positions.settings import AnalyzeSettings, GradeSettings, ReviewSettings
+from rlgames.evaluation.series.settings import CompareSettings, TournamentSettings
+from rlgames.evaluation.settings import EvaluateSettings, PlaySettings
 from rlgames.own_code import exit_as_error
 from rlgames.paths import user_path
 from rlgames.reporting.settings import ReportSettings

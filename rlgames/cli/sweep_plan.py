@@ -8,7 +8,8 @@ from pathlib import Path
 from rlgames.cli.commands import Command, Given, with_players_listed
 from rlgames.cli.sweep_folders import Config, SweepJob, in_words, is_done
 from rlgames.errors import InputError, RunError
-from rlgames.evaluation.settings import JudgingSettings, TournamentSettings
+from rlgames.evaluation.series.settings import TournamentSettings
+from rlgames.evaluation.settings import JudgingSettings
 from rlgames.folders import CONFIG
 from rlgames.games import load_game
 from rlgames.models.checkpoint import digest_behind, kept_name

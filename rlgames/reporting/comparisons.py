@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rlgames.evaluation.series.comparison import widest_margin
 from rlgames.evaluation.series.differences import CompareResult, Difference, Row, SampledGames
-from rlgames.evaluation.settings import CompareSettings
+from rlgames.evaluation.series.settings import CompareSettings
 from rlgames.folders import write_atomically
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting import matches

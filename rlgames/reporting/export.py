@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.play import Scores
-from rlgames.evaluation.series.journal import Entry
+from rlgames.evaluation.series.chunks import Entry
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.folders import naming, remove
 from rlgames.games.backgammon.formats.jellyfish import session_lines

@@ -5,8 +5,8 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rlgames.evaluation.series.settings import TournamentSettings
 from rlgames.evaluation.series.tournament import TournamentResult
-from rlgames.evaluation.settings import TournamentSettings
 from rlgames.folders import write_atomically
 from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers

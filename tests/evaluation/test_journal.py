@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rlgames.evaluation.series import journal
+from rlgames.evaluation import journal
 from tests.stopping import contents_of, figures_of, stopped_after
 from tests.support import ROOT, refused, succeeds
 

@@ -12,8 +12,8 @@ import pytest
 
 from experiments.loopback import LoopbackCluster
 from rlgames import api
+from rlgames.evaluation import journal
 from rlgames.evaluation.matches.play import Match
-from rlgames.evaluation.series import journal
 from rlgames.models.checkpoint import find_checkpoint
 from rlgames.players import Random
 from rlgames.players.gnubg_process import find_gnubg
@@ -72,7 +72,7 @@ def test_it_goes_on_after_kill_9_in_the_middle_of_a_line(rlgames):
     script = """
 import os, signal, sys
 from rlgames.cli.main import run
-from rlgames.evaluation.series.journal import Journal
+from rlgames.evaluation.journal import Journal
 add = Journal.add
 def add_and_die(journal, entry):
     add(journal, entry)

@@ -6,9 +6,11 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rlgames.arrays import States
 from rlgames.errors import InputError
-from rlgames.games.batch import successors
+from rlgames.games.batch import is_over, successors
 from rlgames.games.contract import Game
 from rlgames.games.events import event_of
 from rlgames.games.reading import read_rows, read_situation
@@ -23,6 +25,12 @@ _LARGEST_EQUITY = 1000
 class Answer(NamedTuple):
     choice: str | int | dict[str, bool]  # as results name it
     loss: float  # equity where positions have IDs; otherwise 1 if the move spoils the true result, and 0 if not
+
+
+class RowDecision(NamedTuple):
+    state: States
+    event: int
+    notices: tuple[str, ...] = ()  # sentences on what its row holds that plays no part, or lacks
 
 
 class Problem(NamedTuple):
@@ -73,23 +81,54 @@ def _kind_of(row: dict[str, Any]) -> str | None:
     return None if row.get("class") is None else str(row["class"]).strip() or None
 
 
-def move_problem(game: Game, row: Any) -> Problem:
-    needed = ("position", *["dice"] * game.has_dice, "moves") if game.identify else ("moves", "scores")
-    if not isinstance(row, dict) or any(key not in row for key in needed):
-        raise InputError(f"a {game.name} row must be an object with {', '.join(needed)}")
-    kind = _kind_of(row)
+def decision_of(game: Game, row: Any) -> RowDecision:
+    """The decision that a row poses, in any of its forms. The values of its moves play no part."""
+    row = row if isinstance(row, dict) else {}
     if game.identify:
+        _require_keys(game, row, "position", *["dice"] * game.has_dice)
         state, _, ignored = read_situation(game, str(row["position"]))
-        event = event_of(game, row["dice"]) if game.has_dice else 0
-        return Problem(state, event, _losses(game, state, event, row["moves"]), kind, (ignored,) if ignored else ())
+        return RowDecision(state, event_of(game, row["dice"]) if game.has_dice else 0, (ignored,) if ignored else ())
+    if "state" in row:
+        _require_keys(game, row, "state", *["event"] * game.has_dice)
+        if type(event := row.get("event", 0)) is not int or not 0 <= event < game.events:
+            raise InputError(f"event must be a whole number from 0 to {game.events - 1}, not {event!r}")
+        return RowDecision(_state_of(game, row["state"]), event)
+    if "moves" not in row:
+        raise InputError(f"a {game.name} row must be an object with state, or with the moves played")
     state, chance, ignored = read_situation(game, str(row["moves"]))
     notices = [ignored] if ignored else []
     if game.has_dice and row.get("dice") is not None:
         chance = event_of(game, row["dice"])
     elif game.has_dice and chance is None:
         notices.append(_NO_EVENT)
-    chance = chance or 0
-    return Problem(state, chance, _spoilers(game, state, chance, row["scores"]), kind, tuple(notices))
+    return RowDecision(state, chance or 0, tuple(notices))
+
+
+def _require_keys(game: Game, row: Any, *keys: str) -> None:
+    if not isinstance(row, dict) or any(key not in row for key in keys):
+        raise InputError(f"a {game.name} row must be an object with {', '.join(keys)}")
+
+
+def _state_of(game: Game, numbers: Any) -> States:
+    size, limits = len(game.start), np.iinfo(game.start.dtype)
+    is_list = isinstance(numbers, list) and len(numbers) == size
+    if not is_list or not all(type(each) is int and limits.min <= each <= limits.max for each in numbers):
+        raise InputError(f"state must be a list of {size} whole numbers that fit {game.start.dtype}")
+    state = np.array(numbers, game.start.dtype)
+    if game.are_possible and not game.are_possible(state[None])[0]:
+        raise InputError(f"state {numbers} is no position of {game.name}")
+    if is_over(game, state):
+        raise InputError(f"state {numbers}: the game is already over")
+    return state
+
+
+def move_problem(game: Game, row: Any) -> Problem:
+    has_losses = bool(game.identify) or (isinstance(row, dict) and "state" in row)
+    where = ("position", *["dice"] * game.has_dice) if game.identify else ()
+    _require_keys(game, row, *where, "moves", *["scores"] * (not has_losses))
+    state, event, notices = decision_of(game, row)
+    answers = _losses(game, state, event, row["moves"]) if has_losses else _spoilers(game, state, event, row["scores"])
+    return Problem(state, event, answers, _kind_of(row), notices)
 
 
 def _is_number(value: Any) -> bool:
@@ -97,10 +136,11 @@ def _is_number(value: Any) -> bool:
 
 
 def _losses(game: Game, position: States, event: int, listed: Any) -> dict[int, Answer]:
-    assert game.identify
     if not isinstance(listed, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in listed):
         raise InputError("moves must be a list of [Position ID after the move, loss]")
-    legal = {game.identify(state): move for move, state in successors(game, position, event)}
+    legal = {
+        game.identify(state) if game.identify else str(move): move for move, state in successors(game, position, event)
+    }
     answers = {}
     for after, loss in listed:
         if (choice := str(after).strip()) not in legal:
@@ -109,7 +149,7 @@ def _losses(game: Game, position: States, event: int, listed: Any) -> dict[int, 
             raise InputError(f"the loss of {choice} must be a number from 0 to {2 * game.max_points}, not {loss!r}")
         if legal[choice] in answers:
             raise InputError(f"{choice} is listed twice")
-        answers[legal[choice]] = Answer(choice, float(loss))
+        answers[legal[choice]] = Answer(choice if game.identify else legal[choice], float(loss))
     if missing := [choice for choice, move in legal.items() if move not in answers]:
         raise InputError(f"the legal move to {missing[0]} has no loss")
     return answers

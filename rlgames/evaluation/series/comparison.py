@@ -12,8 +12,8 @@ from rlgames.evaluation.matches.two_seats import PLAYER, SideMoved
 from rlgames.evaluation.series.decisions import DecisionSampler
 from rlgames.evaluation.series.differences import CompareResult, SampledGames, tabulate
 from rlgames.evaluation.series.resumable import Series
+from rlgames.evaluation.series.settings import CompareSettings
 from rlgames.evaluation.series.stopping import is_futile, width_progress
-from rlgames.evaluation.settings import CompareSettings
 from rlgames.games.turns import Turn
 from rlgames.parallel import map_chunks
 from rlgames.players import Network, Player

@@ -14,13 +14,10 @@ import numpy as np
 from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import join
+from rlgames.evaluation.series.chunks import DECISIONS, Chunk, ChunkJournal, ChunkRunner, Entry
 from rlgames.evaluation.series.decisions import DecisionSampler, Gains
-from rlgames.evaluation.series.journal import DECISIONS, Chunk, ChunkRunner, Entry, Journal
 from rlgames.evaluation.series.stopping import is_time_to_look
 from rlgames.evaluation.settings import SeriesSettings
-from rlgames.folders import read_journal_header
-from rlgames.models.backend import is_available
-from rlgames.own_code import code_digest
 from rlgames.parallel import ranges
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.player import Player
@@ -62,11 +59,12 @@ class Series:
         # A stopping rule looks between blocks of pairs, where all rows have played equally many.
         first, *others = self._matches.values()
         self._block = self._limit if not settings.may_stop_early else _BLOCK if others else first.chunk_pairs
-        fixed = settings.fixed() | {"random_turns": self._random_turns} | _route_to_keep(loaded, folder)
+        fixed = settings.fixed() | {"random_turns": self._random_turns}
         table = loaded.match_equities.digest if loaded.match_equities and settings.match_length else None
-        fingerprints = network_fingerprints(loaded.sources) | code_fingerprints(loaded) | {"match equities": table}
         due = self._chunks()
-        self.journal = Journal(folder, fixed, fingerprints, lambda entry: self._fault_in(entry, next(due, None)))
+        self.journal = ChunkJournal(
+            folder, fixed, loaded, lambda entry: self._fault_in(entry, next(due, None)), {"match equities": table}
+        )
 
     def progress(self) -> float:
         """The share of the way to the answer of a stopping rule. At 1, all rows stop. Without a rule it stays 0."""
@@ -191,40 +189,6 @@ class Series:
             and (found.fingerprints is None or _fits(found.fingerprints, (entry.pairs, 2)))
             and all(np.isfinite(astuple(cost)).all() for cost in found.costs)
         )
-
-
-def device_of_series(folder: Path) -> str | None:
-    """The device on which its first games were played, or None if it has not begun."""
-    device = read_journal_header(folder).get("device")
-    return device if isinstance(device, str) else None
-
-
-def device_to_resume(folder: Path) -> str:
-    """What `auto` means for a series that has begun: its device, unless that is gone or had only some networks."""
-    began_on, evaluator = device_of_series(folder), str(read_journal_header(folder).get("evaluator"))
-    was_split = began_on != "cpu" and "fused" in evaluator
-    return began_on if began_on and not was_split and is_available(began_on) else "auto"
-
-
-def _route_to_keep(loaded: LoadedPlayers, folder: Path) -> dict[str, Any]:
-    """The device and evaluator for a journal's first line. A series leaves its device only where that is gone."""
-    route, began_on = {"device": loaded.backend.device, "evaluator": loaded.evaluator}, device_of_series(folder)
-    if began_on is None or began_on == loaded.backend.device or is_available(began_on):
-        return route
-    header = read_journal_header(folder)
-    return {key: header.get(key) for key in route}
-
-
-def network_fingerprints(sources: Mapping[str, Mapping[str, str]]) -> dict[str, str | None]:
-    """The digests of the loaded networks' weights and own code, under the names that an error gives them."""
-    weights = {f"network {name}": source["weights"] for name, source in sources.items()}
-    return weights | {f"the code of {name}": source.get("code") for name, source in sources.items()}
-
-
-def code_fingerprints(loaded: LoadedPlayers) -> dict[str, str | None]:
-    """The digests of the files of a user's players and game."""
-    code = {f"the code of {name}": code_digest([name]) for name in (*loaded.code, *loaded.game.own_code)}
-    return code | {"the code of the players": code_digest(loaded.code)}
 
 
 def _fits(figures: Any, shape: tuple[int, ...]) -> bool:

@@ -14,7 +14,7 @@ from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.results import MatchResult, summarise
 from rlgames.evaluation.series.ratings import elo_ratings
 from rlgames.evaluation.series.resumable import Series
-from rlgames.evaluation.settings import TournamentSettings, is_name
+from rlgames.evaluation.series.settings import TournamentSettings, is_name
 from rlgames.models.checkpoint import checkpoints_of
 from rlgames.paths import user_path
 from rlgames.players import Network, Player

@@ -1,4 +1,4 @@
-"""The chunks that a series is cut into, and the file that keeps what comes of each.
+"""The file that keeps a run's finished chunks of work, so that it can be stopped and resumed.
 
 The file holds a run's settings, and then grows by one line of JSON for each finished chunk. Each line ends with a
 `check`: a digest of that line and of all before it. So the first line that is doubled, missing, out of order or altered
@@ -11,86 +11,30 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
-
-import numpy as np
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from rlgames import upgrade
-from rlgames.compiled.clock import work_time
 from rlgames.errors import InputError
-from rlgames.evaluation.matches.play import CubeScores, Match, Scores
-from rlgames.evaluation.matches.seat import Cost
-from rlgames.evaluation.series.decisions import DecisionSampler, Gains
-from rlgames.folders import JOURNAL, naming, read_journal_lines
+from rlgames.folders import JOURNAL, naming, read_journal_header, read_journal_lines
+from rlgames.models.backend import is_available
+from rlgames.own_code import code_digest
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.settings import changes_between
 
-DECISIONS = None  # in place of a row's label, for the games that decisions are sampled from
 _FORMAT_VERSION = 3
 _SYNC_SECONDS = 10.0  # a killed process loses no line, and a power cut about this much work
 
 
-class Chunk(NamedTuple):
-    """Some pairs of games of one row, which are played together."""
-
-    row: str | None
-    pairs: range
+class Storable(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
 
 
-class Entry(NamedTuple):
-    """A finished chunk, as a line of the journal holds it."""
-
-    row: str | None
-    pairs: int
-    seconds: float  # of CPU time
-    found: Scores | Gains
-    wall_seconds: float = 0.0  # since the entry before it
-
-    def to_dict(self) -> dict[str, Any]:
-        found = _with_lists(self.found)
-        if isinstance(self.found, Scores):
-            found["costs"] = [asdict(cost) for cost in self.found.costs]
-            found["cube"] = self.found.cube and _with_lists(self.found.cube)
-            del found["random_turns"]  # the journal's first line has it
-        return {key: value for key, value in self._asdict().items() if key != "found"} | found
-
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
-        found: Scores | Gains
-        if stored["row"] is DECISIONS:
-            found = Gains(np.array(stored["gains"], float), stored["cut_off"], stored["trials_cut_off"])
-        else:
-            player, opponent = (Cost(**cost) for cost in stored["costs"])
-            points, luck = np.array(stored["points"]), stored["luck"] and np.array(stored["luck"], float)
-            cube = stored["cube"] and CubeScores.from_dict(stored["cube"])
-            prints = stored["fingerprints"] and np.array(stored["fingerprints"], np.int64)
-            found = Scores(points, (player, opponent), luck, stored["turns"], stored["cut_off"], cube, prints)
-        return cls(stored["row"], stored["pairs"], float(stored["seconds"]), found, float(stored["wall_seconds"]))
-
-    def without_turns(self) -> Self:
-        if not isinstance(self.found, Scores):
-            return self
-        cube = self.found.cube._replace(records=None) if self.found.cube else None
-        return self._replace(found=self.found._replace(turns=None, cube=cube))
+Entry = TypeVar("Entry", bound=Storable)
 
 
-@dataclass(frozen=True)
-class ChunkRunner:
-    """Plays the chunks of a series, here or on another machine. It holds all that they need, and is pickled."""
-
-    matches: Mapping[str, Match]  # by row
-    sampler: DecisionSampler | None = None
-
-    def __call__(self, chunk: Chunk) -> Entry:
-        started = work_time()
-        if chunk.row is None:
-            assert self.sampler
-            sampled = self.sampler.sample(chunk.pairs)
-            return Entry(chunk.row, len(chunk.pairs), work_time() - started, sampled)
-        scores = self.matches[chunk.row].play_pairs(chunk.pairs)
-        players = sum(cost.cpu_seconds for cost in scores.costs)  # more than this thread's, with a child process
-        return Entry(chunk.row, len(chunk.pairs), max(work_time() - started, players), scores)
+class MisplacedEntry(Exception):
+    """A line is not that of the chunk which is due. The message is a clause that begins with "it"."""
 
 
 class _Line(NamedTuple):
@@ -101,21 +45,24 @@ class _Line(NamedTuple):
     end: int  # its place in the file
 
 
-class Journal:
+class Journal(Generic[Entry]):
     def __init__(
         self,
         folder: Path,
         settings: Mapping[str, Any],
-        fingerprints: Mapping[str, Any],
-        fault_in: Callable[[Entry], str | None],
+        loaded: LoadedPlayers,
+        read: Callable[[dict[str, Any]], Entry],
+        inputs: Mapping[str, Any],
     ) -> None:
         """Read what is there, which must have been started with the same settings. A torn last line is dropped.
 
-        The `fingerprints` of networks and code must agree too, as far as the file has them. `fault_in` sees each
-        entry in turn, and says what is wrong with one that does not belong there.
+        The device, the networks, the code and the digests of other `inputs` must agree too, as far as the file has
+        them. `read` makes an entry of each line in turn. It may raise `MisplacedEntry`, or a `KeyError` or such.
         """
+        settings = {**settings, **_route_to_keep(loaded, folder)}
+        fingerprints = {**network_fingerprints(loaded.sources), **code_fingerprints(loaded), **inputs}
         self.path = path = folder / JOURNAL
-        self.entries: list[Entry] = []  # without their turns, which only the file holds
+        self.entries: list[Entry] = []
         self.unchecked = 0  # entries that were read without a check
         self._check, self._synced = "", time.monotonic()
         end = 0
@@ -123,7 +70,7 @@ class Journal:
             if line.number == 1:
                 _require_same(line.content, settings, fingerprints)
             else:
-                self.entries.append(self._entry(line, fault_in).without_turns())
+                self.entries.append(self._entry(line, read))
                 self.unchecked += not line.is_checked
             self._check, end = line.check, line.end
         if path.exists() and path.stat().st_size > end:
@@ -133,11 +80,11 @@ class Journal:
 
     def add(self, entry: Entry) -> None:
         self._write(entry.to_dict())
-        self.entries.append(entry.without_turns())
+        self.entries.append(entry)
 
-    def read(self) -> Iterator[Entry]:
-        """The whole entries, one at a time from the file."""
-        return (Entry.from_dict(upgrade.journal_line(line.content)) for line in self._lines() if line.number > 1)
+    def stored(self) -> Iterator[dict[str, Any]]:
+        """The entries as the file holds them, one at a time."""
+        return (line.content for line in self._lines() if line.number > 1)
 
     def _write(self, content: dict[str, Any]) -> None:
         text = _text(content)
@@ -170,23 +117,22 @@ class Journal:
                     raise self._damaged(number, f"it repeats line {first}", follows_checked)
                 yield _Line(number, content, check, needs_check, end)
 
-    def _entry(self, line: _Line, fault_in: Callable[[Entry], str | None]) -> Entry:
+    def _entry(self, line: _Line, read: Callable[[dict[str, Any]], Entry]) -> Entry:
         try:
-            entry = Entry.from_dict(upgrade.journal_line(line.content))
-            fault = fault_in(entry)
+            return read(line.content)
+        except MisplacedEntry as error:
+            fault = str(error)
         except (KeyError, TypeError, ValueError, OverflowError):
             fault = "it is not the record of a chunk"
-        if fault:
-            raise self._damaged(line.number, fault, line.is_checked)
-        return entry
+        raise self._damaged(line.number, fault, line.is_checked)
 
     def _damaged(self, number: int, cause: str, is_sound_before: bool) -> InputError:
         if is_sound_before:
-            advice = f"To play the rest again, delete line {number} and all after it."
+            advice = f"To do the rest again, delete line {number} and all after it."
         elif number > 1:
             advice = "The lines before it have no checksums, so the damage may start earlier."
         else:
-            advice = "To play all games again, delete the file."
+            advice = "To do all of it again, delete the file."
         return InputError(f"resume: {self.path} is damaged at line {number}: {cause}. {advice}")
 
 
@@ -202,8 +148,38 @@ def require_unchanged(before: Mapping[str, Any], now: Mapping[str, Any]) -> None
         raise InputError(f"resume: a run keeps its settings, networks and code: {causes}")
 
 
-def _with_lists(found: Scores | CubeScores | Gains) -> dict[str, Any]:
-    return {name: each.tolist() if isinstance(each, np.ndarray) else each for name, each in found._asdict().items()}
+def device_of_journal(folder: Path) -> str | None:
+    """The device on which its first chunks were done, or None if it has not begun."""
+    device = read_journal_header(folder).get("device")
+    return device if isinstance(device, str) else None
+
+
+def device_to_resume(folder: Path) -> str:
+    """What `auto` means for a run that has begun: its device, unless that is gone or had only some networks."""
+    began_on, evaluator = device_of_journal(folder), str(read_journal_header(folder).get("evaluator"))
+    was_split = began_on != "cpu" and "fused" in evaluator
+    return began_on if began_on and not was_split and is_available(began_on) else "auto"
+
+
+def _route_to_keep(loaded: LoadedPlayers, folder: Path) -> dict[str, Any]:
+    """The device and evaluator for a journal's first line. A run leaves its device only where that is gone."""
+    route, began_on = {"device": loaded.backend.device, "evaluator": loaded.evaluator}, device_of_journal(folder)
+    if began_on is None or began_on == loaded.backend.device or is_available(began_on):
+        return route
+    header = read_journal_header(folder)
+    return {key: header.get(key) for key in route}
+
+
+def network_fingerprints(sources: Mapping[str, Mapping[str, str]]) -> dict[str, str | None]:
+    """The digests of the loaded networks' weights and own code, under the names that an error gives them."""
+    weights = {f"network {name}": source["weights"] for name, source in sources.items()}
+    return weights | {f"the code of {name}": source.get("code") for name, source in sources.items()}
+
+
+def code_fingerprints(loaded: LoadedPlayers) -> dict[str, str | None]:
+    """The digests of the files of a user's players and game."""
+    code = {f"the code of {name}": code_digest([name]) for name in (*loaded.code, *loaded.game.own_code)}
+    return code | {"the code of the players": code_digest(loaded.code)}
 
 
 def _text(content: dict[str, Any]) -> str:
