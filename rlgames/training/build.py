@@ -1,12 +1,12 @@
 """Build a run from finished settings, for the command and for every rank: load and check all that it needs."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from rlgames.errors import InputError
+from rlgames.evaluation.matches.starts import read_starts, starts_digest
 from rlgames.games import load_game
 from rlgames.players import Perfect
 from rlgames.players.loaded import LoadedPlayers
@@ -17,7 +17,6 @@ from rlgames.training.devices import backend_for
 from rlgames.training.monitoring.exact_curve import wants_truth
 from rlgames.training.monitoring.periodic import graded_positions
 from rlgames.training.selfplay.games import SelfPlay
-from rlgames.training.selfplay.starts import read_starts
 from rlgames.training.selfplay.ways import self_play_for
 from rlgames.training.settings import TrainSettings
 
@@ -38,7 +37,7 @@ def build_run(
         raise InputError(f"td.luck: {game.name} has no dice")
     if td.luck:
         game.probabilities_on(1, "td.luck=true")
-    starts = None if td.starts is None else read_starts(game, td.starts)
+    starts = None if td.starts is None else read_starts(game, td.starts, "td.starts")
     if settings.eval.exact:
         require_solvable(game, "eval.exact=true")
     players = [*settings.opponents, *[Perfect()] * wants_truth(settings, game)]
@@ -57,7 +56,7 @@ def input_digests(self_play: SelfPlay) -> dict[str, str]:
     """By key, of the files that decide what is learnt. A name can come to mean other contents."""
     digests = {}
     if self_play.starts is not None:
-        digests["td.starts"] = hashlib.sha256(self_play.starts.tobytes()).hexdigest()[:16]
+        digests["td.starts"] = starts_digest(self_play.starts)
     if self_play.opponent and (names := self_play.opponent.checkpoints):
         digests["td.opponent"] = "+".join(self_play.loaded.digests[name] for name in names)
     return digests

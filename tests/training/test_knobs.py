@@ -11,13 +11,13 @@ from scipy import stats
 import rlgames as library
 from rlgames import api
 from rlgames.errors import InputError
+from rlgames.evaluation.matches.starts import read_starts
 from rlgames.games import load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.options import Options
 from rlgames.models.checkpoint import checkpoints_of, find_checkpoint
 from rlgames.players import Pubeval, Random
 from rlgames.training.learner import Learner
-from rlgames.training.selfplay.starts import read_starts
 from tests.support import ROOT, TINY, full_disk, games_of, opened, result_of, self_play, train, turn_of, weights_in
 
 RUN = (*TINY, "games=100", "checkpoint_every=20", "eval.opponents=[]")
@@ -117,7 +117,7 @@ def test_reuse_is_the_number_of_replayed_samples_for_each_new_one(monkeypatch):
 
 
 def test_a_share_of_the_games_starts_from_the_shipped_positions():
-    starts = read_starts(GAME, "shipped:rare")
+    starts = read_starts(GAME, "shipped:rare", "td.starts")
     states = games_of(GAME, 0, range(1), starts=starts, starts_share=0.2).self_play.deal(range(5000)).states
     unusual = states[(states != GAME.start).any(axis=1)]
     assert len(starts) == 14_000
@@ -131,11 +131,11 @@ def test_a_share_of_the_games_starts_from_the_shipped_positions():
 )
 def test_unknown_shipped_starts_are_refused(game, name, cause):
     with pytest.raises(InputError, match=f"It has {cause}"):
-        read_starts(load_game(game), f"shipped:{name}")
+        read_starts(load_game(game), f"shipped:{name}", "td.starts")
 
 
 def test_games_start_from_the_files_positions_and_may_open_with_a_double():
-    starts = read_starts(GAME, "starts.txt")
+    starts = read_starts(GAME, "starts.txt", "td.starts")
     played = games_of(GAME, 0, range(300), starts=starts).play(library.load("novice"))
     first = played.turn == 0
     assert {Position.of_board(state).id for state in played.states[first]} == set(BEAR_OFFS)
@@ -147,8 +147,10 @@ def test_a_file_of_starts_as_people_save_it(encoding):
     xgid, row = Position.parse(BEAR_OFFS[1]).xgid, json.dumps({"position": BEAR_OFFS[0], "class": "#1"})
     text = f"# Bär\r\n\r\nPosition ID: {BEAR_OFFS[0]}  # a race\r\n {xgid}\r\n{row}"
     Path("saved.txt").write_bytes(text.encode(encoding))
-    assert np.array_equal(read_starts(GAME, "saved.txt"), read_starts(GAME, "starts.txt")[[0, 1, 0]])
-    assert len(read_starts(load_game("connect_four"), ROOT / "tests/data/connect_four_solved.jsonl")) > 10
+    assert np.array_equal(
+        read_starts(GAME, "saved.txt", "td.starts"), read_starts(GAME, "starts.txt", "td.starts")[[0, 1, 0]]
+    )
+    assert len(read_starts(load_game("connect_four"), ROOT / "tests/data/connect_four_solved.jsonl", "")) > 10
 
 
 @pytest.mark.parametrize(

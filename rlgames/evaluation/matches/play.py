@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rlgames.arrays import Doubles, Ints
+from rlgames.arrays import Doubles, Ints, States
 from rlgames.compiled.streams import stream
 from rlgames.errors import RunError
 from rlgames.evaluation.matches.repeats import Fingerprints, count_different
@@ -117,6 +117,7 @@ class Match:
     record: bool = False
     random_turns: int = 0  # at the start of each game. The two games of a pair share those moves
     stakes: Stakes | None = None  # at the start. None is cubeless
+    starts: States | None = None  # the pairs take these positions in turn, as in mid-game: with any roll, or a double
 
     @property
     def players(self) -> tuple[Player, Player]:
@@ -140,10 +141,12 @@ class Match:
 
     def play_pairs(self, pairs: range, watch: Callable[[SideMoved], None] | None = None) -> Scores:
         numbers = np.arange(2 * pairs.start, 2 * pairs.stop)
+        starts = self.loaded.game.start[None] if self.starts is None else self.starts
         deal = Deal(
-            states=np.tile(self.loaded.game.start, (len(numbers), 1)),
+            states=starts[numbers // 2 % len(starts)],
             dice=bits_by_number(stream(self.seed, f"{self.purpose}/dice"), numbers // 2),
             keys=bits_by_number(stream(self.seed, f"{self.purpose}/choices"), numbers),
+            first_turn=int(self.starts is not None),
         )
         with Seat(self.player, self.loaded) as player, Seat(self.opponent, self.loaded) as opponent:
             seats, starters = (player, opponent), numbers % 2
@@ -170,7 +173,7 @@ class Match:
         ways = self.loaded.game.outcomes.count
         luck = np.zeros((len(starters), ways + (cubes is not None)))
         turns: list[list[tuple[int, int]]] | None = [[] for _ in starters] if self.record else None
-        prints = None if self.loaded.game.has_dice else Fingerprints(starters, self.random_turns)
+        prints = None if self.loaded.game.has_dice else Fingerprints(starters, deal.first_turn + self.random_turns)
 
         def note(played: SideMoved) -> None:
             # A game that is cut off keeps its luck, which averages to 0 only over all games.
@@ -224,4 +227,4 @@ class Match:
 
 def _later_games(first: Deal, rows: Ints, number: int) -> Deal:
     dice, keys = (bits_by_key(bits_by_key(each[rows], _LATER_GAMES), number) for each in (first.dice, first.keys))
-    return Deal(first.states[rows], dice, keys)
+    return Deal(first.states[rows], dice, keys, first.first_turn)

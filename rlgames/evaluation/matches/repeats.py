@@ -17,8 +17,9 @@ _FEW_NEW = 0.01  # the share of new games below which playing on is of little us
 class Fingerprints:
     """A number for each of n games in play, which follows from all that their players see and choose."""
 
-    def __init__(self, starters: Ints, random_turns: int) -> None:
-        self._bits, self._first_turn = bits_by_key(starters, 0), random_turns
+    def __init__(self, starters: Ints, first_turn: int) -> None:
+        """The players choose from `first_turn` on."""
+        self._bits, self._first_turn = bits_by_key(starters, 0), first_turn
 
     def note(self, played: SideMoved) -> None:
         """The random opening counts only by the position that it leads to."""

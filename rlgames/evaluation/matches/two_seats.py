@@ -73,6 +73,7 @@ def play_games(
     `starters` [n] holds PLAYER or OPPONENT. The moves of the first `random_turns` follow from the dice alone. Nobody
     doubles before those, or before the opening roll.
     """
+    first_choice = deal.first_turn + random_turns
 
     def random_moves(turn: Turn, number: int) -> tuple[Ints, States]:
         rules, states = batch(game), turn.states.copy()
@@ -90,7 +91,7 @@ def play_games(
         for side, rows in by_side(turn.slots, number):
             theirs = turn.only(rows)
             stakes = cubes.seen_by(side, theirs.slots) if cubes else None
-            is_random = number < random_turns
+            is_random = number < first_choice
             moves, reached[rows] = random_moves(theirs, number) if is_random else seats[side].play(theirs, stakes)
             if watch:
                 watch(SideMoved(number, side, theirs, moves, stakes))
@@ -99,7 +100,7 @@ def play_games(
     def passes(states: States, slots: Ints, number: int) -> Flags:
         assert cubes
         passed = np.zeros(len(slots), bool)
-        for side, rows in by_side(slots, number) if number >= max(random_turns, 1) else ():
+        for side, rows in by_side(slots, number) if number >= max(first_choice, 1) else ():
             keys = bits_by_key(bits_by_key(deal.keys[slots[rows]], number), _CUBE_ACTIONS)
             offer = Offer(states[rows], cubes.seen_by(side, slots[rows]), keys)
             passed[rows] = cubes.act(seats, side, offer, slots[rows], number)
