@@ -25,12 +25,12 @@ def train(steps, size=256, seed=0):
     for number in range(steps):
         options = env.options()
         with torch.no_grad():
-            outcomes = module(torch.from_numpy(options.afterstates))  # exact where a move ends the game
+            outcomes = module(options.afterstates)  # exact where a move ends the game
         choices = options.best(outcomes @ points)
 
         if goes_on.any():  # a game that has just started has no earlier move to learn about
             targets = outcomes[options.rows(choices)].flip(1)[goes_on]
-            predicted = module(torch.from_numpy(previous[goes_on]))
+            predicted = module(previous[goes_on])
             loss = -(targets * predicted.clamp(min=1e-7).log()).sum(dim=1).mean()
             optimiser.zero_grad()
             loss.backward()

@@ -87,7 +87,7 @@ class GymEnv(gymnasium.Env[Any, int]):
             self._agent = self._opponent.open(self._loaded)
         options = self._game.options
         assert options.keys is not None
-        (move,) = self._agent.choose(Turn(options.states.copy(), options.events, options.keys, np.arange(1)))
+        (move,) = self._agent.choose(Turn(*map(np.array, (options.states, options.events, options.keys, [0]))))
         if move not in options.moves:
             raise RunError(f"the player {self._opponent.label} made an illegal move")
         self._is_agents_turn = True

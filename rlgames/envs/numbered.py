@@ -105,5 +105,5 @@ class NumberedGame:
 
     def _look(self) -> None:
         self.options = self._env.options()
-        self._position = self.options.states
+        self._position = self.options.states.copy()  # which kernels take
         self._actions = np.arange(len(self.options.moves)) if self.game.actions is None else self.options.actions

@@ -1,6 +1,6 @@
 """A fixed batch of games, each of which starts anew as it ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,10 @@ from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.games import DEFAULT_GAME, load_game
 from rlgames.games.batch import Batch, batch, bits_by_key, bits_by_number
-from rlgames.games.checks import checked_positions
+from rlgames.games.checks import checked_positions, given_events
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.events import dice_of, has_rolls
-from rlgames.games.options import Options
+from rlgames.games.options import Options, read_only
 from rlgames.settings import Between, Seed, Settings
 
 _CHOICES = -1  # the number of the bits that `Options.random` takes from a turn's key. Its roll takes 0 or 1
@@ -36,7 +36,10 @@ class _Shape(Settings):
 
 
 class VectorEnv:
-    """Both sides of each game are yours to play. Its dice follow from the seed and the order in which games start."""
+    """Both sides of each game are yours to play. Its dice follow from the seed and the order in which games start.
+
+    Its arrays, and those of its options, are read-only copies. Only `reset` and `step` change a game.
+    """
 
     def __init__(self, game: str | Game = DEFAULT_GAME, size: int = 1024, seed: int = 0) -> None:
         self.game, self._shape = load_game(game), _Shape(size, seed)
@@ -49,8 +52,8 @@ class VectorEnv:
 
     @property
     def states(self) -> States:
-        """A copy [n, size], seen by the side to move. Setting it is `reset(states)`."""
-        return self._states.copy()
+        """[n, size], seen by the side to move. Setting it is `reset(states)`."""
+        return read_only(self._states.copy())
 
     @states.setter
     def states(self, states: Any) -> None:
@@ -59,20 +62,24 @@ class VectorEnv:
     @property
     def events(self) -> Ints:
         """[n]: the chance event of each game's turn."""
-        return self._events.copy()
+        return read_only(self._events.copy())
 
     @property
     def dice(self) -> Ints | None:
         """[n, 2], with the higher die first. It is None in a game without two dice."""
-        return dice_of(self._events) if has_rolls(self.game) else None
+        return read_only(dice_of(self._events)) if has_rolls(self.game) else None
 
     @property
     def turns(self) -> Ints:
         """[n]: the moves that each game has had. Whoever started is to move where it is even."""
-        return self._turns.copy()
+        return read_only(self._turns.copy())
 
-    def reset(self, states: Any = None, *, seed: int | None = None) -> None:
-        """Start every game anew, this once from any `states` that are given. A `seed` also restarts the dice."""
+    def reset(self, states: Any = None, *, dice: Any = None, events: Any = None, seed: int | None = None) -> None:
+        """Start every game anew: this once from any `states`, and with any `dice` or `events` on its first turn.
+
+        A `seed` also restarts the dice.
+        """
+        first_events = given_events(self.game, self.size, dice, events)
         shape = self._shape if seed is None else _Shape(self.size, seed)
         given = None if states is None else checked_positions(self.game, states, "states", in_play=True)
         if given is not None and len(given) != self.size:
@@ -85,13 +92,13 @@ class VectorEnv:
         self._begin(np.arange(self.size))
         if given is not None:
             self._states, self._events = given, self._rules.chances(self._keys, 1)
+        if first_events is not None:
+            self._events = first_events
         self._options: Options | None = None
 
     def options(self) -> Options:
         """The legal moves of all games. A player who cannot move has one move, which passes."""
-        ours = self._legal()
-        keys = bits_by_key(self._keys + self._turns, _CHOICES)
-        return Options(self.game, self.states, self.events, ours.moves.copy(), ours.starts.copy(), keys)
+        return replace(self._legal(), keys=bits_by_key(self._keys + self._turns, _CHOICES)).read_only()
 
     def step(self, choices: ArrayLike) -> Step:
         """Make a move in each game. A choice counts within that game's rows of `options()`, from 0."""

@@ -7,8 +7,10 @@ import numpy as np
 
 from rlgames.arrays import Ints, States
 from rlgames.errors import InputError
+from rlgames.games.backgammon.dice import DICE
 from rlgames.games.batch import batch
 from rlgames.games.contract import ONGOING, Game
+from rlgames.games.events import has_rolls
 
 
 def checked_afterstates(game: Game, given: Any) -> States:
@@ -52,6 +54,32 @@ def checked_events(game: Game, given: Any, count: int) -> Ints:
     if events.shape != (count,) or (events < 0).any() or (events >= game.events).any():
         raise InputError(f"events must be {count} numbers from 0 to {game.events - 1}, one for each position")
     return events.astype(np.int64)
+
+
+def given_events(game: Game, count: int, dice: Any, events: Any) -> Ints | None:
+    """The chance events [count] that either argument names, or None. One roll or event stands for all positions."""
+    if dice is not None and events is not None:
+        raise InputError("give dice or events, and not both")
+    if dice is not None:
+        return _rolls(game, dice, count)
+    if events is None:
+        return None
+    numbers = whole_numbers(events, "events")
+    return checked_events(game, numbers if numbers.ndim else numbers.repeat(count), count)
+
+
+def _rolls(game: Game, given: Any, count: int) -> Ints:
+    if not has_rolls(game):
+        cause = f"does not throw two. Give events, from 0 to {game.events - 1}" if game.has_dice else "has none"
+        raise InputError(f"dice: {game.name} {cause}")
+    dice = whole_numbers(given, "dice")
+    if dice.shape not in ((2,), (count, 2)) and (count or dice.size):
+        raise InputError(f"dice must be one roll, or have the shape [{count}, 2], not {list(dice.shape)}")
+    if len(wrong := dice[(dice < 1) | (dice > 6)]):
+        raise InputError(f"dice must be from 1 to 6, not {wrong[0]}")
+    rolls, (high, low) = np.zeros((7, 7), np.int64), DICE.T
+    rolls[high, low] = rolls[low, high] = np.arange(len(DICE))
+    return np.resize(rolls[tuple(dice.reshape(-1, 2).T.astype(np.int64))], count)
 
 
 def whole_numbers(given: Any, name: str) -> States:

@@ -1,11 +1,11 @@
 """The legal moves of many positions, as one flat list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rlgames.arrays import Doubles, Ints, States
 from rlgames.compiled.jit import kernel
@@ -14,6 +14,8 @@ from rlgames.errors import InputError
 from rlgames.games.batch import batch
 from rlgames.games.checks import whole_numbers
 from rlgames.games.contract import Game
+
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,36 +40,41 @@ class Options:
             raise InputError(f"the state {states[options.counts.argmin()].tolist()} has no legal move in {game.name}")
         return options
 
+    def read_only(self) -> "Options":
+        """A copy to hand out. Writing to any of its arrays is an error, also to those that are worked out later."""
+        arrays = {name: getattr(self, name) for name in ("states", "events", "moves", "starts", "keys")}
+        return replace(self, **{name: read_only(each.copy()) for name, each in arrays.items() if each is not None})
+
     @cached_property
     def afterstates(self) -> States:
         """[m, size]"""
-        return batch(self.game).afterstates(self.states, self.moves, self.starts)
+        return self._as_own(batch(self.game).afterstates(*map(_writable, (self.states, self.moves, self.starts))))
 
     @cached_property
     def counts(self) -> Ints:
         """[n]: how many moves each position has."""
-        return np.diff(self.starts)
+        return self._as_own(np.diff(self.starts))
 
     @cached_property
     def owners(self) -> Ints:
         """[m]: the position of each move."""
-        return np.repeat(np.arange(len(self.states)), self.counts)
+        return self._as_own(np.repeat(np.arange(len(self.states)), self.counts))
 
     @cached_property
     def actions(self) -> Ints:
         """[m]: each move's number in the game's fixed numbering."""
-        return actions_of(self.game, self.moves)
+        return self._as_own(actions_of(self.game, self.moves))
 
     @cached_property
     def random(self) -> Doubles:
         """[m]: a number between 0 and 1 for each move, which follows from the seed, the game and the turn."""
         if self.keys is None:
             raise InputError("these options have no random numbers, since they belong to no game in play")
-        return _uniform(self.keys, self.starts)
+        return self._as_own(_uniform(_writable(self.keys), _writable(self.starts)))
 
     def best(self, scores: ArrayLike) -> Ints:
         """The choices [n] with the highest of the `scores` [m]. A tie goes to the first."""
-        return _highest(self._one_each(scores, "scores"), self.starts)
+        return _highest(_writable(self._one_each(scores, "scores")), _writable(self.starts))
 
     def sample(self, logits: ArrayLike) -> Ints:
         """Random choices [n], with the softmax of each position's `logits` [m] as their probabilities."""
@@ -83,6 +90,13 @@ class Options:
             raise InputError(f"choices[{i}] is {given[i]}, and that game's choices go from 0 to {self.counts[i] - 1}")
         return self.starts[:-1] + given.astype(np.int64)
 
+    def choices(self, moves: Ints) -> Ints:
+        """The choices [n] that stand for one legal move of each position."""
+        return self.best(self.moves == moves[self.owners])
+
+    def _as_own(self, array: Array) -> Array:
+        return array if self.moves.flags.writeable else read_only(array)
+
     def _one_each(self, given: Any, name: str) -> Doubles:
         """A torch tensor may be on any device, and part of a graph."""
         wanted = f"{name} must be {len(self.moves)} numbers, one for each move"
@@ -95,6 +109,17 @@ class Options:
         if np.isnan(values).any():
             raise InputError(f"{wanted}, and some are NaN")
         return values
+
+
+def read_only(array: Array) -> Array:
+    """The same array, to which nothing can be written any more."""
+    array.flags.writeable = False
+    return array
+
+
+def _writable(array: Array) -> Array:
+    """For a kernel, which numba would compile once more for each array that is read-only."""
+    return array if array.flags.writeable else array.copy()
 
 
 def actions_of(game: Game, moves: Ints) -> Ints:

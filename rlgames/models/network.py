@@ -70,14 +70,14 @@ class ValueNetwork(StoredNetwork):
 
     def forward(self, after: Tensor) -> Tensor:
         """The outcomes as an evaluator gives them: the `estimates`, within the rules."""
-        after = torch.as_tensor(after, device=self.points.device)
+        after = self._tensor(after)
         return self.within_rules(self.estimates(after), *self.rules(after))
 
     def outcomes_and_policy(self, after: Tensor) -> tuple[Tensor, Tensor]:
         """Also the probability [n, actions] of each reply: 0 if it is illegal, or the game is over."""
         if not self.actions:
             raise InputError("this network has no policy. One from algorithm=alphazero does")
-        after = torch.as_tensor(after, device=self.points.device)
+        after = self._tensor(after)
         (estimates, odds), (results, limits) = self.estimates_and_policy(after), self.rules(after)
         are_legal = self.legal_actions(after) & (results[:, None] == ONGOING)
         policy = odds.masked_fill(~are_legal, torch.finfo(odds.dtype).min).softmax(dim=1) * are_legal
@@ -133,6 +133,10 @@ class ValueNetwork(StoredNetwork):
             estimates = self.eval().estimates(torch.tensor(after, device=self.points.device))
         self.train(was_training)
         return estimates.float().cpu()
+
+    def _tensor(self, after: Tensor | States) -> Tensor:
+        """An array is copied, since torch warns of one that is read-only, as an environment's are."""
+        return torch.as_tensor(after.copy() if isinstance(after, np.ndarray) else after, device=self.points.device)
 
     def _loss_and_errors(self, scores: Tensor, targets: Tensor, equity_weight: float) -> tuple[Tensor, Tensor]:
         errors = self.points @ (self.head.outcomes(scores) - targets).T

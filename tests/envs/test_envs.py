@@ -7,22 +7,26 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import SyncVectorEnv
 from pettingzoo.test import api_test, seed_test
 from scipy import stats
 
-from rlgames import VectorEnv, new_model, save
+from rlgames import VectorEnv, load, new_model, save
 from rlgames.envs import aec_env, gym_env
 from rlgames.errors import InputError
 from rlgames.games import game_names
 from rlgames.games.backgammon import GAME, Position
-from rlgames.games.backgammon.dice import roll_of
+from rlgames.games.batch import batch
+from rlgames.games.options import _highest, _uniform
+from rlgames.models.fused.choice import best
 from rlgames.players import Lookahead, Mcts, Network
-from tests.support import ROOT, flipped, rows
+from tests.support import ROOT, flipped, played_positions, rows
 from tests.toy_games import COUNTDOWN, NIM
 
 GAMES = [*game_names(), f"{ROOT}/examples/pig.py:PIG"]
@@ -90,6 +94,11 @@ def test_an_endless_game_is_truncated():
         (lambda env: env.reset([GAME.start] * 2), "a row for each of the 3 games"),
         (lambda env: env.reset([Position.parse("AQAAAAAAAAAAAA")] * 3), "a game that is over"),
         (lambda env: setattr(env, "states", np.ones((3, 28))), "whole numbers"),
+        (lambda env: env.reset(dice=[(3, 1)] * 2), r"shape \[3, 2\], not \[2, 2\]"),
+        (lambda env: env.reset(dice=(0, 1)), "from 1 to 6, not 0"),
+        (lambda env: env.reset(events=21), "from 0 to 20"),
+        (lambda env: env.reset(dice=(3, 1), events=0), "not both"),
+        (lambda env: VectorEnv("tic_tac_toe", 1).reset(dice=(3, 1)), "tic_tac_toe has none"),
         (lambda env: env.reset(seed=-1), "seed: must be from 0"),
         (lambda env: VectorEnv(size=0), "size: must be from 1"),
     ],
@@ -98,18 +107,56 @@ def test_a_mistake_is_refused_and_changes_nothing(mistake, cause):
     env, twin = VectorEnv(size=3), VectorEnv(size=3)
     with pytest.raises(InputError, match=cause):
         mistake(env)
-    options = env.options()
-    for array in (env.states, env.events, env.dice, options.afterstates, options.moves, options.states, options.starts):
-        array[:] = 99  # they are the user's own copies
     for _ in range(3):
         np.testing.assert_equal(step_at_random(env), step_at_random(twin))
+
+
+def test_writing_to_its_arrays_or_those_of_its_options_is_an_error():
+    env = VectorEnv(size=3)
+    arrays = [env.states, env.events, env.dice, env.turns, VectorEnv("tic_tac_toe", 1).options().actions]
+    for name in ("states", "events", "moves", "starts", "afterstates", "counts", "owners", "random"):
+        arrays.append(getattr(env.options(), name))
+    for array in arrays:
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 1
+    with pytest.raises(AttributeError):
+        env.dice = [(3, 1)] * 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_its_arrays_go_back_in_with_no_warning_and_compile_no_kernel_again():
+    env, network, single = VectorEnv(size=3), load("novice"), gym_env(opponent=Network("novice"))
+    options, rules = env.options(), batch(GAME)
+    with patch.object(torch, "as_tensor", wraps=torch.as_tensor) as as_tensor:  # torch warns only once in a process
+        network.module(options.afterstates)
+    assert as_tensor.call_args_list[0].args[0].flags.writeable
+    network.best(env.states, env.events)
+    env.step(options.sample(network.after_equity(options.afterstates) + options.best(options.random)[0]))
+    env.reset(env.states, dice=env.dice)
+    single.reset(seed=0)
+    single.step(0)
+    kernels = (rules.expand, rules.afterstates, rules.positions_after, rules.results, _highest, _uniform, best)
+    assert "readonly" not in str([str(kind) for each in kernels for kinds in each.signatures for kind in kinds])
+
+
+def test_given_dice_are_those_of_the_first_turn_only():
+    env, twin, states = VectorEnv(size=3), VectorEnv(size=3), played_positions()[0][50:53]
+    env.reset(states, dice=[(1, 3), (6, 6), (5, 2)])
+    twin.reset(states)
+    assert env.dice.tolist() == [[3, 1], [6, 6], [5, 2]]
+    assert env.options().counts[1] == max(len(Position.of_board(states[1]).legal_moves((6, 6))), 1)
+    step_at_random(env), step_at_random(twin)
+    assert np.array_equal(env.events, twin.events)
+    env.reset(dice=(2, 1))
+    assert env.dice.tolist() == [[2, 1]] * 3
+    env.reset(states, events=[20, 0, 1])
+    assert env.dice.tolist() == [[6, 6], [2, 1], [3, 1]]
 
 
 def test_every_move_of_the_widest_known_roll_is_an_action():
     row = max(rows("legal_moves"), key=lambda row: row["count"])
     env = aec_env("backgammon")
-    env._game._env.reset([Position.parse(row["position"])])
-    env._game._env._events[0] = roll_of(row["dice"])
+    env._game._env.reset([Position.parse(row["position"])], dice=row["dice"])
     env._game._look()
     assert env.observe("player_0")["action_mask"].sum() == row["count"] > 1000
     assert env.action_space("player_0").n == 3060
