@@ -1,7 +1,8 @@
 """Descriptions of players. They import their heavy machinery only when they are opened."""
 
-from rlgames.players.catalogue import Gnubg, Lookahead, Network, Own, Perfect, Pubeval, Random, Rollout, Sage
+from rlgames.players.catalogue import Gnubg, Network, Own, Perfect, Pubeval, Random, Sage
 from rlgames.players.player import Player
+from rlgames.players.searching import Lookahead, Rollout
 from rlgames.players.simulating import Mcts, MonteCarlo
 
 __all__ = [

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlgames.arrays import Flags, Floats, Ints, States
+from rlgames.arrays import Doubles, Flags, Floats, Ints, States
 from rlgames.games.batch import moves_of
 from rlgames.games.contract import Game
 from rlgames.games.options import Options
@@ -17,6 +17,24 @@ from rlgames.models.evaluator import Choices, Evaluator
 class Ranked(NamedTuple):
     move: int
     figures: dict[str, Any]  # what the player knows about the move
+
+
+class Decided(NamedTuple):
+    """A player's decisions in n positions, which have m legal moves in all."""
+
+    options: Options
+    choices: Ints  # [n], each counted within its position's rows
+    equities: Doubles  # [m]: NaN for a move that the player did not value
+
+    @classmethod
+    def of(cls, options: Options, moves: Ints, valued: tuple[Ints, Ints, Doubles] | None = None) -> "Decided":
+        """From the chosen `moves` [n]. `valued` has the positions, the moves and the equities of some moves."""
+        equities = np.full(len(options.moves), np.nan)
+        if valued is not None:
+            pairs = zip(options.owners.tolist(), options.moves.tolist(), strict=True)
+            rows = {pair: row for row, pair in enumerate(pairs)}
+            equities[[rows[pair] for pair in zip(valued[0].tolist(), valued[1].tolist(), strict=True)]] = valued[2]
+        return cls(options, options.best(options.moves == moves[options.owners]), equities)
 
 
 class Agent(ABC):
@@ -37,6 +55,10 @@ class Agent(ABC):
         """The moves of a turn with one decision, starting with the one that `choose` plays."""
         chosen, moves = self.choose(turn, stakes)[0], moves_of(self.game, turn.states[0], turn.chances[0]).tolist()
         return [Ranked(move, {}) for move in sorted(moves, key=lambda move: move != chosen)]
+
+    def decide(self, turn: Turn, stakes: StakesRows | None = None) -> Decided:
+        """The moves of `choose`, with the equities that it knows."""
+        return Decided.of(Options.of(self.game, turn.states, turn.chances), self.choose(turn, stakes))
 
     def doubles(self, offer: Offer) -> Flags:
         return np.zeros(len(offer.keys), bool)

@@ -1,9 +1,9 @@
-"""The players that configs can name, with their settings."""
+"""The settings of the players that do no search of ours."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Self
 
 from rlgames.errors import InputError
 from rlgames.models.checkpoint import PERFECT
@@ -14,14 +14,6 @@ if TYPE_CHECKING:
     from rlgames.games.contract import Game
     from rlgames.players.agent import Agent
     from rlgames.players.loaded import LoadedPlayers
-
-Plies: TypeAlias = Annotated[int, Between(0, 4)]
-Candidates: TypeAlias = Annotated[int, Between(1, 10_000)]
-Trials: TypeAlias = Annotated[int, Between(1, 10**7)]
-Truncate: TypeAlias = Annotated[int, Between(0, 1000)]
-_PRUNING_WINDOW = 0.16  # the equity window of GNU Backgammon's default move filter
-_ONE_PLY_WINDOW = 0.04  # a deeper search seldom overturns a larger gap at 1 ply
-_CHUNK_BY_PLIES = (512, 128, 16, 2, 2)
 
 
 @dataclass(frozen=True)
@@ -88,7 +80,7 @@ class Network(NetworkBased):
 
     name = "network"
 
-    prune: bool = False  # value only the moves that the network's pruner lets through
+    prune: bool | None = None  # value only the moves that the network's pruner lets through; None, if it has one
 
     @property
     def needs_values(self) -> bool:
@@ -102,75 +94,8 @@ class Network(NetworkBased):
         if self.checkpoint in loaded.policies:
             return PolicyAgent(loaded.policies[self.checkpoint])
         evaluator = loaded.evaluators[self.checkpoint]
-        return network_agent(evaluator.pruned(THOROUGH) if self.prune else evaluator, loaded.match_equities)
-
-
-@dataclass(frozen=True)
-class Lookahead(NetworkBased):
-    """Searches each of the best 0-ply `candidates`, `plies` deep: over all rolls, or without dice by minimax."""
-
-    name = "lookahead"
-
-    plies: Plies = 2
-    candidates: Candidates = 5
-    prune: bool = False  # use the network's pruner on the replies, and a default `window`
-    window: Annotated[float, Between(0, 6)] | None = None  # search only the candidates this close to the best
-
-    @property
-    def equity_window(self) -> float | None:
-        return _PRUNING_WINDOW if self.prune and self.window is None else self.window
-
-    @property
-    def chunk_size(self) -> int:
-        return _CHUNK_BY_PLIES[self.plies]
-
-    def require_ready(self, game: "Game") -> None:
-        if self.plies:
-            game.probabilities_on(1, "lookahead")
-
-    def open(self, loaded: "LoadedPlayers") -> "Agent":
-        from rlgames.models.evaluator import QUICK
-        from rlgames.players.network import LookaheadAgent
-
-        if not self.plies:
-            return Network(self.checkpoint, self.prune).open(loaded)
-        evaluator = loaded.evaluators[self.checkpoint]
-        evaluator = evaluator.pruned(QUICK) if self.prune else evaluator
-        at_one_ply = _ONE_PLY_WINDOW if self.prune and evaluator.can_prune and self.window is None else None
-        table = loaded.match_equities
-        return LookaheadAgent(evaluator, self.plies, self.candidates, self.equity_window, table, at_one_ply)
-
-
-@dataclass(frozen=True)
-class Rollout(NetworkBased):
-    """Plays each of the best 0-ply `candidates` out `trials` times, on shared dice."""
-
-    name = "rollout"
-
-    candidates: Candidates = 5
-    trials: Trials = 360
-    truncate: Truncate | None = None  # plies; None plays to the end
-    luck: bool = False  # subtract what the dice were worth, at 21 times the cost
-    drop: Annotated[float, Between(0.1, 100)] | None = 3.0  # standard errors behind the leader; None drops none
-
-    @property
-    def samples(self) -> bool:
-        return True
-
-    @property
-    def chunk_size(self) -> int:
-        return 8
-
-    def require_ready(self, game: "Game") -> None:
-        if self.luck:
-            game.probabilities_on(1, "a rollout with luck=true")
-
-    def open(self, loaded: "LoadedPlayers") -> "Agent":
-        from rlgames.players.network import RolloutAgent
-        from rlgames.search.rollout import Rollouts
-
-        rollouts = Rollouts(loaded.evaluators[self.checkpoint], self.trials, self.truncate, self.luck, self.drop)
-        return RolloutAgent(rollouts, self.candidates, loaded.match_equities)
+        evaluator = evaluator if self.prune is False else evaluator.pruned(THOROUGH)
+        return network_agent(evaluator, loaded.match_equities)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""The players that use a value network, or a solved game's table: alone, with look-ahead, or with rollouts."""
+"""The players that use a value network, or a solved game's table: alone, or with look-ahead."""
 
 import math
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,30 +12,25 @@ from scipy.special import softmax
 from rlgames.arrays import Doubles, Flags, Floats, Ints
 from rlgames.games.batch import batch
 from rlgames.games.options import Options
-from rlgames.games.stakes import Offer, StakesRows, may_double
+from rlgames.games.stakes import Offer, StakesRows
 from rlgames.models.evaluator import Evaluator
-from rlgames.parallel import ranges
-from rlgames.players.agent import Agent, Counted, Ranked, Turn
+from rlgames.players.agent import Agent, Counted, Decided, Ranked, Turn
 from rlgames.search.analysis import Analysis
 from rlgames.search.cube.lookahead import moves_ahead, offer_ahead
 from rlgames.search.cube.match_equities import MatchEquities
 from rlgames.search.cube.model import AtStakes, CubeModel, CubeValues
 from rlgames.search.endings import finishing_moves
 from rlgames.search.lookahead import look_ahead, mean_over_rolls, minimax
-from rlgames.search.rollout import Rollouts
 from rlgames.search.tables import PerfectEvaluator
-
-_TRIALS_AT_ONCE = 2048
 
 
 class NetworkAgent(Agent):
-    _effort = "plies"
     _window: float | None = None  # a choice that is clearer than this at 0 plies needs no search
 
     def __init__(self, evaluator: Evaluator, table: MatchEquities | None = None) -> None:
         """It can play at stakes only if it has a `table`."""
         super().__init__(evaluator.game)
-        self._evaluator, self._table = Counted(evaluator, self), table
+        self._evaluator, self._table = self._counted(evaluator), table
 
     @cached_property
     def model(self) -> CubeModel:
@@ -45,6 +41,16 @@ class NetworkAgent(Agent):
         if stakes is None:
             return self._evaluator.moves(turn.states, turn.chances)[0]
         return self._evaluator.best(turn.states, turn.chances, self.model.utility(stakes)).moves
+
+    def decide(self, turn: Turn, stakes: StakesRows | None = None) -> Decided:
+        valued = self._evaluator.options(turn.states, turn.chances)
+        outcomes = self._evaluator.outcomes(valued.afterstates)
+        equities = self.game.outcomes.equity(outcomes)
+        if stakes is not None:
+            seen = stakes[valued.owners]
+            equities = self.model.equities(self.model.of_moves(valued.afterstates, outcomes, seen), seen)
+        options = Options.of(self.game, turn.states, turn.chances)
+        return Decided.of(options, self.choose(turn, stakes), (valued.owners, valued.moves, equities))
 
     def doubles(self, offer: Offer) -> Flags:
         return self.cube_values(offer, choice_only=True).doubles
@@ -77,7 +83,7 @@ class NetworkAgent(Agent):
                 "equity": float(equities[i]),
                 "loss": float(equities[order[0]] - equities[i]),
                 "outcomes": (outcomes / outcomes.sum()).tolist(),
-                self._effort: int(analysis.effort[i]),
+                **self._effort(analysis, i),
             }
             errors = {"standard_error": analysis.errors[i], "loss_error": analysis.loss_errors[i]}
             figures |= {name: float(error) for name, error in errors.items() if not math.isnan(error)}
@@ -91,6 +97,12 @@ class NetworkAgent(Agent):
         """
         at = None if stakes is None else AtStakes(self.model, stakes)
         return Analysis.at_zero_plies(self._evaluator, turn.states, turn.chances, at)
+
+    def _counted(self, evaluator: Evaluator) -> Evaluator:
+        return Counted(evaluator, self)
+
+    def _effort(self, analysis: Analysis, move: int) -> dict[str, int]:
+        return {"plies": int(analysis.plies[move])}
 
     def _search_offer(self, offer: Offer) -> CubeValues | None:
         return None
@@ -126,39 +138,67 @@ def network_agent(evaluator: Evaluator, table: MatchEquities | None = None) -> N
     return FavouriteAgent(evaluator) if evaluator.has_policy else NetworkAgent(evaluator, table)
 
 
-class _SearchingAgent(NetworkAgent):
+class SearchingAgent(NetworkAgent):
+    """Takes its candidates through some filters, and then searches those that are left.
+
+    `windows` has one for each filter, from 0 plies on: a candidate goes on if it is that close to the best.
+    """
+
+    _analysed = 1  # moves of a position that no filter drops, unless only the choice matters
+
+    def __init__(
+        self, evaluator: Evaluator, candidates: int, windows: Sequence[float], table: MatchEquities | None
+    ) -> None:
+        super().__init__(evaluator, table)
+        self._candidates, self._windows = candidates, windows
+        self._window = windows[0] if windows else None
+
     def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
         analysis = self.analyse(turn, stakes, choice_only=True)
-        return analysis.moves[analysis.order()[analysis.starts[:-1]]]
+        return analysis.moves[analysis.firsts()]
 
-
-class LookaheadAgent(_SearchingAgent):
-    def __init__(
-        self,
-        evaluator: Evaluator,
-        plies: int,
-        candidates: int,
-        window: float | None,
-        table: MatchEquities | None = None,
-        one_ply_window: float | None = None,
-    ) -> None:
-        """In play, a candidate that is more than `one_ply_window` behind at 1 ply is searched no deeper."""
-        super().__init__(evaluator, table)
-        self._plies, self._candidates, self._window = plies, candidates, window
-        self._one_ply_window = one_ply_window
+    def decide(self, turn: Turn, stakes: StakesRows | None = None) -> Decided:
+        """It gives only the equities of its full search, which a move that had no rival gets as well."""
+        analysis = self.analyse(turn, stakes, choice_only=True)
+        firsts = analysis.firsts()
+        self._search(analysis, firsts[~self._are_searched(analysis)[firsts]], turn, choice_only=True)
+        rows = self._are_searched(analysis)
+        valued = analysis.owners[rows], analysis.moves[rows], analysis.equities[rows]
+        return Decided.of(Options.of(self.game, turn.states, turn.chances), analysis.moves[firsts], valued)
 
     def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, made: Ints | None = None) -> Analysis:
         analysis = super().analyse(turn, stakes, choice_only)
-        listed = analysis.shortlist(self._candidates, self._window, choice_only, made)
-        is_review = made is not None
-        if choice_only and not is_review and self._plies > 1 and self._one_ply_window is not None:
-            self._search(analysis, listed, 1)
-            listed = analysis.contenders(listed, self._one_ply_window)
-        self._search(analysis, listed, self._plies)
+
+        def going_on(listed: Ints, window: float | None) -> Ints:
+            listed = analysis.with_moves(analysis.close(listed, window, 1 if choice_only else self._analysed), made)
+            return analysis.contested(listed) if choice_only else listed
+
+        first, *later = self._filters(is_play=choice_only and made is None) or [None]
+        listed = going_on(self._top(analysis, turn), first)
+        for plies, window in enumerate(later, 1):
+            with analysis.deepening(listed):
+                self._look_ahead(analysis, listed, plies)
+            listed = going_on(listed, window)
+        with analysis.deepening(listed):
+            self._search(analysis, listed, turn, choice_only)
         return analysis
 
-    def _search(self, analysis: Analysis, listed: Ints, plies: int) -> None:
+    def _top(self, analysis: Analysis, turn: Turn) -> Ints:
+        """The indices of the candidates."""
+        return analysis.top(self._candidates)
+
+    def _filters(self, is_play: bool) -> Sequence[float | None]:
+        return self._windows
+
+    @abstractmethod
+    def _search(self, analysis: Analysis, listed: Ints, turn: Turn, choice_only: bool) -> None:
         """Refine the `listed` moves in place."""
+
+    @abstractmethod
+    def _are_searched(self, analysis: Analysis) -> Flags:
+        """[m]: which moves `_search` has refined."""
+
+    def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int) -> None:
         after = analysis.after[listed]
         if analysis.at is not None and analysis.worths is not None:
             found = moves_ahead(self.model, after, analysis.at.stakes[listed], plies)
@@ -167,42 +207,32 @@ class LookaheadAgent(_SearchingAgent):
             analysis.outcomes[listed] = look_ahead(self._evaluator, after, plies)
         else:
             analysis.outcomes[listed], analysis.haste[listed] = minimax(self._evaluator, after, plies)
-        analysis.effort[listed] = plies
+        analysis.plies[listed] = plies
+
+
+class LookaheadAgent(SearchingAgent):
+    def __init__(
+        self, evaluator: Evaluator, plies: int, candidates: int, windows: Sequence[float], table: MatchEquities | None
+    ) -> None:
+        super().__init__(evaluator, candidates, windows[:plies], table)
+        self._plies = plies
+
+    def _filters(self, is_play: bool) -> Sequence[float]:
+        """An analysis or a review filters only at 0 plies."""
+        return self._windows if is_play else self._windows[:1]
+
+    def _search(self, analysis: Analysis, listed: Ints, turn: Turn, choice_only: bool) -> None:
+        self._look_ahead(analysis, listed, self._plies)
+
+    def _are_searched(self, analysis: Analysis) -> Flags:
+        searched: Flags = analysis.plies == self._plies
+        return searched
 
     def position_outcomes(self, turn: Turn) -> Doubles:
         return mean_over_rolls(self._evaluator, turn.states, self._plies)
 
     def _search_offer(self, offer: Offer) -> CubeValues:
         return offer_ahead(self.model, offer, self._plies)
-
-
-class RolloutAgent(_SearchingAgent):
-    _effort = "trials"
-
-    def __init__(self, rollouts: Rollouts, candidates: int, table: MatchEquities | None = None) -> None:
-        super().__init__(rollouts.evaluator, table)
-        self._rollouts, self._candidates = replace(rollouts, evaluator=self._evaluator), candidates
-
-    def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, made: Ints | None = None) -> Analysis:
-        analysis = super().analyse(turn, stakes, choice_only)
-        listed = analysis.shortlist(self._candidates, None, choice_only, made)
-        self.cut_off += self._rollouts.refine(analysis, listed, turn.keys, choice_only)
-        self.simulations += int(analysis.effort.sum())
-        return analysis
-
-    def position_outcomes(self, turn: Turn) -> Doubles:
-        after = batch(self.game).afterstates_of(turn.states)
-        totals = np.zeros((len(after), self.game.outcomes.count))
-        for trials in ranges(self._rollouts.trials, _TRIALS_AT_ONCE):
-            rows = np.arange(len(after)).repeat(len(trials))
-            outcomes, cut_off = self._rollouts.play(after[rows], turn.keys[rows], np.tile(trials, len(after)))
-            np.add.at(totals, rows, outcomes[:, ::-1])
-            self.simulations, self.cut_off = self.simulations + len(rows), self.cut_off + cut_off
-        return totals / self._rollouts.trials
-
-    def _search_offer(self, offer: Offer) -> CubeValues:
-        self.simulations += self._rollouts.trials * int(len(offer.keys) + may_double(offer.stakes).sum())
-        return self._rollouts.of_offer(self.model, offer)
 
 
 class PerfectAgent(NetworkAgent):

@@ -1,5 +1,7 @@
 """All moves of some positions with their values, which a search then refines."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +24,9 @@ class Analysis:
     after: States  # [m, size]
     finishes: Flags  # [m]: it ends the game, and no other move can lead to more points
     outcomes: Doubles  # [m, outcomes], for the mover
-    effort: Ints  # [m]: the plies or trials behind the outcomes; 0 is the network alone
+    plies: Ints  # [m]: how far each was searched ahead; 0 is the network alone
+    trials: Ints  # [m]: how many trials gave the outcomes, if any did
+    shifts: Doubles  # [m]: what `deepening` adds to an equity, to set it beside those of deeper searches
     errors: Doubles  # [m]: the standard error of a sampled equity, else NaN
     loss_errors: Doubles  # [m]: and that of its difference from its position's first move
     haste: Doubles  # [m]: a tiny bonus for a win that a search has proven to come soon, or a loss late
@@ -43,10 +47,24 @@ class Analysis:
             worths = at.model.of_moves(after, outcomes, at.stakes)
             ranking = ranked_by(at.model.equities(worths, at.stakes), ranking)
         order = np.lexsort((-ranking, ~finishes, owners))
-        ordered = options.moves[order], after[order], finishes[order], outcomes[order]
-        effort, errors, haste = np.zeros(len(order), np.int64), np.full(len(order), np.nan), np.zeros(len(order))
-        worths = None if worths is None else worths[order]
-        return cls(options.starts, owners, *ordered, effort, errors, errors.copy(), haste, scale, worths, at)
+        count = len(order)
+        return cls(
+            options.starts,
+            owners,
+            options.moves[order],
+            after[order],
+            finishes[order],
+            outcomes[order],
+            plies=np.zeros(count, np.int64),
+            trials=np.zeros(count, np.int64),
+            shifts=np.zeros(count),
+            errors=np.full(count, np.nan),
+            loss_errors=np.full(count, np.nan),
+            haste=np.zeros(count),
+            scale=scale,
+            worths=None if worths is None else worths[order],
+            at=at,
+        )
 
     @property
     def equities(self) -> Doubles:
@@ -55,32 +73,45 @@ class Analysis:
             return self.scale.equity(self.outcomes)
         return self.at.model.equities(self.worths, self.at.stakes)
 
-    def shortlist(self, candidates: int, window: float | None, skip_forced: bool, also: Ints | None = None) -> Ints:
-        """The indices of each position's top moves, within `window` of its best if that is given.
+    @property
+    def effort(self) -> Ints:
+        """[m]: higher for a move that was searched more. A trial counts for more than any look-ahead."""
+        return np.where(self.trials > 0, self.trials + self.plies.max(initial=0), self.plies)
 
-        `skip_forced` leaves out the positions with only one such move, where a search would change nothing.
-        `also` [n] has a move of each position that is listed in any case.
-        """
-        firsts, equities = self.starts[self.owners], self.equities
-        listed = np.arange(len(self.moves)) - firsts < candidates
-        if window is not None:
-            listed &= equities >= equities[firsts] - window
-        if also is not None:
-            listed |= self.moves == also[self.owners]
-        rows = np.flatnonzero(listed)
-        return self._without_forced(rows) if skip_forced else rows
+    def top(self, candidates: int) -> Ints:
+        """The indices of each position's best moves at 0 plies."""
+        return np.flatnonzero(np.arange(len(self.moves)) - self.starts[self.owners] < candidates)
 
-    def contenders(self, listed: Ints, window: float) -> Ints:
-        """Those of the `listed` moves that are within `window` of their position's best, where it has several such."""
+    def close(self, listed: Ints, window: float | None, least: int = 1) -> Ints:
+        """Those of the `listed` moves within `window` of their position's best, and its best `least` in any case."""
+        if window is None:
+            return listed
         owners, equities = self.owners[listed], self.equities[listed]
-        best = np.full(len(self.starts) - 1, -np.inf)
-        np.maximum.at(best, owners, equities)
-        return self._without_forced(listed[equities >= best[owners] - window])
+        order, firsts = np.lexsort((-equities, owners)), np.searchsorted(owners, owners)
+        is_close = equities[order] >= equities[order[firsts]] - window
+        return np.sort(listed[order[is_close | (np.arange(len(listed)) - firsts < least)]])
 
-    def _without_forced(self, listed: Ints) -> Ints:
-        """Leave out each move that is the only one listed of its position."""
+    def with_moves(self, listed: Ints, moves: Ints | None) -> Ints:
+        """Add one move [n] of each position to the `listed` ones."""
+        return listed if moves is None else np.union1d(listed, np.flatnonzero(self.moves == moves[self.owners]))
+
+    def contested(self, listed: Ints) -> Ints:
+        """Leave out each move that is the only one listed of its position, where a search would change no choice."""
         owners = self.owners[listed]
         return listed.compress(np.bincount(owners)[owners] > 1)
+
+    @contextmanager
+    def deepening(self, listed: Ints) -> Iterator[None]:
+        """Around a search of the `listed` moves. The others are shifted by as much as those change on average.
+
+        A search moves all of a position's values up or down together, and that is no loss of the moves that it skips.
+        """
+        before = (self.equities + self.shifts)[listed]
+        yield
+        owners, count = self.owners[listed], len(self.starts) - 1
+        changes = np.bincount(owners, self.equities[listed] - before, count)
+        self.shifts[:] += (changes / np.bincount(owners, minlength=count).clip(min=1))[self.owners]
+        self.shifts[listed] = 0
 
     def order(self) -> Ints:
         """Indices that put each position's moves best first.
@@ -89,3 +120,7 @@ class Analysis:
         """
         ranking = self.equities if self.at is None else ranked_by(self.equities, self.scale.equity(self.outcomes))
         return np.lexsort((-(ranking + self.haste), -self.effort, ~self.finishes, self.owners))
+
+    def firsts(self) -> Ints:
+        """[n]: the index of each position's best move."""
+        return self.order()[self.starts[:-1]]

@@ -6,7 +6,7 @@ Its expectation is 0 whatever network judges it, so subtracting it from a result
 import numpy as np
 
 from rlgames.arrays import Doubles, Floats, Ints, States
-from rlgames.models.evaluator import Choices, Evaluator, Pruning
+from rlgames.models.evaluator import Evaluator, Pruning
 from rlgames.parallel import ranges
 from rlgames.search.cube.model import AtStakes
 from rlgames.search.lookahead import best_for_every_event
@@ -15,12 +15,12 @@ FIRST_CHOICE = Pruning(1, 0.0)  # luck averages to 0 however the moves are chose
 _JUDGED_AT_ONCE, _SMALL_JUDGED_AT_ONCE = 512, 8192  # positions. In a small game, more share more of their afterstates
 
 
-def judge_rolls(
-    judge: Evaluator, positions: States, events: Ints, opening: bool = False, at: AtStakes | None = None
-) -> tuple[Choices, Doubles]:
-    """The judge's choices for the chance events that came, and their luck as a change in the mover's outcomes.
+def judge_every_roll(
+    judge: Evaluator, positions: States, opening: bool = False, at: AtStakes | None = None
+) -> tuple[States, Floats, Doubles]:
+    """The afterstates and outcomes of the judge's moves, and the luck as a change in the mover's outcomes.
 
-    At stakes, the luck has a last column for the worth.
+    Each is [n, events, ...]. At stakes, the luck has a last column for the worth.
     """
     weights = judge.game.probabilities_on(0 if opening else 1, "luck")
     if at is None:
@@ -30,9 +30,19 @@ def judge_rolls(
         stakes = at.stakes.repeat(len(weights))
         every = best_for_every_event(judge, positions, at.model.utility(stakes))
         values = np.column_stack([every.outcomes, at.model.of_moves(every.after, every.outcomes, stakes)])
-    expected = np.einsum("r,nro->no", weights, values.reshape(len(positions), len(weights), -1))
-    came = np.arange(len(positions)) * len(weights) + events
-    return Choices(every.moves[came], every.after[came], every.outcomes[came], every.leaves), values[came] - expected
+    shape = (len(positions), len(weights), -1)
+    values = values.reshape(shape)
+    luck = values - np.einsum("r,nro->no", weights, values)[:, None]
+    return every.after.reshape(shape), every.outcomes.reshape(shape), luck
+
+
+def judge_rolls(
+    judge: Evaluator, positions: States, events: Ints, opening: bool = False, at: AtStakes | None = None
+) -> tuple[Floats, Doubles]:
+    """The outcomes and the luck of `judge_every_roll`, for the chance events [n] that came."""
+    _, outcomes, luck = judge_every_roll(judge, positions, opening, at)
+    came = np.arange(len(positions)), events
+    return outcomes[came], luck[came]
 
 
 def for_opponent(values: Floats | Doubles, ways: int) -> Floats | Doubles:
@@ -46,6 +56,5 @@ def outcomes_and_luck(judge: Evaluator, positions: States, events: Ints) -> tupl
     outcomes, luck = np.zeros((2, len(positions), judge.game.outcomes.count), np.float32)
     for block in ranges(len(positions), _SMALL_JUDGED_AT_ONCE if judge.game.numbering else _JUDGED_AT_ONCE):
         rows = slice(block.start, block.stop)
-        choices, luck[rows] = judge_rolls(judge, positions[rows], events[rows])
-        outcomes[rows] = choices.outcomes
+        outcomes[rows], luck[rows] = judge_rolls(judge, positions[rows], events[rows])
     return outcomes, luck

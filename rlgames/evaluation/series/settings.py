@@ -10,8 +10,9 @@ from rlgames.evaluation.settings import MatchGames, MatchSettings, SeriesSetting
 from rlgames.own_code import is_own, trusted_name
 from rlgames.paths import user_path
 from rlgames.players import Lookahead, Network, Player, Rollout
-from rlgames.players.catalogue import Candidates, NetworkBased, Plies, Trials, Truncate
+from rlgames.players.catalogue import NetworkBased
 from rlgames.players.player import PLAYERS
+from rlgames.players.searching import Candidates, Plies, TrialCount, Truncate
 from rlgames.settings import Between, ReadBy, Role, SettingError, convert, setting
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class CompareSettings(MatchSettings):
     plies: tuple[Plies, ...] = setting((0, 2), "the grid's depths of look-ahead. Beside rollouts, none unless given")
     candidates: tuple[Candidates, ...] = setting((3, 5, 7), "the grid's numbers of moves that are searched")
     truncate: tuple[Truncate | None, ...] | None = setting(None, "the grid's depths of rollout; [null] is to the end")
-    trials: tuple[Trials, ...] | None = setting(None, "the grid's trials of each rollout")
+    trials: tuple[TrialCount, ...] | None = setting(None, "the grid's trials of each rollout")
     players: Annotated[dict[str, Player], ReadBy(_read_players)] | None = setting(
         None, "in place of the grid: [NAME, ...] or {LABEL: {name: NAME, ...}}"
     )
