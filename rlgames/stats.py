@@ -94,7 +94,7 @@ def rate_estimate(samples: ArrayLike, level: float = LEVEL, count: int | None = 
     `mean_estimate`.
     """
     values = np.asarray(samples, np.float64)
-    count, mean = count or len(values), float(values.mean())
+    count, mean = count or len(values), min(max(float(values.mean()), 0.0), 1.0)
     if count < 2:
         return Estimate(mean, 0.0, 1.0)
     coin = mean * (1 - mean)
@@ -105,6 +105,38 @@ def rate_estimate(samples: ArrayLike, level: float = LEVEL, count: int | None = 
     centre = (mean + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * coin + pull**2 / 4) / (1 + pull)
     return Estimate(mean, max(min(centre - margin, mean), 0.0), min(max(centre + margin, mean), 1.0))
+
+
+class Clusters:
+    """Weighted samples in groups that are independent of each other, such as the decisions of each game.
+
+    A weighted mean is a ratio of two sums over the groups. Its intervals are those of the groups' jackknife
+    pseudo-values, which are the samples themselves where each is a group of weight 1.
+    """
+
+    def __init__(self, groups: ArrayLike, weights: ArrayLike) -> None:
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        self._weights = np.asarray(weights, np.float64)
+
+    def mean_estimate(
+        self, samples: ArrayLike, low: float, high: float, spread: float, level: float = LEVEL
+    ) -> Estimate:
+        """As the function of this name. The `spread` is that of one sample, and not of a group."""
+        values, shares = self._pseudo_values(samples), self._weights / self._weights.sum()
+        return mean_estimate(values, low, high, spread * len(values) * float(shares @ shares), level)
+
+    def rate_estimate(self, samples: ArrayLike) -> Estimate:
+        return rate_estimate(self._pseudo_values(samples))
+
+    def _pseudo_values(self, samples: ArrayLike) -> NDArray[np.float64]:
+        values, sizes = np.asarray(samples, np.float64), np.bincount(self._groups, self._weights)
+        mean = np.average(values, weights=self._weights)
+        if len(sizes) < 2:
+            return np.array([mean])
+        others = np.maximum(sizes.sum() - sizes, sizes.min())  # whatever the rounding
+        pulls = np.bincount(self._groups, self._weights * (values - mean)) / others
+        pseudo: NDArray[np.float64] = mean + (len(sizes) - 1) * (pulls - pulls.mean())
+        return pseudo
 
 
 class Pooled(NamedTuple):

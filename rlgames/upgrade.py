@@ -29,6 +29,7 @@ FIRST_NETWORKS = {"best": "9dde68ca50b8f665"}  # the digests of the weights that
 
 # A key that only this command's config has. Before run.json, nothing else told what a folder holds.
 _COMMAND_BY_KEY = {"td": "train", "export": "evaluate", "decision_trials": "compare", "labelled": "tournament"}
+_COMMAND_BY_KEY |= {"decisions": "label"}  # which has `positions` too
 _COMMAND_BY_KEY |= {"files": "review", "positions": "grade", "dice": "analyze", "first": "play", "folders": "report"}
 
 # For each key that was added to a command, the value that does what the command did before it.

@@ -12,6 +12,7 @@ networks:
   best_2_formula: best.safetensors
 for_money: {best: best_cube, best_1: best_1_cube, best_2: best_2_cube}  # what a name stands for in money play
 starts: {rare: rare_starts.txt}  # for td.starts=shipped:NAME
+positions: {benchmark: benchmark.jsonl.gz}  # graded, for positions=shipped:NAME
 earlier:  # the networks that a name once stood for. Resumed folders keep them
   best: [best_1]
   best_cube: [best_1_cube]

@@ -1,7 +1,6 @@
 """`grade` and `analyze`: a player's decisions in given positions."""
 
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ _OPTIONAL = ("simulations", "folder", "outcomes", "equity", "cube")  # which a r
 def grade(settings: GradeSettings, *, quiet: bool = False) -> Graded:
     """Mark a player's choices on a file of positions with known answers: of moves, or of cube actions."""
     game, player = load_game(settings.game), settings.player
-    problems = read_moves_or_cubes(game, Path(settings.positions))
+    problems = read_moves_or_cubes(game, settings.positions)
     cube = CubePlay.at(each.stakes for each in problems if isinstance(each, CubeProblem))
     with start_job("grade", settings, f"{player.label} on {settings.positions}", quiet, cube=cube) as job:
         show_notices(job.terminal, problems)

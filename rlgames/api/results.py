@@ -155,13 +155,17 @@ class Graded(GradeResult, Shown):
     folder: str = field(compare=False)
 
     def plot(self) -> "Figure":
+        if self.pr:
+            rated = [(name, each.pr) for name, each in [*self.classes.items(), ("all", self)] if each.pr]
+            names, ratings = zip(*rated, strict=True)
+            return bar_figure("Grades", "PR (lower is better), with 95% interval", names, ratings)
         measure = "mean loss (equity a decision)" if self.mean_loss else "share of choices that keep the result"
         marks = [each.mean_loss or each.accuracy for each in (*self.classes.values(), self)]
         return bar_figure("Grades", f"{measure}, with 95% interval", [*self.classes, "all"], marks)
 
     def _records(self) -> Iterable[Mapping[str, Any]]:
         return [
-            {"class": name, "decisions": marks.decisions, "mean_loss": marks.mean_loss, "accuracy": marks.accuracy}
+            {"class": name} | {key: getattr(marks, key) for key in ("decisions", "pr", "mean_loss", "accuracy")}
             for name, marks in [*self.classes.items(), ("all", self)]
         ]
 

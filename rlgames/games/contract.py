@@ -44,6 +44,13 @@ class Numbering(NamedTuple):
     state: Callable[[int, States], bool]  # (number, out) -> whether it stands for one, which is then in `out`
 
 
+class ManyIds(NamedTuple):
+    """Faster twins of a game's `identify` and `parse`, for the many positions of a file."""
+
+    identify: Callable[[States], list[str]]
+    parse: Callable[[Sequence[str]], tuple[States, Flags]]  # and which texts are a position's ID, and nothing more
+
+
 @inline
 def _no_chance(bits: int, opening: bool) -> int:
     return 0
@@ -104,6 +111,7 @@ class Game:
     draw: Callable[[States], str]
     parse: Callable[[str], Situation] | None = None  # None reads the moves played, one digit each
     identify: Callable[[States], str] | None = None  # the text that `parse` reads as this position
+    many_ids: ManyIds | None = None
     move_name: Callable[[States, int], str | int] = _number
     read_move: Callable[[States, int, str], int] | None = None  # (state, event, typed text). None reads its number
     side: Callable[[States], str] | None = None  # the mark of the player to move in `draw`, such as X

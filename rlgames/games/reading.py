@@ -54,19 +54,27 @@ def read_moves(game: Game, text: str) -> Situation:
 
 def read_rows(key: str, path: str | Path, read: Callable[[str], Row]) -> list[Row]:
     """What `read` makes of each line of a file of positions that is not blank. An error names its line."""
+    return read_rows_together(key, path, lambda lines: list(map(read, lines)), 1)
+
+
+def read_rows_together(key: str, path: str | Path, read: Callable[[list[str]], list[Row]], size: int) -> list[Row]:
+    """As `read_rows`, where `read` is quicker on `size` lines at a time. Lines that fail are read again singly."""
     try:
         text = read_text(user_path(path), _FILE_MEGABYTES)
     except OSError as error:
         raise InputError(f"{key}: cannot read {path}: {error.strerror}") from None
     except RefusedFile as error:
         raise InputError(f"{key}: cannot read {path}: {error.cause}") from None
-    rows = []
-    for number, row in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        try:
-            if row.strip():
-                rows.append(read(row))
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-    if not rows:
+    lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
+    if not (filled := [(number, line) for number, line in lines if line.strip()]):
         raise InputError(f"{key}: {path} holds no positions")
-    return rows
+
+    def read_block(block: list[tuple[int, str]]) -> list[Row]:
+        try:
+            return read([line for _, line in block])
+        except InputError as error:
+            if len(block) == 1:
+                raise InputError(f"{path}, line {block[0][0]}: {error}") from None
+        return [row for line in block for row in read_block([line])]
+
+    return [row for start in range(0, len(filled), size) for row in read_block(filled[start : start + size])]

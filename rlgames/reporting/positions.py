@@ -11,9 +11,10 @@ from rlgames.evaluation.positions.problems import CubeProblem, Problem
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
 from rlgames.players.agent import Ranked
-from rlgames.reporting.terminal import Terminal, loss_text, percent
+from rlgames.reporting.terminal import Terminal, loss_text, percent, pr_text
 from rlgames.search.cube.model import CubeValues
 
+PR_MEANING = "PR is 500 times the mean equity lost in a decision that is not forced, so lower is better."
 _SHOWN_MOVES = 15
 _FIRST = ("equity", "standard_error", "loss", "loss_error")  # among the columns
 
@@ -61,14 +62,16 @@ def _show_cut_off(terminal: Terminal, game: Game, simulations: int) -> None:
 
 
 def show_grade(terminal: Terminal, game: Game, result: GradeResult) -> None:
-    def line(name: str, marks: Marks) -> list[str]:
-        loss = marks.mean_loss
-        losses = [loss_text(loss)] if loss else []
-        return [name, f"{marks.decisions:,}", *losses, percent(marks.accuracy)]
+    def line(name: str, marks: Marks) -> dict[str, str]:
+        cells = {"class": name, "decisions": f"{marks.decisions:,}"}
+        if marks.mean_loss is None:
+            return cells | {"keeps the result [95% interval]": percent(marks.accuracy)}
+        cells |= {"PR": pr_text(marks.pr) if marks.pr else ""} if result.pr else {}
+        return cells | {"mean loss [95% interval]": loss_text(marks.mean_loss), "no loss": percent(marks.accuracy)}
 
-    measures = ["mean loss [95% interval]", "no loss"] if result.mean_loss else ["keeps the result [95% interval]"]
-    lines = [line(name, marks) for name, marks in [*result.classes.items(), ("all", result)]]
-    terminal.table(["class", "decisions", *measures], lines)
+    terminal.lines([line(name, marks) for name, marks in [*result.classes.items(), ("all", result)]])
+    if result.pr:
+        terminal.say(PR_MEANING)
     terminal.say(f"{result.cpu_seconds:,.3f} CPU seconds.")
     _show_cut_off(terminal, game, result.simulations_cut_off)
 

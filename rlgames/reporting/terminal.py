@@ -168,6 +168,10 @@ def loss_text(estimate: "Estimate") -> str:
     return f"{estimate.mean:.4f} [{estimate.low:.4f}, {estimate.high:.4f}]"
 
 
+def pr_text(estimate: "Estimate") -> str:
+    return f"{estimate.mean:.2f} [{estimate.low:.2f}, {estimate.high:.2f}]"
+
+
 def program(name: str) -> str:
     """How to call one of this environment's programs, whether or not the environment is active."""
     installed = shutil.which(name, path=sysconfig.get_path("scripts"))

@@ -2,6 +2,7 @@
 
 import json
 import random
+import string
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from safetensors.torch import save_file
 
 from rlgames.errors import InputError
 from rlgames.evaluation.history import Parent
-from rlgames.evaluation.positions.problems import cube_problem, move_problem, read_problems
+from rlgames.evaluation.positions.problems import cube_problem, move_problems, read_problems
 from rlgames.games import game_names, load_game
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.backgammon.dice import DICE
@@ -96,6 +97,22 @@ def test_a_damaged_identifier_is_a_possible_board_or_refused():
                 assert Position.parse(found.id) == Position.parse(found.xgid) == found
                 read += 1
     assert read > 100
+
+
+def test_many_ids_are_written_and_read_as_single_ones_are():
+    rng, boards = random.Random(5), played_positions()[0]
+    ids = GAME.many_ids.identify(boards)
+    assert ids == list(map(position_id, boards))
+    letters = string.ascii_letters + string.digits + "+/"
+    texts = [*ids, *(mutated(text, rng) for text in ids), "A" * 14, "/" * 14]
+    texts += [text[:at] + rng.choice(letters) + text[at + 1 :] for text in ids for at in rng.sample(range(14), 3)]
+    for text, board, is_plain in zip(texts, *GAME.many_ids.parse(texts), strict=True):
+        single = None
+        with suppress(InputError):
+            single = GAME.parse(text).state
+        assert is_plain == (single is not None and position_id(single) == text), text
+        assert not is_plain or board.tolist() == single.tolist()
+    assert not load_game("hypergammon").many_ids.parse([position_id(GAME.start)])[1][0]
 
 
 @pytest.mark.parametrize("name", [name for name in game_names() if "gammon" not in name])
@@ -210,8 +227,8 @@ def first_row(name):
 @given(st.data())
 def test_a_graded_row_with_any_value_has_possible_losses_or_is_refused(game, name, data):
     with suppress(InputError):
-        problem = move_problem(load_game(game), with_one_value_replaced(data, first_row(name)))
-        assert all(0 <= answer.loss <= 6 for answer in problem.answers.values())
+        [problem] = move_problems(load_game(game), [with_one_value_replaced(data, first_row(name))])
+        assert all(0 <= loss <= 6 for loss in problem.losses)
 
 
 @given(st.data())

@@ -1,12 +1,15 @@
 """How well a player chooses in positions whose answers are known."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rlgames.arrays import Ints
+from rlgames.arrays import Doubles, Ints
 from rlgames.compiled.streams import stream
 from rlgames.evaluation.matches.seat import Cost, Seat
 from rlgames.evaluation.positions.problems import Answer, CubeProblem, Problem
@@ -18,8 +21,9 @@ from rlgames.players.agent import Turn
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.player import Player
 from rlgames.search.cube.model import CubeValues
-from rlgames.stats import Estimate, mean_estimate, rate_estimate
+from rlgames.stats import LEVEL, Clusters, Estimate
 
+_PR = 500  # for each point of equity that is lost in a decision
 _LOSS_SPREAD = 0.05  # a common size of mistake
 
 
@@ -31,8 +35,9 @@ class Answered(NamedTuple):
 @dataclass(frozen=True)
 class Marks:
     decisions: int
-    mean_loss: Estimate | None  # in backgammon: equity per decision
+    mean_loss: Estimate | None  # equity per decision, where the file has equities
     accuracy: Estimate  # the share of choices that lose nothing
+    pr: Estimate | None  # 500 times the mean loss of the moves that are not forced
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ class GradeResult(Marks):
     leaves: int
     simulations: int
     choices: list[str | int | dict[str, bool]]
+    losses: list[float]  # of each choice
     simulations_cut_off: int = 0  # those that reached the game's turn limit
 
 
@@ -49,20 +55,22 @@ def answer(
     loaded: LoadedPlayers, player: Player, problems: Sequence[Any], seed: int, threads: int
 ) -> Iterator[Answered]:
     """The player's answers, chunk by chunk. The problems are all `Problem`s, or all `CubeProblem`s."""
-
-    def work(numbers: range) -> Answered:
-        chunk, keys = problems[numbers.start : numbers.stop], bits_by_number(stream(seed, "grade"), np.array(numbers))
-        decide = _cube_actions if isinstance(chunk[0], CubeProblem) else _moves
-        with Seat(player, loaded) as seat:
-            return Answered(decide(seat, chunk, keys), seat.cost)
-
+    work = partial(answer_some, loaded, player, problems, seed)
     return map_chunks(work, ranges(len(problems), player.chunk_size), loaded.threads_for([player], threads))
+
+
+def answer_some(loaded: LoadedPlayers, player: Player, problems: Sequence[Any], seed: int, numbers: range) -> Answered:
+    """One chunk of `answer`. A problem's random numbers follow from the seed and its number."""
+    chunk, keys = problems[numbers.start : numbers.stop], bits_by_number(stream(seed, "grade"), np.array(numbers))
+    decide = _cube_actions if isinstance(chunk[0], CubeProblem) else _moves
+    with Seat(player, loaded) as seat:
+        return Answered(decide(seat, chunk, keys), seat.cost)
 
 
 def _moves(seat: Seat, problems: Sequence[Problem], keys: Ints) -> list[Answer]:
     states, chances = np.array([each.state for each in problems]), np.array([each.chance for each in problems])
     moves = seat.play(Turn(states, chances, keys, np.arange(len(problems))))[0].tolist()
-    return [each.answers[move] for each, move in zip(problems, moves, strict=True)]
+    return [each.answer(move) for each, move in zip(problems, moves, strict=True)]
 
 
 def _cube_actions(seat: Seat, problems: Sequence[CubeProblem], keys: Ints) -> list[Answer]:
@@ -76,21 +84,63 @@ def _cube_actions(seat: Seat, problems: Sequence[CubeProblem], keys: Ints) -> li
     return [Answer({"double": double, "take": take}, loss) for double, take, loss in rows]
 
 
+def performance_rating(
+    game: Game, problems: Sequence[Problem], losses: ArrayLike, level: float = LEVEL
+) -> Estimate | None:
+    """The PR of a player with these losses, one for each problem. None if every move was forced."""
+    return _in_pr(problems, np.asarray(losses), 0, 2 * game.max_points, level)
+
+
+def pr_difference(
+    game: Game, problems: Sequence[Problem], first: ArrayLike, second: ArrayLike, level: float = LEVEL
+) -> Estimate | None:
+    """The PR of the `first` losses less that of the `second`. It is paired, and so far sharper than either."""
+    return _in_pr(problems, np.subtract(first, second), -2 * game.max_points, 2 * game.max_points, level)
+
+
+def _in_pr(problems: Sequence[Problem], values: Doubles, low: float, high: float, level: float) -> Estimate | None:
+    if not (open_rows := [number for number, each in enumerate(problems) if len(each.moves) > 1]):
+        return None
+    clusters = _clusters([problems[number] for number in open_rows])
+    return clusters.mean_estimate(_PR * values[open_rows], _PR * low, _PR * high, _PR * _LOSS_SPREAD, level)
+
+
+def _clusters(problems: Sequence[Problem | CubeProblem]) -> Clusters:
+    """A row that names no game is the only one of its own."""
+    firsts: dict[int | str, int] = {}
+    tags = [each.tags for each in problems]
+    games = [row if each.game is None else firsts.setdefault(each.game, row) for row, each in enumerate(tags)]
+    return Clusters(games, [each.weight for each in tags])
+
+
+def _marks(game: Game, problems: Sequence[Any], losses: Doubles) -> Marks:
+    clusters, are_moves = _clusters(problems), isinstance(problems[0], Problem)
+    has_equities = not are_moves or problems[0].has_equities
+    return Marks(
+        decisions=len(losses),
+        mean_loss=clusters.mean_estimate(losses, 0, 2 * game.max_points, _LOSS_SPREAD) if has_equities else None,
+        accuracy=clusters.rate_estimate(losses == 0),
+        pr=performance_rating(game, problems, losses) if are_moves and has_equities else None,
+    )
+
+
 def mark(game: Game, problems: Sequence[Problem | CubeProblem], chunks: Iterable[Answered]) -> GradeResult:
     parts = list(chunks)
     answers, cost = [each for part in parts for each in part.answers], sum((part.cost for part in parts), Cost())
-
-    def marks(kind: str | None) -> Marks:
-        losses = np.array([given.loss for given, of in zip(answers, problems, strict=True) if kind in (None, of.kind)])
-        mean_loss = mean_estimate(losses, 0, 2 * game.max_points, _LOSS_SPREAD) if game.identify else None
-        return Marks(len(losses), mean_loss, rate_estimate(losses == 0))
-
+    losses, rows_by_kind = np.array([each.loss for each in answers]), defaultdict(list)
+    for row, problem in enumerate(problems):
+        if problem.tags.kind is not None:
+            rows_by_kind[problem.tags.kind].append(row)
     return GradeResult(
-        **vars(marks(None)),
-        classes={kind: marks(kind) for kind in sorted({each.kind for each in problems if each.kind is not None})},
+        **vars(_marks(game, problems, losses)),
+        classes={
+            kind: _marks(game, [problems[row] for row in rows], losses[rows])
+            for kind, rows in sorted(rows_by_kind.items())
+        },
         cpu_seconds=cost.cpu_seconds,
         leaves=cost.leaves,
         simulations=cost.simulations,
         choices=[each.choice for each in answers],
+        losses=losses.tolist(),
         simulations_cut_off=cost.cut_off,
     )

@@ -1,8 +1,12 @@
 """Files of positions in which the moves or the cube actions have known values, one JSON object to a line."""
 
+import hashlib
 import json
 import math
 import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,21 +14,33 @@ import numpy as np
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
-from rlgames.games.batch import is_over, successors
-from rlgames.games.contract import Game
+from rlgames.games.batch import batch, is_over
+from rlgames.games.contract import ONGOING, Game
 from rlgames.games.events import event_of
-from rlgames.games.reading import read_rows, read_situation
+from rlgames.games.reading import read_rows_together, read_situation
 from rlgames.games.stakes import CENTRED, CUBE_LIMIT, CUBES, LONGEST_MATCH, MINE, Stakes
+from rlgames.models.checkpoint import shipped_files
 
+SHIPPED = "shipped:"
 _PONS_LINE = re.compile(r"\s*[1-7]+\s+-?\d+\s*")
 _NO_EVENT = "Neither the position nor `dice` names a chance event, so event 0 is taken."
 _EQUITIES = ("no_double", "double_take")
-_LARGEST_EQUITY = 1000
+_LARGEST_EQUITY, _LARGEST_WEIGHT = 1000, 1e9
+_NUMBERS = (float, int)
+_ROWS_AT_ONCE = 128
 
 
 class Answer(NamedTuple):
     choice: str | int | dict[str, bool]  # as results name it
-    loss: float  # equity where positions have IDs; otherwise 1 if the move spoils the true result, and 0 if not
+    loss: float
+
+
+class Tags(NamedTuple):
+    """How a row counts in a mean."""
+
+    kind: str | None = None  # its class
+    game: int | str | None = None  # the rows of one game are not independent
+    weight: float = 1.0
 
 
 class RowDecision(NamedTuple):
@@ -36,9 +52,16 @@ class RowDecision(NamedTuple):
 class Problem(NamedTuple):
     state: States
     chance: int
-    answers: dict[int, Answer]  # for every legal move
-    kind: str | None
-    notices: tuple[str, ...] = ()  # sentences on what its row holds that plays no part, or lacks
+    moves: Sequence[int]  # every legal one
+    choices: Sequence[str | int]  # the same, as results name them
+    losses: Sequence[float]
+    has_equities: bool  # or else a loss is 1 if the move spoils the true result, and 0 if not
+    tags: Tags
+    notices: tuple[str, ...] = ()
+
+    def answer(self, move: int) -> Answer:
+        place = self.moves.index(move)
+        return Answer(self.choices[place], float(self.losses[place]))
 
 
 class CubeProblem(NamedTuple):
@@ -46,26 +69,59 @@ class CubeProblem(NamedTuple):
     stakes: Stakes
     no_double: float  # equities, with a pass worth 1
     double_take: float
-    kind: str | None
+    tags: Tags
     notices: tuple[str, ...] = ()
 
 
-def read_problems(game: Game, path: Path, key: str = "positions") -> list[Problem]:
-    return read_rows(key, path, lambda line: move_problem(game, row_of(line)))
+def file_of_positions(game: Game, name: str | Path, key: str) -> str | Path:
+    """The file that `shipped:NAME` stands for. Any other name is that of a file."""
+    if not str(name).startswith(SHIPPED):
+        return name
+    shipped, wanted = shipped_files(game.name, "positions"), str(name).removeprefix(SHIPPED)
+    if wanted not in shipped:
+        others = "".join(f", or {SHIPPED}{other}" for other in shipped)
+        advice = f"Give a file of graded positions{others}." + " `rlgames label` makes one." * game.has_dice
+        raise InputError(f"{key}: rlgames ships no `{wanted}` for {game.name}. {advice}")
+    return shipped[wanted]
 
 
-def read_moves_or_cubes(game: Game, path: Path) -> list[Problem | CubeProblem]:
+def read_problems(game: Game, name: str | Path, key: str = "positions") -> list[Problem]:
+    """Those of a file of moves."""
+    return _read(game, name, key, may_be_cubes=False)
+
+
+def read_moves_or_cubes(game: Game, name: str | Path) -> list[Problem | CubeProblem]:
     """The problems of a file of either kind. Its first row decides which."""
-    is_of_cubes = None
+    return _read(game, name, "positions", may_be_cubes=True)
 
-    def read(line: str) -> Problem | CubeProblem:
-        nonlocal is_of_cubes
-        row = row_of(line)
-        if is_of_cubes is None:
-            is_of_cubes = isinstance(row, dict) and any(key in row for key in _EQUITIES)
-        return cube_problem(game, row) if is_of_cubes else move_problem(game, row)
 
-    return read_rows("positions", path, read)
+def _read(game: Game, name: str | Path, key: str, may_be_cubes: bool) -> list[Any]:
+    first: dict[str, Any] | None = None
+
+    def read(lines: list[str]) -> list[Any]:
+        nonlocal first
+        rows = [row if isinstance(row := row_of(line), dict) else {} for line in lines]
+        first = rows[0] if first is None else first
+        if may_be_cubes and any(key in first for key in _EQUITIES):
+            return [cube_problem(game, row) for row in rows]
+        problems = move_problems(game, rows)
+        if any(problem.has_equities != _has_equities(game, first) for problem in problems):
+            raise InputError("a file has either rows with a state and losses, or rows with scores, and not both")
+        return problems
+
+    return read_rows_together(key, file_of_positions(game, name, key), read, _ROWS_AT_ONCE)
+
+
+def digest_of_problems(problems: Sequence[Problem]) -> str:
+    """Of all that a mean depends on. Training runs store it, so the text that it is taken of must keep its form."""
+
+    def text(problem: Problem) -> str:
+        moves = sorted(zip(problem.moves, problem.choices, problem.losses, strict=True))
+        answers = ", ".join([f"({move}, Answer(choice={name!r}, loss={float(loss)}))" for move, name, loss in moves])
+        weight = f", {problem.tags.weight}" * (problem.tags.weight != 1)
+        return f"({problem.state.tolist()}, {problem.chance}, [{answers}]{weight})"
+
+    return hashlib.sha256(f"[{', '.join(map(text, problems))}]".encode()).hexdigest()[:16]
 
 
 def row_of(line: str) -> Any:
@@ -77,8 +133,13 @@ def row_of(line: str) -> Any:
         raise InputError(f"it is not JSON: {getattr(error, 'msg', error)}") from None
 
 
-def _kind_of(row: dict[str, Any]) -> str | None:
-    return None if row.get("class") is None else str(row["class"]).strip() or None
+def _tags_of(row: dict[str, Any]) -> Tags:
+    kind, game, weight = row.get("class"), row.get("game"), 1 if row.get("weight") is None else row["weight"]
+    if game is not None and type(game) not in (int, str):
+        raise InputError(f"game must be a whole number or a name, not {game!r}")
+    if not _is_number(weight) or not 1 / _LARGEST_WEIGHT <= weight <= _LARGEST_WEIGHT:
+        raise InputError(f"weight must be a number from {1 / _LARGEST_WEIGHT:g} to {_LARGEST_WEIGHT:g}, not {weight!r}")
+    return Tags(None if kind is None else str(kind).strip() or None, game, float(weight))
 
 
 def decision_of(game: Game, row: Any) -> RowDecision:
@@ -122,45 +183,79 @@ def _state_of(game: Game, numbers: Any) -> States:
     return state
 
 
-def move_problem(game: Game, row: Any) -> Problem:
-    has_losses = bool(game.identify) or (isinstance(row, dict) and "state" in row)
+def move_problems(game: Game, rows: Sequence[Any]) -> list[Problem]:
+    """The rules and the IDs of all the rows are worked out together, which is many times quicker."""
     where = ("position", *["dice"] * game.has_dice) if game.identify else ()
-    _require_keys(game, row, *where, "moves", *["scores"] * (not has_losses))
-    state, event, notices = decision_of(game, row)
-    answers = _losses(game, state, event, row["moves"]) if has_losses else _spoilers(game, state, event, row["scores"])
-    return Problem(state, event, answers, _kind_of(row), notices)
+    for row in rows:
+        _require_keys(game, row, *where, "moves", *["scores"] * (not _has_equities(game, row)))
+    decisions, rules = _decisions_of(game, rows), batch(game)
+    states = np.array([each.state for each in decisions], game.start.dtype)
+    found, starts = rules.expand(states, np.array([each.event for each in decisions]))
+    moves = names = found.tolist()
+    if game.identify:
+        after = rules.positions_after(rules.afterstates(states, found, starts))
+        names = game.many_ids.identify(after) if game.many_ids else list(map(game.identify, after))
+    problems = []
+    for row, (state, event, notices), (start, stop) in zip(rows, decisions, pairwise(starts.tolist()), strict=True):
+        legal, choices, has_equities = moves[start:stop], names[start:stop], _has_equities(game, row)
+        losses = _losses(game, choices, row["moves"]) if has_equities else _spoilers(legal, row["scores"])
+        problems.append(Problem(state, event, legal, choices, losses, has_equities, _tags_of(row), notices))
+    return problems
+
+
+def _has_equities(game: Game, row: Any) -> bool:
+    return bool(game.identify) or (isinstance(row, dict) and "state" in row)
+
+
+def _decisions_of(game: Game, rows: Sequence[Any]) -> list[RowDecision]:
+    if not (game.identify and game.many_ids):
+        return [decision_of(game, row) for row in rows]
+    states, are_plain = game.many_ids.parse([str(row["position"]) for row in rows])
+    are_plain[are_plain] = batch(game).results(states[are_plain]) == ONGOING
+    return [
+        RowDecision(state, event_of(game, row["dice"]) if game.has_dice else 0) if is_plain else decision_of(game, row)
+        for row, state, is_plain in zip(rows, states, are_plain.tolist(), strict=True)
+    ]
 
 
 def _is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
-def _losses(game: Game, position: States, event: int, listed: Any) -> dict[int, Answer]:
-    if not isinstance(listed, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in listed):
-        raise InputError("moves must be a list of [Position ID after the move, loss]")
-    legal = {
-        game.identify(state) if game.identify else str(move): move for move, state in successors(game, position, event)
-    }
-    answers = {}
-    for after, loss in listed:
-        if (choice := str(after).strip()) not in legal:
-            raise InputError(f"{after!r} does not follow from a legal move")
-        if not _is_number(loss) or not 0 <= loss <= 2 * game.max_points:
-            raise InputError(f"the loss of {choice} must be a number from 0 to {2 * game.max_points}, not {loss!r}")
-        if legal[choice] in answers:
-            raise InputError(f"{choice} is listed twice")
-        answers[legal[choice]] = Answer(choice if game.identify else legal[choice], float(loss))
-    if missing := [choice for choice, move in legal.items() if move not in answers]:
-        raise InputError(f"the legal move to {missing[0]} has no loss")
-    return answers
+def _losses(game: Game, choices: Sequence[str | int], listed: Any) -> list[float]:
+    """In the order of the legal moves' `choices`."""
+    has_ids, most = bool(game.identify), 2 * game.max_points
+    try:
+        given = dict(listed if isinstance(listed, list) else [()])
+    except (TypeError, ValueError):
+        named = "Position ID after the move" if has_ids else "number of the move"
+        raise InputError(f"moves must be a list of [{named}, loss]") from None
+    if len(listed) != len(choices) or given.keys() != set(choices):
+        names = [str(name).strip() if has_ids else name for name, _ in listed]
+        _require_each_once(names, choices, has_ids)
+        given = dict(zip(names, given.values(), strict=True))
+    for choice, loss in given.items():
+        if type(loss) not in _NUMBERS or not 0 <= loss <= most:
+            raise InputError(f"the loss of {choice} must be a number from 0 to {most}, not {loss!r}")
+    return [given[choice] for choice in choices]
 
 
-def _spoilers(game: Game, state: States, chance: int, scores: Any) -> dict[int, Answer]:
-    legal = [move for move, _ in successors(game, state, chance)]
+def _require_each_once(names: list[Any], choices: Sequence[str | int], are_ids: bool) -> None:
+    counts = Counter(names)
+    for name, count in counts.items():
+        if name not in choices:
+            raise InputError(f"{name!r} {'does not follow from' if are_ids else 'is not'} a legal move")
+        if count > 1:
+            raise InputError(f"{name} is listed twice")
+    if missing := [choice for choice in choices if choice not in counts]:
+        raise InputError(f"the legal move {'to ' * are_ids}{missing[0]} has no loss")
+
+
+def _spoilers(legal: list[int], scores: Any) -> list[float]:
     if not isinstance(scores, list) or [move for move, score in enumerate(scores, 1) if _is_number(score)] != legal:
         raise InputError(f"scores must hold a number for each legal move ({legal}), and null for the others")
-    results = {move: (scores[move - 1] > 0) - (scores[move - 1] < 0) for move in legal}
-    return {move: Answer(move, float(result < max(results.values()))) for move, result in results.items()}
+    results = [(scores[move - 1] > 0) - (scores[move - 1] < 0) for move in legal]
+    return [float(result < max(results)) for result in results]
 
 
 def cube_problem(game: Game, row: Any) -> CubeProblem:
@@ -189,5 +284,5 @@ def cube_problem(game: Game, row: Any) -> CubeProblem:
     if not (stakes := stakes._replace(jacoby=jacoby)).may_double:
         raise InputError(f"the side on roll cannot double, or cannot gain by it. {stakes}")
     return CubeProblem(
-        state, stakes, row["no_double"], row["double_take"], _kind_of(row), (ignored,) if ignored else ()
+        state, stakes, row["no_double"], row["double_take"], _tags_of(row), (ignored,) if ignored else ()
     )

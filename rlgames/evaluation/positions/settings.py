@@ -1,7 +1,7 @@
 """The settings of the commands that judge single decisions."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from rlgames.evaluation.settings import (
@@ -16,6 +16,8 @@ from rlgames.settings import Between, ReadBy, Role, SettingError, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
+
+BENCHMARK = "shipped:benchmark"
 
 
 def _read_dice(dice: Any) -> tuple[int, ...]:
@@ -34,11 +36,8 @@ class SoloSettings(JudgingSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class GradeSettings(SoloSettings):
-    positions: str = field(
-        metadata={
-            "meaning": "a JSON Lines file of positions with the value of each move, or of each cube action",
-            "role": Role.PATH,
-        }
+    positions: str = setting(
+        BENCHMARK, "a JSON Lines file of positions with the value of each move, or of each cube action", Role.PATH
     )
 
 

@@ -12,11 +12,18 @@ from rlgames.games.backgammon.cube import efficiency
 from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, ROLLS, throw
 from rlgames.games.backgammon.distances import distance_inputs
 from rlgames.games.backgammon.formats.diagram import draw
-from rlgames.games.backgammon.formats.identifiers import board_of, parse, position_id, read_stakes
+from rlgames.games.backgammon.formats.identifiers import (
+    board_of,
+    boards_of_ids,
+    parse,
+    position_id,
+    position_ids,
+    read_stakes,
+)
 from rlgames.games.backgammon.formats.notation import move_text, read_move
 from rlgames.games.backgammon.moves import MAX_MOVES, PASS, legal_moves, play
 from rlgames.games.backgammon.numbering import MOST_CHECKERS, numbering
-from rlgames.games.contract import ONGOING, Game
+from rlgames.games.contract import ONGOING, Game, ManyIds
 from rlgames.games.stakes import CubeRules
 
 POINTS = (3, 2, 1, -1, -2, -3)
@@ -95,6 +102,7 @@ def variant(name: str, start: Mapping[int, int]) -> Backgammon:
         draw=draw,
         parse=partial(parse, checkers=checkers),
         identify=position_id,
+        many_ids=ManyIds(position_ids, partial(boards_of_ids, checkers=checkers)),
         move_name=move_text,
         read_move=read_move,
         side=lambda _: "X",

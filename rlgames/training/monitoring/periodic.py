@@ -1,13 +1,11 @@
 """What is measured in the course of training: matches, grades, exact figures and health."""
 
-import hashlib
 import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from rlgames.cpu_time import Stopwatch
@@ -18,7 +16,7 @@ from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match
 from rlgames.evaluation.matches.results import join, summarise
 from rlgames.evaluation.positions.grade import answer, mark
-from rlgames.evaluation.positions.problems import Problem, read_problems
+from rlgames.evaluation.positions.problems import Problem, digest_of_problems, read_problems
 from rlgames.games.contract import Game
 from rlgames.models.evaluator import Evaluator, NotFiniteError
 from rlgames.models.policy import PolicyNetwork
@@ -195,9 +193,8 @@ def graded_positions(settings: TrainSettings, game: Game) -> tuple[list[Problem]
     """Those of `eval.positions`, and a digest of them."""
     if settings.eval.positions is None:
         return [], ""
-    problems = read_problems(game, Path(settings.eval.positions), "eval.positions")
-    text = repr([(each.state.tolist(), each.chance, sorted(each.answers.items())) for each in problems])
-    return problems, hashlib.sha256(text.encode()).hexdigest()[:16]
+    problems = read_problems(game, settings.eval.positions, "eval.positions")
+    return problems, digest_of_problems(problems)
 
 
 def _changes(before: dict[str, Any], now: dict[str, Any]) -> str:

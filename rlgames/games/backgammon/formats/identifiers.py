@@ -1,21 +1,24 @@
 """Boards, cubes and scores as text: GNU Backgammon's Position ID and Match ID, and eXtreme Gammon's XGID."""
 
 import base64
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from rlgames.arrays import Boards
+from rlgames.arrays import Boards, Flags
 from rlgames.errors import InputError
-from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF, SLOTS
+from rlgames.games.backgammon.board import BAR, CHECKERS, OFF, OPPONENT_BAR, OPPONENT_OFF, SLOTS, are_possible
 from rlgames.games.backgammon.dice import DICE, roll_of
 from rlgames.games.backgammon.formats.pasted import Identifiers, excerpt, find_identifiers
 from rlgames.games.contract import Situation
 from rlgames.games.stakes import CENTRED, CUBE_LIMIT, LONGEST_MATCH, MINE, THEIRS, Stakes, StakesInText
 
 _ID_BITS = 80
+_ID_LETTERS, _PADDED_LETTERS, _PADDED_BITS = 14, 16, 96  # IDs that are padded to whole bytes can be coded together
+_PLAIN_ID = re.compile(r"[A-Za-z0-9+/]{14}")
 _MATCH_ID_BITS = (4, 2, 1, 1, 3, 1, 1, 2, 3, 3, 15, 15, 15, 1)  # of each field
 _NOBODY = 3  # a Match ID's owner of a centred cube
 _PLAYING = 1  # a Match ID's state of the game. Higher ones say how it ended
@@ -68,6 +71,31 @@ def position_id(board: Boards) -> str:
     on_roll, opponent = counts_of(board)
     bits = "".join("1" * count + "0" for count in opponent + on_roll)
     return base64.b64encode(int(bits[::-1], 2).to_bytes(_ID_BITS // 8, "little")).decode().rstrip("=")
+
+
+def position_ids(boards: Boards) -> list[str]:
+    """The `position_id` of each row."""
+    theirs, ours = -boards[:, [*range(BAR - 1, 0, -1), OPPONENT_BAR]], boards[:, 1 : BAR + 1]
+    zeros = (np.hstack([theirs, ours]).clip(min=0) + 1).cumsum(axis=1, dtype=np.int8) - 1  # each ends a point's ones
+    bits = np.arange(_PADDED_BITS, dtype=np.int8) < zeros[:, -1:]
+    np.put_along_axis(bits, zeros, False, axis=1)
+    text = base64.b64encode(np.packbits(bits, axis=1, bitorder="little").tobytes()).decode()
+    return [text[start : start + _ID_LETTERS] for start in range(0, len(text), _PADDED_LETTERS)]
+
+
+def boards_of_ids(texts: Sequence[str], checkers: int = CHECKERS) -> tuple[Boards, Flags]:
+    """The inverse of `position_ids`, and which texts that can give. The other rows mean nothing."""
+    padded = ((text if _PLAIN_ID.fullmatch(text) else "").ljust(_PADDED_LETTERS, "A") for text in texts)
+    packed = np.frombuffer(base64.b64decode("".join(padded)), np.uint8).reshape(len(texts), -1)
+    zeros = np.unpackbits(packed, axis=1, bitorder="little").argsort(axis=1, kind="stable")[:, : 2 * BAR]
+    theirs, ours = np.hsplit(np.diff(zeros, prepend=-1) - 1, 2)
+    boards = np.zeros((len(texts), SLOTS), np.int8)
+    boards[:, 1 : BAR + 1], boards[:, OPPONENT_BAR] = ours, -theirs[:, -1]
+    boards[:, 1:BAR] -= theirs[:, -2::-1]
+    boards[:, OFF], boards[:, OPPONENT_OFF] = checkers - ours.sum(axis=1), theirs.sum(axis=1) - checkers
+    are_sound = are_possible(checkers, boards)
+    sound = boards * are_sound[:, None]
+    return sound, are_sound & [ours == text for ours, text in zip(position_ids(sound), texts, strict=True)]
 
 
 def xgid(board: Boards) -> str:
