@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rlgames.api.library import export_onnx, load, new_model, save, self_play
+    from rlgames.api.library import export_onnx, load, new_model, save
+    from rlgames.api.players import decide, self_play
     from rlgames.envs.vector import VectorEnv
     from rlgames.training.algorithms import Algorithm, Td
     from rlgames.training.returns import lambda_returns
@@ -18,6 +19,7 @@ __all__ = [
     "Noted",
     "Td",
     "VectorEnv",
+    "decide",
     "export_onnx",
     "lambda_returns",
     "load",
@@ -30,7 +32,9 @@ _ELSEWHERE = {
     "Algorithm": "training.algorithms",
     "Noted": "training.selfplay.games",
     "Td": "training.algorithms",
+    "decide": "api.players",
     "lambda_returns": "training.returns",
+    "self_play": "api.players",
     "VectorEnv": "envs.vector",
 }
 

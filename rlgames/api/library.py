@@ -1,8 +1,7 @@
-"""Networks as Python objects: load, make, save and export them, and let them play."""
+"""Networks as Python objects: load, make, save and export them."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,6 @@ from rlgames.arrays import Ints
 from rlgames.errors import InputError
 from rlgames.folders import write_atomically
 from rlgames.games import DEFAULT_GAME, load_game
-from rlgames.games.batch import batch
-from rlgames.games.checks import checked_positions
 from rlgames.games.contract import Game
 from rlgames.games.options import Options
 from rlgames.models.backend import Backend
@@ -25,16 +22,12 @@ from rlgames.models.network import ValueNetwork
 from rlgames.models.onnx_file import onnx_bytes
 from rlgames.models.policy import PolicyNetwork
 from rlgames.models.stored import turn_at_generators
-from rlgames.parallel import map_chunks, ranges, thread_count
 from rlgames.paths import user_path
-from rlgames.players.loaded import LoadedPlayers
+from rlgames.players.in_memory import not_ours
 from rlgames.search.trained import FrozenNetwork
-from rlgames.settings import GameCount, RunSettings
-from rlgames.training.selfplay.games import Policy, SelfPlay
-from rlgames.training.selfplay.played import Played
-from rlgames.training.settings import TdSettings, TrainSettings
+from rlgames.settings import RunSettings
+from rlgames.training.settings import TrainSettings
 
-_GAMES_AT_ONCE = 256
 _ANY_OWN_GAME = "FILE.py:NAME"
 
 
@@ -44,6 +37,10 @@ class LoadedNetwork(FrozenNetwork):
     def __init__(self, module: ValueNetwork, backend: Backend) -> None:
         self.module, self._backend = centre(module).to(backend.device), backend
         self._freeze()
+
+    @property
+    def stored_network(self) -> ValueNetwork:
+        return self.module
 
     @property
     def evaluator(self) -> Evaluator:
@@ -61,10 +58,10 @@ class LoadedPolicy:
     """The network of an algorithm that chooses its own moves. Called with `Options`, it returns the choices."""
 
     def __init__(self, network: PolicyNetwork) -> None:
-        self.game, self.module, self._network = network.game, network.module, network
+        self.game, self.module, self.stored_network = network.game, network.module, network
 
     def __call__(self, options: Options) -> Ints:
-        return self._network.choices(options)
+        return self.stored_network.choices(deepcopy(options))  # an environment's are read-only
 
 
 def load(
@@ -97,12 +94,7 @@ def new_model(*, game: str | Game = DEFAULT_GAME, seed: int | None = None, **mod
 def save(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
     """Write a checkpoint that any player can use. It replaces a file of that name."""
     network = _value_network(module)
-    try:
-        ValueNetwork(network.settings, game=network.game).require_fit(network.state_dict())
-    except InputError:
-        raise InputError("the module's layers or number types have been changed, so no file could be opened") from None
-    if not network.is_finite():
-        raise InputError("the module's weights are not all finite numbers")
+    network.require_storable()
     save_network(user_path(path), network, {}, {})
 
 
@@ -111,47 +103,16 @@ def export_onnx(module: nn.Module | LoadedNetwork, path: str | Path) -> None:
     write_atomically(user_path(path), onnx_bytes(_value_network(module)))
 
 
-@dataclass(frozen=True, kw_only=True)
-class _SelfPlaySettings(RunSettings):
-    games: GameCount
-
-
-def self_play(
-    network: FrozenNetwork | LoadedPolicy | nn.Module,
-    games: int = 1000,
-    seed: int = 0,
-    *,
-    epsilon: float = 0.0,
-    temperature: float = 0.0,
-    starts: Iterable[Any] | None = None,
-    threads: int | None = None,
-) -> Played:
-    """Games of a network against itself. It explores as with the `td` keys, and `starts` are positions."""
-    settings = _SelfPlaySettings(games=games, seed=seed, threads=threads)
-    exploration = TdSettings(epsilon=epsilon, temperature=temperature)
-    policy: Policy
-    if isinstance(network, LoadedPolicy):
-        policy, game = network, network.game
-    else:
-        evaluator = network.evaluator if isinstance(network, FrozenNetwork) else _frozen(_value_network(network))
-        policy, game = FrozenNetwork(evaluator), evaluator.game
-    batch(game)  # made once, before the threads share it
-    positions = None if starts is None else checked_positions(game, starts, "starts", in_play=True)
-    knobs = (exploration.epsilon, exploration.temperature, positions)
-    player = SelfPlay(LoadedPlayers(game, Backend()), settings.seed, *knobs, prune=False)
-    chunks = ranges(settings.games, _GAMES_AT_ONCE)
-    return Played.join(list(map_chunks(lambda each: player.play(policy, each)[0], chunks, thread_count(threads))))
-
-
-def _frozen(network: ValueNetwork) -> Evaluator:
-    return Backend(str(network.points.device)).freeze(network)
+def frozen(given: nn.Module | FrozenNetwork) -> FrozenNetwork:
+    """A network that keeps the weights of this moment."""
+    if isinstance(given, FrozenNetwork):
+        return FrozenNetwork(given.evaluator)
+    network = _value_network(given)
+    return FrozenNetwork(Backend(str(network.points.device)).freeze(network))
 
 
 def _value_network(given: object) -> ValueNetwork:
     module = given.module if isinstance(given, LoadedNetwork) else given
     if not isinstance(module, ValueNetwork):
-        raise InputError(
-            f"this needs a network from rlgames.load or rlgames.new_model, and not a {type(given).__name__}. "
-            "For layers of your own, give new_model a `body`."
-        )
+        raise InputError(not_ours(given))
     return as_stored(module)

@@ -58,6 +58,7 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     run, workers_for = _prepared(settings, recorded, terminal)
     state = RunState.fresh(run.settings, run.self_play.loaded)
     with new_run("train", settings.out, run.settings.to_dict()) as folder:
+        run.self_play.loaded.with_modules_saved(folder)
         if is_launched:
             note_folder(wanted, folder)
         return _run(run, folder, state, workers_for(state.runner), terminal)
@@ -73,18 +74,18 @@ def resume(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quie
     stored, settings = stored_settings(TrainSettings, folder, changes)
     require_same_learning(stored, settings)
     with resumed_run(folder):
-        run, workers_for = _prepared(settings, upgrade.networks_of(folder), terminal)
+        run, workers_for = _prepared(settings, upgrade.networks_of(folder), terminal, folder)
         state = RunState.open(folder, run.settings, run.self_play.loaded)
         return _run(run, folder, state, workers_for(state.runner), terminal)
 
 
 def _prepared(
-    settings: TrainSettings, recorded: Mapping[str, str], terminal: Terminal
+    settings: TrainSettings, recorded: Mapping[str, str], terminal: Terminal, resumed: Path | None = None
 ) -> tuple["BuiltRun", Callable[["AlgorithmRunner"], "Workers"]]:
     """Load, compile and try out all that the run needs, on every rank. Returns it, and what makes its workers."""
     from rlgames.training.build import build_run
 
-    run = build_run(settings, terminal, recorded)
+    run = build_run(settings, terminal, recorded, resumed)
     terminal.say("Preparing. The first run after installing compiles for up to a minute.")
     return run, ready_workers(run)
 

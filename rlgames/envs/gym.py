@@ -15,8 +15,9 @@ from rlgames.games.turns import Turn
 from rlgames.own_code import Portable
 from rlgames.players import Player
 from rlgames.players.agent import Agent
+from rlgames.players.cache import current_players
 from rlgames.players.engine import EngineAgent
-from rlgames.players.loaded import LoadedPlayers
+from rlgames.players.in_memory import InMemory
 from rlgames.settings import RunSettings
 
 
@@ -32,11 +33,9 @@ class GymEnv(gymnasium.Env[Any, int]):
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": 1}
         self.action_space, self.observation_space = self._game.action_space(), self._game.observation_space()
         self._opponent = Player.from_value(opponent)
-        trusted = RunSettings(trust=trust).trust
-        self._loaded = LoadedPlayers.prepare(self._game.game, [self._opponent], trusted=trusted)
-        for notice in filter(None, (source.get("unfinished") for source in self._loaded.sources.values())):
-            warnings.warn(notice, stacklevel=3)
-        self._own_code = [Portable.of(name) for name in (*self._opponent.own_code, *trusted)]
+        self._trusted = RunSettings(trust=trust).trust
+        self._loaded = current_players(self._game.game, [self._opponent], trusted=self._trusted)
+        self._own_code = [Portable.of(name) for name in (*self._opponent.own_code, *self._trusted)]
         self._is_agents_turn = True
         self._agent: Agent | None = None  # of the opponent, with what it remembers
 
@@ -49,6 +48,8 @@ class GymEnv(gymnasium.Env[Any, int]):
         super().reset(seed=seed)
         if seed is not None:
             self.close()  # a search remembers its earlier games
+        if any(isinstance(name, InMemory) for name in self._opponent.checkpoints):
+            self._follow_modules()
         while True:  # again only if the opponent's first move ends the game
             self._game.start(int(self.np_random.integers(2**62)))
             self._is_agents_turn = True
@@ -81,6 +82,13 @@ class GymEnv(gymnasium.Env[Any, int]):
         if self._agent is not None:
             self._agent.close()
         self._agent = None
+
+    def _follow_modules(self) -> None:
+        """An opponent whose module has learnt meanwhile plays with the new weights."""
+        loaded = current_players(self._game.game, [self._opponent], trusted=self._trusted)
+        if loaded.digests != self._loaded.digests:
+            self._loaded = loaded
+            self.close()
 
     def _reply(self) -> Step:
         if self._agent is None:

@@ -13,6 +13,7 @@ from rlgames import upgrade
 from rlgames.evaluation.resolve import most_games, resolve
 from rlgames.players import Network, Perfect, Player, Pubeval
 from rlgames.players.catalogue import NetworkBased
+from rlgames.players.in_memory import Checkpoint
 from rlgames.settings import Between, GameSettings, Keys, ReadBy, Role, Seed, SettingError, convert, flatten, setting
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class SeriesSettings(StakesSettings):
     games: MatchGames = setting(10_000, "an even number", Role.PLAYED)
     matches: MatchGames | None = setting(None, "with match_length, in place of games; an even number. null is 1,000")
     luck: bool = setting(False, "also give luck-adjusted figures", Role.PLAYED)
-    judge: str = setting(
+    judge: Checkpoint = setting(
         NetworkBased.checkpoint, "the checkpoint that judges luck, or perfect in a solved game", Role.PATH | Role.PLAYED
     )
     random_turns: RandomTurns | None = setting(

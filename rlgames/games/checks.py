@@ -35,14 +35,14 @@ def _checked(game: Game, given: Any, name: str, as_positions: Callable[[States],
     return converted
 
 
-def checked_positions(game: Game, given: Any, name: str, in_play: bool = False) -> States:
-    """A copy, from an array or from `Position`s. With `in_play`, there must be some, and none may be over."""
+def checked_positions(game: Game, given: Any, name: str, in_play: bool = False, may_be_empty: bool = False) -> States:
+    """A copy, from an array or from `Position`s. With `in_play`, none may be over, and as a rule there must be some."""
     if hasattr(given, "state_in"):
         raise InputError(f"{name} must be a list or an array. Put a single position in a list.")
     if isinstance(given, Sequence | Iterator) and not isinstance(given, str):
         given = [each.state_in(game) if hasattr(each, "state_in") else each for each in given]
     states = _checked(game, given, name)
-    if in_play and not len(states):
+    if in_play and not len(states) and not may_be_empty:
         raise InputError(f"{name} holds no position")
     if in_play and len(over := np.flatnonzero(batch(game).results(states) != ONGOING)):
         raise InputError(f"{name}[{over[0]}] is a game that is over")

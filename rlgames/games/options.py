@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from rlgames.arrays import Doubles, Ints, States
 from rlgames.compiled.jit import kernel
 from rlgames.compiled.streams import random_bits
-from rlgames.errors import InputError
+from rlgames.errors import InputError, RunError
 from rlgames.games.batch import batch
 from rlgames.games.checks import whole_numbers
 from rlgames.games.contract import Game
@@ -92,7 +92,10 @@ class Options:
 
     def choices(self, moves: Ints) -> Ints:
         """The choices [n] that stand for one legal move of each position."""
-        return self.best(self.moves == moves[self.owners])
+        are_given = self.moves == moves[self.owners]
+        if not np.logical_or.reduceat(are_given, self.starts[:-1]).all():
+            raise RunError("a player made an illegal move")
+        return self.best(are_given)
 
     def _as_own(self, array: Array) -> Array:
         return array if self.moves.flags.writeable else read_only(array)

@@ -4,6 +4,7 @@ An encoding turns a game's afterstates [n, size] into the body's inputs, on the 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 from rlgames.arrays import States
 from rlgames.errors import InputError
 from rlgames.games import DEFAULT_GAME, load_game
-from rlgames.games.batch import batch
+from rlgames.games.batch import batch, sample_afterstates
 from rlgames.games.checks import checked_afterstates
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.options import Options
@@ -24,6 +25,9 @@ from rlgames.models.heads import head_for
 from rlgames.models.settings import ModelSettings
 from rlgames.models.stored import StoredNetwork
 from rlgames.own_code import is_own, load, user_code_errors, with_options
+
+_TRIED_EVERY = 37  # of the sample afterstates
+_AGREEMENT = 1e-3  # in a probability, which leaves room for the rounding of another device
 
 
 class _Function(nn.Module):
@@ -133,6 +137,18 @@ class ValueNetwork(StoredNetwork):
             estimates = self.eval().estimates(torch.tensor(after, device=self.points.device))
         self.train(was_training)
         return estimates.float().cpu()
+
+    def require_storable(self) -> None:
+        """Raise an `InputError` unless its settings and weights, which are all that a file holds, make it again."""
+        if not self.is_finite():
+            raise InputError("the module's weights are not all finite numbers")
+        twin, after = ValueNetwork(self.settings, game=self.game), sample_afterstates(self.game)[::_TRIED_EVERY]
+        with suppress(InputError):
+            twin.require_fit(self.state_dict())
+            twin.load_state_dict(self.state_dict())
+            if twin.answers(after).allclose(self.answers(after), 0, _AGREEMENT):
+                return
+        raise InputError("the module's layers or number types have been changed, so no checkpoint can hold it")
 
     def _tensor(self, after: Tensor | States) -> Tensor:
         """An array is copied, since torch warns of one that is read-only, as an environment's are."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from rlgames.errors import InputError
 from rlgames.models.checkpoint import PERFECT
+from rlgames.players.in_memory import Checkpoint
 from rlgames.players.player import Player
 from rlgames.settings import Between, Code, Keywords, Role, setting
 
@@ -60,7 +61,7 @@ class Pubeval(Player):
 
 @dataclass(frozen=True)
 class NetworkBased(Player):
-    checkpoint: str = setting("best", role=Role.PATH)
+    checkpoint: Checkpoint = setting("best", role=Role.PATH)
 
     @property
     def checkpoints(self) -> tuple[str, ...]:
@@ -72,6 +73,13 @@ class NetworkBased(Player):
 
     def cube_notice(self, loaded: "LoadedPlayers") -> str | None:
         return super().cube_notice(loaded) if self.checkpoint in loaded.policies else None
+
+    def notices(self, loaded: "LoadedPlayers") -> list[str]:
+        name, evaluator = self.checkpoint, loaded.evaluators.get(self.checkpoint)
+        if not getattr(self, "prune", None) or name not in loaded.sources or (evaluator and evaluator.can_prune):
+            return []
+        cause = "it has none" if loaded.sources[name]["evaluator"] != "torch" else "the torch evaluator cannot"
+        return [f"prune=true uses no pruner for {name}: {cause}."]
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,11 @@ from rlgames.models.checkpoint import (
     find_checkpoint,
     kept_name,
     load_network,
+    save_network,
     unfinished_notice,
 )
 from rlgames.models.evaluator import Evaluator
+from rlgames.players.in_memory import InMemory, copy_path, find_copy
 from rlgames.search.cube.match_equities import MatchEquities
 from rlgames.search.cube.model import CubeModel
 from rlgames.search.graph import require_solvable
@@ -44,12 +46,13 @@ class Needs(Protocol):
     @property
     def own_code(self) -> tuple[str, ...]: ...
     def require_ready(self, game: Game) -> None: ...
+    def notices(self, loaded: "LoadedPlayers") -> list[str]: ...
     def max_threads(self, game: Game) -> int | None: ...
 
 
 @dataclass(frozen=True)
 class LoadedPlayers:
-    """Each checkpoint is read once, so a run that is still training cannot change under a match."""
+    """Each checkpoint or module is read once, so a network that is still training cannot change under a match."""
 
     game: Game
     backend: Backend
@@ -58,6 +61,7 @@ class LoadedPlayers:
     evaluators: Mapping[str, Evaluator] = field(default_factory=dict)
     policies: Mapping[str, "PolicyNetwork"] = field(default_factory=dict)  # the networks that give no outcomes
     sources: Mapping[str, dict[str, str]] = field(default_factory=dict)  # its file, weights' digest and evaluator
+    snapshots: Mapping[str, "StoredNetwork"] = field(default_factory=dict)  # of modules, until they are saved
     learner: "Evaluator | PolicyNetwork | None" = None  # in a training run's matches: its network as it stands
     match_equities: MatchEquities | None = None  # it has them if the cube is in play, also for money
 
@@ -73,35 +77,38 @@ class LoadedPlayers:
         solve: Callable[[Game], Solution] = solution_of,
         for_money: bool = False,
         recorded: Mapping[str, str] | None = None,
+        resumed: Path | None = None,
     ) -> Self:
         """Check that the players fit the game, and load what they need.
 
         A `backend` replaces `device` and `evaluator`. `solve` is called last, if a player needs the game's table.
         `for_money` picks the shipped networks that have learnt the cube. `recorded` has the digests, by name, of the
-        networks that a resumed folder began with.
+        networks that a sweep or the `resumed` folder began with.
         """
         game, players = load_game(game) if isinstance(game, str) else game, list(players)
         for player in players:
             player.require_ready(game)
         names = dict.fromkeys(name for player in players for name in player.checkpoints)
         needs_table = PERFECT in names and _means_table(game, players)
-        files = [name for name in names if name != PERFECT or not needs_table]
+        snapshots: dict[str, StoredNetwork]
+        snapshots = {name: name.snapshot(game) for name in names if isinstance(name, InMemory)}
+        files = [name for name in names if name not in snapshots and (name != PERFECT or not needs_table)]
         kept = {name: kept_name(name, game, for_money, (recorded or {}).get(name), trusted) for name in files}
-        paths = {name: find_checkpoint(kept[name], game.name, for_money).resolve() for name in files}
+        paths = {name: find_copy(name, resumed) or find_checkpoint(kept[name], game.name, for_money) for name in files}
         code = {name: own_code.load(name) for player in players for name in player.own_code}
-        networks = {name: load_network(str(path), trusted, game) for name, path in paths.items()}
+        networks = {name: load_network(str(path.resolve()), trusted, game) for name, path in paths.items()} | snapshots
 
         def why_cpu() -> str | None:
             is_fused = all(Backend().route(network).evaluator == "fused" for network in networks.values())
             return FUSED_IS_FASTER if is_fused else None
 
-        loaded = cls(game, backend or Backend.choose(device, evaluator, bool(paths), why_cpu), code)
+        loaded = cls(
+            game, backend or Backend.choose(device, evaluator, bool(networks), why_cpu), code, snapshots=snapshots
+        )
         for name, network in networks.items():
-            path = paths[name]
-            source = {"file": str(path), "weights": digest_of(network), **loaded.route_of(network)}
+            source = _file_source(name, kept[name], paths[name].resolve()) if name in paths else {}
+            source |= {"weights": digest_of(network), **loaded.route_of(network)}
             source |= {"code": network.code_digest} if network.code_digest else {}
-            source |= {"kept_as": kept[name]} if kept[name] != name else {}
-            source |= {"unfinished": notice} if (notice := unfinished_notice(name, path)) else {}
             frozen, loaded = loaded.freeze(network), replace(loaded, sources={**loaded.sources, name: source})
             if isinstance(frozen, Evaluator):
                 loaded = replace(loaded, evaluators={**loaded.evaluators, name: frozen})
@@ -114,6 +121,14 @@ class LoadedPlayers:
                     "It can play as the player `network`."
                 )
         return loaded._with_table(PerfectEvaluator(game, solve(game))) if needs_table else loaded
+
+    def with_modules_saved(self, folder: Path) -> Self:
+        """Write a copy of each module in memory to a run's folder, which can then resume without it."""
+        sources = dict(self.sources)
+        for name, network in self.snapshots.items():
+            save_network(path := copy_path(folder, name), network, {}, {})
+            sources[name] = {"file": str(path.resolve()), **sources[name]}
+        return replace(self, sources=sources, snapshots={})
 
     def _with_table(self, table: PerfectEvaluator) -> Self:
         source = {"file": str(table_path(self.game)), "weights": table.digest, "evaluator": "table"}
@@ -162,8 +177,7 @@ class LoadedPlayers:
         return " and ".join(sorted({source["evaluator"] for source in self.sources.values()})) or None
 
     def notices(self, players: Iterable[Needs]) -> list[str]:
-        """Lines on a GPU that is passed over, on what names stand for, and on networks that run slowly."""
-        asked = {name for player in players if getattr(player, "prune", False) for name in player.checkpoints}
+        """Lines on a GPU that is passed over, on what names stand for, on slow networks, and from the players."""
         lines = [self.backend.notice] if self.backend.notice else []
         for name, source in self.sources.items():
             if "kept_as" in source:
@@ -172,16 +186,18 @@ class LoadedPlayers:
                 lines.append(source["unfinished"])
             if "reason" in source:
                 lines.append(f"{name} runs through torch, since {source['reason']}.")
-            if name in asked and not (name in self.evaluators and self.evaluators[name].can_prune):
-                cause = "it has none" if source["evaluator"] != "torch" else "the torch evaluator cannot"
-                lines.append(f"prune=true uses no pruner for {name}: {cause}.")
-        return lines
+        return [*lines, *dict.fromkeys(line for player in players for line in player.notices(self))]
 
     def threads_for(self, players: Iterable[Needs], threads: int) -> int:
         """As many of `threads` as the device and the players' memory limits allow."""
         if not self.backend.allows_threads:
             return 1
-        return min(threads, *(player.max_threads(self.game) or threads for player in players))
+        return min([threads, *(player.max_threads(self.game) or threads for player in players)])
+
+
+def _file_source(name: str, kept_as: str, path: Path) -> dict[str, str]:
+    source = {"file": str(path), "kept_as": kept_as * (kept_as != name), "unfinished": unfinished_notice(name, path)}
+    return {key: value for key, value in source.items() if value}
 
 
 def _means_table(game: Game, players: Iterable[Needs]) -> bool:

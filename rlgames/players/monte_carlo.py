@@ -1,14 +1,18 @@
 """The players that search by simulation: flat Monte Carlo and MCTS."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from rlgames.arrays import Ints
 from rlgames.games.batch import batch, moves_of
-from rlgames.games.contract import Game
+from rlgames.games.contract import ONGOING, Game
+from rlgames.games.options import Options
 from rlgames.games.stakes import StakesRows
-from rlgames.players.agent import Agent, Counted, Ranked, Turn
+from rlgames.players.agent import Agent, Counted, Decided, Ranked, Turn
 from rlgames.search.endings import best_endings
 from rlgames.search.flat import PlayoutTotals, flat_monte_carlo
 from rlgames.search.mcts import Tree, Uct
@@ -19,6 +23,26 @@ _PROOFS = {LOSS: "loss", DRAW: "draw", WIN: "win"}
 
 class _OneAtATime(Agent):
     def choose(self, turn: Turn, stakes: StakesRows | None = None) -> Ints:
+        return self._moves(turn, lambda i: self._best(turn, i))
+
+    def decide(self, turn: Turn, stakes: StakesRows | None = None) -> Decided:
+        """The equities are those of the moves that a search tried, and the points of a move that ends the game."""
+        options = Options.of(self.game, turn.states, turn.chances)
+        equities = np.full(len(options.moves), np.nan)
+
+        def search(i: int) -> int:
+            ranking, rows = self._ranking(turn, i, {}), slice(*options.starts[i : i + 2])
+            figures = dict(ranking)
+            equities[rows] = [self._equity(figures.get(move, {})) for move in options.moves[rows].tolist()]
+            return ranking[0].move
+
+        choices, results = (
+            options.choices(self._moves(turn, search)),
+            batch(self.game).results_after(options.afterstates),
+        )
+        return Decided(options, choices, np.where(results == ONGOING, equities, results))
+
+    def _moves(self, turn: Turn, search: Callable[[int], int]) -> Ints:
         """A forced move is played without a search, as is one that ends the game with the best result possible."""
         moves, starts = batch(self.game).expand(turn.states, turn.chances)
         chosen = moves[starts[:-1]]
@@ -28,12 +52,12 @@ class _OneAtATime(Agent):
             elif endings := best_endings(self.game, turn.states[i], moves[starts[i] : starts[i + 1]]):
                 chosen[i] = min(endings)
             else:
-                chosen[i] = self._best(turn, i)
+                chosen[i] = search(i)
         return chosen
 
     def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         endings = best_endings(self.game, turn.states[0], moves_of(self.game, turn.states[0], turn.chances[0]))
-        figures = dict(self._ranking(turn, endings))
+        figures = dict(self._ranking(turn, 0, endings))
         moves = [*sorted(endings), *(move for move in figures if move not in endings)]
         return [Ranked(move, figures[move]) for move in moves]
 
@@ -41,7 +65,11 @@ class _OneAtATime(Agent):
     def _best(self, turn: Turn, i: int) -> int: ...
 
     @abstractmethod
-    def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
+    def _equity(self, figures: dict[str, Any]) -> float | None:
+        """Of a move, from its figures in `_ranking`."""
+
+    @abstractmethod
+    def _ranking(self, turn: Turn, i: int, endings: dict[int, int]) -> list[Ranked]:
         """In the search's own order. A move in `endings` shows its exact value, even if the search never tried it."""
 
     def _skip(self, turn: Turn, i: int) -> None:
@@ -53,11 +81,14 @@ class MonteCarloAgent(_OneAtATime):
         super().__init__(game)
         self._games, self._playout = games, playout
 
-    def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
-        tally, ranking = self._tally(turn, 0), []
-        for i in tally.order():
-            move, visits = int(tally.moves[i]), int(tally.games[i])
-            games, wins, draws, points = visits, tally.wins[i], tally.draws[i], tally.points[i]
+    def _equity(self, figures: dict[str, Any]) -> float | None:
+        return figures.get("ppg")
+
+    def _ranking(self, turn: Turn, i: int, endings: dict[int, int]) -> list[Ranked]:
+        tally, ranking = self._tally(turn, i), []
+        for row in tally.order():
+            move, visits = int(tally.moves[row]), int(tally.games[row])
+            games, wins, draws, points = visits, tally.wins[row], tally.draws[row], tally.points[row]
             if move in endings:
                 games, wins, draws, points = 1, endings[move] > 0, endings[move] == 0, endings[move]
             totals = {"win_rate": wins, "draw_rate": draws, "ppg": points}
@@ -93,10 +124,14 @@ class MctsAgent(_OneAtATime):
     def close(self) -> None:
         self._trees.clear()
 
-    def _ranking(self, turn: Turn, endings: dict[int, int]) -> list[Ranked]:
+    def _equity(self, figures: dict[str, Any]) -> float | None:
+        score = figures.get("score")
+        return figures.get("equity") if score is None else 2 * score - 1
+
+    def _ranking(self, turn: Turn, i: int, endings: dict[int, int]) -> list[Ranked]:
         """`score` is the share of wins with a draw as half. A proven move shows its proven value."""
         ranking = []
-        for node in self._search(turn, 0):
+        for node in self._search(turn, i):
             move, visits, proof = int(node["move"]), int(node["visits"]), int(node["proof"])
             points = proof if proof in _PROOFS else endings.get(move)
             value = (1 + points) / 2 if points is not None else self._mean_value(node)

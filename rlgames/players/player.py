@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from rlgames.errors import InputError, suggest
 from rlgames.own_code import is_own
+from rlgames.players.in_memory import is_network
 from rlgames.settings import Role, SettingError, Settings
 
 if TYPE_CHECKING:
@@ -71,6 +72,10 @@ class Player(Settings, ABC):
             fitting = ", ".join(name for name, kind in PLAYERS.items() if kind.plays(game))
             raise InputError(f"{self.name} cannot play {game.name}. As player or opponent, choose from: {fitting}.")
 
+    def notices(self, loaded: "LoadedPlayers") -> list[str]:
+        """What a user must know about settings that cannot have their usual effect here."""
+        return []
+
     def cube_notice(self, loaded: "LoadedPlayers") -> str | None:
         """What a user must know about its play at stakes."""
         return f"{self.label} knows no cube: it never doubles, always takes, and moves as in cubeless play."
@@ -97,7 +102,9 @@ class Player(Settings, ABC):
 
     @classmethod
     def from_value(cls, value: Any) -> Self:
-        """A name stands for that player with its defaults."""
+        """A name stands for that player with its defaults, and a network in memory for the player `network`."""
+        if is_network(value):
+            value = {"name": "network", "checkpoint": value}
         return super().from_value({"name": value} if isinstance(value, str) else value)
 
     @classmethod

@@ -139,8 +139,9 @@ class Rollout(NetworkBased):
 
     def notices(self, loaded: "LoadedPlayers") -> list[str]:
         if _has_known_odds(loaded.game) or not (self.luck or self.filter_plies or self.searched_turns):
-            return []
-        return [f"{loaded.game.name} gives no `probabilities`, so rollouts leave the luck in, and look no plies ahead."]
+            return super().notices(loaded)
+        notice = f"{loaded.game.name} gives no `probabilities`, so rollouts leave the luck in, and look no plies ahead."
+        return [*super().notices(loaded), notice]
 
     def require_ready(self, game: "Game") -> None:
         if self.base:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 from rlgames.errors import InputError
 from rlgames.players.catalogue import Pubeval
+from rlgames.players.in_memory import Checkpoint
 from rlgames.players.player import Player
 from rlgames.settings import Between, Keys, Role, SettingError, setting
 
@@ -66,7 +67,7 @@ class Mcts(_Simulating):
     seconds: Annotated[float, Between(0.0001, 86_400)] | None = setting(None, "of wall time", replaces=("simulations",))
     exploration: Annotated[float, Between(0, 100)] | None = None  # C; None suits the game and the leaf values
     solver: bool = True  # has nothing to prove in a game with dice
-    checkpoint: str | None = setting(None, "a network that values the leaves, in place of playouts", Role.PATH)
+    checkpoint: Checkpoint | None = setting(None, "a network that values the leaves, in place of playouts", Role.PATH)
     batch: Annotated[int, Between(1, 1024)] = 16  # simulations whose leaves it gets at a time
     memory_mb: Megabytes = 1024.0  # for the trees of all live games
     tree_mb: Megabytes = 256.0  # for one of them

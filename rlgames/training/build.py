@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from rlgames.errors import InputError
@@ -28,9 +29,12 @@ class BuiltRun(NamedTuple):
 
 
 def build_run(
-    settings: TrainSettings, onlooker: Onlooker | None = None, recorded: Mapping[str, str] | None = None
+    settings: TrainSettings,
+    onlooker: Onlooker | None = None,
+    recorded: Mapping[str, str] | None = None,
+    resumed: Path | None = None,
 ) -> BuiltRun:
-    """`onlooker` sees any solving. `recorded` is as in `LoadedPlayers.prepare`."""
+    """`onlooker` sees any solving. `recorded` and `resumed` are as in `LoadedPlayers.prepare`."""
     game, td = load_game(settings.game), settings.td
     algorithm_class(settings).require_playable(game)
     if td.luck and not game.has_dice:
@@ -43,7 +47,13 @@ def build_run(
     players = [*settings.opponents, *[Perfect()] * wants_truth(settings, game)]
     solve = partial(solution_of, threads=settings.threads, onlooker=onlooker)
     loaded = LoadedPlayers.prepare(
-        game, players, trusted=settings.trusted, backend=backend_for(settings), solve=solve, recorded=recorded
+        game,
+        players,
+        trusted=settings.trusted,
+        backend=backend_for(settings),
+        solve=solve,
+        recorded=recorded,
+        resumed=resumed,
     )
     if settings.optim.name == "soap" and loaded.backend.is_apple_gpu:
         raise InputError("optim.name: soap needs operations that torch lacks on mps. Give optim.name=adam.")

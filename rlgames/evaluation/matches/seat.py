@@ -12,7 +12,7 @@ from rlgames.compiled.clock import work_time
 from rlgames.errors import InputError, RunError
 from rlgames.games.batch import ILLEGAL, batch
 from rlgames.games.stakes import Offer, StakesRows
-from rlgames.players.agent import Ranked, Turn
+from rlgames.players.agent import Decided, Ranked, Turn
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.network import NetworkAgent
 from rlgames.players.player import Player
@@ -34,7 +34,7 @@ class Cost:
 
 class Seat(AbstractContextManager["Seat"]):
     def __init__(self, player: Player, loaded: LoadedPlayers) -> None:
-        self._player, self._rules = player, batch(loaded.game)
+        self.player, self._rules = player, batch(loaded.game)
         self._agent = player.open(loaded)
         self._seconds = 0.0
         self._decisions = 0
@@ -45,8 +45,12 @@ class Seat(AbstractContextManager["Seat"]):
         self._decisions += len(turn.slots)
         moves = np.asarray(self._timed(lambda: self._agent.choose(turn, stakes)), np.int64)
         if moves.shape != turn.slots.shape or ILLEGAL in self._rules.advance(states, turn.chances, moves):
-            raise RunError(f"the player {self._player.label} made an illegal move")
+            raise RunError(f"the player {self.player.label} made an illegal move")
         return moves, states
+
+    def decide(self, turn: Turn, stakes: StakesRows | None = None) -> Decided:
+        self._decisions += len(turn.slots)
+        return self._timed(lambda: self._agent.decide(turn, stakes))
 
     def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         self._decisions += len(turn.slots)
@@ -62,7 +66,7 @@ class Seat(AbstractContextManager["Seat"]):
         """What only a player that values positions can tell."""
         agent = self._agent
         if not isinstance(agent, NetworkAgent):
-            raise InputError(f"{self._player.label} gives positions no values. Choose network, lookahead or rollout.")
+            raise InputError(f"{self.player.label} gives positions no values. Choose network, lookahead or rollout.")
         return self._timed(lambda: question(agent))
 
     @property

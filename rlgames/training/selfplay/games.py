@@ -37,8 +37,8 @@ class Noted(NamedTuple):
     notes: ArrayLike
 
 
-# A value network, which plays its best move, or a function that gives a choice [n] for the options of n games.
-Policy: TypeAlias = FrozenNetwork | Callable[[Options], ArrayLike | Noted]
+# A value network, which plays its best move; a player; or a function that gives a choice for each game's options.
+Policy: TypeAlias = FrozenNetwork | Seat | Callable[[Options], ArrayLike | Noted]
 Collect: TypeAlias = Callable[[Any, "Round"], Mapping[str, ArrayLike]]  # as `Algorithm.collect`
 
 
@@ -108,7 +108,7 @@ class SelfPlay:
     def play(self, policy: Policy, numbers: range) -> tuple[Played, float]:
         """The games, and the CPU seconds that an opponent's own process spent on them."""
         game = self.loaded.game
-        if self.temperature and not isinstance(policy, FrozenNetwork):
+        if self.temperature and not isinstance(policy, FrozenNetwork | Seat):
             raise InputError("td.temperature needs a value network to play. A policy can use `options.sample` itself")
         if self.opponent is None:
             deal = self.deal(numbers)
@@ -160,9 +160,15 @@ class SelfPlay:
         after = batch(self.loaded.game).afterstates_of(positions)
         columns: Columns = {"moves": moves, "explored": np.zeros(len(moves), bool)}
         columns["afterstates"] = columns["best_afterstates"] = after
-        if isinstance(policy, FrozenNetwork):
-            columns["outcomes"] = columns["best_outcomes"] = policy.evaluator.outcomes(after)
+        if evaluator := self._evaluator_of(policy):
+            columns["outcomes"] = columns["best_outcomes"] = evaluator.outcomes(after)
         return columns
+
+    def _evaluator_of(self, policy: Policy) -> Evaluator | None:
+        """That of its value network, if it has one."""
+        if isinstance(policy, Seat) and policy.player.checkpoints:
+            return self.loaded.evaluators.get(policy.player.checkpoints[0])
+        return policy.evaluator if isinstance(policy, FrozenNetwork) else None
 
     def _learners_moves(self, policy: Policy, deal: Deal, turn: Turn, number: int) -> Columns:
         options, columns = Options.of(self.loaded.game, turn.states, turn.chances, turn.keys), Columns()
@@ -173,6 +179,12 @@ class SelfPlay:
             rows = options.rows(options.sample(equities / self.temperature)) if self.temperature else best
             rows = self._explore(options, rows, deal, turn, number)
             columns |= {"outcomes": outcomes[rows], "best_outcomes": outcomes[best]}
+        elif isinstance(policy, Seat):
+            best, rows = self._players_rows(policy, options, turn)
+            rows = self._explore(options, rows, deal, turn, number)
+            if evaluator := self._evaluator_of(policy):
+                columns["outcomes"] = evaluator.outcomes(options.afterstates[rows])
+                columns["best_outcomes"] = evaluator.outcomes(options.afterstates[best])
         else:
             answer = policy(replace(options, turn=number - deal.first_turn))
             if isinstance(answer, Noted):
@@ -181,6 +193,17 @@ class SelfPlay:
             rows = self._explore(options, best, deal, turn, number)
         columns |= {"moves": options.moves[rows], "afterstates": options.afterstates[rows], "explored": rows != best}
         return columns | {"best_afterstates": options.afterstates[best]}
+
+    def _players_rows(self, seat: Seat, options: Options, turn: Turn) -> tuple[Ints, Ints]:
+        """The rows that a player chooses, and those that the temperature draws from the moves that it has valued."""
+        if not self.temperature:
+            best = options.rows(options.choices(seat.play(turn)[0]))
+            return best, best
+        _, choices, equities = seat.decide(turn)
+        best = options.rows(choices)
+        if np.isnan(equities[best[options.counts > 1]]).any():
+            raise InputError(f"temperature needs a player that gives moves equities, and not {seat.player.label}")
+        return best, options.rows(options.sample(np.where(np.isnan(equities), -np.inf, equities / self.temperature)))
 
     def _explore(self, options: Options, rows: Ints, deal: Deal, turn: Turn, number: int) -> Ints:
         """The rows, with those that are to be random replaced."""
