@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from rlgames.evaluation.positions.label_settings import LabelSettings
 from rlgames.evaluation.positions.settings import AnalyzeSettings, GradeSettings, ReviewSettings
 from rlgames.evaluation.series.settings import CompareSettings, TournamentSettings
 from rlgames.evaluation.settings import EvaluateSettings, PlaySettings
@@ -91,6 +92,7 @@ _ALL = (
     Command("compare", CompareSettings, lambda api: api.compare, lambda api: api.resume_comparison),
     Command("tournament", TournamentSettings, lambda api: api.tournament, lambda api: api.resume_tournament, "players"),
     Command("grade", GradeSettings, lambda api: api.grade),
+    Command("label", LabelSettings, lambda api: api.label, lambda api: api.resume_labelling),
     Command("analyze", AnalyzeSettings, lambda api: api.analyze),
     Command("play", PlaySettings, lambda api: api.play),
     Command("review", ReviewSettings, lambda api: api.review_or_fail, lambda api: api.resume_review_or_fail, "files"),

@@ -38,7 +38,16 @@ tournament:
 grade:
   summary: mark a player's choices on positions with known answers
   examples: |-
-    rlgames grade player=lookahead positions=FILE.jsonl
+    rlgames grade player=lookahead
+    rlgames grade player.checkpoint=runs/train/FOLDER positions=FILE.jsonl
+
+label:
+  summary: have a judge value every legal move of some decisions, and write a file for grade
+  examples: |-
+    rlgames label decisions=500
+    rlgames label positions=FILE player.truncate=15 player.trials=1296
+    rlgames label decisions=100000 player=lookahead drawn_from=pubeval
+    rlgames label resume=runs/label/FOLDER
 
 analyze:
   summary: show a position and rank its moves, or with no dice value it and give the cube action

@@ -98,6 +98,10 @@ class NetworkAgent(Agent):
         at = None if stakes is None else AtStakes(self.model, stakes)
         return Analysis.at_zero_plies(self._evaluator, turn.states, turn.chances, at)
 
+    def valued(self, turn: Turn, stakes: StakesRows | None = None) -> Analysis:
+        """The analysis of play, in which the chosen move has had the full search even if it had no rival."""
+        return self.analyse(turn, stakes, choice_only=True)
+
     def _counted(self, evaluator: Evaluator) -> Evaluator:
         return Counted(evaluator, self)
 
@@ -158,13 +162,18 @@ class SearchingAgent(NetworkAgent):
         return analysis.moves[analysis.firsts()]
 
     def decide(self, turn: Turn, stakes: StakesRows | None = None) -> Decided:
-        """It gives only the equities of its full search, which a move that had no rival gets as well."""
-        analysis = self.analyse(turn, stakes, choice_only=True)
-        firsts = analysis.firsts()
-        self._search(analysis, firsts[~self._are_searched(analysis)[firsts]], turn, choice_only=True)
+        """It gives only the equities of its full search."""
+        analysis = self.valued(turn, stakes)
         rows = self._are_searched(analysis)
-        valued = analysis.owners[rows], analysis.moves[rows], analysis.equities[rows]
-        return Decided.of(Options.of(self.game, turn.states, turn.chances), analysis.moves[firsts], valued)
+        searched = analysis.owners[rows], analysis.moves[rows], analysis.equities[rows]
+        return Decided.of(Options.of(self.game, turn.states, turn.chances), analysis.moves[analysis.firsts()], searched)
+
+    def valued(self, turn: Turn, stakes: StakesRows | None = None) -> Analysis:
+        analysis = super().valued(turn, stakes)
+        firsts = analysis.firsts()
+        with analysis.deepening(unrivalled := firsts[~self._are_searched(analysis)[firsts]]):
+            self._search(analysis, unrivalled, turn, choice_only=True)
+        return analysis
 
     def analyse(self, turn: Turn, stakes: StakesRows | None, choice_only: bool, made: Ints | None = None) -> Analysis:
         analysis = super().analyse(turn, stakes, choice_only)

@@ -166,8 +166,8 @@ class Rollout(NetworkBased):
         return kind(rollouts, self.candidates, windows, base, loaded.match_equities)
 
     def _evaluator(self, loaded: "LoadedPlayers") -> "Evaluator":
-        from rlgames.models.evaluator import QUICK
         from rlgames.players.rollout import ResultsOnly
+        from rlgames.search.trials import TRIAL_PRUNING
 
         if not self.uses_network:
             return ResultsOnly(loaded.game)
@@ -177,7 +177,7 @@ class Rollout(NetworkBased):
                 "or truncate=null, luck=false and window=null."
             )
         evaluator = loaded.evaluators[self.checkpoint]
-        return evaluator if self.prune is False else evaluator.pruned(QUICK)
+        return evaluator if self.prune is False else evaluator.pruned(TRIAL_PRUNING)
 
 
 def _has_known_odds(game: "Game") -> bool:

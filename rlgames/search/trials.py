@@ -15,10 +15,12 @@ from rlgames.games.batch import batch, bits_by_key
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.stakes import StakesRows, taken, turned
 from rlgames.games.turns import Deal, Turn, play_turns
-from rlgames.models.evaluator import Evaluator
+from rlgames.models.evaluator import Evaluator, Pruning
 from rlgames.search.cube.model import AtStakes
 from rlgames.search.luck import for_opponent, judge_every_roll
 
+# Looser than a look-ahead's pruning, whose slips would add up over a trial to more than the network's own.
+TRIAL_PRUNING = Pruning(6, 3.0)
 CYCLE = 36  # trials, which hold each first throw of two dice once
 _STRATIFIED_TURNS = 2  # these have so few different positions that trials also share their work on them
 _PLAYERS_BITS = -1  # the number of the bits that a base player takes from a trial's key. The dice take those from 0 on
