@@ -47,7 +47,8 @@ _ADDED_KEYS: dict[str | None, dict[str, Any]] = {
         "optim": {"clip": 0.0, "warm_up": 0.0},
         "eval": {"points": None, "max_share": None, "positions": None, "exact": None, "random_turns": 0},
     },
-    "evaluate": _ADDED_TO_SERIES | {"half_width": None, "better_by": None, "error_rate": 0.05, "exact": False},
+    "evaluate": _ADDED_TO_SERIES
+    | {"half_width": None, "better_by": None, "error_rate": 0.05, "exact": False, "starts": None},
     "compare": _ADDED_TO_SERIES
     | {"correction": "none"}
     | dict.fromkeys(("half_width", "truncate", "trials", "baseline")),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from experiments.loopback import HOST, LoopbackCluster
+from rlgames import api, new_model
 from rlgames import cluster as module
 from rlgames.evaluation.journal import Journal
 from tests import own
@@ -66,6 +67,13 @@ def test_results_equal_the_local_ones_whatever_befalls_the_cluster(rlgames, monk
         succeeds(rlgames(*match, address, "out=far match", "export=there.mat"))
         assert figures_of("far match") == figures_of("match")
         assert Path("here.mat").read_text() == Path("there.mat").read_text()
+
+        in_memory = {"player": new_model(hidden=[8]), "starts": "shipped:rare", "games": 20}
+        far, near = (
+            api.evaluate(api.EvaluateSettings(**in_memory, cluster=place), quiet=True)
+            for place in (machines.address, None)
+        )
+        assert (far.ppg, far.leaves) == (near.ppg, near.leaves)
 
         for words in (("tournament", "random", "pubeval", "novice", "games=40"), ("evaluate", "better_by=0.2")):
             succeeds(rlgames(*words, f"out={words[0]}"))

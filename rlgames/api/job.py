@@ -123,7 +123,15 @@ def load_players(
     solve, for_money = partial(solution_of, **solving), bool(cube and cube.for_money)
     recorded = upgrade.networks_of(resumed) if resumed else networks_of_sweep(settings.out, game.name, for_money)
     loaded = LoadedPlayers.prepare(
-        game, players, device, settings.evaluator, settings.trust, solve=solve, for_money=for_money, recorded=recorded
+        game,
+        players,
+        device,
+        settings.evaluator,
+        settings.trust,
+        solve=solve,
+        for_money=for_money,
+        recorded=recorded,
+        resumed=resumed,
     )
     return loaded.with_cube(table, for_money, partial(cube_table_of, **solving)) if cube else loaded
 
@@ -165,6 +173,7 @@ def start_job(
         if resumed
         else new_run(command, settings.out, settings.to_dict(), loaded.digests) as folder,
     ):
+        loaded = loaded.with_modules_saved(folder)
         left_device = began_on if began_on != loaded.backend.device else None
         job = Job(command, bool(resumed), loaded, folder, terminal, cluster, threads, left_device)
         evaluator = f" Evaluator: {loaded.evaluator}." if loaded.evaluator else ""

@@ -9,10 +9,12 @@ from typing import Any
 from rlgames import upgrade
 from rlgames.api.job import Job, resumed_settings, start_job
 from rlgames.api.results import Compared, Evaluated, Rated
+from rlgames.arrays import States
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.journal import code_fingerprints, network_fingerprints, require_unchanged
 from rlgames.evaluation.matches.exact import exact_match
 from rlgames.evaluation.matches.results import MatchResult
+from rlgames.evaluation.matches.starts import read_starts, starts_digest
 from rlgames.evaluation.series.comparison import Comparison, cpu_seconds_a_game, widest_margin
 from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.settings import CompareSettings, TournamentSettings
@@ -26,7 +28,7 @@ from rlgames.paths import user_path
 from rlgames.plain_data import from_plain
 from rlgames.reporting.comparisons import ComparisonReport
 from rlgames.reporting.export import export_games, require_new_files
-from rlgames.reporting.matches import show_export, show_match
+from rlgames.reporting.matches import show_export, show_match, starts_note
 from rlgames.reporting.terminal import duration
 from rlgames.reporting.tournaments import report_tournament
 
@@ -56,13 +58,16 @@ def resume_match(folder: str | Path, changes: Mapping[str, Any] | None = None, *
 
 def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> Evaluated:
     title = f"{settings.player.label} against {settings.opponent.label}"
+    starts = None if settings.starts is None else read_starts(load_game(settings.game), settings.starts, "starts")
     with start_job("evaluate", settings, title, quiet, resumed) as job:
+        if starts is not None:
+            job.terminal.say(starts_note(settings, starts, job.loaded.game))
         if not (job.folder / RESULT).exists():
-            return _exact_match(job, settings) if settings.exact else _played_match(job, settings)
-        result, stored = _stored_result(job, settings)
+            return _exact_match(job, settings) if settings.exact else _played_match(job, settings, starts)
+        result, stored = _stored_result(job, settings, starts)
         if upgrade.has_outdated_intervals(stored, job.loaded.game):
             job.terminal.say("An earlier release stored this result. Its intervals are worked out again, and saved.")
-            return _played_match(job, settings, stored)
+            return _played_match(job, settings, starts, stored)
         job.terminal.say("The match has finished. This is its stored result.")
         show_match(job.terminal, result, result.test, settings, job.loaded)
         if export := stored["export_diverted_to"] or settings.export:
@@ -70,9 +75,11 @@ def _evaluate(settings: EvaluateSettings, resumed: Path | None, quiet: bool) -> 
         return result
 
 
-def _played_match(job: Job, settings: EvaluateSettings, stored: Mapping[str, Any] | None = None) -> Evaluated:
+def _played_match(
+    job: Job, settings: EvaluateSettings, starts: States | None, stored: Mapping[str, Any] | None = None
+) -> Evaluated:
     """Play what is left. A match that has a `stored` result keeps its export, and ends where it ended."""
-    _begin(job, match := SingleMatch(settings, job.loaded, job.folder))
+    _begin(job, match := SingleMatch(settings, job.loaded, job.folder, starts))
     if stored is None or not match.journal.entries:
         progress = job.terminal.progress("Playing", match.share_saved)
         with progress as advance, closing(match.play(job.map_chunks)) as forecasts:
@@ -85,6 +92,8 @@ def _played_match(job: Job, settings: EvaluateSettings, stored: Mapping[str, Any
         diverted_to = exported.problem and str(exported.path)
     is_narrow_enough = settings.half_width and result.strength.margin <= settings.half_width
     rules = {"test": verdict and asdict(verdict), "is_narrow_enough": is_narrow_enough}
+    if starts is not None:
+        rules["starts"] = {"file": settings.starts, "positions": len(starts), "digest": starts_digest(starts)}
     _save(job, settings, result, {"wall_seconds": match.wall_seconds, "export_diverted_to": diverted_to, **rules})
     show_match(job.terminal, result, verdict, settings, job.loaded)
     if exported:
@@ -107,10 +116,10 @@ def _save(job: Job, settings: EvaluateSettings, result: MatchResult, more: Mappi
     job.save({"player": settings.player.to_dict(), "opponent": settings.opponent.to_dict(), **more, **asdict(result)})
 
 
-def _stored_result(job: Job, settings: EvaluateSettings) -> tuple[Evaluated, dict[str, Any]]:
+def _stored_result(job: Job, settings: EvaluateSettings, starts: States | None) -> tuple[Evaluated, dict[str, Any]]:
     """A finished match's result, and all of its result.json. It must be that of these networks and this code."""
     if (job.folder / JOURNAL).exists():
-        SingleMatch(settings, job.loaded, job.folder)  # which checks the journal
+        SingleMatch(settings, job.loaded, job.folder, starts)  # which checks the journal
     try:
         stored = upgrade.match_result(job.folder)
         result = from_plain(Evaluated, stored | {"folder": str(job.folder)})

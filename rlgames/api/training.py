@@ -58,7 +58,6 @@ def train(settings: TrainSettings, *, quiet: bool = False) -> Trained:
     run, workers_for = _prepared(settings, recorded, terminal)
     state = RunState.fresh(run.settings, run.self_play.loaded)
     with new_run("train", settings.out, run.settings.to_dict()) as folder:
-        run.self_play.loaded.with_modules_saved(folder)
         if is_launched:
             note_folder(wanted, folder)
         return _run(run, folder, state, workers_for(state.runner), terminal)
@@ -98,6 +97,7 @@ def _run(run: "BuiltRun", folder: Path, state: "RunState", workers: "Workers", t
     terminal.say(f"Starting in {folder}.")
     for notice in self_play.loaded.notices(settings.opponents):
         terminal.say(notice)
+    self_play.loaded.with_modules_saved(folder)
     trainer = Trainer(settings, self_play, folder, state, workers)
     record_start(folder, settings.to_dict(), has_work=not trainer.is_finished)
     parent = state.history.parent

@@ -167,6 +167,9 @@ class Judge(Network):
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(MatchSettings):
     player: Player = setting(Network(), SET_UP_PLAYER)
+    starts: str | None = setting(
+        None, "a file of positions for the pairs to start from, or shipped:rare", Role.PATH | Role.PLAYED
+    )
     export: str | None = setting(
         None, "FILE.mat, to write the games in the Jellyfish match format, a file a match", Role.TEXT | Role.PLAYED
     )
@@ -187,6 +190,12 @@ class EvaluateSettings(MatchSettings):
             raise SettingError("better_by", "give one rule for stopping, and not half_width too")
         if self.better_by is None and self.error_rate != EvaluateSettings.error_rate:
             raise SettingError("error_rate", "is for the test that better_by asks for")
+        if self.starts is not None and self.match_length:
+            raise SettingError("starts", "is for single games, and match_length asks for whole matches")
+        if self.starts is not None and self.export is not None:
+            raise SettingError(
+                "export", "the Jellyfish format holds only games from the usual start, so give no starts"
+            )
         if self.export is not None:
             if not self.export.lower().endswith(".mat"):
                 raise SettingError("export", "writes only backgammon games, to a file whose name ends in .mat")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, cast
 from rlgames import own_code
 from rlgames.arrays import Floats
 from rlgames.errors import InputError
+from rlgames.folders import require_no_links
 from rlgames.games import load_game
 from rlgames.games.contract import Game
 from rlgames.models.backend import FUSED_IS_FASTER, Backend
@@ -91,7 +92,9 @@ class LoadedPlayers:
         names = dict.fromkeys(name for player in players for name in player.checkpoints)
         needs_table = PERFECT in names and _means_table(game, players)
         snapshots: dict[str, StoredNetwork]
-        snapshots = {name: name.snapshot(game) for name in names if isinstance(name, InMemory)}
+        snapshots = {
+            name: name.snapshot(game) for name in names if isinstance(name, InMemory) and not _has_copy(resumed, name)
+        }
         files = [name for name in names if name not in snapshots and (name != PERFECT or not needs_table)]
         kept = {name: kept_name(name, game, for_money, (recorded or {}).get(name), trusted) for name in files}
         paths = {name: find_copy(name, resumed) or find_checkpoint(kept[name], game.name, for_money) for name in files}
@@ -126,7 +129,8 @@ class LoadedPlayers:
         """Write a copy of each module in memory to a run's folder, which can then resume without it."""
         sources = dict(self.sources)
         for name, network in self.snapshots.items():
-            save_network(path := copy_path(folder, name), network, {}, {})
+            require_no_links(folder, [(path := copy_path(folder, name)).parent.name])
+            save_network(path, network, {}, {})
             sources[name] = {"file": str(path.resolve()), **sources[name]}
         return replace(self, sources=sources, snapshots={})
 
@@ -193,6 +197,11 @@ class LoadedPlayers:
         if not self.backend.allows_threads:
             return 1
         return min([threads, *(player.max_threads(self.game) or threads for player in players)])
+
+
+def _has_copy(resumed: Path | None, name: str) -> bool:
+    """Whether a resumed run began with this module. It then goes on with the weights of that time."""
+    return resumed is not None and copy_path(resumed, name).exists()
 
 
 def _file_source(name: str, kept_as: str, path: Path) -> dict[str, str]:

@@ -4,12 +4,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from rlgames.arrays import States
 from rlgames.evaluation.matches.exact import TOLERANCE
 from rlgames.evaluation.matches.participants import Participant
 from rlgames.evaluation.matches.results import CubeUse, MatchResult, Sides
 from rlgames.evaluation.matches.runaway import FinalCubes
 from rlgames.evaluation.series.stopping import Verdict
 from rlgames.evaluation.settings import EvaluateSettings, MatchSettings, SeriesSettings
+from rlgames.games.contract import Game
 from rlgames.games.stakes import CUBE_LIMIT
 from rlgames.models.checkpoint import PERFECT
 from rlgames.players import Network, Player
@@ -193,6 +197,16 @@ def variety_notes(results: Sequence[MatchResult]) -> list[str]:
         advice = " A larger random_turns gives more different games." * (min(shares) < _MOSTLY_REPEATS)
         notes.append(f"Some games were repeats. Means count every game, and intervals only the different ones.{advice}")
     return notes
+
+
+def starts_note(settings: EvaluateSettings, starts: States, game: Game) -> str:
+    count = len(np.unique(starts, axis=0))
+    which = f"one of the {count:,} different positions" if count > 1 else "the position"
+    how = ", with a new roll" * game.has_dice + " and a centred cube" * settings.cube
+    return (
+        f"Each pair of games starts from {which} in {settings.starts}{how}. "
+        f"The intervals are for {'these positions' if count > 1 else 'this position'}, and not for others of that kind."
+    )
 
 
 def turn_limit_note(loaded: LoadedPlayers) -> str:

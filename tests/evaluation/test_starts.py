@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rlgames import api
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.play import Match
 from rlgames.evaluation.matches.results import summarise
@@ -17,7 +18,8 @@ from rlgames.games.stakes import Stakes
 from rlgames.players import Network, Perfect, Pubeval, Random
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.search.cube.match_equities import match_equities
-from tests.support import OWN_PIG, played_positions, position
+from tests.stopping import figures_of, stopped_after
+from tests.support import OWN_PIG, played_positions, position, refused, result_of, succeeds
 
 NEEDS_A_DOUBLE = position({1: 4}, {1: 1}).board[None]
 
@@ -78,3 +80,45 @@ def test_a_game_without_identifiers_has_its_states_in_the_rows():
     Path("rows").write_text('{"state": [1]}')
     with pytest.raises(InputError, match="rows, line 1: state must have the shape"):
         read_starts(game, "rows", "starts")
+
+
+def test_a_stopped_match_goes_on_only_with_the_same_positions(rlgames):
+    words = ("evaluate", "player=random", "starts=starts.txt", "games=1100")
+    Path("starts.txt").write_text(text := "\n".join(map(GAME.identify, played_positions()[0][-3:])))
+    assert "one of the 3 different positions in starts.txt, with a new roll" in succeeds(rlgames(*words, "out=whole"))
+    assert result_of("whole")["starts"]["positions"] == 3
+    assert result_of("whole")["decisions"]["player"] < 3 * 1100
+    with stopped_after(1):
+        rlgames(*words, "out=broken")
+    Path("starts.txt").write_text(text.partition("\n")[2])
+    for folder in ("broken", "whole"):
+        assert "the digest of starts is" in refused(rlgames("evaluate", f"resume={folder}"))
+    Path("starts.txt").write_text(f"# only a comment is new\n{text}")
+    succeeds(rlgames("evaluate", "resume=broken"))
+    assert figures_of("broken") == figures_of("whole")
+
+
+def test_without_dice_no_random_moves_follow_the_start_and_one_pair_proves_nothing():
+    Path("starts").write_text("12")
+    settings = api.EvaluateSettings(
+        game="tic_tac_toe", player="perfect", opponent="perfect", starts="starts", games=200
+    )
+    result = api.evaluate(settings, quiet=True)
+    assert (result.random_turns, result.different_games, result.draw_rate.mean) == (0, 2, 0)
+    assert (result.ppg.low, result.ppg.high) == (-1, 1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"export": "games.mat"}, "export: .* usual start"),
+        ({"match_length": 3}, "starts: is for single games"),
+        ({"game": "hypergammon_1", "exact": True}, "starts: is for a match that is played"),
+        ({"game": "tic_tac_toe"}, "starts: rlgames ships no starts `rare` for tic_tac_toe"),
+        ({"starts": "nowhere"}, "^starts: cannot read nowhere"),
+    ],
+)
+def test_what_does_not_go_with_starts_is_refused_before_a_folder_is_made(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        api.evaluate(api.EvaluateSettings(**{"starts": "shipped:rare", **keys}))
+    assert not list(Path().iterdir())

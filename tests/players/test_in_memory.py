@@ -15,10 +15,15 @@ import rlgames
 from rlgames import api
 from rlgames.envs import gym_env
 from rlgames.errors import InputError
+from rlgames.games.backgammon import GAME
 from rlgames.models.checkpoint import digest_of, load_network
 from rlgames.players import Lookahead, Mcts, Network, Player, Rollout
 from rlgames.players.loaded import LoadedPlayers
-from tests.support import TINY, played_positions, settings_of
+from tests.shortcuts import unrendered_figures
+from tests.stopping import stopped_after
+from tests.support import TINY, played_positions, result_of, settings_of
+
+__all__ = ["unrendered_figures"]
 
 
 def small(seed=0, **keys):
@@ -140,3 +145,36 @@ def test_a_run_against_a_module_resumes_from_the_copy_in_its_folder():
     (kept,) = Path("run/networks").iterdir()
     assert digest_of(load_network(str(kept))) == digest_of(small())
     assert api.resume("run", quiet=True).games == 20
+
+
+def test_a_match_records_the_weights_that_played_and_resumes_with_them():
+    def evaluate(out):
+        return api.evaluate(api.EvaluateSettings(player=player, games=1100, out=out), quiet=True)
+
+    player = Network(module := small())
+    whole = evaluate("whole")
+    with stopped_after(1), pytest.raises(KeyboardInterrupt):
+        evaluate("broken")
+    learn(module)
+    assert api.resume_match("broken", quiet=True).ppg == whole.ppg != evaluate("later").ppg
+    assert api.resume_match("broken", {"player.checkpoint": module}, quiet=True).ppg == whole.ppg
+    for folder, seed in (("broken", 0), ("later", 99)):
+        source = result_of(folder)["checkpoints"][player.checkpoint]
+        assert source["weights"] == digest_of(load_network(source["file"])) == digest_of(small(seed))
+
+
+def test_the_other_commands_take_modules_and_keep_them_apart():
+    modules = [small(0), small(1)]
+    digests = sorted(map(digest_of, modules))
+    results = [
+        api.compare(api.CompareSettings(checkpoint=modules, plies=[0], games=2), quiet=True),
+        api.compare(api.CompareSettings(players=modules, games=2), quiet=True),
+        api.tournament(api.TournamentSettings(players=modules, games=2), quiet=True),
+        api.evaluate(api.EvaluateSettings(player=modules[0], luck=True, judge=modules[1], games=2), quiet=True),
+    ]
+    for result in results:
+        assert (
+            sorted(digest_of(load_network(str(file))) for file in Path(result.folder, "networks").iterdir()) == digests
+        )
+    analysis = api.analyze(api.AnalyzeSettings(player=modules[0], dice=(3, 1)), quiet=True)
+    assert analysis.moves[0]["equity"] == pytest.approx(rlgames.decide(modules[0], [GAME.start], (3, 1)).equities.max())

@@ -22,14 +22,21 @@ def uses_chance(player: Player) -> bool:
     return player.samples and not player.checkpoints
 
 
-def opening_turns(game: Game, given: int | None, pairings: Iterable[tuple[Player, Player]]) -> int:
+def opening_turns(
+    game: Game, given: int | None, pairings: Iterable[tuple[Player, Player]], has_starts: bool = False
+) -> int:
     """The number of random moves that open every pair of all these pairings, so that their results can be compared.
 
-    Unless it is `given`, there are none if dice or a player make the games of each pairing differ.
+    Unless it is `given`, there are none if dice or a player make the games of each pairing differ, or if they
+    start from given positions.
     """
     if given is not None:
         return given
-    if game.has_dice or all(uses_chance(player) or uses_chance(opponent) for player, opponent in pairings):
+    if (
+        has_starts
+        or game.has_dice
+        or all(uses_chance(player) or uses_chance(opponent) for player, opponent in pairings)
+    ):
         return 0
     return _usual_opening(game)
 

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from rlgames.arrays import States
 from rlgames.evaluation.matches.openings import opening_turns
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import join
+from rlgames.evaluation.matches.starts import shuffled, starts_digest
 from rlgames.evaluation.series.chunks import DECISIONS, Chunk, ChunkJournal, ChunkRunner, Entry
 from rlgames.evaluation.series.decisions import DecisionSampler, Gains
 from rlgames.evaluation.series.stopping import is_time_to_look
@@ -46,12 +48,14 @@ class Series:
         pairings: Mapping[str, tuple[Player, Player]],
         sampler: DecisionSampler | None = None,
         record: bool = False,
+        starts: States | None = None,
     ) -> None:
         """`pairings` has each row's player and opponent. With `record`, the journal keeps every move."""
         self.settings, self._loaded, self._sampler = settings, loaded, sampler
-        self._random_turns = opening_turns(loaded.game, settings.random_turns, pairings.values())
+        self._random_turns = opening_turns(loaded.game, settings.random_turns, pairings.values(), starts is not None)
         rules = (settings.seed, "evaluate", settings.luck_judge, record, self._random_turns, settings.stakes)
-        self._matches = {row: Match(loaded, a, b, *rules) for row, (a, b) in pairings.items()}
+        in_order = None if starts is None else shuffled(starts, settings.seed)
+        self._matches = {row: Match(loaded, a, b, *rules, in_order) for row, (a, b) in pairings.items()}
         self._runner, self._limit = ChunkRunner(self._matches, sampler), settings.count // 2
         self._pairs: dict[str | None, int] = dict.fromkeys(pairings, self._limit)
         if sampler:
@@ -61,10 +65,9 @@ class Series:
         self._block = self._limit if not settings.may_stop_early else _BLOCK if others else first.chunk_pairs
         fixed = settings.fixed() | {"random_turns": self._random_turns}
         table = loaded.match_equities.digest if loaded.match_equities and settings.match_length else None
+        inputs = {"match equities": table} | ({} if starts is None else {"the digest of starts": starts_digest(starts)})
         due = self._chunks()
-        self.journal = ChunkJournal(
-            folder, fixed, loaded, lambda entry: self._fault_in(entry, next(due, None)), {"match equities": table}
-        )
+        self.journal = ChunkJournal(folder, fixed, loaded, lambda entry: self._fault_in(entry, next(due, None)), inputs)
 
     def progress(self) -> float:
         """The share of the way to the answer of a stopping rule. At 1, all rows stop. Without a rule it stays 0."""

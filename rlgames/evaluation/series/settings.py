@@ -11,6 +11,7 @@ from rlgames.own_code import is_own, trusted_name
 from rlgames.paths import user_path
 from rlgames.players import Lookahead, Network, Player, Rollout
 from rlgames.players.catalogue import NetworkBased
+from rlgames.players.in_memory import Checkpoint, is_network
 from rlgames.players.player import PLAYERS
 from rlgames.players.searching import Candidates, Plies, TrialCount, Truncate
 from rlgames.settings import Between, ReadBy, Role, SettingError, convert, setting
@@ -27,7 +28,7 @@ _MOST_ROWS, _MOST_PLAYERS = 200, 100  # of a comparison, and of a tournament
 
 def _read_checkpoints(value: Any) -> Any:
     """A name, or a list of names. A list of one is that one."""
-    names = convert(tuple[str, ...], value)
+    names = convert(tuple[Checkpoint, ...], value)
     if not names or len(set(names)) < len(names):
         raise SettingError("", f"needs at least one name, and each only once, not {list(names)}")
     return names[0] if len(names) == 1 else names
@@ -37,6 +38,7 @@ def _by_label(players: Any) -> Any:
     """In a list, each player is its own label."""
     if isinstance(players, str) or not isinstance(players, Sequence):
         return players
+    players = [Network(each) if is_network(each) else each for each in players]
     labelled = {player.label if isinstance(player, Player) else str(player): player for player in players}
     if len(labelled) < len(players):
         raise SettingError("", "one of the players is listed twice")
@@ -198,7 +200,9 @@ def _with(checkpoint: str, player: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class TournamentSettings(SeriesSettings):
     games: MatchGames = setting(1_000, "for each pairing; an even number")
-    players: tuple[str, ...] = setting((), "checkpoints and names of players; words without key= go here", Role.CODE)
+    players: tuple[Checkpoint, ...] = setting(
+        (), "checkpoints and names of players; words without key= go here", Role.CODE
+    )
     labelled: dict[str, Player] = setting({}, "further players, with settings: {LABEL: {name: NAME, KEY: VALUE}, ...}")
     all_checkpoints: bool = setting(False, "a run's folder stands for all its checkpoints, and not for its newest")
     anchor: str | None = setting(None, "the player whose rating is 0; null makes the mean 0", Role.TEXT | Role.FREE)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rlgames.arrays import States
 from rlgames.evaluation.matches.results import MatchResult, sharpest_leads, summarise
 from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.stopping import SequentialTest, Verdict, is_futile, width_progress
@@ -12,9 +13,9 @@ _ROW = "player"  # in the journal
 
 
 class SingleMatch(Series):
-    def __init__(self, settings: EvaluateSettings, loaded: LoadedPlayers, folder: Path) -> None:
+    def __init__(self, settings: EvaluateSettings, loaded: LoadedPlayers, folder: Path, starts: States | None) -> None:
         pairing = {_ROW: (settings.player, settings.opponent)}
-        super().__init__(settings, loaded, folder, pairing, record=settings.export is not None)
+        super().__init__(settings, loaded, folder, pairing, record=settings.export is not None, starts=starts)
         self._game, self._half_width = loaded.game, settings.half_width
         self._test = SequentialTest(settings.better_by, settings.error_rate) if settings.better_by else None
 
