@@ -17,12 +17,14 @@ from rlgames.search.analysis import Analysis
 from rlgames.search.cube.match_equities import MatchEquities
 from rlgames.search.cube.model import AtStakes, CubeValues
 from rlgames.search.rollout import Rollouts
+from rlgames.search.trials import Arrays, Memo
 
 _SEARCHED_CANDIDATES, _SEARCHED_WINDOW = 3, 0.05  # of a trial's searched turns
 
 
 class RolloutAgent(SearchingAgent):
     _analysed = 2  # so that an analysis has rolled out the second move's loss
+    _filtered: Memo | None = None
 
     def __init__(
         self,
@@ -37,6 +39,11 @@ class RolloutAgent(SearchingAgent):
         by_base = self._base_moves if base else None
         trials = replace(rollouts.trials, evaluator=self._evaluator, base=by_base, searcher=searcher.choose)
         self._base, self._rollouts = base, replace(rollouts, trials=trials)
+
+    def share(self, filtered: Memo, played: Memo) -> None:
+        """Take cubeless values from others with the same evaluator, and trials from others who play them alike."""
+        self._filtered = filtered
+        self._rollouts = replace(self._rollouts, trials=replace(self._rollouts.trials, shared=played))
 
     def position_outcomes(self, turn: Turn) -> Doubles:
         return self._of_positions(turn.states, turn.keys)
@@ -59,6 +66,19 @@ class RolloutAgent(SearchingAgent):
             rows = slice(analysis.starts[i], analysis.starts[i + 1])
             is_listed[rows] |= np.isin(analysis.moves[rows], best)
         return np.flatnonzero(is_listed)
+
+    def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int) -> None:
+        search = super()._look_ahead
+        if self._filtered is None or analysis.at is not None or not len(listed):
+            search(analysis, listed, plies)
+            return
+
+        def answer(new: Ints) -> Arrays:
+            search(analysis, listed[new], plies)
+            return analysis.outcomes[listed[new]], analysis.haste[listed[new]]
+
+        (outcomes, haste), rows = self._filtered.look_up((analysis.after[listed], np.full(len(listed), plies)), answer)
+        analysis.outcomes[listed], analysis.haste[listed], analysis.plies[listed] = outcomes[rows], haste[rows], plies
 
     def _base_moves(self, turn: Turn, stakes: StakesRows | None) -> Ints:
         assert self._base

@@ -65,7 +65,7 @@ def trial_events(game: Game, keys: Ints, trials: Ints, turn: int) -> Ints:
     return batch(game).chances(bits + trials, 1)
 
 
-class _Memo:
+class Memo:
     """Works out the answer to each different question once."""
 
     def __init__(self) -> None:
@@ -93,8 +93,9 @@ class Trials:
     base: Choose | None = None  # plays both sides, in place of the network's best move
     searcher: Choose | None = None  # plays the first `searched_turns`. It must always move alike
     searched_turns: int = 0
-    _rolls: _Memo = field(default_factory=_Memo, init=False)
-    _searches: _Memo = field(default_factory=_Memo, init=False)
+    shared: Memo | None = None  # the cubeless trials that other players have played in the same way
+    _rolls: Memo = field(default_factory=Memo, init=False)
+    _searches: Memo = field(default_factory=Memo, init=False)
 
     def play(
         self, after: States, keys: Ints, trials: Ints, at: AtStakes | None = None, may_open: bool = True
@@ -107,6 +108,17 @@ class Trials:
         With the mover's stakes, both sides use the cube, and the outcomes have a last column for the worth. A trial
         that ends in a pass keeps the network's outcomes. Unless `may_open`, the first roll comes with no double.
         """
+        if self.shared is None or at is not None:
+            found, are_endless = self._play(after, keys, trials, at, may_open)
+            return found, int(are_endless.sum())
+        (found, are_endless), rows = self.shared.look_up(
+            (after, keys, trials), lambda new: self._play(after[new], keys[new], trials[new], None, may_open)
+        )
+        return found[rows], int(are_endless[rows].sum())
+
+    def _play(
+        self, after: States, keys: Ints, trials: Ints, at: AtStakes | None, may_open: bool
+    ) -> tuple[Doubles, Flags]:
         game, rules, ways = self.evaluator.game, batch(self.evaluator.game), self.evaluator.game.outcomes.count
         # Each trial's latest afterstate, with its outcomes and stakes for the player who made it:
         latest, values = after.copy(), self.evaluator.outcomes(after)
@@ -149,7 +161,7 @@ class Trials:
             worths = np.where(may_open | (ends.turns > 0), decision.best, decision.no_double)
             found = np.column_stack([values, -worths])
         found = np.where(ends.turns[:, None] % 2, for_opponent(found, ways), found)
-        return found - luck, int(((ends.results == ONGOING) & (ends.turns == game.max_turns)).sum())
+        return found - luck, (ends.results == ONGOING) & (ends.turns == game.max_turns)
 
     def _chooser(self, number: int) -> Choose | None:
         """Who plays the turn with this number, if not the network alone."""
