@@ -75,6 +75,10 @@ def test_results_equal_the_local_ones_whatever_befalls_the_cluster(rlgames, monk
         )
         assert (far.ppg, far.leaves) == (near.ppg, near.leaves)
 
+        for place, words in {"labels": (), "far labels": (address,)}.items():
+            succeeds(rlgames("label", "decisions=20", "player.trials=4", *words, f"out={place}"))
+        assert Path("labels/labels.jsonl").read_text() == Path("far labels/labels.jsonl").read_text()
+
         for words in (("tournament", "random", "pubeval", "novice", "games=40"), ("evaluate", "better_by=0.2")):
             succeeds(rlgames(*words, f"out={words[0]}"))
             succeeds(rlgames(*words, address, f"out=far {words[0]}"))

@@ -62,7 +62,7 @@ def resume_labelling(folder: str | Path, changes: Mapping[str, Any] | None = Non
 
 def _label(settings: LabelSettings, resumed: Path | None, quiet: bool) -> Labelled:
     game, source = load_game(settings.game), settings.positions or f"{settings.decisions:,} decisions from games"
-    questions = read_questions(game, Path(settings.positions), settings.seed) if settings.positions else []
+    questions = read_questions(game, settings.positions, settings.seed) if settings.positions else []
     with start_job("label", settings, f"{settings.player.label} on {source}", quiet, resumed) as job:
         if settings.decisions:
             questions = draw_questions(job.loaded, settings.drawing, settings.decisions, settings.seed)

@@ -7,6 +7,7 @@ from typing import Any
 
 from rlgames.arrays import States
 from rlgames.evaluation.positions.grade import GradeResult, Marks
+from rlgames.evaluation.positions.label_sources import Question
 from rlgames.evaluation.positions.problems import CubeProblem, Problem
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
@@ -49,7 +50,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 
 
-def show_notices(terminal: Terminal, problems: Sequence[Problem | CubeProblem]) -> None:
+def show_notices(terminal: Terminal, problems: Sequence[Problem | CubeProblem | Question]) -> None:
     for notice, count in Counter(notice for problem in problems for notice in problem.notices).items():
         terminal.say(f"In {count:,} of {len(problems):,} rows: {notice}")
 

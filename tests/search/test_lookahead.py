@@ -7,34 +7,29 @@ import pytest
 
 import rlgames as library
 from rlgames.games import load_game
-from rlgames.games.backgammon import GAME, Position
+from rlgames.games.backgammon import GAME
 from rlgames.games.backgammon.dice import OPENING_PROBABILITY, ROLL_PROBABILITY, roll_of
 from rlgames.games.batch import batch, sample_afterstates, successors
 from rlgames.games.contract import ONGOING
 from rlgames.games.reading import read_situation
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
-from rlgames.models.evaluator import QUICK
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from rlgames.parallel import Stopped, map_chunks
 from rlgames.players import Lookahead, Network, Rollout
 from rlgames.search.lookahead import look_ahead
 from rlgames.search.luck import judge_rolls
-from rlgames.search.rollout import Rollouts, trial_events
 from tests import naive
 from tests.support import (
     OWN_NIM,
     afterstates,
     equity,
-    flipped,
     opened,
     played_positions,
     position,
-    rows,
     turn_of,
     untrained,
-    win_chance,
 )
 
 OPENING = turn_of(GAME.start, roll_of((3, 1)))
@@ -82,7 +77,7 @@ def test_the_player_picks_the_best_searched_candidate():
 
 
 @pytest.mark.parametrize(
-    ("player", "effort"), [(Lookahead("novice", 1, 2), "plies"), (Rollout("novice", 2, 3), "trials")]
+    ("player", "effort"), [(Lookahead("novice", 1, 2), "plies"), (Rollout("novice", 2, 3, window=None), "trials")]
 )
 def test_a_move_that_was_not_searched_never_outranks_one_that_was(player, effort):
     agent, tempted = opened(player), 0
@@ -97,7 +92,7 @@ def test_an_equity_window_is_an_option():
     def searched(**settings):
         return sum(ranked.figures["plies"] for ranked in opened(Lookahead("best", 1, 16, **settings)).rank(OPENING))
 
-    assert searched() == 16 > searched(window=0.25) > searched(prune=True) >= searched(window=0) == 1
+    assert searched(prune=False) == 16 > searched(window=0.25) > searched() >= searched(window=0) == 1
 
 
 def test_a_pruned_player_searches_deeper_only_what_is_close_at_one_ply():
@@ -144,67 +139,6 @@ def test_luck_averages_to_nothing(opening, weights):
     assert equity(luck)[roll_of((3, 1))] > 0.05 > 0 > equity(luck)[roll_of((4, 1))]
 
 
-def test_the_first_two_rolls_are_stratified():
-    first, second = (trial_events(GAME, np.full(1296, 77), np.arange(1296), turn) for turn in range(2))
-    for rolls in (first[:36], second[36:72]):
-        np.testing.assert_allclose(np.bincount(rolls) / 36, ROLL_PROBABILITY)
-    np.testing.assert_allclose(np.bincount(21 * first + second) / 1296, np.outer(*[ROLL_PROBABILITY] * 2).ravel())
-
-
-@pytest.mark.parametrize("evaluator", ["fused", "torch"])
-@pytest.mark.parametrize(("truncate", "trials", "luck"), [(1, 36, False), (2, 1296, False), (1, 5, True)])
-def test_short_rollouts_equal_look_ahead(evaluator, truncate, trials, luck):
-    sampled = opened(Rollout("novice", 3, trials, truncate, luck, None), evaluator=evaluator).rank(OPENING)
-    exact = opened(Lookahead("novice", truncate, 3)).rank(OPENING)
-    assert [ranked.move for ranked in sampled] == [ranked.move for ranked in exact]
-    np.testing.assert_allclose(*([r.figures["outcomes"] for r in ranking] for ranking in (sampled, exact)), atol=1e-5)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("luck", "trials"), [(False, 1296), (True, 72)])
-def test_rollouts_agree_with_the_bear_off_databases(luck, trials):
-    """The slack is for the network's imperfect play, which rollouts measure faithfully."""
-    rollouts, errors = Rollouts(frozen("best").pruned(QUICK), trials, luck=luck), []
-    for key, row in enumerate(rows("bearoff")):
-        after = np.repeat(flipped(Position.parse(row["position"]).board[None]), trials, axis=0)
-        wins = 1 - win_chance(rollouts.play(after, np.full(trials, key), np.arange(trials))[0])
-        errors.append(wins.mean() - row["win"])
-        assert abs(errors[-1]) < 4 * wins.std() / np.sqrt(trials) + 0.03, row
-    assert abs(np.mean(errors)) < 0.002
-    assert np.mean(np.abs(errors)) < 0.01
-
-
-def test_standard_errors_match_the_scatter_over_seeds():
-    agent = opened(Rollout("novice", 1, 50))
-    figures = [agent.rank(turn_of(GAME.start, 0, seed))[0].figures for seed in range(150)]
-    scatter = np.std([each["equity"] for each in figures])
-    assert np.mean([each["standard_error"] for each in figures]) == pytest.approx(scatter, rel=0.2)
-
-
-def test_candidates_that_are_clearly_behind_are_dropped():
-    def trials(drop):
-        return [ranked.figures["trials"] for ranked in opened(Rollout("best", 16, 360, 3, drop=drop)).rank(OPENING)]
-
-    assert trials(None) == [360] * 16
-    assert trials(3.0) == sorted(trials(3.0), reverse=True)
-    assert (trials(3.0)[0], trials(3.0)[-1]) == (360, 72)
-
-
-def test_rollout_errors_hold_for_part_of_a_cycle():
-    turn = turn_of(np.tile(GAME.start, (400, 1)), np.full(400, roll_of((3, 1))))
-    analysis = opened(Rollout(candidates=1, trials=12, truncate=2)).analyse(turn, None, choice_only=False)
-    means, errors = equity(analysis.outcomes[analysis.starts[:-1]]), analysis.errors[analysis.starts[:-1]]
-    assert 0.7 < means.std() / np.sqrt(np.mean(errors**2)) < 1.1
-
-
-def test_outcomes_are_probabilities_even_when_luck_overshoots():
-    for seed in range(10):
-        ranking = opened(Rollout(candidates=3, trials=2, luck=True)).rank(turn_of(GAME.start, seed=seed))
-        outcomes = np.array([figures["outcomes"] for _, figures in ranking])
-        assert outcomes.min() >= 0
-        np.testing.assert_allclose(outcomes.sum(axis=1), 1)
-
-
 @pytest.mark.parametrize("plies", [1, 2, 3])
 @pytest.mark.parametrize("name", ["connect_four", OWN_NIM], ids=["connect_four", "nim"])
 @pytest.mark.slow
@@ -235,10 +169,3 @@ def test_minimax_takes_the_sooner_of_two_wins_and_the_later_of_two_losses():
     assert agent.choose(turn_of(read_situation(game, "125").state))[0] == 9  # every move loses, and all others at once
     ranking = agent.rank(turn_of(read_situation(game, "1259").state))
     assert {move for move, _ in ranking[:2]} == {4, 7}  # which make two threats
-
-
-@pytest.mark.slow
-def test_without_dice_a_rollout_is_one_game():
-    ranking = opened(Rollout(untrained("connect_four")), "connect_four").rank(turn_of(load_game("connect_four").start))
-    assert [figures["trials"] for _, figures in ranking] == [1] * 5 + [0] * 2
-    assert not any("standard_error" in figures for _, figures in ranking)

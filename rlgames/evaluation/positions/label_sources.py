@@ -3,16 +3,15 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from itertools import count
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlgames.arrays import Ints, States
-from rlgames.compiled.streams import random_bits, stream
+from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.seat import Seat
-from rlgames.evaluation.positions.problems import decision_of, row_of
+from rlgames.evaluation.positions.problems import decision_of, file_of_positions, row_of, tags_of
 from rlgames.games.batch import batch, bits_by_key, bits_by_number
 from rlgames.games.contract import Game
 from rlgames.games.options import Options
@@ -36,29 +35,31 @@ class Question(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-def read_questions(game: Game, path: Path, seed: int) -> list[Question]:
+def read_questions(game: Game, name: str, seed: int) -> list[Question]:
     """Each line is a row of a file for `grade`, a position as `analyze` takes it, or a comment after a #."""
-    keys = (random_bits(stream(seed, "label/dice"), number) for number in count())
+    keys = (bits_by_number(stream(seed, "label/dice"), np.array([number])) for number in count())
 
     def from_text(text: str, carried: Mapping[str, Any]) -> Question:
         state, event, ignored = read_situation(game, text)
-        notices = (ignored,) if ignored else ()
+        notices: tuple[str, ...] = (ignored,) if ignored else ()
         if event is None and game.has_dice:
-            event, notices = int(batch(game).chances(np.array([next(keys)]), 1)[0]), (*notices, _NO_DICE)
+            event, notices = int(batch(game).chances(next(keys), 1)[0]), (*notices, _NO_DICE)
         return Question(state, event or 0, carried, notices)
 
     def read(line: str) -> Question | None:
         if not line.lstrip().startswith("{"):
             return from_text(text, {}) if (text := line.partition("#")[0].strip()) else None
         row = row_of(line)
+        tags_of(row)  # which refuses what `grade` would refuse, before any work is spent
         carried = {key: row[key] for key in _CARRIED if row.get(key) is not None}
         if "position" in row and row.get("dice") is None:
             return from_text(str(row["position"]), carried)
         state, event, notices = decision_of(game, row)
         return Question(state, event, carried, notices)
 
-    if not (questions := [each for each in read_rows("positions", path, read) if each is not None]):
-        raise InputError(f"positions: {path} holds no positions")
+    lines = read_rows("positions", file_of_positions(game, name, "positions"), read)
+    if not (questions := [each for each in lines if each is not None]):
+        raise InputError(f"positions: {name} holds no positions")
     return questions
 
 

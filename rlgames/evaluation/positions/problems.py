@@ -133,7 +133,7 @@ def row_of(line: str) -> Any:
         raise InputError(f"it is not JSON: {getattr(error, 'msg', error)}") from None
 
 
-def _tags_of(row: dict[str, Any]) -> Tags:
+def tags_of(row: dict[str, Any]) -> Tags:
     kind, game, weight = row.get("class"), row.get("game"), 1 if row.get("weight") is None else row["weight"]
     if game is not None and type(game) not in (int, str):
         raise InputError(f"game must be a whole number or a name, not {game!r}")
@@ -199,7 +199,7 @@ def move_problems(game: Game, rows: Sequence[Any]) -> list[Problem]:
     for row, (state, event, notices), (start, stop) in zip(rows, decisions, pairwise(starts.tolist()), strict=True):
         legal, choices, has_equities = moves[start:stop], names[start:stop], _has_equities(game, row)
         losses = _losses(game, choices, row["moves"]) if has_equities else _spoilers(legal, row["scores"])
-        problems.append(Problem(state, event, legal, choices, losses, has_equities, _tags_of(row), notices))
+        problems.append(Problem(state, event, legal, choices, losses, has_equities, tags_of(row), notices))
     return problems
 
 
@@ -283,6 +283,4 @@ def cube_problem(game: Game, row: Any) -> CubeProblem:
         raise InputError(f"jacoby must be true or false, and false in a match, and not {jacoby!r}")
     if not (stakes := stakes._replace(jacoby=jacoby)).may_double:
         raise InputError(f"the side on roll cannot double, or cannot gain by it. {stakes}")
-    return CubeProblem(
-        state, stakes, row["no_double"], row["double_take"], _tags_of(row), (ignored,) if ignored else ()
-    )
+    return CubeProblem(state, stakes, row["no_double"], row["double_take"], tags_of(row), (ignored,) if ignored else ())
