@@ -34,7 +34,7 @@ class Decided(NamedTuple):
             pairs = zip(options.owners.tolist(), options.moves.tolist(), strict=True)
             rows = {pair: row for row, pair in enumerate(pairs)}
             equities[[rows[pair] for pair in zip(valued[0].tolist(), valued[1].tolist(), strict=True)]] = valued[2]
-        return cls(options, options.best(options.moves == moves[options.owners]), equities)
+        return cls(options, options.choices(moves), equities)
 
 
 class Agent(ABC):
