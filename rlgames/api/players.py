@@ -15,6 +15,7 @@ from rlgames.errors import InputError
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.evaluation.matches.starts import read_starts
 from rlgames.games import DEFAULT_GAME, load_game
+from rlgames.games.backgammon import Position
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.checks import checked_positions, given_events
 from rlgames.games.contract import Game, Situation
@@ -38,7 +39,7 @@ _GAMES_AT_ONCE = 256
 
 
 @dataclass(frozen=True, kw_only=True)
-class _DecideSettings(RunSettings):
+class _PlayerSettings(RunSettings):
     player: Player
 
 
@@ -66,9 +67,9 @@ def decide(
     `positions` are an array of states, `Position`s or texts. `dice` [n, 2] or `events` [n] replace those of the texts.
     With no `game`, it is that of the player's module, or else backgammon.
     """
-    settings = _DecideSettings(player=player, seed=seed, threads=threads, trust=trust, device=device)
+    settings = _PlayerSettings(player=player, seed=seed, threads=threads, trust=trust, device=device)
     rules = _game_of([settings.player], game)
-    states, in_texts = _read_positions(rules, positions)
+    states, in_texts = _read_positions(rules, positions, is_game_named=game is not None)
     given = given_events(rules, len(states), dice, events)
     chances = _events_of_texts(rules, in_texts) if given is None else given
     keys = bits_by_number(stream(settings.seed, "decide"), np.arange(len(states)))
@@ -85,13 +86,16 @@ def decide(
     return Decided(options, choices, np.concatenate([np.empty(0), *(part.equities for part in parts)]))
 
 
-def _read_positions(game: Game, given: Any) -> tuple[States, list[int | None]]:
+def _read_positions(game: Game, given: Any, is_game_named: bool) -> tuple[States, list[int | None]]:
     """The states, and the chance event that each one's text holds."""
     if isinstance(given, str):
         raise InputError("positions must be a list or an array. Put a single position in a list.")
     texts = {}
     if isinstance(given, Sequence | Iterator) or (np.ndim(given) == 1 and np.asarray(given).dtype.kind in "OU"):
         given = list(given)
+        for i, each in enumerate(() if is_game_named else given):
+            if isinstance(each, Position) and not np.array_equal(each.board, each.state_in(game)):
+                raise InputError(f"game: give it, since positions[{i}] has {each.checkers} checkers a side")
         texts = {i: _read_text(game, str(each), i) for i, each in enumerate(given) if isinstance(each, str)}
         given = [texts[i].state if i in texts else each for i, each in enumerate(given)]
     for ignored in dict.fromkeys(each.ignored for each in texts.values() if each.ignored):
@@ -133,7 +137,7 @@ def self_play(
     The player explores as with the `td` keys. `starts` are positions, or a file as for `td.starts`.
     """
     network = _network_of(player)
-    sides = {"player": None if network else Player.from_value(player), "opponent": opponent}
+    sides = {"player": None if network else _PlayerSettings(player=player).player, "opponent": opponent}
     settings = _SelfPlaySettings(games=games, seed=seed, threads=threads, trust=trust, device=device, **sides)
     exploration = TdSettings(epsilon=epsilon, temperature=temperature)
     players = [each for each in (settings.player, settings.opponent) if each]

@@ -3,6 +3,8 @@
 Importing this loads no numba, so that settings can be checked quickly.
 """
 
+from copy import deepcopy
+from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_GAME = "backgammon"  # also that of a checkpoint which names none
 _CONFIGS = files("rlgames._configs") / "rules"
+_parsed = cache(yaml.safe_load)  # parsing takes longer than most decisions do
 
 
 def game_names() -> list[str]:
@@ -30,7 +33,7 @@ def game_config(name: str) -> dict[str, Any]:
         raise InputError(
             f"game: there is no game {name!r}. {suggest(name, game_names())} Name one of your own as FILE.py:NAME."
         )
-    config: dict[str, Any] = yaml.safe_load((_CONFIGS / f"{name}.yaml").read_bytes())
+    config: dict[str, Any] = deepcopy(_parsed((_CONFIGS / f"{name}.yaml").read_bytes()))
     return config
 
 

@@ -4,7 +4,7 @@ import re
 import secrets
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import yaml
 
@@ -50,13 +50,14 @@ class InMemory(str):
 
 
 yaml.SafeDumper.add_representer(InMemory, lambda dumper, name: dumper.represent_str(str(name)))
-_names: WeakValueDictionary[int, InMemory] = WeakValueDictionary()  # by the id of the module that each keeps alive
+_texts: WeakKeyDictionary["StoredNetwork", str] = WeakKeyDictionary()
+_names: WeakValueDictionary[str, InMemory] = WeakValueDictionary()  # one for each module, so that a pickle has one too
 
 
 def _name_of(network: "StoredNetwork") -> InMemory:
-    name = InMemory(f"module@{secrets.token_hex(4)}")
+    name = InMemory(_texts.setdefault(network, f"module@{secrets.token_hex(4)}"))
     name.network = network
-    return _names.setdefault(id(network), name)
+    return _names.setdefault(str(name), name)
 
 
 def is_network(value: object) -> bool:

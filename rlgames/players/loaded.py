@@ -91,10 +91,7 @@ class LoadedPlayers:
             player.require_ready(game)
         names = dict.fromkeys(name for player in players for name in player.checkpoints)
         needs_table = PERFECT in names and _means_table(game, players)
-        snapshots: dict[str, StoredNetwork]
-        snapshots = {
-            name: name.snapshot(game) for name in names if isinstance(name, InMemory) and not _has_copy(resumed, name)
-        }
+        snapshots = _snapshots(names, game, resumed)
         files = [name for name in names if name not in snapshots and (name != PERFECT or not needs_table)]
         kept = {name: kept_name(name, game, for_money, (recorded or {}).get(name), trusted) for name in files}
         paths = {name: find_copy(name, resumed) or find_checkpoint(kept[name], game.name, for_money) for name in files}
@@ -105,9 +102,8 @@ class LoadedPlayers:
             is_fused = all(Backend().route(network).evaluator == "fused" for network in networks.values())
             return FUSED_IS_FASTER if is_fused else None
 
-        loaded = cls(
-            game, backend or Backend.choose(device, evaluator, bool(networks), why_cpu), code, snapshots=snapshots
-        )
+        backend = backend or Backend.choose(device, evaluator, bool(networks), why_cpu)
+        loaded = cls(game, backend, code, snapshots=snapshots)
         for name, network in networks.items():
             source = _file_source(name, kept[name], paths[name].resolve()) if name in paths else {}
             source |= {"weights": digest_of(network), **loaded.route_of(network)}
@@ -176,6 +172,12 @@ class LoadedPlayers:
         return {name: source["weights"] for name, source in self.sources.items()}
 
     @property
+    def named_code(self) -> list[str]:
+        """The own code of the players and of modules in memory, which a resumed run must be told to trust."""
+        modules = [name.network for name in self.sources if isinstance(name, InMemory)]
+        return [*self.code, *(name for module in modules for name in module.own_code)]
+
+    @property
     def evaluator(self) -> str | None:
         """Which evaluators its networks run on, in words."""
         return " and ".join(sorted({source["evaluator"] for source in self.sources.values()})) or None
@@ -199,14 +201,15 @@ class LoadedPlayers:
         return min([threads, *(player.max_threads(self.game) or threads for player in players)])
 
 
-def _has_copy(resumed: Path | None, name: str) -> bool:
-    """Whether a resumed run began with this module. It then goes on with the weights of that time."""
-    return resumed is not None and copy_path(resumed, name).exists()
+def _snapshots(names: Iterable[str], game: Game, resumed: Path | None) -> dict[str, "StoredNetwork"]:
+    """Of the modules among these. A resumed run goes on with its own copy of any that it began with."""
+    modules = (name for name in names if isinstance(name, InMemory))
+    return {name: name.snapshot(game) for name in modules if not (resumed and copy_path(resumed, name).exists())}
 
 
 def _file_source(name: str, kept_as: str, path: Path) -> dict[str, str]:
-    source = {"file": str(path), "kept_as": kept_as * (kept_as != name), "unfinished": unfinished_notice(name, path)}
-    return {key: value for key, value in source.items() if value}
+    source = {"file": str(path)} | ({"kept_as": kept_as} if kept_as != name else {})
+    return source | ({"unfinished": notice} if (notice := unfinished_notice(name, path)) else {})
 
 
 def _means_table(game: Game, players: Iterable[Needs]) -> bool:

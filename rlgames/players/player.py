@@ -105,6 +105,9 @@ class Player(Settings, ABC):
         """A name stands for that player with its defaults, and a network in memory for the player `network`."""
         if is_network(value):
             value = {"name": "network", "checkpoint": value}
+        if not isinstance(value, Player | Mapping | str):
+            hint = " For a function or class of your own, give Own(it)." * callable(value)
+            raise SettingError("", f"must be a player, the name of one, or a group of keys, not {value!r}.{hint}")
         return super().from_value({"name": value} if isinstance(value, str) else value)
 
     @classmethod

@@ -99,6 +99,8 @@ def test_a_cube_in_a_text_is_not_dropped_in_silence():
         ("pubeval", ["AQAAAAAAAAAAAA"], {"dice": (3, 1)}, "over"),
         ("pubeval", ["44"], {"game": "connect_four"}, "pubeval cannot play connect_four"),
         ("random", [], {"game": OWN_PIG, "dice": (3, 1)}, "does not throw two. Give events"),
+        ("network", [Position.parse("AACgAgAAKgAAAA", 3)], {"dice": (3, 1)}, r"game: give it, .*\[0\] has 3 checkers"),
+        (own.any_move, [START], {"dice": (3, 1)}, r"player: must be a player.*give Own\(it\)"),
         ("pubevl", [START], {"dice": (3, 1)}, "player.name: .* Did you mean pubeval"),
         ("random", [START], {"dice": (3, 1), "seed": -1}, "seed: must be"),
     ],

@@ -19,6 +19,7 @@ from rlgames.games.backgammon import GAME
 from rlgames.models.checkpoint import digest_of, load_network
 from rlgames.players import Lookahead, Mcts, Network, Player, Rollout
 from rlgames.players.loaded import LoadedPlayers
+from tests import own
 from tests.shortcuts import unrendered_figures
 from tests.stopping import stopped_after
 from tests.support import TINY, played_positions, result_of, settings_of
@@ -75,10 +76,15 @@ def test_a_module_brings_its_game_and_keeps_its_mode():
         rlgames.decide(module, ["44"], game="connect_four")
 
 
+def test_the_code_of_a_module_is_among_what_a_resumed_run_must_trust():
+    loaded = LoadedPlayers.prepare("backgammon", [Network(small(encoding=own.counts))])
+    assert loaded.named_code == ["tests.own:counts"]
+
+
 def test_labels_tell_modules_apart_and_settings_keep_them():
     module = small()
-    player = Lookahead(module)
-    assert player.label == Lookahead(module).label != Lookahead(copy.deepcopy(module)).label
+    first_label, player = Lookahead(module).label, Lookahead(module)
+    assert first_label == player.label != Lookahead(copy.deepcopy(module)).label
     for same in (Player.from_dict(player.to_dict()), copy.deepcopy(player), player.stand_in):
         assert same.checkpoint.network is module
 
@@ -168,7 +174,7 @@ def test_the_other_commands_take_modules_and_keep_them_apart():
     digests = sorted(map(digest_of, modules))
     results = [
         api.compare(api.CompareSettings(checkpoint=modules, plies=[0], games=2), quiet=True),
-        api.compare(api.CompareSettings(players=modules, games=2), quiet=True),
+        api.compare(api.CompareSettings(players=modules, games=2, decision_games=0), quiet=True),
         api.tournament(api.TournamentSettings(players=modules, games=2), quiet=True),
         api.evaluate(api.EvaluateSettings(player=modules[0], luck=True, judge=modules[1], games=2), quiet=True),
     ]
