@@ -41,10 +41,10 @@ def step_at_random(env):
 def test_it_follows_the_rules_and_starts_finished_games_anew():
     env, ended = VectorEnv("backgammon", size=8, seed=0), 0
     for _ in range(300):
-        states, dice, options = env.states, env.dice, env.options()
+        states, dice, options = env.states.copy(), env.dice, env.options()
         for i in range(2):
             legal = {move.after for move in Position.of_board(states[i]).legal_moves(dice[i].tolist())}
-            listed = flipped(options.afterstates[options.starts[i] : options.starts[i + 1]])
+            listed = flipped(options.afterstates[options.starts[i] : options.starts[i + 1]].copy())
             assert set(map(Position.of_board, listed)) == (legal or {Position.of_board(flipped(states)[i])})
         choices = options.best(options.random)
         step = env.step(choices)
@@ -123,10 +123,16 @@ def test_writing_to_its_arrays_or_those_of_its_options_is_an_error():
         env.dice = [(3, 1)] * 3
 
 
+def read_only_signatures(kernels):
+    return [kinds for each in kernels for kinds in each.signatures if "readonly" in " ".join(map(str, kinds))]
+
+
 @pytest.mark.filterwarnings("error")
 def test_its_arrays_go_back_in_with_no_warning_and_compile_no_kernel_again():
     env, network, single = VectorEnv(size=3), load("novice"), gym_env(opponent=Network("novice"))
     options, rules = env.options(), batch(GAME)
+    kernels = (rules.expand, rules.afterstates, rules.positions_after, rules.results, _highest, _uniform, best)
+    before = read_only_signatures(kernels)
     with patch.object(torch, "as_tensor", wraps=torch.as_tensor) as as_tensor:  # torch warns only once in a process
         network.module(options.afterstates)
     assert as_tensor.call_args_list[0].args[0].flags.writeable
@@ -135,8 +141,7 @@ def test_its_arrays_go_back_in_with_no_warning_and_compile_no_kernel_again():
     env.reset(env.states, dice=env.dice)
     single.reset(seed=0)
     single.step(0)
-    kernels = (rules.expand, rules.afterstates, rules.positions_after, rules.results, _highest, _uniform, best)
-    assert "readonly" not in str([str(kind) for each in kernels for kinds in each.signatures for kind in kinds])
+    assert read_only_signatures(kernels) == before
 
 
 def test_given_dice_are_those_of_the_first_turn_only():
