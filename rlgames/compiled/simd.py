@@ -1,6 +1,7 @@
-"""Vectors of float32 as values in kernels, so that sums stay in registers.
+"""Vectors as values in kernels, so that sums stay in registers.
 
-These are LLVM's portable vectors, which it splits to fit any CPU. A width is a compile-time constant.
+These are LLVM's portable vectors, which it splits to fit any CPU. A width is a compile-time constant. A vector
+has the type of the array that it came from: float32, or for `add`, `subtract` and `maximum` also int32 or int16.
 """
 
 import math
@@ -21,18 +22,23 @@ Vector: TypeAlias = Any
 # Whether kernels are compiled for AVX-512, with its 32 registers of 16 lanes.
 HAS_WIDE_REGISTERS = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 _FLOAT = ir.FloatType()
+_LANE_TYPES = {types.float32: _FLOAT, types.int32: ir.IntType(32), types.int16: ir.IntType(16)}
 _LN_2 = math.log(2)
 _EXP_LIMIT = 60.0  # keeps results and their reciprocals clear of denormals, which are slow
 
 
 class VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, width: int) -> None:
-        self.width = width
-        super().__init__(f"float32x{width}")
+    def __init__(self, width: int, dtype: Any = types.float32) -> None:
+        self.width, self.dtype = width, dtype
+        super().__init__(f"{dtype}x{width}")
+
+    @property
+    def in_llvm(self) -> Any:
+        return ir.VectorType(_LANE_TYPES[self.dtype], self.width)
 
 
 def vector_model(manager: Any, vector: VectorType) -> Any:
-    return extending.models.PrimitiveModel(manager, vector, ir.VectorType(_FLOAT, vector.width))
+    return extending.models.PrimitiveModel(manager, vector, vector.in_llvm)
 
 
 extending.register_model(VectorType)(vector_model)
@@ -40,24 +46,26 @@ extending.register_model(VectorType)(vector_model)
 
 def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{args[-1].type.count}f32")
+    vector = f"v{args[-1].type.count}{args[-1].type.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{vector}")
     return builder.call(function, args, **flags)
 
 
 def _loading(alignment: int) -> Callable[..., Any]:
     @intrinsic
     def load(_: Any, array: Any, index: Any, width: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            vector = ir.VectorType(_FLOAT, width.literal_value)
-            return builder.load(address(context, builder, array, args[0], args[1], vector), align=alignment)
+        vector = VectorType(width.literal_value, array.dtype)
 
-        return VectorType(width.literal_value)(array, types.int64, width), emit
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(address(context, builder, array, args[0], args[1], vector.in_llvm), align=alignment)
+
+        return vector(array, types.int64, width), emit
 
     return load
 
 
 # (array, index, width): `array[index : index + width]` as a vector
-load = _loading(4)
+load = _loading(2)
 load_aligned = _loading(16)  # from an address that is a multiple of 16, where a GPU loads four lanes at once
 
 
@@ -93,7 +101,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector into an array from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address(context, builder, array, args[0], args[1], args[2].type), align=4)
+        builder.store(args[2], address(context, builder, array, args[0], args[1], args[2].type), align=2)
 
     return types.void(array, types.int64, vector), emit
 
@@ -117,28 +125,61 @@ def _lanewise(operation: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
     vector = next(operand for operand in operands if isinstance(operand, VectorType))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return operation(builder, *(broadcast(builder, a, vector.width) if a.type == _FLOAT else a for a in args))
+        spread = (arg if arg.type == vector.in_llvm else broadcast(builder, arg, vector.width) for arg in args)
+        return operation(builder, *spread)
 
-    return vector(*(vector if operand == vector else types.float32 for operand in operands)), emit
+    return vector(*(vector if operand == vector else vector.dtype for operand in operands)), emit
 
 
 def _binary(operation: Callable[..., Any]) -> Callable[..., Any]:
     return intrinsic(lambda _, first, second: _lanewise(operation, (first, second)))
 
 
-add = _binary(lambda builder, a, b: builder.fadd(a, b))
-subtract = _binary(lambda builder, a, b: builder.fsub(a, b))
+def _is_float(vector: Any) -> bool:
+    return bool(vector.type.element == _FLOAT)
+
+
+def _less(builder: Any, first: Any, second: Any) -> Any:
+    return builder.fcmp_ordered("<", first, second) if _is_float(first) else builder.icmp_signed("<", first, second)
+
+
+# Integers wrap round.
+add = _binary(lambda builder, a, b: builder.fadd(a, b) if _is_float(a) else builder.add(a, b))
+subtract = _binary(lambda builder, a, b: builder.fsub(a, b) if _is_float(a) else builder.sub(a, b))
 multiply = _binary(lambda builder, a, b: builder.fmul(a, b))
 divide = _binary(lambda builder, a, b: builder.fdiv(a, b))
 # Both keep a NaN in the first operand, so that a broken network is noticed.
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
+maximum = _binary(lambda builder, a, b: builder.select(_less(builder, a, b), b, a))
+minimum = _binary(lambda builder, a, b: builder.select(_less(builder, b, a), b, a))
 
 
 @intrinsic
 def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
     """`first * second + addend`."""
     return _lanewise(lambda builder, *args: _call(builder, "fmuladd", args[0].type, args), (first, second, addend))
+
+
+@intrinsic
+def as_floats(_: Any, vector: Any) -> Any:
+    floats = VectorType(vector.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return args[0] if vector == floats else builder.sitofp(args[0], floats.in_llvm)
+
+    return floats(vector), emit
+
+
+@intrinsic
+def dot(_: Any, first: Any, second: Any) -> Any:
+    """Of two vectors of int16, summed in int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = VectorType(first.width, types.int32).in_llvm
+        products = builder.mul(builder.sext(args[0], wide), builder.sext(args[1], wide))
+        pairs = builder.add(*(_shuffled(builder, products, list(range(start, first.width, 2))) for start in (0, 1)))
+        return _call(builder, "vector.reduce.add", wide.element, [pairs])  # x86 has one instruction for `pairs`
+
+    return types.int32(first, second), emit
 
 
 @intrinsic

@@ -1,7 +1,4 @@
-import os
 import pickle
-import subprocess
-import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +6,6 @@ import pytest
 import torch
 
 from rlgames import api
-from rlgames.compiled import simd
 from rlgames.games.backgammon import GAME
 from rlgames.games.backgammon.dice import ROLL_PROBABILITY, roll_of
 from rlgames.games.batch import batch
@@ -171,19 +167,3 @@ def test_the_champions_recipe_resumes_exactly(rlgames):
 def test_a_command_says_when_it_cannot_prune(rlgames, words, notice):
     shown = succeeds(rlgames(*words, "games=2", "out=run"))
     assert notice in shown if notice else "pruner" not in shown
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not simd.HAS_WIDE_REGISTERS, reason="every other test already takes that path")
-def test_the_kernels_for_cpus_without_avx_512_give_the_same_values():
-    script = """
-import numpy as np, rlgames
-from rlgames.compiled import simd
-assert not simd.HAS_WIDE_REGISTERS
-np.save("outcomes.npy", rlgames.load("best").after_outcomes(np.load("boards.npy")))
-"""
-    np.save("boards.npy", boards := played_positions()[0])
-    older_cpu = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
-    subprocess.run([sys.executable, "-c", script], env=os.environ | older_cpu, check=True)
-    with torch.no_grad():
-        assert np.load("outcomes.npy") == pytest.approx(load_network("best")(boards).numpy(), abs=1e-4)

@@ -9,10 +9,11 @@ from rlgames.games.batch import batch
 from rlgames.games.options import Options
 from rlgames.games.turns import Columns, Deal
 from rlgames.models.evaluator import Choices, Evaluator, NotFiniteError, Pruning
-from rlgames.models.fused.choice import best, unpruned
+from rlgames.models.fused.choice import best
 from rlgames.models.fused.kernels import outcomes_of
 from rlgames.models.fused.layout import Fields
 from rlgames.models.fused.packing import pack, pack_pruner, realigned
+from rlgames.models.fused.shortlist import shortlists
 from rlgames.models.fused.whole_games import COLUMNS, play
 from rlgames.models.network import ValueNetwork
 
@@ -20,14 +21,14 @@ from rlgames.models.network import ValueNetwork
 class FusedEvaluator(Evaluator):
     def __init__(self, network: ValueNetwork) -> None:
         self.game, self._net, self._pruning = network.game, pack(network), Pruning(0, 0.0)
-        self._pruner = None if network.pruner is None else pack_pruner(network)
+        self._pruner = pack_pruner(network)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(realigned(state))
 
     @property
     def can_prune(self) -> bool:
-        return self._pruner is not None
+        return len(self._pruner.weights) > 0
 
     def pruned(self, pruning: Pruning) -> Evaluator:
         if not self.can_prune:
@@ -37,9 +38,9 @@ class FusedEvaluator(Evaluator):
         return view
 
     def options(self, positions: Boards, rolls: Ints) -> Options:
-        if self._pruner is None or not self._pruning.most:
+        if not self._pruning.most:
             return super().options(positions, rolls)
-        return Options(self.game, positions, rolls, *unpruned(self._pruner[:], *self._pruning, positions, rolls))
+        return Options(self.game, positions, rolls, *shortlists(self._pruner[:], *self._pruning, positions, rolls))
 
     def best_by_points(self, positions: Boards, rolls: Ints) -> Choices:
         return self._choose(positions, rolls, valued=True)
@@ -56,13 +57,10 @@ class FusedEvaluator(Evaluator):
 
     def _arguments(self, valued: bool = True) -> tuple[Fields, Fields, int, float, bool]:
         """What `choice.best` takes before the positions and rolls."""
-        return self._net[:], (self._pruner or self._net)[:], *self._pruning, valued
+        return self._net[:], self._pruner[:], *self._pruning, valued
 
     def _choose(self, positions: Boards, rolls: Ints, valued: bool) -> Choices:
-        choices = Choices(*best(*self._arguments(valued), positions, rolls))
-        if choices.leaves < 0:
-            raise NotFiniteError
-        return choices
+        return Choices(*best(*self._arguments(valued), positions, rolls))
 
     def outcomes(self, after: Boards) -> Floats:
         outcomes = outcomes_of(self._net[:], after)

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from rlgames.arrays import Floats, Ints
-from rlgames.models.fused.activations import ACTIVATIONS, RELU
+from rlgames.arrays import Floats
+from rlgames.games.backgammon.board import CHECKERS
+from rlgames.models.fused.activations import ACTIVATIONS
 from rlgames.models.fused.certainties import LANES
 from rlgames.models.fused.form import PlainMlp, as_plain, form_of
-from rlgames.models.fused.layout import STRIP, TILE, Packed
+from rlgames.models.fused.layout import PRUNER_TILE, SPAN, STRIP, TILE, Packed, PackedPruner, Rows
 from rlgames.models.fused.table import EncodingTable
 from rlgames.models.network import ValueNetwork
 
 _NEVER = -1e30  # the score of a padding lane
+_CACHE_LINE = 64  # bytes
+_HEADROOM = 0.99  # of an integer's range, the rest being for rounding
 
 
 def _round_up(size: int, multiple: int) -> int:
@@ -26,20 +29,22 @@ def _padded(matrix: torch.Tensor, rows: int, columns: int) -> Floats:
     return padded
 
 
-def _aligned(parts: list[Floats]) -> Floats:
+def _aligned(parts: list[Rows]) -> Rows:
     """The parts, flat and end to end, from the start of a cache line."""
     size = sum(part.size for part in parts)
-    spare = np.empty(size + STRIP, np.float32)
-    start = -(spare.ctypes.data // spare.itemsize) % STRIP
+    spare = np.empty(size + _CACHE_LINE, parts[0].dtype)
+    start = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
     return np.concatenate([part.ravel() for part in parts], out=spare[start : start + size])
 
 
 def realigned(state: dict[str, Any]) -> dict[str, Any]:
     """An evaluator's attributes, as they come from another process."""
-    networks = {name: value for name, value in state.items() if isinstance(value, Packed)}
-    return state | {
-        name: net._replace(rows=_aligned([net.rows]), layers=_aligned([net.layers])) for name, net in networks.items()
-    }
+
+    def aligned(field: Any) -> Any:
+        return _aligned([field]) if np.ndim(field) == 1 else field
+
+    networks = {name: value for name, value in state.items() if isinstance(value, Packed | PackedPruner)}
+    return state | {name: net._make(map(aligned, net)) for name, net in networks.items()}
 
 
 def _matrices(mlp: PlainMlp) -> list[torch.Tensor]:
@@ -48,32 +53,48 @@ def _matrices(mlp: PlainMlp) -> list[torch.Tensor]:
     return [torch.cat([bias[None], layer.weight.T]).detach() for layer, bias in zip(mlp.layers, biases, strict=True)]
 
 
-def _checker_rows(first: torch.Tensor, table: EncodingTable, width: int) -> tuple[Floats, Ints]:
+def _checker_rows(first: torch.Tensor, table: EncodingTable, width: int) -> Floats:
     rows = table.steps @ first[1:]
     rows[0] += first[0]
-    return _aligned([_padded(rows, len(rows), width)]), table.step_rows * width
+    return _padded(rows, len(rows), width)
+
+
+def _as_integers(rows: Floats, kind: type[np.signedinteger[Any]]) -> tuple[Rows, Floats]:
+    """The rows, flat, and what 1 stands for in each unit: as little as lets every board's sum fit.
+
+    That is NaN for a unit with a weight that is not finite, so that it is noticed.
+    """
+    largest = np.abs(rows[0]) + 2 * CHECKERS * np.abs(rows[1:]).max(axis=0)
+    with np.errstate(all="ignore"):
+        scales = np.maximum(largest / (_HEADROOM * np.iinfo(kind).max), np.finfo(np.float32).tiny) + 0 * largest
+        return _aligned([np.rint(rows / scales).astype(kind)]), _aligned([scales])
 
 
 def _tiled(middle: list[torch.Tensor], widths: list[int]) -> list[Floats]:
     return [
-        _padded(layer, 1 + before, width).reshape(1 + before, -1, TILE).transpose(1, 0, 2)
+        _padded(layer, 1 + before, width).reshape(1 + before, -1, SPAN).transpose(1, 0, 2)
         for layer, before, width in zip(middle, widths[:-1], widths[1:], strict=True)
     ]
 
 
-def pack_pruner(network: ValueNetwork) -> Packed:
-    """Its `layers` are just each unit's weight in the score."""
+def pack_pruner(network: ValueNetwork) -> PackedPruner:
+    """Its scores leave out the last bias. If the network has no pruner, it has no units."""
     table = form_of(network).table
     assert table is not None
-    assert network.pruner is not None
+    if network.pruner is None:
+        return PackedPruner(np.zeros(0, np.int16), table.step_rows, np.zeros(0, np.int16), np.float32(0))
     first, last = _matrices(as_plain(network.pruner))
-    width = _round_up(first.shape[1], TILE)
-    weights = _aligned([_padded(last[1:], width, 1)])
-    return Packed(*_checker_rows(first, table, width), weights, np.array([width]), RELU, 0.0, False)
+    width = _round_up(first.shape[1], PRUNER_TILE)
+    rows, scales = _as_integers(_checker_rows(first, table, width), np.int16)
+    weights = _padded(last[1:], width, 1).ravel() * scales
+    # Each weight fits int16, and a tile's score fits int32 whatever its units are.
+    with np.errstate(all="ignore"):
+        scale = max(np.abs(weights).max(), np.abs(weights).reshape(-1, PRUNER_TILE).sum(axis=1).max() / 2) / 32_000
+        return PackedPruner(rows, table.step_rows * width, _aligned([np.rint(weights / scale).astype(np.int16)]), scale)
 
 
-def pack(network: ValueNetwork) -> Packed:
-    """One for backgammon."""
+def pack(network: ValueNetwork, in_floats: bool = False) -> Packed:
+    """One for backgammon. Rows `in_floats` can learn, but their sums depend on their order."""
     table, mlp = form_of(network)
     assert table is not None
     first, *middle, last = _matrices(mlp)
@@ -81,8 +102,12 @@ def pack(network: ValueNetwork) -> Packed:
     widths = [_round_up(size, TILE if middle else STRIP) for size in hidden]
     scores = np.insert(_padded(last, 1 + _round_up(hidden[-1], 8), LANES), 1, 0, axis=0)
     scores[0, network.head.size :] = _NEVER
+    rows = _checker_rows(first, table, widths[0])
+    rows, scales = (_aligned([rows]), np.ones_like(rows[0])) if in_floats else _as_integers(rows, np.int32)
     return Packed(
-        *_checker_rows(first, table, widths[0]),
+        rows,
+        table.step_rows * widths[0],
+        scales,
         _aligned([*_tiled(middle, widths), scores.reshape(-1, 2, LANES).transpose(0, 2, 1)]),
         np.array(widths),
         ACTIVATIONS.index(mlp.activation),
@@ -103,6 +128,7 @@ def pack_by_input(network: ValueNetwork) -> Packed:
     return Packed(
         _aligned([_padded(first, len(first), widths[0])]),
         np.zeros((0, 0), np.int64),
+        np.ones(widths[0], np.float32),
         _aligned([*_tiled(middle, widths), scores.transpose(1, 0, 2)]),
         np.array(widths),
         ACTIVATIONS.index(mlp.activation),

@@ -1,6 +1,6 @@
 """The fused evaluator of a game with `active_inputs`, such as Connect Four or hypergammon.
 
-The first layer is a sum of one weight row for each input that is 1. The later layers are those of `kernels.py`.
+The first layer is a sum of one weight row for each input that is 1. The later layers are those of `hidden_layers.py`.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from rlgames.compiled.jit import inline, kernel
 from rlgames.games.batch import leave
 from rlgames.games.contract import ONGOING, Game
 from rlgames.models.evaluator import Evaluator, NotFiniteError
-from rlgames.models.fused.later_layers import hidden_layers
+from rlgames.models.fused.hidden_layers import hidden_layers
 from rlgames.models.fused.layout import QUEUE, STRIP, TILE, Fields, Packed, Scratch, activate, new_scratch
 from rlgames.models.fused.packing import pack_by_input, realigned
 from rlgames.models.network import ValueNetwork
@@ -56,16 +56,16 @@ def _first_layer(net: Packed, scratch: Scratch, place: int, inputs: Ints, count:
 
 
 @inline
-def _last_layer(net: Packed, scratch: Scratch, first_unit: int, weights: int, scores: Floats) -> None:
+def _last_layer(net: Packed, values: Floats, weights: int, scores: Floats) -> None:
     """Two independent sums, over the even and the odd units, keep the CPU busier than one."""
     units = net.widths[-1]
     for output in range(0, len(scores), STRIP):
         even = simd.load(net.layers, weights, STRIP)
         odd = simd.multiply(even, 0.0)
         for unit in range(0, units, 2):
-            row, place = weights + (1 + unit) * STRIP, np.uint64(first_unit + unit)
-            even = simd.multiply_add(simd.load(net.layers, row, STRIP), scratch.units[place], even)
-            odd = simd.multiply_add(simd.load(net.layers, row + STRIP, STRIP), scratch.units[place + np.uint64(1)], odd)
+            row, place = weights + (1 + unit) * STRIP, np.uint64(unit)
+            even = simd.multiply_add(simd.load(net.layers, row, STRIP), values[place], even)
+            odd = simd.multiply_add(simd.load(net.layers, row + STRIP, STRIP), values[place + np.uint64(1)], odd)
         simd.store(scores, output, simd.add(even, odd))
         weights += (1 + units) * STRIP
 
@@ -136,7 +136,7 @@ def _valuer(game: Game) -> Callable[[Fields, States, int], tuple[Floats, Floats,
                 _first_layer(net, scratch, place, inputs, active_inputs(after[first + place], inputs))
             first_unit, weights = hidden_layers(net, scratch, queued)
             for place in range(queued):
-                _last_layer(net, scratch, place * scratch.stride + first_unit, weights, scores)
+                _last_layer(net, scratch.units[place, first_unit:], weights, scores)
                 _softmax(scores, outcomes[first + place])
                 obey_rules(after[first + place], spare, outcomes[first + place])
                 for action in range(actions):

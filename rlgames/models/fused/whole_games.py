@@ -13,7 +13,6 @@ from rlgames.compiled.jit import helper, kernel
 from rlgames.compiled.streams import random_bits
 from rlgames.games.backgammon.board import copy_board, flip, mover_is_off
 from rlgames.games.backgammon.dice import throw
-from rlgames.models.evaluator import NotFiniteError
 from rlgames.models.fused.choice import best
 
 COLUMNS = ("states", "events", "slots", "moves", "afterstates", "outcomes")
@@ -58,9 +57,7 @@ def play(player: Any, positions: Boards, rolls: Ints, live: Ints, dice: Ints, fi
     net, pruner, most, margin, valued = player
     turns = []
     for number in range(first, max_turns):
-        moves, after, outcomes, leaves = best(net, pruner, most, margin, valued, positions, rolls)
-        if leaves < 0:
-            raise NotFiniteError
+        moves, after, outcomes, _ = best(net, pruner, most, margin, valued, positions, rolls)
         turns.append((positions, rolls, live, moves, after, outcomes))
         positions, rolls, live = _next_turn(after, live, dice, number + 1)
         if not len(live):

@@ -21,11 +21,13 @@ from rlgames.errors import InputError
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.backgammon.board import flip, most_points, points_won
 from rlgames.games.backgammon.dice import throw
-from rlgames.games.backgammon.moves import legal_moves, play
+from rlgames.games.backgammon.moves import MAX_MOVES, legal_moves, play
 from rlgames.games.turns import Columns, Deal
 from rlgames.models.evaluator import NotFiniteError
+from rlgames.models.fused.certainties import LANES
+from rlgames.models.fused.choice import best_move
 from rlgames.models.fused.form import form_of
-from rlgames.models.fused.kernels import enqueue, evaluate, new_leaders, settle, sum_board
+from rlgames.models.fused.kernels import estimate_boards, estimate_moves, new_found
 from rlgames.models.fused.later_layers import BIAS, last_weight
 from rlgames.models.fused.layout import Packed, Scratch, new_scratch
 from rlgames.models.fused.packing import pack
@@ -76,7 +78,7 @@ def learn_online(
         # Rounding gives some inputs several rows, of which only one may learn.
         steps, row_of_input = inputs.max(dim=0)
         shared_rows = torch.where(inputs.any(dim=1), row_of_input[inputs.argmax(dim=1)], 0).numpy()
-        written = pack(network)
+        written = pack(network, in_floats=True)
         written = written._replace(row_start=shared_rows[row_numbers] * written.widths[0])
         net = deepcopy(written) if hold_weights else written
         squares, turns = inputs.square().sum(dim=1).numpy(), (deal.first_turn, network.game.max_turns)
@@ -139,7 +141,7 @@ def _add_gradients(
         slope = sign * scratch.chances[output] * (1 - scratch.chances[output])
         last[slot, 0, output] += slope
         for unit in range(slopes.shape[1]):
-            last[slot, 1 + unit, output] += slope * scratch.units[unit]
+            last[slot, 1 + unit, output] += slope * scratch.units[0, unit]
         for checker in range(-1, checkers):  # the biases, and then each checker's row
             trace = first[scratch.starts[checker] // width if checker >= 0 else 0, slot]
             for unit in range(len(trace)):
@@ -162,7 +164,8 @@ def _play_and_learn(
 
     Returns the mean of half the squared TD error, or NaN if the network broke; and how many games were cut off.
     """
-    scratch, leader, width = new_scratch(net), new_leaders(1), net.widths[0]
+    scratch, estimates, width = new_scratch(net), np.empty(LANES, np.float32), net.widths[0]
+    moves, ends, found = np.empty(MAX_MOVES, np.int64), np.zeros(2, np.int64), new_found(MAX_MOVES)
     first = np.empty((len(squares), SIGMOID_EVENTS, hidden), np.float32)
     last = np.empty((SIGMOID_EVENTS, 1 + hidden, SIGMOID_EVENTS), np.float32)
     slopes, row_rates = np.empty((SIGMOID_EVENTS, hidden), np.float32), np.empty_like(squares)
@@ -173,19 +176,18 @@ def _play_and_learn(
         row_rates[0], board = 1, starts[game].copy()
         checkers = np.abs(board).sum()  # of both sides
         for turn in range(turns[0], turns[1]):
-            sum_board(net, scratch, board)
-            count = legal_moves(board, throw(random_bits(key, turn), turn == 0), scratch.moves)
-            leader.equities[0] = -np.inf
-            settle(net, scratch, enqueue(net, scratch, 0, leader, 0, board, count), leader)
-            if np.isnan(leader.equities[0]):
+            ends[1] = legal_moves(board, throw(random_bits(key, turn), turn == 0), moves)
+            estimate_moves(net, scratch, board.reshape(1, -1), moves, ends, 1, found)
+            top = best_move(found, 0, ends[1])
+            if top < 0:
                 return np.nan, cut_off
-            play(board, leader.moves[0])
-            evaluate(net, scratch, board.reshape(1, -1))
+            play(board, moves[top])
+            estimate_boards(net, scratch, board.reshape(1, -1), estimates)
             points, now = points_won(board), scratch.chances
             _apply_rules(now, board)
             for output in range(SIGMOID_EVENTS):
                 for unit in range(hidden):
-                    weight, value = net.layers[last_weight(unit, output)], scratch.units[unit]
+                    weight, value = net.layers[last_weight(unit, output)], scratch.units[0, unit]
                     slopes[output, unit] = now[output] * (1 - now[output]) * weight * value * (1 - value)
             if turn > turns[0]:
                 for output in range(SIGMOID_EVENTS):
