@@ -1,0 +1,189 @@
+"""What the shipped benchmark holds, and how far it can be trusted."""
+
+import csv
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+import rlgames
+from experiments.benchmark.graded import Sheet, benchmark, pr_text, words_of
+from experiments.benchmark.make import FILE, JUDGE, PARTS, QUOTAS
+from experiments.study import main, outside, ppg, run, sized, table
+from rlgames.games.backgammon import GAME
+from rlgames.games.options import Options
+from rlgames.players import Gnubg, Lookahead, Network, Perfect, Player, Pubeval, Rollout, Sage
+from rlgames.stats import Estimate
+
+BEST, EARLIER, NOVICE = Network("best_2"), Network("best_1"), Network("novice")
+PLAYERS: dict[str, Player] = {
+    "pubeval": Pubeval(),
+    "novice": NOVICE,
+    "novice, 1 ply": Lookahead("novice", 1),
+    "GNU Backgammon, 0 plies": Gnubg(),
+    "GNU Backgammon, 1 ply": Gnubg(1),
+    "GNU Backgammon, 2 plies": Gnubg(2),
+    "Open Sage, 0 plies": Sage(),
+    "Open Sage, 1 ply": Sage(1),
+    "best_1": EARLIER,
+    "best_2": BEST,
+    "best_2, 1 ply": Lookahead("best_2", 1),
+    "best_2, 2 plies": Lookahead("best_2", 2),
+    "best_2, rollout": Rollout("best_2"),
+}
+MATCHES = [  # and their games
+    ("best_2", "best_1", 8000),
+    ("best_2", "GNU Backgammon, 0 plies", 8000),
+    ("best_2", "Open Sage, 0 plies", 8000),
+    ("best_1", "GNU Backgammon, 0 plies", 8000),
+    ("Open Sage, 0 plies", "GNU Backgammon, 0 plies", 8000),
+    ("best_2, 1 ply", "best_2", 8000),
+    ("novice, 1 ply", "novice", 4000),
+    ("best_2", "novice", 4000),
+]
+_CLOSE = 0.005  # the second move's loss in a close decision
+
+
+def _judge(checkpoint: str = "best_2") -> Rollout:
+    return replace(JUDGE, checkpoint=checkpoint, trials=sized(JUDGE.trials, 2))
+
+
+def contents() -> str:
+    """What `shipped:benchmark` holds."""
+    rows, lines = Sheet(FILE).rows, []
+    for kind in QUOTAS:
+        own = [row for row in rows if row["class"] == kind]
+        seconds = [(row["moves"][1][1], row["errors"][1]) for row in own]
+        errors = [error for loss, error in seconds if loss < _CLOSE and error]
+        lines.append(
+            {
+                "class": kind,
+                "decisions": f"{len(own):,}",
+                "games": f"{len({row['game'] for row in own}):,}",
+                "share of the headline PR": f"{sum(row['weight'] for row in own) / sum(row['weight'] for row in rows):.1%}",
+                "close": f"{np.mean([loss < _CLOSE for loss, _ in seconds]):.0%}",
+                "their median standard error": f"{np.median(errors):.4f}",
+            }
+        )
+    hours = sum(int(part["cpu_seconds"]) for part in csv.DictReader(PARTS.read_text().splitlines())) / 3600
+    return f"""{table(lines)}
+
+In all {len(rows):,} decisions, in {FILE.stat().st_size / 1e6:.1f} MB, labelled in {hours:.1f} CPU hours by `{JUDGE.label}`.
+A decision is close if its second move loses under {_CLOSE}. The errors are those of that loss, without exact ties."""
+
+
+def exact() -> str:
+    """The same procedure in solved hypergammon, beside the exact PRs."""
+    game = sized("hypergammon_2", "hypergammon_1")
+    strong, weak = (
+        run(f"benchmark/{game}-{games}", "train", f"game={game}", f"games={games}", "eval.opponents=[]")["checkpoint"]
+        for games in (40_000, 6_000)
+    )
+    drawing = (f"decisions={sized(2000, 4)}", "drawn_from.name=network", f"drawn_from.checkpoint={strong}")
+    drawing += ("against.name=network", f"against.checkpoint={weak}")
+    file = run(f"benchmark/{game}-exact", "label", f"game={game}", "player=perfect", *drawing)["file"]
+    truth = Sheet.of_rows(Sheet(Path(file)).rows, game)
+    judged = truth.labelled_by(_judge(strong), seed=1)
+    players: dict[str, Player] = {"pubeval": Pubeval(), "a weak network": Network(weak)}
+    players |= {"the weak network, 2 plies": Lookahead(weak), "the judge's network": Network(strong)}
+    players |= {"the judge's network, 1 ply": Lookahead(strong, 1), "the judge's network, 2 plies": Lookahead(strong)}
+    players |= {"the judge's network, rollout": Rollout(strong), "perfect": Perfect()}
+    choices = {name: truth.grade(player).choices for name, player in players.items()} | {"the judge": judged.best_moves}
+    lines = []
+    for name, chosen in choices.items():
+        found, true = judged.losses(chosen), truth.losses(chosen)
+        lines.append({"player": name, "PR by the judge": pr_text(judged.pr(found)), "exact PR": pr_text(truth.pr(true))})
+        lines[-1]["the judge's error"] = pr_text(truth.difference(found, true), "+")
+    return f"""{table(lines)}
+
+On {len(truth.rows):,} decisions of `{game}`, from games between two default runs of 40,000 and 6,000 games. The judge has
+the benchmark's keys and the stronger network. Both columns are of the same choices, so the last is a paired difference."""
+
+
+def floor() -> str:
+    """The benchmark's noise floor, and how much it flatters the network that judged it."""
+    sample = benchmark(600)
+    again, by_earlier = sample.labelled_by(_judge(), seed=1), sample.labelled_by(_judge("best_1"), seed=2)
+    lines = []
+    for plies in (0, 2):
+        ours, earlier = (sample.grade(Lookahead(name, plies)).choices for name in ("best_2", "best_1"))
+        leads = [sheet.losses(earlier) - sheet.losses(ours) for sheet in (sample, by_earlier)]
+        lines.append({"plies": plies})
+        for heading, lead in zip(("lead by the benchmark", "lead by best_1 as the judge"), leads, strict=True):
+            lines[-1][heading] = pr_text(sample.difference(lead, 0 * lead), "+")
+        lines[-1]["half the gap"] = pr_text(sample.difference(leads[0] / 2, leads[1] / 2), "+")
+    twin = pr_text(sample.pr(sample.losses(again.best_moves)))
+    return f"""The judge, run again on other dice, has a PR of **{twin}**. Both runs have noise, so a player that knew the
+judge's true values would have about half of that.
+
+How far `best_2` leads `best_1`, in PR, when each is the judge's network:
+
+{table(lines)}
+
+If each judge flatters its own network alike, the last column is what the benchmark adds to the lead of `best_2`.
+All figures are of the benchmark's first {len(sample.rows):,} decisions."""
+
+
+def order() -> str:
+    """The order of players by the benchmark, beside their order by Open Sage's rollouts."""
+    rows = Sheet(outside("RLGAMES_ROLLED_OUT_MOVES", "a file of moves that Open Sage rolled out")).rows
+    theirs, ours = Sheet.of_rows(rows), benchmark(4000)
+    players = {name: player for name, player in PLAYERS.items() if name not in ("pubeval", "novice", "novice, 1 ply")}
+    picks = {name: theirs.grade(player).choices for name, player in players.items()}
+    are_valued = [all(each[i] in row["valued"] for each in picks.values()) for i, row in enumerate(rows)]
+    fair = Sheet.of_rows([row for row, is_valued in zip(rows, are_valued, strict=True) if is_valued])
+    there = {name: fair.losses(list(np.compress(are_valued, each))) for name, each in picks.items()}
+    here = {name: ours.losses(ours.grade(player).choices) for name, player in players.items()}
+    lines = [
+        {"player": name, "the benchmark": pr_text(ours.pr(here[name])), "Open Sage's": pr_text(fair.pr(there[name]))}
+        for name in players
+    ]
+    opposed, clearly = [], []
+    for a, b in combinations(players, 2):
+        one, other = ours.difference(here[a], here[b]), fair.difference(there[a], there[b])
+        assert one and other
+        if one.mean * other.mean < 0:
+            opposed.append({"first": a, "second": b, "the benchmark": pr_text(one, "+"), "theirs": pr_text(other, "+")})
+            clearly += [(a, b)] * (_is_clear(one) and _is_clear(other))
+    pairs = len(players) * (len(players) - 1) // 2
+    return f"""{table(lines)}
+
+The benchmark's first {len(ours.rows):,} decisions, and those {len(fair.rows):,} of the {len(rows):,} outside ones in which every
+player picked a move that was rolled out or searched. Of {pairs} pairs of players, {len(opposed)} come in another order, and
+**{len(clearly)} do so outside noise on both files**. Their differences in PR, the first less the second:
+
+{table(opposed) if opposed else "None."}"""
+
+
+def _is_clear(difference: Estimate) -> bool:
+    return not difference.low <= 0 <= difference.high
+
+
+def matches() -> str:
+    """Differences in PR, beside the luck-adjusted results of matches."""
+    sheet, lines, leads, results = benchmark(), [], [], []
+    for number, (a, b, games) in enumerate(MATCHES):
+        sides = (*words_of(PLAYERS[a]), *words_of(PLAYERS[b], "opponent"))
+        words = (*sides, "luck=true", "judge=best_2", f"games={games}", f"seed={2700 + number}")
+        results.append(run(f"benchmark/match-{number}", "evaluate", *words, resumable=True)["adjusted"]["ppg"])
+        leads.append(sheet.difference(*(sheet.losses(sheet.grade(PLAYERS[name]).choices) for name in (b, a))))
+        lines.append({"player": a, "opponent": b, "games": f"{games:,}", "lead in PR": pr_text(leads[-1], "+")})
+    per_pr = _decisions_a_game() / 500
+    for line, lead, result in zip(lines, leads, results, strict=True):
+        assert lead
+        line["predicted ppg"] = ppg({key: per_pr * value for key, value in vars(lead).items()})
+        line["luck-adjusted ppg"] = ppg(result)
+    return f"""{table(lines)}
+
+In the games of `best_2` against itself, a side has {500 * per_pr:.1f} decisions that are not forced. So a lead of one PR
+predicts {per_pr:.4f} ppg. Nothing is fitted to these matches."""
+
+
+def _decisions_a_game() -> float:
+    games = sized(5000, 4)
+    played = rlgames.self_play(BEST, games=games, seed=2700)
+    return float((Options.of(GAME, played.states, played.events).counts > 1).sum() / (2 * games))
+
+
+main(__file__, contents, exact, floor, order, matches)
