@@ -149,6 +149,7 @@ class SearchingAgent(NetworkAgent):
     """
 
     _analysed = 1  # moves of a position that no filter drops, unless only the choice matters
+    _deeper: Evaluator | None = None  # as `look_ahead` takes it
 
     def __init__(
         self, evaluator: Evaluator, candidates: int, windows: Sequence[float], table: MatchEquities | None
@@ -210,10 +211,10 @@ class SearchingAgent(NetworkAgent):
     def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int) -> None:
         after = analysis.after[listed]
         if analysis.at is not None and analysis.worths is not None:
-            found = moves_ahead(self.model, after, analysis.at.stakes[listed], plies)
+            found = moves_ahead(self.model, after, analysis.at.stakes[listed], plies, self._deeper)
             analysis.outcomes[listed], analysis.worths[listed] = found
         elif self.game.has_dice:
-            analysis.outcomes[listed] = look_ahead(self._evaluator, after, plies)
+            analysis.outcomes[listed] = look_ahead(self._evaluator, after, plies, deeper=self._deeper)
         else:
             analysis.outcomes[listed], analysis.haste[listed] = minimax(self._evaluator, after, plies)
         analysis.plies[listed] = plies
@@ -221,10 +222,16 @@ class SearchingAgent(NetworkAgent):
 
 class LookaheadAgent(SearchingAgent):
     def __init__(
-        self, evaluator: Evaluator, plies: int, candidates: int, windows: Sequence[float], table: MatchEquities | None
+        self,
+        evaluator: Evaluator,
+        plies: int,
+        candidates: int,
+        windows: Sequence[float],
+        table: MatchEquities | None,
+        deeper: Evaluator | None = None,
     ) -> None:
         super().__init__(evaluator, candidates, windows[:plies], table)
-        self._plies = plies
+        self._plies, self._deeper = plies, deeper and self._counted(deeper)
 
     def _filters(self, is_play: bool) -> Sequence[float]:
         """An analysis or a review filters only at 0 plies."""
@@ -238,10 +245,10 @@ class LookaheadAgent(SearchingAgent):
         return searched
 
     def position_outcomes(self, turn: Turn) -> Doubles:
-        return mean_over_rolls(self._evaluator, turn.states, self._plies)
+        return mean_over_rolls(self._evaluator, turn.states, self._plies, deeper=self._deeper)
 
     def _search_offer(self, offer: Offer) -> CubeValues:
-        return offer_ahead(self.model, offer, self._plies)
+        return offer_ahead(self.model, offer, self._plies, self._deeper)
 
 
 class PerfectAgent(NetworkAgent):

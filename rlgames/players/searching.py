@@ -20,7 +20,7 @@ TrialCount: TypeAlias = Annotated[int, Between(1, 10**7)]
 Truncate: TypeAlias = Annotated[int, Between(0, 1000)]
 Equity: TypeAlias = Annotated[float, Between(0, 6)]
 _PRUNING_WINDOW = 0.16  # the equity window of GNU Backgammon's default move filter
-_ONE_PLY_WINDOW = 0.04  # a deeper search seldom overturns a larger gap at 1 ply
+_ONE_PLY_WINDOW = 0.015  # a deeper search seldom overturns a larger gap at 1 ply
 _CHUNK_BY_PLIES = (512, 128, 16, 2, 2)
 _SHARES_OF_WINDOW = (1, 1 / 3, 1 / 7)  # at 0, 1 and 2 plies
 _WITHOUT_NETWORK = {"truncate": None, "luck": False, "window": None, "searched_turns": 0}
@@ -46,7 +46,7 @@ class Lookahead(NetworkBased):
             game.probabilities_on(1, "lookahead")
 
     def open(self, loaded: "LoadedPlayers") -> "Agent":
-        from rlgames.models.evaluator import QUICK
+        from rlgames.models.evaluator import CAREFUL, QUICK
         from rlgames.players.network import LookaheadAgent
 
         if not self.plies:
@@ -57,8 +57,8 @@ class Lookahead(NetworkBased):
             windows = [self.window]
         elif uses_pruner or self.prune:
             windows = [_PRUNING_WINDOW, _ONE_PLY_WINDOW] if uses_pruner else [_PRUNING_WINDOW]
-        evaluator = evaluator.pruned(QUICK) if uses_pruner else evaluator
-        return LookaheadAgent(evaluator, self.plies, self.candidates, windows, loaded.match_equities)
+        replies, deeper = (evaluator.pruned(CAREFUL), evaluator.pruned(QUICK)) if uses_pruner else (evaluator, None)
+        return LookaheadAgent(replies, self.plies, self.candidates, windows, loaded.match_equities, deeper)
 
 
 @dataclass(frozen=True)

@@ -46,10 +46,13 @@ def best_for_every_event(evaluator: Evaluator, positions: States, utility: Utili
     return evaluator.best(np.repeat(positions, events, axis=0), np.tile(np.arange(events), len(positions)), utility)
 
 
-def look_ahead(evaluator: Evaluator, after: States, plies: int, level: Level = _CUBELESS) -> Doubles:
+def look_ahead(
+    evaluator: Evaluator, after: States, plies: int, level: Level = _CUBELESS, deeper: Evaluator | None = None
+) -> Doubles:
     """The values of afterstates [n, size], `plies` turns ahead: by default, their outcomes. `plies` is at least 1.
 
-    Equal states are searched once, which changes no value.
+    Equal states are searched once, which changes no value. `deeper` chooses the moves after the first reply. Each of
+    those counts for little, so it may be a view of the evaluator that prunes harder.
     """
     game, rules = evaluator.game, batch(evaluator.game)
     if not game.has_dice:
@@ -60,19 +63,21 @@ def look_ahead(evaluator: Evaluator, after: States, plies: int, level: Level = _
     unfinished = np.flatnonzero(results == ONGOING)
     for block in ranges(len(unfinished), _LAST_BLOCK if plies == 1 else _INNER_BLOCK):
         rows = unfinished[block.start : block.stop]
-        means = mean_over_rolls(evaluator, rules.positions_after(after[rows]), plies, level.deeper())
+        means = mean_over_rolls(evaluator, rules.positions_after(after[rows]), plies, level.deeper(), deeper)
         values[rows] = level.of_replies(means)
     return values[copies]
 
 
-def mean_over_rolls(evaluator: Evaluator, positions: States, plies: int, level: Level = _CUBELESS) -> Doubles:
+def mean_over_rolls(
+    evaluator: Evaluator, positions: States, plies: int, level: Level = _CUBELESS, deeper: Evaluator | None = None
+) -> Doubles:
     """The values of positions [n, size] for the side on roll. `level` is that of its moves."""
     game = evaluator.game
     moves = best_for_every_event(evaluator, positions, level.utility(len(positions) * game.events))
     if plies == 1:
         values = level.of_leaves(moves.after, moves.outcomes)
     else:
-        values = look_ahead(evaluator, moves.after, plies - 1, level)
+        values = look_ahead(deeper or evaluator, moves.after, plies - 1, level)
     weights = game.probabilities_on(1, "look-ahead")
     means: Doubles = np.einsum("r,nro->no", weights, values.reshape(len(positions), game.events, -1))
     return means

@@ -253,12 +253,13 @@ def test_a_solved_cube_is_within_the_bounds_everywhere(checkers):
     assert_access_never_hurts(agent, boards, Stakes())
 
 
-@pytest.mark.parametrize(("turns", "twin"), [(0, Network("best_cube")), (1, Lookahead("best_cube", plies=1))])
+@pytest.mark.parametrize(("turns", "twin"), [(0, Network("best_cube")), (1, Lookahead("best_cube", 1, prune=False))])
 @pytest.mark.parametrize("luck", [False, True])
 @settings(max_examples=15)
 @given(board=any_board, stakes=any_stakes())
 @example(board=position({6: 1}, {1: 1}).board, stakes=Stakes())
 @example(board=NO_GAMMONS, stakes=Stakes(2, MINE, 5, 7))
 def test_a_rollout_cut_at_once_is_the_network_and_after_a_turn_one_ply(turns, twin, luck, board, stakes):
-    rolled = values_of(agent_of(Rollout("best_cube", trials=36, truncate=turns, luck=luck)), board, stakes)
+    player = Rollout("best_cube", trials=36, truncate=turns, luck=luck, prune=False)
+    rolled = values_of(agent_of(player), board, stakes)
     np.testing.assert_allclose(rolled, values_of(agent_of(twin), board, stakes), atol=1e-4)

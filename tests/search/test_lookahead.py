@@ -101,7 +101,7 @@ def test_a_pruned_player_searches_deeper_only_what_is_close_at_one_ply():
     shallow, expected = opened(Lookahead(plies=1, prune=True)), []
     for one in map(turn_of, turn.states, turn.chances):
         searched = [each for each in shallow.rank(one) if each.figures["plies"]]
-        close = [each.move for each in searched if each.figures["loss"] <= 0.04]
+        close = [each.move for each in searched if each.figures["loss"] <= 0.015]
         deep = usual.rank(one)
         assert sum(each.figures["plies"] for each in deep) == 2 * len(searched)
         expected.append(next(each.move for each in deep if each.move in close))
@@ -109,6 +109,14 @@ def test_a_pruned_player_searches_deeper_only_what_is_close_at_one_ply():
     assert usual.choose(turn).tolist() == expected
     with_window.choose(turn)
     assert usual.leaves < 0.8 * with_window.leaves
+
+
+def test_pruning_is_the_default_and_costs_a_search_little():
+    turn = turn_of(*(column[:200:5] for column in played_positions()))
+    usual, whole = opened(Lookahead(candidates=1)), opened(Lookahead(candidates=1, prune=False))
+    found, expected = (agent.analyse(turn, None, choice_only=False) for agent in (usual, whole))
+    assert usual.leaves < 0.3 * whole.leaves
+    assert np.abs(found.equities - expected.equities)[found.plies > 0].mean() < 0.004
 
 
 def test_four_plies_stop_at_once_and_stay_small():

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlgames.arrays import Doubles, Floats, Ints, States
 from rlgames.games.stakes import Offer, Stakes, StakesRows
-from rlgames.models.evaluator import Utility
+from rlgames.models.evaluator import Evaluator, Utility
 from rlgames.search.cube.model import CubeModel, CubeValues
 from rlgames.search.lookahead import Level, look_ahead, mean_over_rolls
 
@@ -51,21 +51,24 @@ class _CubeLevel(Level):
         return self._model.values_from(no_double, double_take, stakes.rows(len(means)))
 
 
-def moves_ahead(model: CubeModel, after: States, stakes: StakesRows, plies: int) -> tuple[Doubles, Doubles]:
+def moves_ahead(
+    model: CubeModel, after: States, stakes: StakesRows, plies: int, deeper: Evaluator | None = None
+) -> tuple[Doubles, Doubles]:
     """The outcomes and worths of afterstates, `plies` turns ahead, for the mover who sees `stakes`."""
     values = np.empty((len(after), model.evaluator.game.outcomes.count + 1))
     for rows, shared in _groups(stakes):
-        values[rows] = look_ahead(model.evaluator, after[rows], plies, _CubeLevel(model, [shared]))
+        values[rows] = look_ahead(model.evaluator, after[rows], plies, _CubeLevel(model, [shared]), deeper)
     return values[:, :-1], values[:, -1]
 
 
-def offer_ahead(model: CubeModel, offer: Offer, plies: int) -> CubeValues:
+def offer_ahead(model: CubeModel, offer: Offer, plies: int, deeper: Evaluator | None = None) -> CubeValues:
     """As `CubeModel.of_offer`, `plies` turns ahead."""
 
     def search(asked: Offer) -> Doubles:
         found = np.empty((len(asked.keys), model.evaluator.game.outcomes.count + 1))
         for rows, shared in _groups(asked.stakes):
-            found[rows] = mean_over_rolls(model.evaluator, asked.states[rows], plies, _CubeLevel(model, [shared]))
+            level = _CubeLevel(model, [shared])
+            found[rows] = mean_over_rolls(model.evaluator, asked.states[rows], plies, level, deeper)
         return found
 
     return model.of_searches(offer, search)
