@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import IntEnum
+from math import inf
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -41,9 +42,11 @@ class Pruning(NamedTuple):
 
     most: int
     margin: float  # how far a score may be behind the highest
+    # A narrower margin for all but the first few moves, where few checkers are back. Only the fused evaluator has it.
+    tail_margin: float = inf
 
 
-THOROUGH = Pruning(64, 12.0)  # for a player's own moves, where even a rare blunder matters
+THOROUGH = Pruning(64, 12.0, 4.75)  # for a player's own moves, where even a rare blunder matters
 CAREFUL = Pruning(12, 5.0)  # for training
 QUICK = Pruning(3, 1.0)  # for moves of which only a mean over many rolls counts
 

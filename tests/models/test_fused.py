@@ -11,6 +11,7 @@ import torch
 
 from rlgames.compiled.jit import kernel
 from rlgames.games.backgammon import GAME
+from rlgames.games.backgammon.dice import roll_of
 from rlgames.games.options import Options
 from rlgames.models.backend import Backend
 from rlgames.models.checkpoint import load_network
@@ -53,6 +54,14 @@ def test_moves_share_a_value_only_with_those_to_the_same_board():
     firsts = np.unique(rows, return_index=True)[1]
     assert np.array_equal(options.afterstates[firsts][rows], options.afterstates)
     assert len(firsts) < 1.05 * len(np.unique(options.afterstates, axis=0)) < len(rows)
+
+
+def test_a_batch_of_rolls_with_very_many_moves_has_them_all():
+    positions = position(dict.fromkeys(range(8, 23), 1), {1: 15}).board[None].repeat(10, axis=0)
+    rolls, evaluator = np.full(10, roll_of((1, 1))), Backend().freeze(load_network("best")).pruned(Pruning(9999, 1e9))
+    expected = Options.of(GAME, positions, rolls).moves
+    assert len(expected) > 5000
+    assert np.array_equal(evaluator.options(positions, rolls).moves, expected)
 
 
 @pytest.mark.parametrize("size", [1e-20, 1.0, 1e6])

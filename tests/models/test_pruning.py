@@ -41,10 +41,14 @@ def lost_by_pruning(network, pruning, games):
     return (equity(exact.outcomes) - equity(pruned.outcomes)).mean(), pruned.leaves / exact.leaves
 
 
-@pytest.mark.parametrize(("units", "most", "margin"), [(8, 1, 0.0), (64, 3, 9.0), (100, 5, 0.02), (8, 4000, 9.0)])
-def test_pruning_agrees_with_the_naive_twin(units, most, margin):
-    network = ValueNetwork(api.ModelSettings(hidden=(40, 24), pruner=units), seed=2)
-    evaluator = pickle.loads(pickle.dumps(Backend().freeze(network).pruned(Pruning(most, margin))))
+@pytest.mark.parametrize(
+    ("units", "pruning"),
+    [(8, (1, 0.0)), (64, (3, 9.0)), (100, (5, 0.02)), (8, (4000, 9.0)), (130, (9, 0.05, -3.0)), (0, THOROUGH)],
+)
+def test_pruning_agrees_with_the_naive_twin(units, pruning):
+    most, margin, tail_margin = pruning = Pruning(*pruning)
+    network = ValueNetwork(api.ModelSettings(hidden=(40, 24), pruner=units), seed=2) if units else load_network("best")
+    evaluator = pickle.loads(pickle.dumps(Backend().freeze(network).pruned(pruning)))
     positions, rolls = played_positions()
     moves, starts = batch(GAME).expand(positions, rolls)
     after = afterstates(positions, moves, starts)
@@ -53,7 +57,9 @@ def test_pruning_agrees_with_the_naive_twin(units, most, margin):
     for board, first, last in zip(positions, starts, starts[1:], strict=False):
         kept = sorted(range(first, last), key=lambda move: -scores[move])
         if board[0] < 11:  # no move can end the game
-            kept = [move for move in kept[:most] if scores[move] >= scores[kept[0]] - margin]
+            back = max(board[19:26].clip(min=0).sum(), -board[[1, 2, 3, 4, 5, 6, 26]].clip(max=0).sum())
+            margins = [margin] * 4 + [min(margin, tail_margin + 0.75 * back)] * most
+            kept = [move for i, move in enumerate(kept[:most]) if scores[move] >= scores[kept[0]] - margins[i]]
         expected.append(equities[kept].max())
         leaves += len(kept)
     choices = evaluator.best(positions, rolls)

@@ -73,6 +73,16 @@ def checkers_in_play(board: Boards) -> int:
 
 
 @inline
+def most_back(board: Boards) -> int:
+    """How many checkers are on the bar or in the other side's home, of the side that has more there."""
+    movers, opposing = board[BAR], -board[OPPONENT_BAR]
+    for point in range(1, 7):
+        movers += max(board[BAR - point], 0)
+        opposing -= min(board[point], 0)
+    return max(movers, opposing)  # type: ignore[no-any-return]
+
+
+@inline
 def points_won(after: Boards) -> int:
     """1, 2 or 3 if the mover has won a single game, gammon or backgammon, and otherwise 0."""
     if not mover_is_off(after):

@@ -50,18 +50,15 @@ def _choose(
 
 @kernel
 def best(
-    fields: Fields, pruner: Fields, most: int, margin: float, valued: bool, positions: Boards, rolls: Ints
+    fields: Fields, pruner: Fields, pruning: Fields, valued: bool, positions: Boards, rolls: Ints
 ) -> tuple[Ints, Boards, Floats, int]:
-    """As `Evaluator.best`.
-
-    If `most` is 0 nothing is pruned. Unless `valued`, a move without a rival is given no outcomes.
-    """
+    """As `Evaluator.best`. Unless `valued`, a move without a rival is given no outcomes."""
     net, count, fewest = Packed(*fields), len(positions), 1 if valued else 2
     chosen = np.empty(count, np.int64), positions.copy(), np.zeros(count * LANES, np.float32)
     scratch, leaves = new_scratch(net), 0
     for first in range(0, count, _BLOCK):
         block = positions[first : first + _BLOCK]
-        moves, starts = shortlists(pruner, most, margin, block, rolls[first : first + _BLOCK])
+        moves, starts = shortlists(pruner, pruning, block, rolls[first : first + _BLOCK])
         found = new_found(len(moves))
         estimate_moves(net, scratch, block, moves, starts, fewest, found)
         more = _choose(moves, starts, fewest, found, chosen, first)

@@ -40,7 +40,7 @@ class FusedEvaluator(Evaluator):
     def options(self, positions: Boards, rolls: Ints) -> Options:
         if not self._pruning.most:
             return super().options(positions, rolls)
-        return Options(self.game, positions, rolls, *shortlists(self._pruner[:], *self._pruning, positions, rolls))
+        return Options(self.game, positions, rolls, *shortlists(self._pruner[:], self._pruning[:], positions, rolls))
 
     def best_by_points(self, positions: Boards, rolls: Ints) -> Choices:
         return self._choose(positions, rolls, valued=True)
@@ -55,9 +55,9 @@ class FusedEvaluator(Evaluator):
         record = play(self._arguments(), deal.states, rolls, slots, deal.dice, *turns)
         return dict(zip(COLUMNS, record, strict=True))
 
-    def _arguments(self, valued: bool = True) -> tuple[Fields, Fields, int, float, bool]:
+    def _arguments(self, valued: bool = True) -> tuple[Fields, Fields, Fields, bool]:
         """What `choice.best` takes before the positions and rolls."""
-        return self._net[:], self._pruner[:], *self._pruning, valued
+        return self._net[:], self._pruner[:], self._pruning[:], valued
 
     def _choose(self, positions: Boards, rolls: Ints, valued: bool) -> Choices:
         return Choices(*best(*self._arguments(valued), positions, rolls))

@@ -43,7 +43,7 @@ def realigned(state: dict[str, Any]) -> dict[str, Any]:
     def aligned(field: Any) -> Any:
         return _aligned([field]) if np.ndim(field) == 1 else field
 
-    networks = {name: value for name, value in state.items() if isinstance(value, Packed | PackedPruner)}
+    networks: dict[str, Any] = {name: each for name, each in state.items() if isinstance(each, Packed | PackedPruner)}
     return state | {name: net._make(map(aligned, net)) for name, net in networks.items()}
 
 

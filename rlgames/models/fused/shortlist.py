@@ -11,12 +11,15 @@ from rlgames.arrays import Boards, Floats, Ints
 from rlgames.compiled import simd
 from rlgames.compiled.bits import differing, highest_bit
 from rlgames.compiled.jit import helper, inline, kernel
-from rlgames.games.backgammon.board import CHECKERS, SLOTS, checkers_in_play, copy_board
+from rlgames.games.backgammon.board import CHECKERS, SLOTS, checkers_in_play, copy_board, most_back
 from rlgames.games.backgammon.moves import MAX_MOVES, MAX_STEPS, STEP_BITS, first_step, legal_moves, play_step
+from rlgames.models.evaluator import Pruning
 from rlgames.models.fused.kernels import list_checkers, row_sums, swaps_of
 from rlgames.models.fused.layout import PRUNER_TILE, USUAL_STACK, Fields, PackedPruner, Rows
 
-_USUAL_MOVES = 32  # of a roll: enough on average
+# What each checker that is back adds to the tail's margin: a pruner slips most in backgames and behind primes.
+_WIDENING = 0.75
+_USUAL_MOVES = 32  # of a roll: nearly always enough for a batch
 _summed, _swapped = row_sums(PRUNER_TILE)
 
 
@@ -59,16 +62,25 @@ def _score_moves(pruner: PackedPruner, scratch: _Scratch, position: Boards, move
             scores[i] = scores[i] + score if unit else score
 
 
-@helper
-def _keep_top(moves: Ints, scores: Floats, count: int, most: int, margin: float) -> int:
-    """Keep, in their order, up to `most` top moves within `margin` of the best. Returns how many."""
-    top = scores[0]
+@inline
+def _lowest_kept(scores: Floats, count: int, margin: float, tail_margin: float) -> float:
+    """The score that a move must reach. The tail is all after the four favourites."""
+    first = second = third = fourth = np.float32(-np.inf)
     for i in range(count):
-        top = max(top, scores[i])
+        fourth = max(fourth, min(third, scores[i]))
+        third = max(third, min(second, scores[i]))
+        second = max(second, min(first, scores[i]))
+        first = max(first, scores[i])
+    return max(first - margin, min(first - tail_margin, fourth))  # type: ignore[no-any-return]
+
+
+@inline
+def _keep_top(moves: Ints, scores: Floats, count: int, most: int, lowest: float) -> int:
+    """Keep, in their order, up to `most` top moves whose scores reach `lowest`. Returns how many."""
     kept = 0
     for i in range(count):
         moves[kept], scores[kept] = moves[i], scores[i]
-        kept += not scores[i] < top - margin
+        kept += not scores[i] < lowest
     while kept > most:
         worst = 0
         for i in range(kept):
@@ -79,31 +91,37 @@ def _keep_top(moves: Ints, scores: Floats, count: int, most: int, margin: float)
     return kept
 
 
-@inline
-def _may_prune(position: Boards, count: int) -> bool:
-    """No move that ends the game is pruned."""
-    return count > 1 and checkers_in_play(position) > MAX_STEPS
+@helper
+def _list_moves(
+    pruner: PackedPruner, pruning: Pruning, scratch: _Scratch, turns: tuple[Boards, Ints], moves: Ints, starts: Ints
+) -> bool:
+    """Returns whether `moves` had room for them all."""
+    (positions, rolls), is_summed = turns, False
+    for i in range(len(positions)):
+        position, listed = positions[i], moves[starts[i] :]
+        if len(listed) < MAX_MOVES:
+            return False
+        is_summed = is_summed and not differing(position, positions[i - 1], SLOTS)
+        count = legal_moves(position, rolls[i], listed)
+        if pruning.most and count > 1 and checkers_in_play(position) > MAX_STEPS:  # or a move might end the game
+            if not is_summed:
+                _sum_position(pruner, scratch, position)
+                is_summed, tail_margin = True, pruning.tail_margin + _WIDENING * most_back(position)
+            _score_moves(pruner, scratch, position, listed, count)
+            lowest = _lowest_kept(scratch.scores, count, pruning.margin, tail_margin)
+            count = _keep_top(listed, scratch.scores, count, pruning.most, lowest)
+        starts[i + 1] = starts[i] + count
+    return True
 
 
 @kernel
-def shortlists(fields: Fields, most: int, margin: float, positions: Boards, rolls: Ints) -> tuple[Ints, Ints]:
+def shortlists(pruner_fields: Fields, pruning_fields: Fields, positions: Boards, rolls: Ints) -> tuple[Ints, Ints]:
     """As `Batch.expand`, with only the moves that the pruner lets through. If `most` is 0, that is all of them."""
-    pruner, scores = PackedPruner(*fields), np.empty(MAX_MOVES, np.float32)
-    checkers = np.empty(2 * CHECKERS + USUAL_STACK, np.int64)
+    pruner, pruning = PackedPruner(*pruner_fields), Pruning(*pruning_fields)
+    checkers, scores = np.empty(2 * CHECKERS + USUAL_STACK, np.int64), np.empty(MAX_MOVES, np.float32)
     scratch = _Scratch(np.empty_like(pruner.weights), np.empty(SLOTS, np.int8), checkers, scores)
-    moves = np.empty(_USUAL_MOVES * len(positions) + MAX_MOVES, np.int64)
-    starts, is_summed = np.zeros(len(positions) + 1, np.int64), False
-    for i in range(len(positions)):
-        if starts[i] + MAX_MOVES > len(moves):
-            moves = np.concatenate((moves, moves))
-        position, listed = positions[i], moves[starts[i] :]
-        is_summed = is_summed and not differing(position, positions[i - 1], SLOTS)
-        count = legal_moves(position, rolls[i], listed)
-        if most and _may_prune(position, count):
-            if not is_summed:
-                _sum_position(pruner, scratch, position)
-                is_summed = True
-            _score_moves(pruner, scratch, position, listed, count)
-            count = _keep_top(listed, scores, count, most, margin)
-        starts[i + 1] = starts[i] + count
+    moves = np.empty(_USUAL_MOVES * len(positions) + 2 * MAX_MOVES, np.int64)
+    starts = np.zeros(len(positions) + 1, np.int64)
+    while not _list_moves(pruner, pruning, scratch, (positions, rolls), moves, starts):
+        moves = np.empty(4 * len(moves), np.int64)
     return moves[: starts[-1]], starts

@@ -54,10 +54,10 @@ _join = helper(_concatenate, allocates=True)
 @kernel
 def play(player: Any, positions: Boards, rolls: Ints, live: Ints, dice: Ints, first: int, max_turns: int) -> Record:
     """From turn `first`, whose positions, rolls and slots are given. `player` is what `choice.best` takes first."""
-    net, pruner, most, margin, valued = player
+    net, pruner, pruning, valued = player
     turns = []
     for number in range(first, max_turns):
-        moves, after, outcomes, _ = best(net, pruner, most, margin, valued, positions, rolls)
+        moves, after, outcomes, _ = best(net, pruner, pruning, valued, positions, rolls)
         turns.append((positions, rolls, live, moves, after, outcomes))
         positions, rolls, live = _next_turn(after, live, dice, number + 1)
         if not len(live):
