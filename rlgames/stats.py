@@ -40,6 +40,9 @@ class Estimate:
         """Half the width of the interval."""
         return (self.high - self.low) / 2
 
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.mean, -self.high, -self.low)
+
     def columns(self, name: str) -> dict[str, float]:
         """For a row of a table."""
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}

@@ -19,6 +19,8 @@ from rlgames.models.checkpoint import checkpoint_path, find_checkpoint, kept_nam
 from rlgames.models.tensor_files import RUN_STATE, read_tensors
 from rlgames.own_code import is_own
 from rlgames.players import Player
+from rlgames.players.player import PLAYERS
+from rlgames.settings import flatten
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -50,10 +52,15 @@ _ADDED_KEYS: dict[str | None, dict[str, Any]] = {
     "evaluate": _ADDED_TO_SERIES
     | {"half_width": None, "better_by": None, "error_rate": 0.05, "exact": False, "starts": None},
     "compare": _ADDED_TO_SERIES
-    | {"correction": "none"}
-    | dict.fromkeys(("half_width", "truncate", "trials", "baseline")),
-    "tournament": _ADDED_TO_SERIES,
+    | {"correction": "none", "prune": False, "rollout": {}}
+    | dict.fromkeys(("half_width", "truncate", "trials", "baseline", "benchmark", "benchmark_decisions")),
+    "tournament": _ADDED_TO_SERIES | {"prune": False},
 }
+# The same for a rollout, and what else its defaults were until then.
+_ADDED_TO_ROLLOUTS: dict[str, Any] = {"tolerance": 0.0, "window": None, "filter_plies": 0, "searched_turns": 0}
+_ADDED_TO_ROLLOUTS |= {"base": None}
+_PLAIN_TRIALS: dict[str, Any] = {"luck": False, "drop": 3.0}
+_FIRST_ROLLOUT = {"checkpoint": "best", "candidates": 5, "trials": 360, "truncate": None} | _PLAIN_TRIALS
 
 
 def command_of(folder: Path) -> str | None:
@@ -103,13 +110,55 @@ def lacks_its_tables(finished: Path) -> bool:
 
 def config(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A stored config with every key that its command has today. It does what it did when it was stored."""
-    added, today = _ADDED_KEYS.get(_command_by_keys(stored), {}), dict(stored)
+    added, today = (
+        _ADDED_KEYS.get(_command_by_keys(stored), {}),
+        dict(_with_players({**stored, **_implied_players(stored)})),
+    )
     for key, value in added.items():
         is_group = isinstance(value, dict) and isinstance(today.get(key), dict)
         today[key] = value | today[key] if is_group else today.get(key, value)
     if today.get("match_equities", "") is None:  # without the key match_length, positions bring their own scores
         today["match_equities"] = "computed" if today.get("match_length", True) else "kazaross_xg2"
     return today
+
+
+def _with_players(stored: Any) -> Any:
+    """Nested data in which every description of a player has today's keys. The `options` of own code hold none."""
+    if not isinstance(stored, Mapping):
+        return stored
+    today = {key: value if key == "options" else _with_players(value) for key, value in stored.items()}
+    return today | {key: value for key, value in _added_to_player(stored.get("name")).items() if key not in stored}
+
+
+def _added_to_player(name: object) -> dict[str, Any]:
+    return _ADDED_TO_ROLLOUTS | {"prune": False} if name == "rollout" else {}
+
+
+def _implied_players(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Before the key `prune`, a grid's rollouts and a tournament's word `rollout` took the defaults of their day."""
+    if "prune" in stored:
+        return {}
+    if "decision_trials" in stored and (stored.get("truncate") or stored.get("trials")):
+        return {
+            "trials": stored.get("trials") or [_FIRST_ROLLOUT["trials"]],
+            "rollout": _PLAIN_TRIALS | _ADDED_TO_ROLLOUTS,
+        }
+    words = stored.get("players")
+    if "all_checkpoints" not in stored or not isinstance(words, list) or "rollout" not in words:
+        return {}
+    labelled = {str(word): _first_meaning(str(word)) for word in words}  # all of them, which keeps their order
+    return {"players": [], "labelled": labelled | dict(stored.get("labelled") or {})}
+
+
+def _first_meaning(word: str) -> dict[str, Any]:
+    is_player = word in PLAYERS or (is_own(word) and ":" in word)
+    player = Player.from_value(word if is_player else {"name": "network", "checkpoint": word}).to_dict()
+    return (
+        player
+        | _added_to_player(word)
+        | (_FIRST_ROLLOUT if word == "rollout" else {})
+        | ({"prune": False} if "prune" in player else {})
+    )
 
 
 # Training runs
@@ -124,11 +173,16 @@ def run_state(
         games = records["progress"]["games"]
         today |= {"algorithm": {"items": []}, "pending_cut_off": 0, "is_in_train_mode": games > 0}
         today["health"] = {"tally": (), "pending_tally": (), "reported": {"step": games}}
-        today["history"] = _history_from_curves(folder, records["config"], records["progress"])
+        today["history"] = _history_from_curves(folder, today["config"], records["progress"])
         tensors = {"pending/afterstates" if name == "pending/after" else name: each for name, each in tensors.items()}
     elif not game.has_dice:
         today["history"] = _with_repeats_counted_once(records["history"], records["config"], game.max_points)
+    today["history"] = _with_opponents(today["history"])
     return dict(tensors), today
+
+
+def _with_opponents(history: Mapping[str, Any]) -> dict[str, Any]:
+    return {**history, "opponents": _with_players(history.get("opponents", {}))}
 
 
 def training_result(folder: Path) -> dict[str, Any]:
@@ -136,6 +190,7 @@ def training_result(folder: Path) -> dict[str, Any]:
     result, stored = {"ranks": 1, "cut_off": 0, "max_points": 3} | read_result(folder), config(read_config(folder))
     if "matches" not in result:
         return result | _history_from_curves(folder, stored, result)
+    result = _with_opponents(result)
     if is_own(stored["game"]) or not load_game(stored["game"]).has_dice:  # own code is not run to find out
         return _with_repeats_counted_once(result, stored, result["max_points"])
     return result
@@ -211,6 +266,11 @@ def journal_header(header: Mapping[str, Any]) -> dict[str, Any]:
             today["match_equities"] = header["match_equities"] or "computed"
         unused = _ADDED_KEYS["evaluate"] if "export" in header else _ADDED_TO_SERIES
         today |= {key: value for key, value in unused.items() if today.get(key) is None}
+    for key, name in header.items():
+        if key.endswith(".name") and ".options." not in key:
+            today = flatten({key.removesuffix(".name"): _added_to_player(name)}) | today
+    if "decision_trials" in header or "all_checkpoints" in header:
+        today = {"prune": False} | today | flatten(_implied_players(header))
     return today
 
 

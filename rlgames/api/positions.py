@@ -18,7 +18,7 @@ from rlgames.games.contract import Game
 from rlgames.games.events import event_of, event_text, has_rolls, how_to_choose
 from rlgames.games.reading import read_situation, read_stakes
 from rlgames.games.stakes import Offer, Stakes
-from rlgames.players import Perfect, Player
+from rlgames.players import Perfect, Player, Rollout
 from rlgames.players.agent import Turn
 from rlgames.players.catalogue import NetworkBased
 from rlgames.reporting.positions import cube_record, move_records, show_analysis, show_grade, show_notices
@@ -53,7 +53,8 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
         chance = event_of(game, settings.dice)
     if chance is None and not isinstance(player, NetworkBased | Perfect):
         raise InputError(_needs_dice(game, player))
-    if settings.cube or (chance is None and game.cube):
+    knows_cube = not isinstance(player, Rollout) or player.uses_network
+    if settings.cube or (chance is None and game.cube and knows_cube):
         stakes, ignored = read_stakes(game, settings.position)
     with start_job("analyze", settings, player.label, quiet, cube=CubePlay.at([stakes])) as job:
         if ignored:
@@ -67,7 +68,7 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
         turn = Turn(situation.state[None].copy(), np.array([chance or 0]), keys, np.arange(1))
         with Seat(player, job.loaded) as seat:
             ranking = [] if chance is None else seat.rank(turn, stakes.rows() if stakes else None)
-            value = _value(game, seat, turn, stakes) if chance is None else {}
+            value = _value(game, seat, turn, stakes if knows_cube else None) if chance is None else {}
             cost = seat.cost
         moves = move_records(game, situation.state, ranking)
         result = AnalyzeResult(moves, cost.cpu_seconds, cost.leaves, cost.simulations, cost.cut_off, **value)

@@ -15,10 +15,12 @@ from rlgames.evaluation.journal import code_fingerprints, network_fingerprints, 
 from rlgames.evaluation.matches.exact import exact_match
 from rlgames.evaluation.matches.results import MatchResult
 from rlgames.evaluation.matches.starts import read_starts, starts_digest
-from rlgames.evaluation.series.comparison import Comparison, cpu_seconds_a_game, widest_margin
+from rlgames.evaluation.series.benchmark import Benchmark
+from rlgames.evaluation.series.comparison import Comparison, widest_margin
 from rlgames.evaluation.series.resumable import Series
 from rlgames.evaluation.series.settings import CompareSettings, TournamentSettings
 from rlgames.evaluation.series.single_match import SingleMatch
+from rlgames.evaluation.series.sizes import sized
 from rlgames.evaluation.series.tournament import Tournament, with_checkpoints_listed
 from rlgames.evaluation.settings import EvaluateSettings
 from rlgames.folders import JOURNAL, RESULT
@@ -29,11 +31,9 @@ from rlgames.plain_data import from_plain
 from rlgames.reporting.comparisons import ComparisonReport
 from rlgames.reporting.export import export_games, require_new_files
 from rlgames.reporting.matches import show_export, show_match, starts_note
+from rlgames.reporting.positions import show_notices
 from rlgames.reporting.terminal import duration
 from rlgames.reporting.tournaments import report_tournament
-
-_PILOTED_ROWS, _PILOTED_GAMES = 4, 6  # from which a grid's cost is estimated before it starts
-_QUOTED_GAMES = 1000
 
 
 def evaluate(settings: EvaluateSettings, *, quiet: bool = False) -> Evaluated:
@@ -133,8 +133,8 @@ def _stored_result(job: Job, settings: EvaluateSettings, starts: States | None) 
 
 
 def compare(settings: CompareSettings, *, quiet: bool = False) -> Compared:
-    """Play several players against one opponent, and measure the differences between them."""
-    return _compare(settings, None, quiet)
+    """Grade several players on a benchmark, play them against one opponent, and measure their differences."""
+    return _compare(sized(settings), None, quiet)
 
 
 def resume_comparison(folder: str | Path, changes: Mapping[str, Any] | None = None, *, quiet: bool = False) -> Compared:
@@ -144,23 +144,34 @@ def resume_comparison(folder: str | Path, changes: Mapping[str, Any] | None = No
 
 
 def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Compared:
-    title = f"{len(settings.rows())} players against {settings.opponent.label}"
-    with start_job("compare", settings, title, quiet, resumed) as job:
-        comparison = Comparison(settings, job.loaded, job.folder)
+    benchmark, parts = None, [f"against {settings.opponent.label}"] * bool(settings.count)
+    if settings.benchmark is not None:
+        benchmark = Benchmark.read(load_game(settings.game), settings.benchmark, settings.benchmark_decisions)
+        parts.insert(0, f"on {len(benchmark.problems):,} decisions of {benchmark.name}")
+    with start_job(
+        "compare", settings, f"{len(settings.rows())} players {', and '.join(parts)}", quiet, resumed
+    ) as job:
+        comparison = Comparison(settings, job.loaded, job.folder, benchmark)
         _begin(job, comparison)
-        is_grid = settings.players is None
-        is_large = is_grid and len(settings.rows()) >= _PILOTED_ROWS and settings.games >= _PILOTED_GAMES
-        if is_large and not resumed and not settings.cube:
-            _say_cost(job, settings)
-        _play_rows(job, comparison, "Comparing")
+        show_notices(job.terminal, benchmark.problems if benchmark else ())
+        progress = job.terminal.progress("Grading", comparison.share_graded)
+        with progress as advance, closing(comparison.grade(job.map_chunks)) as shares:
+            for share in shares:
+                advance(share)
+        _play_rows(job, comparison, "Playing")
         result = comparison.result()
         report = ComparisonReport(result, settings, job.loaded)
         report.write(job.folder)
+        playing = sum(row.result.cpu_seconds.player for row in result.rows if row.result)
         job.save(
             {
                 "opponent": settings.opponent.to_dict(),
-                "cpu_seconds": sum(row.result.cpu_seconds.player for row in result.rows),
+                "cpu_seconds": playing + (result.benchmark.cpu_seconds if result.benchmark else 0),
                 "wall_seconds": comparison.wall_seconds,
+                "benchmark": result.benchmark and asdict(result.benchmark),
+                "ranked_by": result.ranked_by,
+                "best": result.best.label,
+                "cheapest_good": result.cheapest_good.label,
                 "stand_ins": [player.to_dict() for player in settings.stand_ins(job.loaded.game) or ()],
                 "rows": result.row_records(),
                 "differences": [difference.to_dict() for difference in result.differences],
@@ -171,18 +182,8 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
             }
         )
         report.show(job.terminal)
+    is_grid = settings.players is None
     return Compared(**vars(result), folder=str(job.folder), opponent=settings.opponent.label, is_grid=is_grid)
-
-
-def _say_cost(job: Job, settings: CompareSettings) -> None:
-    played, sampled = cpu_seconds_a_game(settings, job.loaded, job.local_threads)
-    games = min(settings.games, _QUOTED_GAMES) if settings.half_width else settings.games
-    in_step = games / settings.games if settings.decision_games is None else 1
-    seconds = games * played + bool(settings.stand_ins(job.loaded.game)) * in_step * settings.sampled_games * sampled
-    job.terminal.say(
-        f"Estimated cost of {games:,} games a row, from a few decisions and without the opponent's time: "
-        f"{duration(seconds)} of CPU time, or {duration(seconds / max(job.threads, 1))} on these threads."
-    )
 
 
 def tournament(settings: TournamentSettings, *, quiet: bool = False) -> Rated:
@@ -218,7 +219,9 @@ def _tournament(settings: TournamentSettings, resumed: Path | None, quiet: bool)
 
 def _begin(job: Job, series: Series) -> None:
     """Say where the work stands, and how to go on with it."""
-    job.begin(series.settings, series.journal, series.share_saved)
+    is_grading = series.share_graded < 1 or not series.settings.count
+    saved = (series.share_graded, "benchmark") if is_grading else (series.share_saved, "games")
+    job.begin(series.settings, series.journal, *saved)
     if series.chunks_to_replay:
         job.terminal.say("Its saved games do not say which of them are repeats, and are played again to tell.")
         series.tell_repeats(job.map_chunks)

@@ -61,12 +61,16 @@ class Command:
             from rlgames.api.job import stored_settings  # which imports numba
 
             return stored_settings(self.schema, user_path(str(given["resume"])), _changes(given))[1].to_dict()
-        settings = with_players_listed(self.settings(given))
+        settings = written_out(self.settings(given))
         return (finished(settings).settings if isinstance(settings, TrainSettings) else settings).to_dict()
 
 
-def with_players_listed(settings: RunSettings) -> RunSettings:
-    """A tournament of a run's checkpoints names each of them, since the run may save more."""
+def written_out(settings: RunSettings) -> RunSettings:
+    """A tournament of a run's checkpoints names each, since the run may save more. A comparison gets its sizes."""
+    if isinstance(settings, CompareSettings) and settings.benchmark:
+        from rlgames.evaluation.series.sizes import sized  # which imports numba
+
+        return sized(settings)
     if not isinstance(settings, TournamentSettings) or not settings.all_checkpoints:
         return settings
     from rlgames.evaluation.series.tournament import with_checkpoints_listed  # which imports numba

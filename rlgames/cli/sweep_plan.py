@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rlgames.cli.commands import Command, Given, with_players_listed
+from rlgames import upgrade
+from rlgames.cli.commands import Command, Given, written_out
 from rlgames.cli.sweep_folders import Config, SweepJob, in_words, is_done
 from rlgames.errors import InputError, RunError
 from rlgames.evaluation.series.settings import TournamentSettings
@@ -18,7 +19,6 @@ from rlgames.settings import Role, RunSettings, changes_between, flatten
 from rlgames.sweep_record import Digests, RecordedJob, SweepRecord, kind_of_play, locked_jobs
 from rlgames.training.settings import TrainSettings
 from rlgames.training.start import finished
-from rlgames.upgrade import networks_of
 
 
 def plan(command: Command, out: Path, jobs: Sequence[Given]) -> SweepRecord:
@@ -51,7 +51,7 @@ def planned_job(command: Command, record: SweepRecord, given: Given) -> SweepJob
     if isinstance(settings, TournamentSettings) and settings.all_checkpoints and recorded:
         listed = {"players": (), "labelled": recorded.settings.get("labelled", {}), "all_checkpoints": False}
         settings = command.settings(given | listed).with_trusted_code(settings.code_named_in(given))
-    settings = with_players_listed(settings)
+    settings = written_out(settings)
     return SweepJob(command, settings, settings.to_dict(), settings.to_dict())
 
 
@@ -77,7 +77,8 @@ def _changes(out: Path, record: SweepRecord, given: Given, job: SweepJob) -> Ite
     """Sentences on how the job would have been, had it run when the sweep began."""
     command = job.command
     if recorded := _recorded(record, command, given):
-        before, now = (values | {"seed": None} for values in (recorded.settings, _lasting(command, job.on_cpu)))
+        configs = upgrade.config(recorded.settings), job.on_cpu
+        before, now = (_lasting(command, values) | {"seed": None} for values in configs)
         if changes := changes_between(before, now):
             yield f"There, {changes}."
         return
@@ -142,7 +143,7 @@ def _moved_networks(run: Path, settings: RunSettings) -> list[str]:
     """The job's names that stood for other weights in this earlier run."""
     today: dict[str, Digests] = {}
     _add_networks(today, settings)
-    used = networks_of(run)
+    used = upgrade.networks_of(run)
     found = {name: {digests[name] for digests in today.values() if name in digests} for name in used}
     return [name for name, digests in found.items() if digests and used[name] not in digests]
 

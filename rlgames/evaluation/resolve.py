@@ -1,6 +1,6 @@
 """From the keys that a user gave to a command that judges players, to the values of those that follow from them.
 
-Nothing else in evaluation asks which keys were given.
+Only this module and those for a comparison's grid and sizes ask which keys were given.
 """
 
 from rlgames.players import Network, Player

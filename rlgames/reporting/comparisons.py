@@ -1,20 +1,22 @@
 """A comparison as tables and files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from rlgames.evaluation.matches.results import MatchResult
 from rlgames.evaluation.series.comparison import widest_margin
 from rlgames.evaluation.series.differences import CompareResult, Difference, Row, SampledGames
 from rlgames.evaluation.series.settings import CompareSettings
 from rlgames.folders import write_atomically
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting import matches
-from rlgames.reporting.comparison_figures import heat_maps, strength_figure, varying_settings
+from rlgames.reporting.comparison_figures import candidates_figure, heat_maps, strength_figure, varying_settings
 from rlgames.reporting.event_files import EventLog
 from rlgames.reporting.figures import save_figure
+from rlgames.reporting.positions import PR_MEANING
 from rlgames.reporting.tables import Table, csv_text, escaped, markdown, without_empty_columns, write_tables
-from rlgames.reporting.terminal import Terminal, count_cell, points
+from rlgames.reporting.terminal import Terminal, count_cell, points, pr_text
 
 STRENGTH = "strength.png"
 _UNTIMED = "too short to time"  # the CPU clock did not move
@@ -25,30 +27,27 @@ class ComparisonReport:
         self._result, self._roles = result, matches.shared_roles(settings, loaded)
         self._is_grid = settings.players is None
         self._names = _names(result.rows, self._is_grid)
-        frontier = {row.label for row in result.frontier}
-        self._tables = [_strength_table(result.rows, frontier, self._names), _cost_table(result.rows, self._names)]
-        if result.against_baseline:
-            self._tables.append(_baseline_table(result.against_baseline, self._names))
-        elif result.differences:
-            self._tables.append(_pairs_table(result.differences))
-        first = result.rows[0].result
+        self._tables = [_strength_table(result, self._names), _cost_table(result.rows, self._names)]
+        if shown := sorted(result.shown_differences, key=lambda each: each.method != result.ranked_by):
+            self._tables.append(_baseline_table(shown, self._names) if result.against_baseline else _pairs_table(shown))
+        played = [row.result for row in result.rows if row.result]
+        ranking = "PR" if result.ranked_by == "benchmark" else f"{played[0].measure} by games"
         self._notes = [
-            f"Against {settings.opponent.label}, {matches.count_text(first)} a row. "
-            "Brackets hold 95% intervals; ppg is points per game.",
-            *matches.stakes_notes(settings, loaded, (row.result for row in result.rows)),
-            *([matches.width_note(widest_margin(result), settings, first)] if settings.half_width else []),
-            f"A row is on the frontier if its {first.measure} by games beats that of every cheaper row, beyond noise.",
+            *_benchmark_notes(result),
+            *_match_notes(result, played, settings, loaded),
+            f"A row is on the frontier if its {ranking} beats that of every cheaper row, beyond noise.",
             *_baseline_notes(result, settings),
             *_player_notes(result.rows, self._is_grid),
-            *matches.network_notes(self._roles),
-            *matches.variety_notes([row.result for row in result.rows]),
+            *(matches.network_notes(self._roles) + matches.variety_notes(played) if played else []),
         ]
-        cut_off = sum(row.result.cut_off for row in result.rows)
+        cut_off = sum(each.cut_off for each in played)
         if sample := next((each.sample for each in result.differences if each.sample), None):
             self._notes += _sample_notes(sample)
             cut_off += sample.cut_off + sample.trials_cut_off
         if cut_off:
             self._notes.append(matches.turn_limit_note(loaded))
+        if len(result.rows) > 1:
+            self._notes.append(_conclusion(result))
 
     def write(self, folder: Path) -> None:
         result, opponent = self._result, self._roles["opponent"].label
@@ -66,6 +65,8 @@ class ComparisonReport:
             log.image("strength", save_figure(strength_figure(result, opponent, self._is_grid), folder / STRENGTH))
             if self._is_grid and (figure := heat_maps(result, opponent)):
                 log.image("heat_map", save_figure(figure, folder / "heat_map.png"))
+            if self._is_grid and (figure := candidates_figure(result, opponent)):
+                log.image("candidates", save_figure(figure, folder / "candidates.png"))
 
     def show(self, terminal: Terminal) -> None:
         naming = next(iter(self._names.values())).keys()
@@ -81,6 +82,52 @@ def _names(rows: Sequence[Row], is_grid: bool) -> dict[str, dict[str, str]]:
         row.label: {"row": str(number + 1)} | {heading: values[number] for heading, values in columns.items()}
         for number, row in enumerate(rows)
     }
+
+
+def _benchmark_notes(result: CompareResult) -> list[str]:
+    if not (use := result.benchmark):
+        return []
+    part = "all" if use.decisions == use.decisions_in_file else f"{use.decisions:,} of the"
+    notes = [
+        f"Graded on {part} {use.decisions_in_file:,} decisions of {use.file}. Brackets hold 95% intervals.",
+        PR_MEANING,
+    ]
+    if (timed := min(row.benchmark_cost.decisions for row in result.rows if row.benchmark_cost)) < use.decisions:
+        notes.append(f"Rollouts shared their work there. Each was timed alone, on the same {timed:,} decisions.")
+    if result.ranked_by != "benchmark":
+        notes.append("The benchmark is cubeless, so games rank the rows.")
+    return notes
+
+
+def _match_notes(
+    result: CompareResult, played: Sequence[MatchResult], settings: CompareSettings, loaded: LoadedPlayers
+) -> list[str]:
+    if not played:
+        return []
+    terms = (
+        "Here ppg is points per game." if result.benchmark else "Brackets hold 95% intervals; ppg is points per game."
+    )
+    return [
+        f"Against {settings.opponent.label}, {matches.count_text(played[0])} a row. {terms}",
+        *matches.stakes_notes(settings, loaded, played),
+        *([matches.width_note(widest_margin(result), settings, played[0])] if settings.half_width else []),
+    ]
+
+
+def _conclusion(result: CompareResult) -> str:
+    """Names the cheapest row that is not measurably worse than the best, and says by how much it may be worse."""
+    good, best, costs = result.cheapest_good, result.best, result.costs
+    ours, theirs = (f"row {result.rows.index(row) + 1} ({row.label})" for row in (good, best))
+    if good is best:
+        return f"The cheapest row that is not measurably worse than the best is the best itself: {ours}."
+    measure = good.result.measure if good.result and result.ranked_by == "games" else "PR"
+    share = (
+        f", for {_rounded(100 * costs[good.label] / costs[best.label])}% of the CPU time" if costs[good.label] else ""
+    )
+    return (
+        f"The cheapest row that is not measurably worse than the best is {ours}. Beside the best, {theirs}, "
+        f"its {measure} differs by {points(result.against_best()[good.label])}{share}."
+    )
 
 
 def _player_notes(rows: Sequence[Row], is_grid: bool) -> list[str]:
@@ -123,22 +170,33 @@ def _sample_notes(sample: SampledGames) -> list[str]:
     return notes
 
 
-def _strength_table(rows: Sequence[Row], frontier: Collection[str], names: dict[str, dict[str, str]]) -> Table:
-    has_draws = any(row.result.draw_rate.mean for row in rows)
+def _strength_table(result: CompareResult, names: dict[str, dict[str, str]]) -> Table:
+    """What ranks the rows comes first."""
+    has_draws = any(row.result and row.result.draw_rate.mean for row in result.rows)
+    frontier = {row.label for row in result.frontier}
 
     def line(row: Row) -> dict[str, str]:
-        on_frontier = {"frontier": "yes" if row.label in frontier else ""}
-        strength, outcomes = matches.strength_cells(row.result), matches.outcome_cells(row.result, has_draws)
-        return names[row.label] | strength | on_frontier | outcomes
+        graded = {"PR": pr_text(row.pr)} if row.pr else {}
+        played = matches.strength_cells(row.result) if row.result else {}
+        outcomes = matches.outcome_cells(row.result, has_draws) if row.result else {}
+        first, second = (graded, played) if result.ranked_by == "benchmark" else (played, graded)
+        return names[row.label] | first | {"frontier": "yes" if row.label in frontier else ""} | second | outcomes
 
-    return without_empty_columns([line(row) for row in rows])
+    return without_empty_columns([line(row) for row in result.rows])
 
 
 def _cost_table(rows: Sequence[Row], names: dict[str, dict[str, str]]) -> Table:
-    def line(row: Row) -> dict[str, str]:
-        match, moves = row.result, row.result.decisions.player or 1
-        seconds = match.cpu_seconds.player
-        return names[row.label] | {
+    def graded(row: Row) -> dict[str, str]:
+        if not (cost := row.benchmark_cost):
+            return {}
+        milliseconds = _rounded(1000 * row.cpu_seconds_a_decision) if cost.cpu_seconds > 0 else _UNTIMED
+        return {"CPU ms, benchmark": milliseconds, "simulations cut off, benchmark": count_cell(cost.cut_off)}
+
+    def played(row: Row) -> dict[str, str]:
+        if not (match := row.result):
+            return {}
+        moves, seconds = match.decisions.player or 1, match.cpu_seconds.player
+        return {
             "leaves a move": f"{match.leaves.player / moves:,.0f}" if match.leaves.player else "",
             "CPU ms a move": _rounded(1000 * seconds / moves) if seconds > 0 else _UNTIMED,
             "CPU s per 100 games": _rounded(100 * row.cpu_seconds_a_game) if seconds > 0 else _UNTIMED,
@@ -147,14 +205,15 @@ def _cost_table(rows: Sequence[Row], names: dict[str, dict[str, str]]) -> Table:
             "opponent's simulations cut off": count_cell(match.simulations_cut_off.opponent),
         }
 
-    return without_empty_columns([line(row) for row in rows])
+    return without_empty_columns([names[row.label] | graded(row) | played(row) for row in rows])
 
 
 def _cells(difference: Difference, measure: str) -> dict[str, str]:
-    cells = {f"{measure}by {difference.method}": points(difference.match_win_rate or difference.ppg)}
+    raw = difference.match_win_rate or difference.ppg or difference.sharpest
+    cells = {f"{measure}by {difference.method}": points(raw)}
     if difference.adjusted:
         cells[f"{measure}luck-adjusted"] = points(difference.adjusted)
-    verdict = "within noise" if difference.within_noise else "better" if difference.sharpest.mean > 0 else "worse"
+    verdict = "within noise" if difference.within_noise else "better" if difference.favours_a else "worse"
     if not difference.sharpest.is_bounded:
         verdict = "none"
     if difference.contradicts_games:
@@ -163,14 +222,17 @@ def _cells(difference: Difference, measure: str) -> dict[str, str]:
 
 
 def _measure(difference: Difference) -> str:
-    return "match win rate" if difference.match_win_rate else "ppg"
+    return "PR" if difference.pr else "match win rate" if difference.match_win_rate else "ppg"
 
 
 def _pairs_table(differences: Sequence[Difference]) -> Table:
+    """Where the measures differ, each column names its own."""
+    measures = set(map(_measure, differences))
+    heading = "difference" if len(measures) > 1 else f"difference in {_measure(differences[0])}"
     lines: dict[tuple[str, str], dict[str, str]] = {}
     for each in differences:
-        line = lines.setdefault((each.a, each.b), {f"difference in {_measure(each)}": f"{each.a} − {each.b}"})
-        line |= _cells(each, "")
+        line = lines.setdefault((each.a, each.b), {heading: f"{each.a} − {each.b}"})
+        line |= _cells(each, f"{_measure(each)} " * (len(measures) > 1))
     return list(lines.values())
 
 

@@ -169,7 +169,7 @@ def loss_text(estimate: "Estimate") -> str:
 
 
 def pr_text(estimate: "Estimate") -> str:
-    return f"{estimate.mean:.2f} [{estimate.low:.2f}, {estimate.high:.2f}]"
+    return f"{estimate.mean:.3f} [{estimate.low:.3f}, {estimate.high:.3f}]"
 
 
 def program(name: str) -> str:

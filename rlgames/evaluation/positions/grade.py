@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,16 +54,20 @@ def answer(
     loaded: LoadedPlayers, player: Player, problems: Sequence[Any], seed: int, threads: int
 ) -> Iterator[Answered]:
     """The player's answers, chunk by chunk. The problems are all `Problem`s, or all `CubeProblem`s."""
-    work = partial(answer_some, loaded, player, problems, seed)
+
+    def work(numbers: range) -> Answered:
+        with Seat(player, loaded) as seat:
+            return Answered(
+                answers_of(seat, problems[numbers.start : numbers.stop], np.array(numbers), seed), seat.cost
+            )
+
     return map_chunks(work, ranges(len(problems), player.chunk_size), loaded.threads_for([player], threads))
 
 
-def answer_some(loaded: LoadedPlayers, player: Player, problems: Sequence[Any], seed: int, numbers: range) -> Answered:
-    """One chunk of `answer`. A problem's random numbers follow from the seed and its number."""
-    chunk, keys = problems[numbers.start : numbers.stop], bits_by_number(stream(seed, "grade"), np.array(numbers))
-    decide = _cube_actions if isinstance(chunk[0], CubeProblem) else _moves
-    with Seat(player, loaded) as seat:
-        return Answered(decide(seat, chunk, keys), seat.cost)
+def answers_of(seat: Seat, problems: Sequence[Any], numbers: Ints, seed: int) -> list[Answer]:
+    """A problem's random numbers follow from the seed and the number of its row in the file."""
+    decide = _cube_actions if isinstance(problems[0], CubeProblem) else _moves
+    return decide(seat, problems, bits_by_number(stream(seed, "grade"), numbers))
 
 
 def _moves(seat: Seat, problems: Sequence[Problem], keys: Ints) -> list[Answer]:
@@ -84,25 +87,25 @@ def _cube_actions(seat: Seat, problems: Sequence[CubeProblem], keys: Ints) -> li
     return [Answer({"double": double, "take": take}, loss) for double, take, loss in rows]
 
 
-def performance_rating(
-    game: Game, problems: Sequence[Problem], losses: ArrayLike, level: float = LEVEL
-) -> Estimate | None:
-    """The PR of a player with these losses, one for each problem. None if every move was forced."""
-    return _in_pr(problems, np.asarray(losses), 0, 2 * game.max_points, level)
+class PrScale:
+    """Turns losses, one for each of some problems, into PR. Not all of their moves may be forced."""
 
+    def __init__(self, game: Game, problems: Sequence[Problem]) -> None:
+        self._counted = np.flatnonzero([not each.is_forced for each in problems])
+        self._clusters, self._most = (
+            _clusters([problems[row] for row in self._counted.tolist()]),
+            _PR * 2 * game.max_points,
+        )
 
-def pr_difference(
-    game: Game, problems: Sequence[Problem], first: ArrayLike, second: ArrayLike, level: float = LEVEL
-) -> Estimate | None:
-    """The PR of the `first` losses less that of the `second`. It is paired, and so far sharper than either."""
-    return _in_pr(problems, np.subtract(first, second), -2 * game.max_points, 2 * game.max_points, level)
+    def of(self, losses: ArrayLike) -> Estimate:
+        return self._estimate(np.asarray(losses), 0, LEVEL)
 
+    def difference(self, first: ArrayLike, second: ArrayLike, level: float = LEVEL) -> Estimate:
+        """The PR of the `first` losses less that of the `second`. It is paired, decision by decision."""
+        return self._estimate(np.subtract(first, second), -self._most, level)
 
-def _in_pr(problems: Sequence[Problem], values: Doubles, low: float, high: float, level: float) -> Estimate | None:
-    if not (open_rows := [number for number, each in enumerate(problems) if len(each.moves) > 1]):
-        return None
-    clusters = _clusters([problems[number] for number in open_rows])
-    return clusters.mean_estimate(_PR * values[open_rows], _PR * low, _PR * high, _PR * _LOSS_SPREAD, level)
+    def _estimate(self, values: Doubles, least: float, level: float) -> Estimate:
+        return self._clusters.mean_estimate(_PR * values[self._counted], least, self._most, _PR * _LOSS_SPREAD, level)
 
 
 def _clusters(problems: Sequence[Problem | CubeProblem]) -> Clusters:
@@ -116,11 +119,12 @@ def _clusters(problems: Sequence[Problem | CubeProblem]) -> Clusters:
 def _marks(game: Game, problems: Sequence[Any], losses: Doubles) -> Marks:
     clusters, are_moves = _clusters(problems), isinstance(problems[0], Problem)
     has_equities = not are_moves or problems[0].has_equities
+    has_pr = are_moves and has_equities and not all(each.is_forced for each in problems)
     return Marks(
         decisions=len(losses),
         mean_loss=clusters.mean_estimate(losses, 0, 2 * game.max_points, _LOSS_SPREAD) if has_equities else None,
         accuracy=clusters.rate_estimate(losses == 0),
-        pr=performance_rating(game, problems, losses) if are_moves and has_equities else None,
+        pr=PrScale(game, problems).of(losses) if has_pr else None,
     )
 
 

@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +15,11 @@ import numpy as np
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
-from rlgames.games.batch import batch, is_over
+from rlgames.games.batch import batch
+from rlgames.games.checks import checked_positions
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.events import event_of
-from rlgames.games.reading import read_rows_together, read_situation
+from rlgames.games.reading import read_rows, read_rows_together, read_situation
 from rlgames.games.stakes import CENTRED, CUBE_LIMIT, CUBES, LONGEST_MATCH, MINE, Stakes
 from rlgames.models.checkpoint import shipped_files
 
@@ -59,6 +61,10 @@ class Problem(NamedTuple):
     tags: Tags
     notices: tuple[str, ...] = ()
 
+    @property
+    def is_forced(self) -> bool:
+        return len(self.moves) == 1
+
     def answer(self, move: int) -> Answer:
         place = self.moves.index(move)
         return Answer(self.choices[place], float(self.losses[place]))
@@ -83,6 +89,11 @@ def file_of_positions(game: Game, name: str | Path, key: str) -> str | Path:
         advice = f"Give a file of graded positions{others}." + " `rlgames label` makes one." * game.has_dice
         raise InputError(f"{key}: rlgames ships no `{wanted}` for {game.name}. {advice}")
     return shipped[wanted]
+
+
+def count_of_rows(game: Game, name: str | Path, key: str) -> int:
+    """It checks none of them."""
+    return len(read_rows(key, file_of_positions(game, name, key), len))
 
 
 def read_problems(game: Game, name: str | Path, key: str = "positions") -> list[Problem]:
@@ -153,7 +164,7 @@ def decision_of(game: Game, row: Any) -> RowDecision:
         _require_keys(game, row, "state", *["event"] * game.has_dice)
         if type(event := row.get("event", 0)) is not int or not 0 <= event < game.events:
             raise InputError(f"event must be a whole number from 0 to {game.events - 1}, not {event!r}")
-        return RowDecision(_state_of(game, row["state"]), event)
+        return RowDecision(checked_positions(game, [row["state"]], "state", in_play=True)[0], event)
     if "moves" not in row:
         raise InputError(f"a {game.name} row must be an object with state, or with the moves played")
     state, chance, ignored = read_situation(game, str(row["moves"]))
@@ -168,19 +179,6 @@ def decision_of(game: Game, row: Any) -> RowDecision:
 def _require_keys(game: Game, row: Any, *keys: str) -> None:
     if not isinstance(row, dict) or any(key not in row for key in keys):
         raise InputError(f"a {game.name} row must be an object with {', '.join(keys)}")
-
-
-def _state_of(game: Game, numbers: Any) -> States:
-    size, limits = len(game.start), np.iinfo(game.start.dtype)
-    is_list = isinstance(numbers, list) and len(numbers) == size
-    if not is_list or not all(type(each) is int and limits.min <= each <= limits.max for each in numbers):
-        raise InputError(f"state must be a list of {size} whole numbers that fit {game.start.dtype}")
-    state = np.array(numbers, game.start.dtype)
-    if game.are_possible and not game.are_possible(state[None])[0]:
-        raise InputError(f"state {numbers} is no position of {game.name}")
-    if is_over(game, state):
-        raise InputError(f"state {numbers}: the game is already over")
-    return state
 
 
 def move_problems(game: Game, rows: Sequence[Any]) -> list[Problem]:
@@ -225,11 +223,12 @@ def _is_number(value: Any) -> bool:
 def _losses(game: Game, choices: Sequence[str | int], listed: Any) -> list[float]:
     """In the order of the legal moves' `choices`."""
     has_ids, most = bool(game.identify), 2 * game.max_points
-    try:
-        given = dict(listed if isinstance(listed, list) else [()])
-    except (TypeError, ValueError):
+    given: dict[Any, Any] = {}
+    with suppress(TypeError, ValueError):
+        given = dict(listed)
+    if not given or not isinstance(listed, list):
         named = "Position ID after the move" if has_ids else "number of the move"
-        raise InputError(f"moves must be a list of [{named}, loss]") from None
+        raise InputError(f"moves must be a list of [{named}, loss]")
     if len(listed) != len(choices) or given.keys() != set(choices):
         names = [str(name).strip() if has_ids else name for name, _ in listed]
         _require_each_once(names, choices, has_ids)

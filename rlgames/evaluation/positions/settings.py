@@ -10,7 +10,7 @@ from rlgames.evaluation.settings import (
     JudgingSettings,
     read_position,
 )
-from rlgames.players import Lookahead, Network, Player
+from rlgames.players import Lookahead, Network, Player, Rollout
 from rlgames.players.catalogue import NetworkBased
 from rlgames.settings import Between, ReadBy, Role, SettingError, setting
 
@@ -55,7 +55,7 @@ class AnalyzeSettings(SoloSettings):
 @dataclass(frozen=True, kw_only=True)
 class ReviewSettings(JudgingSettings):
     files: tuple[str, ...] = setting((), "match files (.mat, .txt, .sgf, .xg) and folders; words without key= go here")
-    player: Player = setting(Lookahead(prune=True), "the judge: lookahead, network or rollout. player.KEY sets it up")
+    player: Player = setting(Lookahead(), "the judge: lookahead, network or rollout. player.KEY sets it up")
     jacoby: bool | None = setting(None, "whether money play had the Jacoby rule; null is what each file says or shows")
     max_megabytes: Annotated[float, Between(0.001, 1000)] | None = setting(
         None,
@@ -70,6 +70,8 @@ class ReviewSettings(JudgingSettings):
             raise SettingError(
                 "player", f"{self.player.name} gives moves no values. Choose lookahead, network or rollout."
             )
+        if isinstance(self.player, Rollout) and not self.player.uses_network:
+            raise SettingError("player", f"{self.player.label} has no network, and a judge must value every move")
 
     def participants(self, game: "Game") -> list[Player]:
         return [self.player, Judge(self.player.checkpoints[0])]

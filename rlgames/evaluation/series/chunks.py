@@ -12,6 +12,7 @@ from rlgames.compiled.clock import work_time
 from rlgames.evaluation.journal import Journal, MisplacedEntry
 from rlgames.evaluation.matches.play import CubeScores, Match, Scores
 from rlgames.evaluation.matches.seat import Cost
+from rlgames.evaluation.series.benchmark import BenchmarkEntry
 from rlgames.evaluation.series.decisions import DecisionSampler, Gains
 from rlgames.players.loaded import LoadedPlayers
 
@@ -80,33 +81,47 @@ class ChunkRunner:
         return Entry(chunk.row, len(chunk.pairs), max(work_time() - started, players), scores)
 
 
-class ChunkJournal(Journal[Entry]):
-    """Its `entries` are without their turns, which only the file holds."""
+class ChunkJournal(Journal[Entry | BenchmarkEntry]):
+    """Its `entries` are without their turns, which only the file holds. Those of a benchmark come first."""
 
     def __init__(
         self,
         folder: Path,
         settings: Mapping[str, Any],
         loaded: LoadedPlayers,
-        fault_in: Callable[[Entry], str | None],
+        fault_in: Callable[[Entry | BenchmarkEntry], str | None],
         inputs: Mapping[str, Any],
     ) -> None:
         """`fault_in` sees each stored entry in turn, and says what is wrong with one that does not belong there."""
 
-        def read(line: dict[str, Any]) -> Entry:
-            if fault := fault_in(entry := Entry.from_dict(upgrade.journal_line(line))):
+        def read(line: dict[str, Any]) -> Entry | BenchmarkEntry:
+            entry = BenchmarkEntry.from_dict(line) if "losses" in line else _played(line).without_turns()
+            if fault := fault_in(entry):
                 raise MisplacedEntry(fault)
-            return entry.without_turns()
+            return entry
 
         super().__init__(folder, settings, loaded, read, inputs)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry | BenchmarkEntry) -> None:
         super().add(entry)
-        self.entries[-1] = entry.without_turns()
+        if isinstance(entry, Entry):
+            self.entries[-1] = entry.without_turns()
+
+    @property
+    def played(self) -> list[Entry]:
+        return [entry for entry in self.entries if isinstance(entry, Entry)]
+
+    @property
+    def graded(self) -> list[BenchmarkEntry]:
+        return [entry for entry in self.entries if isinstance(entry, BenchmarkEntry)]
 
     def read(self) -> Iterator[Entry]:
-        """The whole entries, one at a time from the file."""
-        return (Entry.from_dict(upgrade.journal_line(line)) for line in self.stored())
+        """The whole entries of a series without a benchmark, one at a time from the file."""
+        return map(_played, self.stored())
+
+
+def _played(line: Mapping[str, Any]) -> Entry:
+    return Entry.from_dict(upgrade.journal_line(line))
 
 
 def _with_lists(found: Scores | CubeScores | Gains) -> dict[str, Any]:

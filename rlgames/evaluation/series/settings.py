@@ -6,7 +6,9 @@ from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from rlgames.errors import suggest
+from rlgames.evaluation.positions.settings import BENCHMARK
 from rlgames.evaluation.settings import MatchGames, MatchSettings, SeriesSettings, require_pairs
+from rlgames.models.checkpoint import shipped_files
 from rlgames.own_code import is_own, trusted_name
 from rlgames.paths import user_path
 from rlgames.players import Lookahead, Network, Player, Rollout
@@ -14,15 +16,17 @@ from rlgames.players.catalogue import NetworkBased
 from rlgames.players.in_memory import Checkpoint, is_network
 from rlgames.players.player import PLAYERS
 from rlgames.players.searching import Candidates, Plies, TrialCount, Truncate
-from rlgames.settings import Between, ReadBy, Role, SettingError, convert, setting
+from rlgames.settings import Between, Keys, Keywords, ReadBy, Role, SettingError, convert, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
 
 Value = TypeVar("Value")
 
-_SAMPLED_SHARE = 4  # by default, decisions come from one game for every four that a row plays
+_SAMPLED_SHARE = 4  # with null, decisions come from one game for every four that a row plays
 _FEW_ROWS = 4  # up to which every pair of rows is shown
+_GRID_KEYS = ("name", "checkpoint", "candidates", "trials", "truncate", "prune")  # of its rollouts
+_PRUNE = "for each player that leaves its own null: whether to use the network's pruner; null is wherever there is one"
 _MOST_ROWS, _MOST_PLAYERS = 200, 100  # of a comparison, and of a tournament
 
 
@@ -51,7 +55,16 @@ def _read_players(players: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class CompareSettings(MatchSettings):
-    games: MatchGames = setting(1_000, "for each row; an even number")
+    games: Annotated[int, Between(0, 10**8)] = setting(
+        1_000,
+        "for each row; an even number. With a benchmark, as many of these as take a quarter of the time; 0 is none",
+    )
+    benchmark: str | None = setting(
+        None, "a file for `grade`, on which the rows are ranked; null is none. Only backgammon ships one", Role.PATH
+    )
+    benchmark_decisions: Annotated[int, Between(1, 10**9)] | None = setting(
+        None, "how many of its decisions are used, at most; null suits the rows and `games`"
+    )
     checkpoint: Annotated[str | tuple[str, ...], ReadBy(_read_checkpoints)] = setting(
         NetworkBased.checkpoint,
         "for the grid, which takes a list too, and for labelled players that name none",
@@ -61,11 +74,13 @@ class CompareSettings(MatchSettings):
     candidates: tuple[Candidates, ...] = setting((3, 5, 7), "the grid's numbers of moves that are searched")
     truncate: tuple[Truncate | None, ...] | None = setting(None, "the grid's depths of rollout; [null] is to the end")
     trials: tuple[TrialCount, ...] | None = setting(None, "the grid's trials of each rollout")
+    rollout: Keywords = setting({}, "the other keys of the grid's rollouts, as in rollout.luck=false")
+    prune: bool | None = setting(None, _PRUNE)
     players: Annotated[dict[str, Player], ReadBy(_read_players)] | None = setting(
         None, "in place of the grid: [NAME, ...] or {LABEL: {name: NAME, ...}}"
     )
     decision_games: Annotated[int, Between(0, 10**7)] | None = setting(
-        None, "games to take decisions from; null is a quarter of games if all rows use a network, and no cube"
+        0, "games for differences by decisions; null is a quarter of games if all rows use one network, and no cube"
     )
     decision_trials: Annotated[int, Between(1, 10**6)] = setting(300, "games played on from each disputed move")
     baseline: str | None = setting(
@@ -74,6 +89,27 @@ class CompareSettings(MatchSettings):
     correction: Literal["none", "bonferroni"] = setting(
         "none", "so that all differences from it hold together, at 95%", Role.FREE
     )
+
+    @classmethod
+    def resolved(cls, given: Keys) -> Keys:
+        """A grid's rollouts have all their keys written out, so that they resume as they began."""
+        found = super().resolved(given)
+        if shipped_files(given.get("game", cls.game), "positions"):
+            found = {"benchmark": BENCHMARK} | found
+        if given.get("truncate") is None and given.get("trials") is None:
+            return found
+        usual = _rollout_with(given.get("rollout", {}))
+        axes = {"truncate": given.get("truncate", (usual.truncate,)), "trials": given.get("trials") or (usual.trials,)}
+        return axes | found | {"rollout": _beside_grid(usual)}
+
+    @classmethod
+    def metadata_along(cls, key: str) -> list[Mapping[str, Any]]:
+        first, _, rest = key.partition(".")
+        return super().metadata_along(key) + (Rollout.metadata_along(rest) if first == "rollout" and rest else [])
+
+    def with_trusted_code(self, trusted: Collection[str]) -> Self:
+        rollout = self.rollout and _beside_grid(_rollout_with(self.rollout).with_trusted_code(trusted))
+        return replace(super().with_trusted_code(trusted), rollout=rollout)
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -89,6 +125,9 @@ class CompareSettings(MatchSettings):
         if self.cube and self.decision_games:
             raise SettingError("decision_games", "differences by decisions are for cubeless play")
         has_rollouts = self.truncate is not None or self.trials is not None
+        if self.rollout and not has_rollouts:
+            raise SettingError("rollout", "is for the grid's rollouts, which truncate or trials asks for")
+        self._check_measures()
         usual_grid = (CompareSettings.plies, CompareSettings.candidates, 1)
         if self.players is not None and (
             has_rollouts or (self.plies, self.candidates, len(self.checkpoints)) != usual_grid
@@ -104,6 +143,17 @@ class CompareSettings(MatchSettings):
             raise SettingError(
                 "baseline", f"is neither a row's label nor from 1 to {len(rows)}. {suggest(self.baseline, rows)}"
             )
+
+    def _check_measures(self) -> None:
+        if self.benchmark is None and self.benchmark_decisions:
+            raise SettingError("benchmark_decisions", "needs a `benchmark`")
+        if self.games:
+            return
+        if self.benchmark is None:
+            raise SettingError("games", "must be at least 2 without a `benchmark`, or nothing would be measured")
+        for key in ("cube", "luck", "half_width", "decision_games"):
+            if getattr(self, key):
+                raise SettingError(key, "is for games, and games=0 plays none")
 
     def _check_size(self) -> None:
         """Count the rows without making them. The refusal names the longest list."""
@@ -131,7 +181,7 @@ class CompareSettings(MatchSettings):
     def rows(self) -> dict[str, Player]:
         """The players by label."""
         if self.players is not None:
-            return self.players
+            return {label: _pruning(player, self.prune) for label, player in self.players.items()}
         if isinstance(self.checkpoint, str):
             return self._grid(self.checkpoint)
         return {f"{name} {label}": row for name in self.checkpoints for label, row in self._grid(name).items()}
@@ -148,12 +198,12 @@ class CompareSettings(MatchSettings):
         rows: dict[str, Player] = {}
         for plies in depths:
             if plies == 0:
-                rows["0-ply"] = Network(checkpoint)
+                rows["0-ply"] = Network(checkpoint, self.prune)
             else:
-                rows |= {f"{plies}-ply top {top}": Lookahead(checkpoint, plies, top) for top in candidates}
+                rows |= {f"{plies}-ply top {top}": Lookahead(checkpoint, plies, top, self.prune) for top in candidates}
         for depth, top, trials in product(truncations, candidates, trial_counts):
             label = f"{'full' if depth is None else f'{depth}-ply'} rollout top {top} x{trials}"
-            rows[label] = Rollout(checkpoint, top, trials, depth)
+            rows[label] = Rollout(checkpoint, top, trials, depth, prune=self.prune, **self.rollout)
         return rows
 
     @property
@@ -166,11 +216,11 @@ class CompareSettings(MatchSettings):
 
     @property
     def sampled_games(self) -> int:
-        """By default none, unless every row plays by a network: between unlike players the estimate is far out."""
+        """With null, none unless every row plays by a network: between unlike players the estimate is far out."""
         if self.decision_games is not None:
             return self.decision_games
         are_alike = len(self.checkpoints) == 1 and all(isinstance(row, NetworkBased) for row in self.rows().values())
-        return 2 * max(self.games // (2 * _SAMPLED_SHARE), 2) if are_alike and not self.cube else 0
+        return 2 * max(self.games // (2 * _SAMPLED_SHARE), 2) if are_alike and self.games and not self.cube else 0
 
     def stand_ins(self, game: "Game") -> tuple[Player, Player] | None:
         """Who plays for the rows and for the opponent when decisions are sampled, if they are."""
@@ -180,7 +230,7 @@ class CompareSettings(MatchSettings):
             return None
         shared = {player.stand_in for player in self.rows().values() if isinstance(player.stand_in, Network)}
         network = shared.pop() if len(shared) == 1 else Network(self.checkpoints[0])
-        return network, self.opponent.stand_in or network
+        return _pruning(network, self.prune), _pruning(self.opponent.stand_in or network, self.prune)
 
     def participants(self, game: "Game") -> list[Player]:
         return [*self.rows().values(), *super().participants(game), *(self.stand_ins(game) or ())]
@@ -188,6 +238,25 @@ class CompareSettings(MatchSettings):
 
 def _once(values: Sequence[Value]) -> list[Value]:
     return list(dict.fromkeys(values))
+
+
+def _rollout_with(keys: Mapping[str, Any]) -> Rollout:
+    try:
+        if taken := [key for key in keys if key in _GRID_KEYS]:
+            raise SettingError(taken[0], "the grid sets that" + f". Give the key {taken[0]}." * (taken[0] != "name"))
+        return Rollout.from_value(keys)
+    except SettingError as error:
+        raise error.under("rollout") from None
+
+
+def _beside_grid(rollout: Rollout) -> Keywords:
+    return {key: value for key, value in rollout.to_dict().items() if key not in _GRID_KEYS}
+
+
+def _pruning(player: Player, prune: bool | None) -> Player:
+    """A player that has the key, and leaves it null, takes the command's."""
+    is_open = isinstance(player, Network | Lookahead | Rollout) and player.prune is None and prune is not None
+    return replace(player, prune=prune) if is_open else player  # type: ignore[call-arg]
 
 
 def _with(checkpoint: str, player: Any) -> Any:
@@ -205,6 +274,7 @@ class TournamentSettings(SeriesSettings):
     )
     labelled: dict[str, Player] = setting({}, "further players, with settings: {LABEL: {name: NAME, KEY: VALUE}, ...}")
     all_checkpoints: bool = setting(False, "a run's folder stands for all its checkpoints, and not for its newest")
+    prune: bool | None = setting(None, _PRUNE)
     anchor: str | None = setting(None, "the player whose rating is 0; null makes the mean 0", Role.TEXT | Role.FREE)
 
     def check(self) -> None:
@@ -219,9 +289,8 @@ class TournamentSettings(SeriesSettings):
 
     def entrants(self) -> dict[str, Player]:
         """By label."""
-        return {
-            word: Player.from_value(word) if is_name(word) else Network(word) for word in self.players
-        } | self.labelled
+        named = {word: Player.from_value(word) if is_name(word) else Network(word) for word in self.players}
+        return {label: _pruning(player, self.prune) for label, player in (named | self.labelled).items()}
 
     def participants(self, game: "Game") -> list[Player]:
         if len(self.entrants()) < 2:

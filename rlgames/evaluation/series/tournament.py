@@ -60,7 +60,7 @@ def with_checkpoints_listed(settings: TournamentSettings) -> TournamentSettings:
         files = checkpoints_of(user_path(label)) if is_word else []
         for file in files:
             games = re.sub(r"^games-0*(?=\d)", "", file.stem)
-            labelled[f"{label}@{games}"] = Network(str(file))
+            labelled[f"{label}@{games}"] = Network(str(file), settings.prune)
         if not files:
             labelled[label] = player
     return replace(settings, players=(), labelled=labelled, all_checkpoints=False)
