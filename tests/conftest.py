@@ -9,7 +9,10 @@ from hypothesis import HealthCheck, settings
 from rlgames.cli.main import run
 from rlgames.errors import InputError
 from rlgames.players.gnubg_process import find_gnubg
+from tests.shortcuts import short_benchmark
 from tests.support import Outcome
+
+__all__ = ["short_benchmark"]
 
 torch.set_num_threads(1)  # torch's threads spin while they wait for a core that another test holds
 os.environ["OMP_NUM_THREADS"] = "1"  # the same for the processes that tests start

@@ -1,10 +1,15 @@
 """Fixtures that spare the tests of results and folders some work that is not their subject."""
 
 import struct
+from functools import cache
 
 import pytest
 from matplotlib.figure import Figure
 
+from rlgames.evaluation.positions.problems import read_problems
+from rlgames.evaluation.positions.settings import BENCHMARK
+from rlgames.evaluation.series import benchmark, sizes
+from rlgames.games.backgammon import GAME
 from rlgames.players import Player
 
 _SAVE_FIGURE = Figure.savefig
@@ -26,3 +31,19 @@ def rendered_figures(unrendered_figures, monkeypatch):
 def small_chunks(monkeypatch):
     """Quick players take 4 games at a time, so that a short series has several chunks."""
     monkeypatch.setattr(Player, "chunk_size", 4)
+
+
+@cache
+def _start_of_benchmark():
+    return read_problems(GAME, BENCHMARK)[:30]
+
+
+@pytest.fixture(autouse=True)
+def short_benchmark(monkeypatch):
+    """A comparison takes only the first rows of the shipped benchmark, which are read once."""
+
+    def read(game, name, key):
+        return _start_of_benchmark() if (game, name) == (GAME, BENCHMARK) else read_problems(game, name, key)
+
+    monkeypatch.setattr(benchmark, "read_problems", read)
+    monkeypatch.setattr(sizes, "count_of_rows", lambda *file: len(read(*file)))

@@ -8,6 +8,7 @@ from rlgames.evaluation.journal import Journal
 from tests.support import result_of
 
 _CIRCUMSTANCES = ("cpu_seconds", "opponent_cpu_seconds", "wall_seconds", "threads", "on_frontier")
+_CIRCUMSTANCES += ("best", "cheapest_good")  # which CPU times decide, among equals
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
-SMALL = "GAME, GAMES, MATCH_GAMES, DECISION_GAMES, DEEPEST, BUDGETS = 'hypergammon_1', 12, 10, 2, 1, [10, 30]"
+SMALL = "GAME, GAMES, MATCH_GAMES, DECISIONS, DEEPEST, BUDGETS = 'hypergammon_1', 12, 10, 20, 1, [10, 30]"
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.results import summarise
 from rlgames.evaluation.matches.seat import Cost
 from rlgames.games.backgammon import GAME
-from rlgames.stats import mean_estimate, rate_estimate
+from rlgames.stats import Clusters, Estimate, mean_estimate, rate_estimate
 
 POINTS = np.array([3, 2, 1, -1, -2, -3])
 SHARES = np.array([0.01, 0.2, 0.45, 0.27, 0.065, 0.005])
@@ -50,3 +52,26 @@ def test_rates_count_the_right_games():
     names = ("win", "draw", "gammon", "backgammon", "gammon_loss", "backgammon_loss")
     assert [getattr(result, f"{name}_rate").mean for name in names] == pytest.approx([0.5, 0.1, 0.2, 0.1, 0.3, 0.1])
     assert result.ppg.mean == 0
+
+
+def test_clusters_of_one_give_the_ordinary_intervals():
+    values, singles = np.random.default_rng(0).exponential(size=30), Clusters(np.arange(30), np.full(30, 2.0))
+    assert astuple(singles.mean_estimate(values, 0, 9, 0.5)) == pytest.approx(astuple(mean_estimate(values, 0, 9, 0.5)))
+    assert astuple(singles.rate_estimate(values > 1)) == pytest.approx(astuple(rate_estimate(values > 1)))
+    assert Clusters([7, 7], [1, 3]).mean_estimate([4, 0], 0, 9, 0.5) == Estimate(1, 0, 9)
+
+
+@pytest.mark.parametrize("games", [40, 300])
+def test_clustered_intervals_cover_the_mean_of_skewed_losses(games):
+    """Nine decisions in ten lose nothing, some games are far harder than others, and those weigh less."""
+    rng, clustered, plain = np.random.default_rng(0), [], []
+    truth = (0.8 * 1 * 0.03 + 0.2 * 0.5 * 0.4) / (0.8 * 1 + 0.2 * 0.5) * 0.02
+    for _ in range(500):
+        groups = np.arange(games).repeat(rng.integers(1, 30, games))
+        are_hard = (rng.random(games) < 0.2)[groups]
+        losses = (rng.random(len(groups)) < np.where(are_hard, 0.4, 0.03)) * rng.exponential(0.02, len(groups))
+        for found, labels in ((clustered, groups), (plain, np.arange(len(groups)))):
+            estimate = Clusters(labels, np.where(are_hard, 0.5, 1)).mean_estimate(losses, 0, 6, 0.05)
+            found.append(estimate.low <= truth <= estimate.high)
+    assert 0.93 <= np.mean(clustered) <= 0.99
+    assert np.mean(plain) < np.mean(clustered) - 0.03

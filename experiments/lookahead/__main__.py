@@ -7,6 +7,8 @@ import shutil
 from experiments.study import RUNS, beside, main, run
 from rlgames.reporting.terminal import duration
 
+BY_GAMES = ("benchmark=null", "prune=false")
+_PLAIN = "luck:false,window:null,tolerance:0"  # rollouts with no filter
 LADDER = {
     "random": "name:random",
     "flat-300": "name:monte_carlo,simulations:300",
@@ -23,6 +25,7 @@ LADDER = {
 
 
 def _compare(name: str, *words: str, timed: bool = False) -> str:
+    words += BY_GAMES
     result = run(f"lookahead/{name}", "compare", *words)
     folder = RUNS / "lookahead" / name
     shutil.copy(folder / "strength.png", beside(__file__, f"{name}.png"))
@@ -38,7 +41,14 @@ def _compare(name: str, *words: str, timed: bool = False) -> str:
 def study() -> str:
     """The hobby study's first four rows, with `novice`."""
     return _compare(
-        "study", "checkpoint=novice", "plies=[0,2]", "candidates=[3,5,7]", "games=1000", "luck=true", timed=True
+        "study",
+        "checkpoint=novice",
+        "plies=[0,2]",
+        "candidates=[3,5,7]",
+        "games=1000",
+        "luck=true",
+        "decision_games=250",
+        timed=True,
     )
 
 
@@ -58,8 +68,8 @@ def rollouts() -> str:
     """Rollouts beside look-ahead at equal CPU time, with `novice`."""
     players = (
         "lookahead:{name:lookahead,plies:2,candidates:4}",
-        "truncated:{name:rollout,candidates:3,truncate:5,trials:72}",
-        "full:{name:rollout,candidates:3,trials:10}",
+        f"truncated:{{name:rollout,candidates:3,truncate:5,trials:72,{_PLAIN}}}",
+        f"full:{{name:rollout,candidates:3,truncate:null,trials:10,{_PLAIN}}}",
     )
     words = ("checkpoint=novice", f"players={{{','.join(players)}}}", "games=600", "luck=true", "decision_games=100")
     return _compare("rollouts", *words, "seed=3")
@@ -74,7 +84,7 @@ def best() -> str:
 def ladder() -> str:
     """A backgammon ladder against pubeval."""
     players = ",".join(f"{label}:{{{settings}}}" for label, settings in LADDER.items())
-    words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0")
+    words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0", *BY_GAMES)
     run("lookahead/ladder", "compare", *words)
     shutil.copy(RUNS / "lookahead/ladder/strength.png", beside(__file__, "ladder.png"))
     strength, cost, *others = (RUNS / "lookahead/ladder/table.md").read_text("utf-8").strip().split("\n\n")

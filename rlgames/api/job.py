@@ -54,7 +54,9 @@ class Job:
         return self.cluster.map_chunks(work, chunks) if self.cluster else map_chunks(work, chunks, self.threads)
 
     def resume_command(self, settings: JudgingSettings, cluster: str | None = None) -> str:
-        return resume_command(self.command, self.folder, [*settings.trust, settings.game, *self.loaded.code], cluster)
+        return resume_command(
+            self.command, self.folder, [*settings.trust, settings.game, *self.loaded.named_code], cluster
+        )
 
     def begin(self, settings: JudgingSettings, journal: Journal[Any], share_saved: float, work: str = "games") -> None:
         """Say where the work of a journal stands, and how to go on with it."""

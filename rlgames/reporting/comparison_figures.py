@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _GRID_KEYS = ("checkpoint", "plies", "truncate", "candidates", "trials")
 _RING: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 13, "markerfacecolor": "none"}
 _PR = "PR (lower is better)"
-_LOGARITHMIC = 10  # the ratio of the highest PR to the lowest from which its axis is
+_WEAK_PR, _WIDE_RATIO = 2, 10  # beside a weak row, PRs that are so far apart get a logarithmic axis
 _DARKEST = 0.8  # the share of its colour map that a heat map uses, so that black text can be read on all of it
 
 
@@ -129,7 +129,7 @@ def _label_strengths(axes: "Axes", measure: _Strengths, shown: Sequence[Estimate
     axes.set_ylabel(measure.name.replace(" more", "\nmore"))
     axes.grid(alpha=0.3)
     means = [each.mean for each in shown]
-    if measure.is_pr and min(each.low for each in shown) > 0 and max(means) > _LOGARITHMIC * min(means):
+    if measure.is_pr and min(means) > 0 and max(means) > max(_WIDE_RATIO * min(means), _WEAK_PR):
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter("{x:,g}")

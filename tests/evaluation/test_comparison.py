@@ -32,7 +32,7 @@ from tests.stopping import stopped_after
 from tests.support import curves_in, position, refused, result_of, succeeds
 
 GRID = ("compare", "checkpoint=novice", "plies=[0,1]", "candidates=[2,3]", "games=12", "decision_games=12")
-QUICK = (*GRID, "decision_trials=2")
+QUICK = (*GRID, "decision_trials=2", "benchmark=null")
 SHORT_GAME = position({9: 1, 6: 2, 3: 1}, {19 + 2: 1, 6: 2, 3: 1}).board  # with contact, and over in a few turns
 
 
@@ -159,6 +159,7 @@ def test_a_comparison_does_not_resume_with_another_network(rlgames):
 
 def test_labelled_players(rlgames):
     words = ("+players.a.name=network", "+players.b.name=lookahead", "+players.b.plies=0", "+players.c.name=random")
+    words += ("benchmark=null",)
     succeeds(
         rlgames("compare", *words, "checkpoint=novice", "games=40", "decision_games=10", "decision_trials=2", "out=run")
     )
@@ -178,7 +179,7 @@ def test_labels_stay_text():
 
 @pytest.mark.slow
 def test_decisions_between_unlike_players_must_be_asked_for_and_are_flagged(rlgames):
-    words = ("compare", "players={r:{name:random},n:{name:network}}", "games=400")
+    words = ("compare", "players={r:{name:random},n:{name:network}}", "games=400", "benchmark=null")
     assert "decisions" not in succeeds(rlgames(*words))
     shown = succeeds(rlgames(*words, "decision_games=20", "decision_trials=6", "out=run"))
     assert "unreliable: the games disagree" in shown
@@ -192,6 +193,7 @@ def test_decisions_between_unlike_players_must_be_asked_for_and_are_flagged(rlga
 def test_every_output_names_the_networks_and_the_sample(rlgames):
     players = "players={old:{name:network,checkpoint:novice},new:{name:rollout,trials:2,truncate:0,drop:null}}"
     words = ("games=4", "luck=true", "judge=novice", "opponent=network", "decision_games=6", "decision_trials=7")
+    words += ("benchmark=null",)
     shown, result = succeeds(rlgames("compare", players, *words, "out=run")), result_of("run")
     novice, best = ({"name": name, "weights": digest_of(load_network(name))} for name in ("novice", "best"))
     assert [row["network"] for row in result["rows"]] == [novice, best]

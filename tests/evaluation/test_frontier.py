@@ -91,6 +91,13 @@ def test_rows_within_noise_share_a_tier_and_a_higher_tier_is_stronger(result):
             assert any(low <= weaker and stronger <= high for low, high in doubts)
 
 
+@given(comparisons())
+def test_the_cheapest_good_row_is_within_noise_of_the_best_and_no_cheaper_one_is(result):
+    gaps, costs, good = result.against_best(), result.costs, result.cheapest_good.label
+    assert max(gap.mean for gap in gaps.values()) == 0 <= gaps[good].high
+    assert all(gap.high < 0 for label, gap in gaps.items() if costs[label] < costs[good])
+
+
 def test_a_chain_of_small_steps_is_not_cut():
     leads = {("c", "a"), ("d", "a"), ("d", "b"), ("d", "c")}  # b is within noise of both a and c
     order = {"a": 1, "b": 2, "c": 3, "d": 4}

@@ -1,11 +1,16 @@
+import gzip
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from rlgames import api, inputs
+from rlgames.errors import InputError
+from rlgames.evaluation.positions.problems import digest_of_problems, read_problems
+from rlgames.games import load_game
 from rlgames.players.agent import Agent
-from tests.support import DATA, refused, result_of, rows, succeeds
+from tests.support import DATA, OWN_PIG, ROOT, position, refused, result_of, rows, succeeds
 
 
 def grade(rlgames, file, *words):
@@ -21,6 +26,78 @@ def test_the_mean_loss_is_that_of_the_choices(rlgames):
     assert result["decisions"] == len(problems)
     assert result["mean_loss"]["low"] < result["mean_loss"]["mean"] == pytest.approx(losses.mean())
     assert result["classes"]["race"]["mean_loss"]["mean"] == pytest.approx(losses[races].mean())
+
+
+def graded(lines, **keys):
+    Path("mine.jsonl.gz").write_bytes(gzip.compress("\n".join(map(json.dumps, lines)).encode()))
+    return api.grade(api.GradeSettings(positions="mine.jsonl.gz", **{"player": "pubeval"} | keys), quiet=True)
+
+
+def forced_row():
+    start = position({24: 1}, {6: 2})
+    [move] = start.legal_moves((6, 5))
+    return {"position": start.id, "dice": [6, 5], "moves": [[move.after.id, 0]], "class": "forced"}
+
+
+def test_pr_weighs_the_losses_of_the_moves_that_are_not_forced():
+    lines = [row | {"weight": 1 + number % 3} for number, row in enumerate(rows("move_quality")[:60])]
+    result = graded([*lines, forced_row()])
+    weights, losses = [row["weight"] for row in lines], result.losses[:-1]
+    assert losses == [dict(row["moves"])[choice] for row, choice in zip(lines, result.choices, strict=False)]
+    assert result.pr.mean == pytest.approx(500 * np.average(losses, weights=weights))
+    assert result.mean_loss.mean == pytest.approx(np.average(result.losses, weights=[*weights, 1]))
+    assert result.classes["forced"].pr is None
+    assert result.table.set_index("class")["pr_high"]["all"] == result.pr.high
+    assert len(result.plot().axes[0].get_yticks()) == len(result.classes)
+
+
+def test_rows_of_one_game_are_not_counted_as_new_evidence():
+    lines = [row | {"game": number} for number, row in enumerate(rows("move_quality")[:60])]
+    once, repeated = graded(lines), graded(lines * 4)
+    unrelated = graded([row | {"game": None} for row in lines * 4])
+    assert repeated.pr.margin == pytest.approx(once.pr.margin, rel=0.03)
+    assert repeated.accuracy.margin == pytest.approx(once.accuracy.margin)
+    assert unrelated.pr.margin < 0.55 * once.pr.margin
+
+
+def test_a_game_without_ids_has_rows_with_a_state():
+    row = {"state": [10, 20, 5, 0], "event": 3, "moves": [[14, 0.25], [4, 0.0]]}
+    result = graded([row] * 20, game=OWN_PIG, player="random")
+    assert set(result.choices) == {4, 14}
+    assert result.pr.mean == pytest.approx(500 * 0.25 * result.choices.count(14) / 20)
+    for change, cause in [
+        ({"state": [1, 2]}, "state must have the shape"),
+        ({"state": [0, 60, 0, 0]}, "is over"),
+        ({"event": 6}, "event must be"),
+        ({"moves": [[14, 0], [5, 0]]}, "5 is not a legal move"),
+        ({"weight": 0}, "weight must be"),
+        ({"game": [1]}, "game must be"),
+    ]:
+        with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+            graded([row, row | change], game=OWN_PIG, player="random")
+    with pytest.raises(InputError, match=r"line 2: .*not both"):
+        graded([row, {"moves": "", "dice": [3, 2], "scores": [None, None, None, 1, *[None] * 9, 1]}], game=OWN_PIG)
+
+
+def test_only_backgammon_ships_a_benchmark(rlgames):
+    assert api.GradeSettings().positions == "shipped:benchmark"
+    assert "ships no `benchmark` for hypergammon" in refused(rlgames("grade", "game=hypergammon"))
+    assert "eval.positions: rlgames ships no `x`" in refused(rlgames("train", "eval.positions=shipped:x"))
+
+
+def test_a_packed_file_must_be_whole_and_within_the_limit_once_unpacked():
+    Path("big.gz").write_bytes(packed := gzip.compress(b" " * (inputs.MEGABYTE + 1)))
+    with pytest.raises(InputError, match="over 1 MB, once unpacked"):
+        inputs.read_text(Path("big.gz"), 1)
+    for content in (packed[:-20], b"plain"):
+        Path("big.gz").write_bytes(content)
+        with pytest.raises(InputError, match="not a whole gzip file"):
+            inputs.read_text(Path("big.gz"), 2)
+
+
+def test_the_digest_that_stored_runs_hold_has_not_changed():
+    problems = read_problems(load_game("connect_four"), ROOT / "tests/data/connect_four_solved.jsonl")
+    assert digest_of_problems(problems) == "62ed7cb054e0a414"
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""`compare` over a grid of settings, and the paired error of a rollout's loss."""
+"""`compare` over a grid of settings, ranked by games."""
 
 import shutil
 from pathlib import Path
@@ -10,16 +10,12 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 from rlgames import api
 from rlgames.errors import InputError
-from rlgames.games.backgammon import GAME
-from rlgames.games.backgammon.dice import roll_of
 from rlgames.players import Lookahead, Rollout
-from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.comparison_figures import heat_maps
-from rlgames.search.analysis import Analysis
-from rlgames.search.rollout import Rollouts
-from tests.support import ROOT, equity, refused, result_of, succeeds
+from tests.support import ROOT, refused, result_of, succeeds
 
 GRID = {"checkpoint": "novice", "truncate": [0, 1, 2], "candidates": [2, 3], "trials": [1, 2], "games": 8}
+GRID |= {"benchmark": None}
 
 
 def beats(result, a, b):
@@ -82,8 +78,8 @@ def test_a_huge_grid_in_a_folder_is_refused_on_resuming(rlgames):
 
 
 @pytest.mark.slow
-def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames, rendered_figures):
-    words = [f"{key}={value}".replace(" ", "") for key, value in GRID.items()]
+def test_a_grid_writes_its_figures_and_fits_a_terminal(rlgames, rendered_figures):
+    words = [f"{key}={value}".replace(" ", "").replace("None", "null") for key, value in GRID.items()]
     shown = succeeds(
         rlgames(
             "compare",
@@ -98,7 +94,6 @@ def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames, rendered_figure
     tables = [line for line in shown.splitlines() if line[:1].isdigit() or line.startswith("row ")]
     assert max(map(len, tables)) <= 100
     assert tables[1].split()[:4] == ["row", "truncate", "candidates", "trials"]
-    assert shown.index("Estimated cost of 8 games a row") < shown.index("Estimated time left")
     result = result_of("run")
     plain = {(each["a"], each["b"], each["method"]): each["ppg"] for each in result["differences"]}
     assert {each["b"] for each in result["against_baseline"]} == {result["rows"][2]["label"]}
@@ -113,10 +108,15 @@ def test_a_grid_says_its_cost_first_and_fits_a_terminal(rlgames, rendered_figure
     for row in result["rows"]:
         cheaper = [each for each in result["rows"] if each is not row and each["cpu_seconds"] <= row["cpu_seconds"]]
         assert row["on_frontier"] == all(beats(result, row["label"], each["label"]) for each in cheaper)
-    assert {f"{name}.{kind}" for name in ("strength", "heat_map") for kind in ("png", "pdf", "svg")} <= {
+    assert {f"{name}.{kind}" for name in ("strength", "heat_map", "candidates") for kind in ("png", "pdf", "svg")} <= {
         path.name for path in Path("run").iterdir()
     }
-    assert set(EventAccumulator("run").Reload().Tags()["tensors"]) == {"comparison", "strength", "heat_map"}
+    assert set(EventAccumulator("run").Reload().Tags()["tensors"]) == {
+        "comparison",
+        "strength",
+        "heat_map",
+        "candidates",
+    }
 
 
 @pytest.mark.slow
@@ -133,27 +133,3 @@ def test_checkpoints_are_a_list_on_the_command_line(rlgames):
     succeeds(rlgames("compare", "checkpoint=[novice, best]", "plies=0", "games=2", "out=run"))
     assert [row["network"]["name"] for row in result_of("run")["rows"]] == ["novice", "best"]
     succeeds(rlgames("compare", "resume=run"))
-
-
-@pytest.mark.parametrize("drop", [None, 0.1])
-def test_a_rollouts_loss_has_the_error_of_the_paired_difference(drop):
-    evaluator, key = LoadedPlayers.prepare("backgammon", [Rollout("novice")]).evaluators["novice"], np.array([5])
-    rollouts, analysis = (
-        Rollouts(evaluator, 144, 3, drop=drop),
-        Analysis.at_zero_plies(evaluator, GAME.start[None], np.array([roll_of((3, 1))])),
-    )
-    rollouts.refine(analysis, np.arange(3), key, choice_only=False)
-    first, *others = analysis.order()[:3]
-    trials = [
-        equity(rollouts.play(np.tile(each, (144, 1)), key.repeat(144), np.arange(144))[0])
-        for each in analysis.after[:3]
-    ]
-    assert np.isnan(analysis.loss_errors[[first, 3]]).all()
-    for other in others:
-        played = analysis.effort[other]
-        assert played == (144 if drop is None else 72)
-        covariance = np.cov(trials[first][:played], trials[other][:played])
-        expected = trials[first].var(ddof=1) / 144 + covariance[1, 1] / played - 2 * covariance[0, 1] / 144
-        assert analysis.loss_errors[other] == pytest.approx(expected**0.5, rel=1e-4)
-    moves = api.analyze(api.AnalyzeSettings(player=Rollout("novice", 2, 36, 1), dice=31), quiet=True).moves
-    assert ["loss_error" in move for move in moves[:3]] == [False, True, False]

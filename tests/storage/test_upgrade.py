@@ -9,7 +9,9 @@ import yaml
 
 from rlgames import api, upgrade
 from rlgames.folders import read_config
+from rlgames.games import load_game
 from rlgames.models.checkpoint import digest_of, load_network
+from rlgames.players import Network, Rollout
 from rlgames.settings import flatten
 from tests.support import ROOT, result_of
 
@@ -62,3 +64,39 @@ def test_only_matches_that_can_be_one_pair_are_taken_for_one(opponent, wins, is_
     (run / "config.yaml").write_text(yaml.safe_dump(config))
     ppg = upgrade.training_result(run)["matches"][0]["ppg"]
     assert (ppg["low"], ppg["high"]) == ((-1, 1) if is_one_pair else (-1, result["matches"][0]["ppg"]["high"]))
+
+
+def plain_rollout(checkpoint, candidates, trials):
+    return Rollout(checkpoint, candidates, trials, None, False, 3, tolerance=0, window=None, prune=False)
+
+
+def test_a_stored_grid_has_no_benchmark_and_no_filter():
+    stored = read_config(STORED / "format_2_folders/rollouts")
+    for axes, trials in (({"truncate": [None], "trials": None}, 360), ({"truncate": None}, 4)):
+        settings = api.CompareSettings.from_stored(stored | axes | {"plies": [0]})
+        assert list(settings.rows().values()) == [Network("novice", False), plain_rollout("novice", 2, trials)]
+        header = upgrade.journal_header({"format_version": 2, **flatten(stored | axes | {"plies": [0]})})
+        assert {key: header.get(key) for key in settings.fixed()} == settings.fixed()
+    assert settings.benchmark is None
+    assert settings.stand_ins(load_game("backgammon"))[0] == Network("novice", False)
+
+
+def test_a_stored_rollout_keeps_its_way_wherever_it_is_described():
+    old = {"name": "rollout", "checkpoint": "best", "candidates": 5, "trials": 360, "truncate": None}
+    old |= {"luck": False, "drop": 3.0}
+    own = {"name": "own", "code": "mine.py:f", "options": {"name": "rollout"}}
+    stored = read_config(STORED / "format_2_folders/tournament")
+    stored |= {"players": ["novice", "rollout", "random"], "labelled": {"a.b": old, "own": own}}
+    settings, expected = api.TournamentSettings.from_stored(stored), plain_rollout("best", 5, 360)
+    assert list(settings.entrants()) == ["novice", "rollout", "random", "a.b", "own"]
+    assert [settings.entrants()[label] for label in ("novice", "rollout", "a.b")] == [
+        Network("novice", False),
+        *[expected] * 2,
+    ]
+    assert settings.entrants()["own"].options == own["options"]
+    header = upgrade.journal_header({"format_version": 2, **flatten(stored)})
+    assert {key: header.get(key) for key in settings.fixed()} == settings.fixed()
+
+    run = Path(shutil.copytree(STORED / "format_2_folders/finished", "run"))
+    (run / "result.json").write_text(json.dumps(result_of(run) | {"opponents": {"slow": old}}))
+    assert upgrade.training_result(run)["opponents"] == {"slow": expected.to_dict()}

@@ -28,8 +28,8 @@ from rlgames.players.loaded import LoadedPlayers
 from rlgames.players.rollout import RolloutAgent
 from rlgames.search.trials import Memo
 
-ALONE_SHARE = 1 / 16  # of the decisions, where rows share their work
-FEWEST_ALONE = 100
+ALONE_SHARE = 1 / 32  # of the decisions, where rows share their work
+FEWEST_ALONE = 150
 _TOGETHER = 16  # decisions in a chunk that rows share
 _CHOOSING_KEYS = ("candidates", "trials", "drop", "tolerance", "window", "filter_plies")  # which change no trial
 

@@ -16,16 +16,17 @@ from rlgames.evaluation.series.stopping import FEWEST_PAIRS
 from rlgames.games import load_game
 from rlgames.players import Gnubg, Lookahead, Mcts, MonteCarlo, Own, Player, Rollout, Sage
 
-_BENCHMARK_SECONDS = 850.0  # with the match, ten minutes on two cores
+_BENCHMARK_SECONDS = 900.0  # with the match, ten minutes on two cores
 _MATCH_SHARE = 1 / 4  # of the whole time
 _UNNOTICED_SECONDS = 3.0  # so much may be spent on either part in any case
 _FEWEST_DECISIONS = 100
 _TURNS = 27  # of one side in a game
 _GAMES_A_POINT = 0.8  # of a match's length
 
-_QUICK = 4e-5  # a decision without search
+_QUICK = 2.5e-5  # a decision without search
 _UNKNOWN = 1e-2  # a decision of the user's own code
-_ROLLS, _PRUNED_ROLL, _UNPRUNED_ROLL = 21, 2.6e-6, 2.3e-5  # the best move with one roll
+_ROLLS = 21
+_PRUNED_ROLL, _TRIAL_ROLL, _UNPRUNED_ROLL = 3.6e-6, 4.7e-6, 2.3e-5  # the best move with one roll
 _MOVES, _TRIAL_TURNS = 20, 35  # of a position, and from one to the end of its game
 _SURE_TRIALS = 72  # before any candidate is dropped
 _SIMULATION, _GUIDED_SIMULATION = 1.5e-5, 4e-5
@@ -104,7 +105,8 @@ def _searched(candidates: int, is_narrowed: bool) -> float:
 
 def _ahead(player: Lookahead | Rollout, plies: int) -> float:
     """Of one move."""
-    return math.pow(_ROLLS, plies) * (_UNPRUNED_ROLL if player.prune is False else _PRUNED_ROLL)
+    pruned = _TRIAL_ROLL if isinstance(player, Rollout) else _PRUNED_ROLL
+    return math.pow(_ROLLS, plies) * (_UNPRUNED_ROLL if player.prune is False else pruned)
 
 
 def _rolled_out(player: Rollout) -> float:
