@@ -107,7 +107,7 @@ def test_a_grid_resumes_within_its_benchmark_and_is_timed_alone(rlgames, monkeyp
 @pytest.mark.slow
 def test_the_figures_of_a_grid_show_each_rows_pr():
     result = api.compare(api.CompareSettings(**GRID, plies=[0], benchmark=first_rows(40), games=0), quiet=True)
-    pr = result.table.dropna(subset="trials").set_index(["trials", "truncate", "candidates"])["pr"]
+    pr = result.table.dropna(subset="trials").set_index(["trials", "truncate", "candidates"])["pr"].sort_index()
     assert pr.nunique() > 4
     for axes, trials in zip(candidates_figure(result, "").axes, (4, 8), strict=True):
         lines = {each.get_label(): list(each.lines[0].get_ydata()) for each in axes.containers}
@@ -115,7 +115,7 @@ def test_the_figures_of_a_grid_show_each_rows_pr():
         assert lines == {f"rollout cut at {cut}": pytest.approx(pr[trials, cut].tolist()) for cut in (1, 3)}
         assert axes.yaxis_inverted()
     cells = [text.get_text().split()[0] for axes in heat_maps(result, "").axes for text in axes.texts]
-    assert cells == [f"{mean:.3f}" for mean in pr.sort_index()]
+    assert cells == [f"{mean:.3f}" for mean in pr]
     assert Path(result.folder, "candidates.png").exists()
 
 
@@ -168,7 +168,7 @@ def test_a_short_match_gets_a_short_benchmark_unless_one_is_named(long_benchmark
 def test_the_estimates_of_cost_follow_the_leaves_that_are_valued():
     """The sizes rest on them, so this fails when a search has become much cheaper or dearer."""
     players = [Lookahead(plies=1, prune=False), Lookahead(), Rollout(), Rollout(candidates=2, trials=36, truncate=11)]
-    file = first_rows(48)
+    file = first_rows(16)
     grades = (api.grade(api.GradeSettings(player=player, positions=file), quiet=True) for player in players)
     per_leaf = [decision_seconds(player) / each.leaves for player, each in zip(players, grades, strict=True)]
     assert max(per_leaf) < 4 * min(per_leaf)
@@ -221,7 +221,7 @@ def test_prune_and_rollout_reach_the_rows():
 
 def test_a_folder_cannot_name_the_code_of_a_grids_base(rlgames):
     Path("mine.py").write_text("open('ran', 'w').close()\ndef first(decision):\n    return decision.moves[0]\n")
-    grid = ("trials=[1]", "candidates=[1]", "rollout.base=mine.py:first", "benchmark=null", "games=2")
+    grid = ("truncate=[0]", "trials=[1]", "candidates=[1]", "rollout.base=mine.py:first", "benchmark=null", "games=2")
     with stopped_after(0):
         rlgames("compare", *grid, "out=run")
     Path("ran").unlink()

@@ -76,7 +76,7 @@ def test_a_game_without_ids_has_rows_with_a_state():
         with pytest.raises(InputError, match=f"line 2: .*{cause}"):
             graded([row, row | change], game=OWN_PIG, player="random")
     with pytest.raises(InputError, match=r"line 2: .*not both"):
-        graded([row, {"moves": "", "dice": [3, 2], "scores": [None, None, None, 1, *[None] * 9, 1]}], game=OWN_PIG)
+        graded([row, {"moves": "", "scores": [1]}], game=OWN_PIG)
 
 
 def test_only_backgammon_ships_a_benchmark(rlgames):

@@ -115,10 +115,9 @@ def _read(game: Game, name: str | Path, key: str, may_be_cubes: bool) -> list[An
         first = rows[0] if first is None else first
         if may_be_cubes and any(key in first for key in _EQUITIES):
             return [cube_problem(game, row) for row in rows]
-        problems = move_problems(game, rows)
-        if any(problem.has_equities != _has_equities(game, first) for problem in problems):
+        if any(row and _has_equities(game, row) != _has_equities(game, first) for row in rows):
             raise InputError("a file has either rows with a state and losses, or rows with scores, and not both")
-        return problems
+        return move_problems(game, rows)
 
     return read_rows_together(key, file_of_positions(game, name, key), read, _ROWS_AT_ONCE)
 
