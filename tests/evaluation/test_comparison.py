@@ -259,7 +259,7 @@ def test_a_cpu_clock_that_has_not_ticked_gives_no_false_figure(rlgames, monkeypa
     shown = succeeds(
         rlgames("compare", "players={a:{name:random},b:{name:pubeval}}", "games=4", "threads=1", "out=run")
     )
-    assert shown.count("too short to time") == 2 * (2 - len(busy))
+    assert shown.count("too short to time") == 3 * (2 - len(busy))
     assert ("Estimated time left" in shown) == bool(busy)
     assert result_of("run")["rows"][1]["cpu_seconds"] == 0
     assert axes[0].get_xlim()[0] <= 0  # so that row b is in the picture

@@ -13,7 +13,7 @@ from tests.support import ROOT, refused, succeeds
 JOURNAL = Path("run/chunks.jsonl")
 COMMANDS = {
     "evaluate": ("player=random", "games=24"),
-    "compare": ("players={a:{name:random},b:{name:pubeval}}", "games=12"),
+    "compare": ("players={a:{name:random},b:{name:pubeval}}", "games=12", "benchmark=null"),
 }
 
 
