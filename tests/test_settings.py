@@ -57,7 +57,6 @@ def test_values_get_their_fields_types():
         (Compare, "candidates=[]", "candidates: needs"),
         (Compare, "plies=[1] players.a.name=random", "not both"),
         (Compare, "players.a.name=random players.a.plies=1", "players.a.plies: there is no such key"),
-        (api.GradeSettings, "", "positions: needs a value"),
         (api.AnalyzeSettings, "dice=71", "dice: must be two numbers"),
     ],
 )

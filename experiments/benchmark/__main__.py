@@ -93,7 +93,9 @@ def exact() -> str:
     lines = []
     for name, chosen in choices.items():
         found, true = judged.losses(chosen), truth.losses(chosen)
-        lines.append({"player": name, "PR by the judge": pr_text(judged.pr(found)), "exact PR": pr_text(truth.pr(true))})
+        lines.append(
+            {"player": name, "PR by the judge": pr_text(judged.pr(found)), "exact PR": pr_text(truth.pr(true))}
+        )
         lines[-1]["the judge's error"] = pr_text(truth.difference(found, true), "+")
     return f"""{table(lines)}
 

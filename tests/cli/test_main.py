@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from rlgames import api
-from rlgames.cli.commands import COMMANDS
+from rlgames.cli.commands import COMMANDS, written_out
 from rlgames.games import game_names
 from rlgames.reporting.terminal import Terminal
 from tests.stand_in_gpu import stand_in_gpu
@@ -22,7 +22,7 @@ def composed(rlgames, command, *words):
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "compare", "analyze"])
 def test_the_command_line_has_the_defaults_of_python(rlgames, command):
-    assert composed(rlgames, command) == COMMANDS[command].schema(device="cpu").to_dict()
+    assert composed(rlgames, command) == written_out(COMMANDS[command].schema(device="cpu")).to_dict()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_help_lists_every_key(rlgames, command):
         ("evaluate game=connect_four player=mcts opponent=random luck=true", "no dice to adjust for"),
         ("evaluate luck=true judge=nothing", "checkpoint nothing does not exist"),
         ("evaluate opponent=gnubg opponent.program=no-such-gnubg", "apt-get install gnubg"),
-        ("grade", "positions: needs a value"),
+        ("grade game=nackgammon", "positions: rlgames ships no `benchmark` for nackgammon"),
         ("grade positions=nothing.jsonl", "cannot read nothing.jsonl"),
         ("analyze player=pubeval", "dice: give the roll"),
         ("analyze dice=31 position=AQAAAAAAAAAAAA", "already over"),

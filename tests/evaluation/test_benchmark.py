@@ -161,6 +161,7 @@ def test_a_short_match_gets_a_short_benchmark_unless_one_is_named(long_benchmark
     assert size_of(**STUDY, match_length=5, matches=2)[0] < 300
     assert size_of(**STUDY, half_width=1)[0] == 100 * 27
     assert size_of(players=["random", "network"], games=4) == (10_000, 4)
+    assert size_of(checkpoint="mine", plies=[1], games=4)[0] < size_of(plies=[1], games=4)[0] / 5
     assert size_of(**STUDY, games=4, benchmark="shipped:benchmark") == (size_of(**STUDY)[0], 4)
 
 

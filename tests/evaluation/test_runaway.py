@@ -112,7 +112,7 @@ def test_a_rule_gives_up_on_a_runaway_cube(rlgames, short_games, rule):
 
 def test_a_row_without_an_interval_leaves_its_differences_without_one(rlgames, rendered_figures):
     words = ("players=[random,pubeval,mine.py:Twin]", "opponent=mine.py:Bold", "cube=true", "games=100")
-    succeeds(rlgames("compare", *words, "out=run"))
+    succeeds(rlgames("compare", *words, "benchmark=null", "out=run"))
     result = result_of("run")
     assert [row["ppg"]["low"] is None for row in result["rows"]] == [False, False, True]
     assert [each["ppg"]["low"] is None for each in result["differences"]] == [False, True, True]

@@ -160,9 +160,7 @@ def test_perfect_players_leave_no_noise_once_luck_is_out(rlgames):
 
 def test_comparisons_and_tournaments_rank_by_matches_won(rlgames):
     stakes = ("match_length=3", "matches=20")
-    assert "difference in match win rate" in succeeds(
-        rlgames("compare", "players=[random,pubeval]", *stakes, "out=rows")
-    )
+    assert "match win rate by games" in succeeds(rlgames("compare", "players=[random,pubeval]", *stakes, "out=rows"))
     result = result_of("rows")
     first, second = (row["match_win_rate"]["mean"] for row in result["rows"])
     assert result["differences"][0]["match_win_rate"]["mean"] == pytest.approx(second - first)

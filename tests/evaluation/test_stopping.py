@@ -60,7 +60,11 @@ def test_a_clear_case_is_settled_at_once_with_a_wider_interval(opponent, verdict
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
-    [(*NOVICE, "better_by=0.05"), (*ROWS, "half_width=0.2"), (*ROWS, "half_width=0.2", "decision_games=4")],
+    [
+        (*NOVICE, "better_by=0.05"),
+        (*ROWS, "half_width=0.2", "decision_games=null"),
+        (*ROWS, "half_width=0.2", "decision_games=4"),
+    ],
     ids=["test", "rows", "fixed sample"],
 )
 def test_the_stop_is_the_same_after_a_resume_and_on_any_threads(rlgames, words):
@@ -73,7 +77,7 @@ def test_the_stop_is_the_same_after_a_resume_and_on_any_threads(rlgames, words):
         Path("broken/result.json").unlink()
     if words[0] == "compare":
         result = result_of("whole")
-        played, sampled = result["differences"]
+        played, sampled, _ = result["differences"]
         assert 0.15 < max(margin(each["ppg"]) for each in (*result["rows"], played)) <= 0.2
         assert sampled["games"] == (4 if "decision_games=4" in words else played["games"] // 4)
 

@@ -12,7 +12,7 @@ import rlgames as library
 from rlgames import folders
 from rlgames.envs import gym_env
 from rlgames.errors import InputError
-from rlgames.evaluation.series import resumable as series
+from rlgames.evaluation import journal
 from rlgames.folders import write_atomically
 from rlgames.models import backend
 from rlgames.models.checkpoint import checkpoint_path, checkpoints_of
@@ -112,7 +112,7 @@ def test_a_series_stays_on_its_device_when_auto_finds_another(rlgames, monkeypat
 @pytest.mark.slow
 def test_a_series_leaves_a_device_that_is_gone(rlgames, small_chunks, monkeypatch):
     with monkeypatch.context() as elsewhere, stopped_after(1):
-        elsewhere.setattr(series, "_route_to_keep", lambda *_: {"device": "cuda:99", "evaluator": "torch"})
+        elsewhere.setattr(journal, "_route_to_keep", lambda *_: {"device": "cuda:99", "evaluator": "torch"})
         assert rlgames("evaluate", "games=8", "out=match").status == 130
     assert json.loads(Path("match/chunks.jsonl").read_text().splitlines()[0])["device"] == "cuda:99"
     assert "played on cuda:99, which is not here" in succeeds(rlgames("evaluate", "resume=match"))

@@ -68,7 +68,8 @@ def test_pig_learns_and_plays_with_every_search(rlgames):
     for words in ("network", "lookahead", "rollout player.trials=12", "mcts player.simulations=50"):
         match = ("evaluate", PIG, *f"player={words}".split(), "player.checkpoint=run", "games=4")
         succeeds(rlgames(*match, "luck=true", "judge=run"))
-    assert "verdict by decisions" in succeeds(rlgames("compare", PIG, "checkpoint=run", "games=8", "decision_trials=4"))
+    sampling = ("decision_games=4", "decision_trials=4")
+    assert "verdict by decisions" in succeeds(rlgames("compare", PIG, "checkpoint=run", "games=8", *sampling))
     with pytest.raises(ValueError, match="which is not built in"):
         library.load("run")
 

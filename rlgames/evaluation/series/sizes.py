@@ -14,11 +14,13 @@ from rlgames.evaluation.series.benchmark import ALONE_SHARE, kind_of_trials, sha
 from rlgames.evaluation.series.settings import CompareSettings
 from rlgames.evaluation.series.stopping import FEWEST_PAIRS
 from rlgames.games import load_game
+from rlgames.models.checkpoint import shipped_networks
 from rlgames.players import Gnubg, Lookahead, Mcts, MonteCarlo, Own, Player, Rollout, Sage
 
 _BENCHMARK_SECONDS = 900.0  # with the match, ten minutes on two cores
 _MATCH_SHARE = 1 / 4  # of the whole time
 _UNNOTICED_SECONDS = 3.0  # so much may be spent on either part in any case
+_MARGIN = 10  # on that, for a user's own network or player, which may be far slower than the estimates
 _FEWEST_DECISIONS = 100
 _TURNS = 27  # of one side in a game
 _GAMES_A_POINT = 0.8  # of a match's length
@@ -42,7 +44,8 @@ def sized(settings: CompareSettings) -> CompareSettings:
     seconds = _benchmark_seconds(rows)
     wanted = max(_rounded(_BENCHMARK_SECONDS / seconds), _FEWEST_DECISIONS)
     if has_own_length and settings.games and "benchmark" not in given:  # it then costs no more than the games do
-        wanted = min(wanted, max(_TURNS * _fewest_games(settings), _rounded(_UNNOTICED_SECONDS / seconds)))
+        spare = _UNNOTICED_SECONDS if _are_shipped(settings) else _UNNOTICED_SECONDS / _MARGIN
+        wanted = min(wanted, max(_TURNS * _fewest_games(settings), _rounded(spare / seconds)))
     available = count_of_rows(load_game(settings.game), settings.benchmark, "benchmark")
     decisions = min(settings.benchmark_decisions or wanted, available)
     if has_own_length:
@@ -52,6 +55,11 @@ def sized(settings: CompareSettings) -> CompareSettings:
     allowance = max(decisions * seconds * _MATCH_SHARE / (1 - _MATCH_SHARE), _UNNOTICED_SECONDS)
     games = min(2 * max(_rounded(allowance / a_pair), 1), settings.games)
     return replace(settings, benchmark_decisions=decisions, games=games)
+
+
+def _are_shipped(settings: CompareSettings) -> bool:
+    shipped = shipped_networks(settings.game).keys()
+    return all(not row.own_code and shipped >= set(row.checkpoints) for row in settings.rows().values())
 
 
 def _fewest_games(settings: CompareSettings) -> int:
