@@ -20,6 +20,7 @@ SMALL = {
     "train": {"games": 20, "eval.games": 2},
     "evaluate": {"games": 2},
     "tournament": {"games": 2},
+    "label": {"decisions": 2},
     "compare": {"games": 2, "decision_games": 2, "decision_trials": 2},
 }
 SMALLER = {

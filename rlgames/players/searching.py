@@ -69,13 +69,13 @@ class Rollout(NetworkBased):
 
     candidates: Candidates = 8
     trials: TrialCount = 360
-    truncate: Truncate | None = 7  # plies; None plays to the end
+    truncate: Truncate | None = 6  # plies; None plays to the end
     luck: bool = True  # subtract what the dice were worth
-    drop: Annotated[float, Between(0.1, 100)] | None = 3.0  # standard errors behind the leader; None drops none
+    drop: Annotated[float, Between(0.1, 100)] | None = 2.5  # standard errors behind the leader; None drops none
     tolerance: Equity = 0.002  # a lead over the leader that is too small to look for
     window: Equity | None = 0.16  # at 0 plies, and narrower at each ply of the filter; None skips no candidate
     filter_plies: Annotated[int, Between(0, 2)] = 2
-    searched_turns: Annotated[int, Between(0, 2)] = 0  # the first turns of a trial, which look 1 ply ahead
+    searched_turns: Annotated[int, Between(0, 2)] = 1  # the first turns of a trial, which look 1 ply ahead
     prune: bool | None = None  # use the network's pruner; None, if it has one
     base: Player | None = None  # names the candidates and plays the trials; None is the network alone
 

@@ -29,7 +29,7 @@ from tests.support import (
 )
 
 LATER = played_positions()[0][40]
-PLAIN = {"window": None, "tolerance": 0}
+PLAIN = {"window": None, "tolerance": 0, "searched_turns": 0}
 SOME = turn_of(*(column[3:120:3] for column in played_positions()))
 
 
