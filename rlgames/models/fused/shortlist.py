@@ -23,7 +23,7 @@ _USUAL_MOVES = 32  # of a roll: nearly always enough for a batch
 _summed, _swapped = row_sums(PRUNER_TILE)
 
 
-class _Scratch(NamedTuple):
+class _Scoring(NamedTuple):
     base: Rows  # the position's sums
     board: Boards
     starts: Ints  # where the row of each checker on the board starts
@@ -31,14 +31,14 @@ class _Scratch(NamedTuple):
 
 
 @inline
-def _sum_position(pruner: PackedPruner, scratch: _Scratch, position: Boards) -> None:
+def _sum_position(pruner: PackedPruner, scratch: _Scoring, position: Boards) -> None:
     checkers = list_checkers(pruner.row_start, position, scratch.starts)
     for unit in range(0, len(pruner.weights), PRUNER_TILE):
         simd.store(scratch.base, unit, _summed(pruner.rows, unit, scratch.starts, checkers))
 
 
 @inline
-def _score_moves(pruner: PackedPruner, scratch: _Scratch, position: Boards, moves: Ints, count: int) -> None:
+def _score_moves(pruner: PackedPruner, scratch: _Scoring, position: Boards, moves: Ints, count: int) -> None:
     """Set each move's score. All moves have equally many steps, and neighbours share all but the last."""
     board, scores = scratch.board, scratch.scores
     leading_bits = highest_bit(moves[0]) // STEP_BITS * STEP_BITS
@@ -71,7 +71,7 @@ def _lowest_kept(scores: Floats, count: int, margin: float, tail_margin: float) 
         third = max(third, min(second, scores[i]))
         second = max(second, min(first, scores[i]))
         first = max(first, scores[i])
-    return max(first - margin, min(first - tail_margin, fourth))  # type: ignore[no-any-return]
+    return float(max(first - margin, min(first - tail_margin, fourth)))
 
 
 @inline
@@ -93,7 +93,7 @@ def _keep_top(moves: Ints, scores: Floats, count: int, most: int, lowest: float)
 
 @helper
 def _list_moves(
-    pruner: PackedPruner, pruning: Pruning, scratch: _Scratch, turns: tuple[Boards, Ints], moves: Ints, starts: Ints
+    pruner: PackedPruner, pruning: Pruning, scratch: _Scoring, turns: tuple[Boards, Ints], moves: Ints, starts: Ints
 ) -> bool:
     """Returns whether `moves` had room for them all."""
     (positions, rolls), is_summed = turns, False
@@ -119,7 +119,7 @@ def shortlists(pruner_fields: Fields, pruning_fields: Fields, positions: Boards,
     """As `Batch.expand`, with only the moves that the pruner lets through. If `most` is 0, that is all of them."""
     pruner, pruning = PackedPruner(*pruner_fields), Pruning(*pruning_fields)
     checkers, scores = np.empty(2 * CHECKERS + USUAL_STACK, np.int64), np.empty(MAX_MOVES, np.float32)
-    scratch = _Scratch(np.empty_like(pruner.weights), np.empty(SLOTS, np.int8), checkers, scores)
+    scratch = _Scoring(np.empty_like(pruner.weights), np.empty(SLOTS, np.int8), checkers, scores)
     moves = np.empty(_USUAL_MOVES * len(positions) + 2 * MAX_MOVES, np.int64)
     starts = np.zeros(len(positions) + 1, np.int64)
     while not _list_moves(pruner, pruning, scratch, (positions, rolls), moves, starts):
