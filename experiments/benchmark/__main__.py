@@ -144,7 +144,6 @@ def order() -> str:
     opposed, clearly = [], []
     for a, b in combinations(players, 2):
         one, other = ours.difference(here[a], here[b]), fair.difference(there[a], there[b])
-        assert one and other
         if one.mean * other.mean < 0:
             opposed.append({"first": a, "second": b, "the benchmark": pr_text(one, "+"), "theirs": pr_text(other, "+")})
             clearly += [(a, b)] * (_is_clear(one) and _is_clear(other))
@@ -173,7 +172,6 @@ def matches() -> str:
         lines.append({"player": a, "opponent": b, "games": f"{games:,}", "lead in PR": pr_text(leads[-1], "+")})
     per_pr = _decisions_a_game() / 500
     for line, lead, result in zip(lines, leads, results, strict=True):
-        assert lead
         line["predicted ppg"] = ppg({key: per_pr * value for key, value in vars(lead).items()})
         line["luck-adjusted ppg"] = ppg(result)
     return f"""{table(lines)}

@@ -12,7 +12,7 @@ import numpy as np
 from experiments.benchmark.make import FILE
 from experiments.study import RUNS, run, sized
 from rlgames.arrays import Doubles
-from rlgames.evaluation.positions.grade import performance_rating, pr_difference
+from rlgames.evaluation.positions.grade import PrScale
 from rlgames.evaluation.positions.problems import Problem, read_problems
 from rlgames.games import load_game
 from rlgames.inputs import read_text
@@ -27,8 +27,7 @@ def words_of(player: Player, role: str = "player") -> list[str]:
     return [f"{role}={name}", *(f"{role}.{key}={json.dumps(value)}" for key, value in keys.items())]
 
 
-def pr_text(estimate: Estimate | None, sign: str = "") -> str:
-    assert estimate
+def pr_text(estimate: Estimate, sign: str = "") -> str:
     return f"{estimate.mean:{sign}.3f} [{estimate.low:{sign}.3f}, {estimate.high:{sign}.3f}]"
 
 
@@ -77,21 +76,19 @@ class Sheet:
         return Sheet.of_rows(Sheet(Path(self._run("label", judge, seed)["file"])).rows, self.game)
 
     def losses(self, choices: list[str]) -> Doubles:
-        """Of choices in its first decisions, which may have been made on another file of the same ones."""
-        pairs = zip(self.problems, choices, strict=False)
+        """Of choices that may have been made on another file of the same decisions."""
+        pairs = zip(self.problems, choices, strict=True)
         return np.array([problem.losses[problem.choices.index(choice)] for problem, choice in pairs])
 
     @property
     def best_moves(self) -> list[str]:
         return [row["moves"][0][0] for row in self.rows]
 
-    def pr(self, losses: Doubles) -> Estimate | None:
-        return performance_rating(load_game(self.game), self.problems[: len(losses)], losses)
+    def pr(self, losses: Doubles) -> Estimate:
+        return PrScale(load_game(self.game), self.problems).of(losses)
 
-    def difference(self, first: Doubles, second: Doubles) -> Estimate | None:
-        """Paired, on the decisions that both have."""
-        count = min(len(first), len(second))
-        return pr_difference(load_game(self.game), self.problems[:count], first[:count], second[:count])
+    def difference(self, first: Doubles, second: Doubles) -> Estimate:
+        return PrScale(load_game(self.game), self.problems).difference(first, second)
 
 
 def benchmark(decisions: int | None = None) -> Sheet:

@@ -22,7 +22,7 @@ def _analyser(plies: int, cubeful: bool) -> Any:
     return BgBotAnalyzer(eval_level=f"{plies + 1}ply", cubeful=cubeful, parallel_threads=1)
 
 
-def _sage_board(position: Boards) -> list[int]:
+def sage_board(position: Boards) -> list[int]:
     """The opponent's bar, counted above 0, and then the points and the mover's bar."""
     return [-int(position[OPPONENT_BAR]), *position[1 : BAR + 1].tolist()]
 
@@ -41,7 +41,7 @@ class SageAgent(EngineAgent):
 
     def _move(self, position: Boards, roll: int, stakes: Stakes | None) -> tuple[Boards, object]:
         analyser, keywords = _analyser(self._plies, stakes is not None), _keywords(stakes or Stakes())
-        after = analyser.checker_play(_sage_board(position), *DICE[roll].tolist(), **keywords).moves[0].board
+        after = analyser.checker_play(sage_board(position), *DICE[roll].tolist(), **keywords).moves[0].board
         opposing = [max(-count, 0) for count in after[BAR - 1 : 0 : -1]]
         return board_of([max(count, 0) for count in after[1:]], [*opposing, after[0]]), after
 
@@ -52,4 +52,4 @@ class SageAgent(EngineAgent):
         return bool(self._cube_action(position, stakes).should_take)
 
     def _cube_action(self, position: Boards, stakes: Stakes) -> Any:
-        return _analyser(self._plies, True).cube_action(_sage_board(position), **_keywords(stakes))
+        return _analyser(self._plies, True).cube_action(sage_board(position), **_keywords(stakes))

@@ -1,14 +1,13 @@
-"""Depth and move count against pubeval, and a ladder of players."""
+"""Depth and move count in games against pubeval, and a ladder of players."""
 
 import json
 import shlex
 import shutil
 
-from experiments.study import RUNS, beside, main, run
+from experiments.study import RUNS, beside, run
 from rlgames.reporting.terminal import duration
 
 BY_GAMES = ("benchmark=null", "prune=false")
-_PLAIN = "luck:false,window:null,tolerance:0"  # rollouts with no filter
 LADDER = {
     "random": "name:random",
     "flat-300": "name:monte_carlo,simulations:300",
@@ -26,8 +25,8 @@ LADDER = {
 
 def _compare(name: str, *words: str, timed: bool = False) -> str:
     words += BY_GAMES
-    result = run(f"lookahead/{name}", "compare", *words)
-    folder = RUNS / "lookahead" / name
+    result = run(f"depth/{name}", "compare", *words)
+    folder = RUNS / "depth" / name
     shutil.copy(folder / "strength.png", beside(__file__, f"{name}.png"))
     chunks = [json.loads(line) for line in (folder / "chunks.jsonl").read_text().splitlines()[1:]]
     minutes = sum(chunk["seconds"] for chunk in chunks) / 60
@@ -52,45 +51,19 @@ def study() -> str:
     )
 
 
-def candidates() -> str:
-    """Three, five and seven candidates, told apart by decisions."""
-    words = ("checkpoint=novice", "plies=[2]", "candidates=[3,5,7]", "games=100", "decision_games=640")
-    return _compare("candidates", *words, "seed=5")
-
-
 def direct() -> str:
     """A long direct match, as a check on differences by decisions."""
     words = ("checkpoint=novice", "plies=[0,2]", "candidates=[3,7]", "games=2400", "luck=true", "decision_games=0")
     return _compare("direct", *words, "seed=1")
 
 
-def rollouts() -> str:
-    """Rollouts beside look-ahead at equal CPU time, with `novice`."""
-    players = (
-        "lookahead:{name:lookahead,plies:2,candidates:4}",
-        f"truncated:{{name:rollout,candidates:3,truncate:5,trials:72,{_PLAIN}}}",
-        f"full:{{name:rollout,candidates:3,truncate:null,trials:10,{_PLAIN}}}",
-    )
-    words = ("checkpoint=novice", f"players={{{','.join(players)}}}", "games=600", "luck=true", "decision_games=100")
-    return _compare("rollouts", *words, "seed=3")
-
-
-def best() -> str:
-    """Zero, one and two plies with `best`."""
-    words = ("checkpoint=best", "plies=[0,1,2]", "candidates=[4]", "games=600", "luck=true", "decision_games=100")
-    return _compare("best", *words, "seed=4")
-
-
 def ladder() -> str:
     """A backgammon ladder against pubeval."""
     players = ",".join(f"{label}:{{{settings}}}" for label, settings in LADDER.items())
     words = (f"players={{{players}}}", "games=200", "luck=true", "decision_games=0", *BY_GAMES)
-    run("lookahead/ladder", "compare", *words)
-    shutil.copy(RUNS / "lookahead/ladder/strength.png", beside(__file__, "ladder.png"))
-    strength, cost, *others = (RUNS / "lookahead/ladder/table.md").read_text("utf-8").strip().split("\n\n")
+    run("depth/ladder", "compare", *words)
+    shutil.copy(RUNS / "depth/ladder/strength.png", beside(__file__, "ladder.png"))
+    strength, cost, *others = (RUNS / "depth/ladder/table.md").read_text("utf-8").strip().split("\n\n")
     notes = " ".join(note for note in others if note.startswith(("Against", "A row", "The judge")))
     command = f"```sh\nrlgames compare {shlex.join(words)}\n```"
     return "\n\n".join((command, strength, cost, notes, "![The ladder](ladder.png)"))
-
-
-main(__file__, study, candidates, direct, rollouts, best, ladder)

@@ -1,0 +1,109 @@
+"""Where we and another engine choose different moves, each engine's long rollout judges the two."""
+
+import json
+import re
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from experiments.benchmark.graded import Sheet, benchmark, pr_text
+from experiments.benchmark.make import JUDGE
+from experiments.study import RUNS, sized, table
+from rlgames.games.backgammon import GAME, Position
+from rlgames.games.batch import batch
+from rlgames.games.turns import Turn
+from rlgames.parallel import map_chunks, thread_count
+from rlgames.players import Gnubg, Lookahead, Player, Sage
+from rlgames.players.gnubg_process import gnubg_command
+from rlgames.players.loaded import LoadedPlayers
+from rlgames.stats import mean_estimate
+
+SAMPLE, TRIALS, TRUNCATE = 60, 324, 11
+_AMONG = 1500  # of the benchmark's first decisions, which hold over SAMPLE disputes
+_GNUBG_ROLLOUT = """set threads 1
+set jacoby off
+set player 0 human
+set player 1 human
+new game
+set turn 1
+set board {position}
+set rollout trials {trials}
+set rollout seed 1
+set rollout initial off
+set rollout cubeful off
+set rollout varredn on
+set rollout truncation enable on
+set rollout truncation plies {truncate}
+set rollout truncation evaluation plies 0
+set rollout chequerplay plies 0
+set rollout chequerplay cubeful off
+set rollout cubedecision plies 0
+rollout
+"""
+
+Roller = Callable[[str, int], float]  # (the ID after a move, trials) -> the equity of the player who made it
+
+
+def by_gnubg(after: str, trials: int) -> float:
+    script = _GNUBG_ROLLOUT.format(position=after, trials=trials, truncate=TRUNCATE)
+    with gnubg_command() as command:
+        said = subprocess.run(command, input=script, capture_output=True, text=True, check=True).stdout
+    chances = re.findall(r"(\d\.\d+) (\d\.\d+) (\d\.\d+) - (\d\.\d+) (\d\.\d+) (\d\.\d+) CL", said)[-1]
+    return float(sum(map(float, chances[3:])) - sum(map(float, chances[:3])))
+
+
+def by_sage(after: str, trials: int) -> float:
+    from bgsage import BgBotAnalyzer
+
+    from rlgames.players.sage import sage_board
+
+    keys = {"n_trials": trials, "truncation_depth": TRUNCATE, "cubeful": False, "parallel_threads": 1}
+    board = batch(GAME).afterstates_of(Position.parse(after).board[None].copy())[0]
+    found = BgBotAnalyzer(eval_level="rollout", **keys).post_move_analytics(sage_board(board), jacoby=False)
+    return float(found.cubeless_equity)
+
+
+def by_us(after: str, trials: int) -> float:
+    player = replace(JUDGE, trials=trials, truncate=TRUNCATE)
+    turn = Turn(Position.parse(after).board[None].copy(), *np.zeros((3, 1), np.int64))
+    agent = player.open(LoadedPlayers.prepare(GAME, [player]))
+    return -float(GAME.outcomes.equity(agent.position_outcomes(turn))[0])
+
+
+def _leads(roller: Roller, pairs: list[tuple[str, str]]) -> list[float]:
+    """Of our move over theirs. They are kept, since they take long."""
+    kept, trials = RUNS / f"depth/disputes-{roller.__name__}.json", sized(TRIALS, 2)
+    known = json.loads(kept.read_text()) if kept.exists() else {}
+    new = sorted({after for pair in pairs for after in pair} - known.keys())
+    known |= zip(new, map_chunks(lambda after: roller(after, trials), new, thread_count(None)), strict=True)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    kept.write_text(json.dumps(known))
+    return [known[ours] - known[theirs] for ours, theirs in pairs]
+
+
+def _disputed(sheet: Sheet, peer: Player) -> list[tuple[str, str]]:
+    """Our move and theirs, wherever they differ and the benchmark does not call them equal."""
+    ours, theirs = sheet.grade(Lookahead("best_2")).choices, sheet.grade(peer).choices
+    differ = sheet.losses(ours) != sheet.losses(theirs)
+    return [pair for pair, is_open in zip(zip(ours, theirs, strict=True), differ, strict=True) if is_open]
+
+
+def disputes() -> str:
+    """Where 2 plies of `best_2` and of another engine disagree, by the rollouts of each."""
+    sheet, lines = benchmark(_AMONG), []
+    peers = {"GNU Backgammon": (Gnubg(2), by_gnubg), "Open Sage": (Sage(2), by_sage)}
+    for name, (peer, roller) in peers.items():
+        pairs = sized(_disputed(sheet, peer), [tuple(after for after, _ in sheet.rows[0]["moves"][:2])])
+        share = len(pairs) / len(sheet.rows)
+        for judge, each in {"rlgames": by_us, name: roller}.items():
+            leads = np.array(_leads(each, pairs[:SAMPLE]))
+            lines.append({"against": name, "disputed": f"{share:.1%}", "rolled out by": judge})
+            lines[-1]["our move is better"] = f"{(leads > 0).sum()} of {len(leads)}"
+            lines[-1]["our lead, in PR"] = pr_text(mean_estimate(500 * share * leads, -3000, 3000), "+")
+    return f"""{table(lines)}
+
+The first {SAMPLE} disputes among the benchmark's first {len(sheet.rows):,} decisions, with no weights. Each engine rolls both moves
+out {TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. The lead is the mean gain of our
+move, times the share of decisions that are disputed, times 500."""

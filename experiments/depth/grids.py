@@ -1,0 +1,149 @@
+"""The grid of depths and candidates on the benchmark, for three networks, and their frontier beside other engines."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from matplotlib.ticker import FormatStrFormatter
+
+from experiments.benchmark.graded import benchmark, pr_text
+from experiments.study import RUNS, beside, run, sized, table
+from rlgames.players import Gnubg, Mcts, Player, Rollout, Sage
+from rlgames.players.gnubg_process import find_gnubg
+from rlgames.reporting.figures import colour, error_bars, marker, new_figure
+from rlgames.reporting.terminal import duration
+from rlgames.stats import Estimate
+
+GRID = ("truncate=[1,2,5,11]", "candidates=[2,3,5]", "trials=[36,144]", "plies=[0,1,2]")
+_SMALL_GRID = ("truncate=[1,2]", "candidates=[2,3]", "trials=[2]", "plies=[0,1]")
+_SIMULATIONS = (100, 1000)
+_SLOW_DECISIONS = 500  # of the benchmark, for an engine at 3 plies
+
+
+class Point(NamedTuple):
+    label: str
+    milliseconds: float
+    pr: Estimate
+    decisions: int
+
+
+def _default_network() -> str:
+    return str(run("depth/default-run", "train", "eval.opponents=[]")["checkpoint"])
+
+
+def _grid(name: str, checkpoint: str) -> dict[str, Any]:
+    count = len(benchmark().rows)
+    words = (f"checkpoint={checkpoint}", *sized(GRID, _SMALL_GRID), f"benchmark_decisions={count}")
+    return run(f"depth/{name}-{count}", "compare", *words) | {"folder": RUNS / f"depth/{name}-{count}"}
+
+
+def _graded(label: str, player: Player, decisions: int | None = None) -> Point:
+    sheet = benchmark(decisions)
+    graded = sheet.grade(player)
+    return Point(label, graded.milliseconds, sheet.pr(sheet.losses(graded.choices)), len(graded.choices))
+
+
+def _of_row(row: dict[str, Any]) -> Point:
+    cost = row["benchmark_cost"]
+    milliseconds = 1000 * cost["cpu_seconds"] / cost["decisions"]
+    return Point(row["label"], milliseconds, Estimate.from_dict(row["pr"]), len(benchmark().rows))
+
+
+def _beside_grid(checkpoint: str) -> list[Point]:
+    trees = [_graded(f"MCTS x{n}", Mcts(simulations=sized(n, 2), checkpoint=checkpoint)) for n in _SIMULATIONS]
+    return [_graded("the default rollout", Rollout(checkpoint)), *trees]
+
+
+def _lines(points: list[Point]) -> list[dict[str, str]]:
+    return [{"player": each.label, "PR": pr_text(each.pr), "CPU ms": f"{each.milliseconds:.3g}"} for each in points]
+
+
+def _page(name: str, checkpoint: str, shown: str) -> str:
+    result = _grid(name, checkpoint)
+    shutil.copy(result["folder"] / "candidates.png", beside(__file__, f"{name}.png"))
+    ending = (result["folder"] / "table.md").read_text("utf-8").strip().rpartition("The cheapest row")
+    points = [*map(_of_row, result["rows"]), *_beside_grid(checkpoint)]
+    return f"""```sh
+rlgames compare {shlex.join([f"checkpoint={shown}", *GRID])}
+```
+
+![PR against candidates, with a line for each depth]({name}.png)
+
+{table(_lines(points))}
+
+On all {points[0].decisions:,} decisions of the benchmark. The command took {duration(result["process_seconds"])} on \
+{result["threads"]} threads, and the last three rows were graded apart. {"".join(ending[1:])}"""
+
+
+def best() -> str:
+    """The grid with `best_2`."""
+    return _page("best", "best_2", "best_2")
+
+
+def default_run() -> str:
+    """The grid with the network of `rlgames train`."""
+    return _page("default_run", _default_network(), "runs/train/FOLDER")
+
+
+def novice() -> str:
+    """The grid with `novice`."""
+    return _page("novice", "novice", "novice")
+
+
+def _cheapest(points: list[Point]) -> list[Point]:
+    """Those whose mean PR is below that of every cheaper one."""
+    kept: list[Point] = []
+    for point in sorted(points, key=lambda each: each.milliseconds):
+        kept += [point] * (not kept or point.pr.mean < kept[-1].pr.mean)
+    return kept
+
+
+def gnubg_version() -> str:
+    said = subprocess.run([find_gnubg("gnubg"), "--version"], capture_output=True, text=True, check=True).stdout
+    return re.findall(r"\d+\.\d+\.\d+", said)[0]
+
+
+def frontier() -> str:
+    """PR against CPU time, beside GNU Backgammon and Open Sage."""
+    networks = {"best_2": ("best", "best_2"), "a default run": ("default_run", _default_network())}
+    networks["novice"] = ("novice", "novice")
+    every = {
+        title: [*map(_of_row, _grid(name, checkpoint)["rows"]), *_beside_grid(checkpoint)]
+        for title, (name, checkpoint) in networks.items()
+    }
+    joined = {title: _cheapest(points) for title, points in every.items()}
+    for title, kind in {f"GNU Backgammon {gnubg_version()}": Gnubg, f"Open Sage {version('bgsage')}": Sage}.items():
+        depths = sized(range(4), range(1))
+        joined[title] = [_graded(f"{n}-ply", kind(n), _SLOW_DECISIONS if n == 3 else None) for n in depths]
+    _draw(every, joined)
+    lines = [{"engine": title} | line for title, points in joined.items() for line in _lines(points)]
+    return f"""![PR against CPU time](frontier.png)
+
+{table(lines)}
+
+On all {len(benchmark().rows):,} decisions of the benchmark, and for the engines' 3 plies on its first {_SLOW_DECISIONS}. A line
+joins the players whose mean PR is below that of every cheaper one, and faint marks are the others. Plies count from 0, so
+ours are one less than Open Sage's. Both engines have their default filters. Open Sage reports that a newer build searches
+4 to 9 times faster than this September wheel. The benchmark's judge is made of `best_2` and flatters it: see
+[the disputes](disputes.md)."""
+
+
+def _draw(every: dict[str, list[Point]], joined: dict[str, list[Point]]) -> None:
+    figure = new_figure(8, 5, "Strength against time, on the benchmark")
+    axes = figure.subplots()
+    for number, (title, points) in enumerate(joined.items()):
+        style, others = {"color": colour(number), "marker": marker(number)}, every.get(title, [])
+        axes.scatter([each.milliseconds for each in others], [each.pr.mean for each in others], 14, alpha=0.25, **style)
+        times, ratings = [each.milliseconds for each in points], [each.pr for each in points]
+        means = [each.mean for each in ratings]
+        axes.errorbar(times, means, error_bars(ratings), label=title, markersize=5, elinewidth=0.6, **style)
+    axes.set(xscale="log", yscale="log", xlabel="CPU ms a decision", ylabel="PR, with 95% interval (lower is better)")
+    axes.set_ylim(bottom=0.02)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(FormatStrFormatter("%g"))
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.savefig(beside(__file__, "frontier.png"), dpi=130)
