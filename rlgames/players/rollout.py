@@ -1,6 +1,6 @@
 """The player that rolls its candidates out: with a network, or with a base player alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +40,7 @@ class RolloutAgent(SearchingAgent):
         trials = replace(rollouts.trials, evaluator=self._evaluator, base=by_base, searcher=searcher.choose)
         self._base, self._rollouts = base, replace(rollouts, trials=trials)
 
-    def share(self, filtered: Memo, played: Memo) -> None:
+    def share(self, filtered: Memo, played: Mapping[int | None, Memo]) -> None:
         """Take cubeless values from others with the same evaluator, and trials from others who play them alike."""
         self._filtered = filtered
         self._rollouts = replace(self._rollouts, trials=replace(self._rollouts.trials, shared=played))

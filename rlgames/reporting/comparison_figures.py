@@ -115,7 +115,9 @@ def _draw_rows(axes: "Axes", costs: Mapping[str, float], measure: _Strengths, st
         value = measure.by_label[label]
         bar = error_bars([value]) if isfinite(value.margin) else None
         axes.errorbar(cost, value.mean, bar, linestyle="", elinewidth=0.6, **style)
-        axes.annotate(str(number), (cost, value.mean), (7, -10), textcoords="offset points", fontsize=8)
+        axes.annotate(
+            str(number), (cost, value.mean), (7, -10 if number % 2 else 5), textcoords="offset points", fontsize=8
+        )
     ringed = frontier(costs, measure.leads)
     strengths = [measure.by_label[label].mean for label in ringed]
     axes.plot([costs[label] for label in ringed], strengths, linestyle="--", linewidth=1, label="frontier", **_RING)
@@ -248,7 +250,8 @@ def _draw_cells(
     for y, line in enumerate(cells):
         for x, label in enumerate(line):
             value = measure.by_label[label]
-            margin = f"\n±{value.margin:.3f}" if isfinite(value.margin) else ""
+            reach = value.high - value.mean if measure.is_pr else value.margin  # a PR's other side may end at 0
+            margin = f"\n±{reach:.3f}" if isfinite(value.margin) else ""
             axes.text(x, y, measure.text(label) + margin, ha="center", va="center", fontsize=8)
     numbers = [[tier_of[label] for label in line] for line in cells]
     return axes.imshow(numbers, cmap=colours, vmin=-0.5, vmax=colours.N - 0.5, aspect="auto")

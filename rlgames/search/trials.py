@@ -1,6 +1,6 @@
 """The trials of a rollout: games that are played on from an afterstate, side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, TypeAlias
@@ -93,7 +93,7 @@ class Trials:
     base: Choose | None = None  # plays both sides, in place of the network's best move
     searcher: Choose | None = None  # plays the first `searched_turns`. It must always move alike
     searched_turns: int = 0
-    shared: Memo | None = None  # the cubeless trials that other players have played in the same way
+    shared: Mapping[int | None, Memo] | None = None  # by `truncate`: cubeless trials that others have played alike
     _rolls: Memo = field(default_factory=Memo, init=False)
     _searches: Memo = field(default_factory=Memo, init=False)
 
@@ -111,19 +111,39 @@ class Trials:
         if self.shared is None or at is not None:
             found, are_endless = self._play(after, keys, trials, at, may_open)
             return found, int(are_endless.sum())
-        (found, are_endless), rows = self.shared.look_up(
-            (after, keys, trials), lambda new: self._play(after[new], keys[new], trials[new], None, may_open)
-        )
+        shared = self.shared
+
+        def answer(new: Ints) -> Arrays:
+            asked = after[new], keys[new], trials[new]
+
+            def keep(cut: int, values: Doubles) -> None:
+                shared[cut].look_up(asked, lambda rows: (values[rows], np.zeros(len(rows), bool)))
+
+            return self._play(*asked, None, may_open, keep)
+
+        (found, are_endless), rows = shared[self.truncate].look_up((after, keys, trials), answer)
         return found[rows], int(are_endless[rows].sum())
 
     def _play(
-        self, after: States, keys: Ints, trials: Ints, at: AtStakes | None, may_open: bool
+        self,
+        after: States,
+        keys: Ints,
+        trials: Ints,
+        at: AtStakes | None,
+        may_open: bool,
+        keep: Callable[[int, Doubles], None] | None = None,
     ) -> tuple[Doubles, Flags]:
+        """`keep` gets the outcomes that each shallower cut of `shared` gives, whose trials are the start of these."""
         game, rules, ways = self.evaluator.game, batch(self.evaluator.game), self.evaluator.game.outcomes.count
         # Each trial's latest afterstate, with its outcomes and stakes for the player who made it:
         latest, values = after.copy(), self.evaluator.outcomes(after)
         at = None if at is None else AtStakes(at.model, at.stakes.copy())
         luck = np.zeros((len(after), ways + (at is not None)))
+        turns = np.zeros(len(after), np.int64)
+
+        def less_luck(found: Floats | Doubles) -> Doubles:
+            """For the first mover."""
+            return np.where(turns[:, None] % 2, for_opponent(found, ways), found) - luck
 
         def passes(states: States, slots: Ints, number: int) -> Flags:
             assert at is not None
@@ -135,6 +155,9 @@ class Trials:
             return passed
 
         def play_turn(turn: Turn, number: int) -> States:
+            if keep and number in (self.shared or ()):
+                keep(number, less_luck(values))
+            turns[turn.slots] += 1
             now, choose = None if at is None else at.only(turn.slots), self._chooser(number)
             if self.luck:
                 reached, outcomes, gains = self._judged(turn, number, now)
@@ -160,8 +183,7 @@ class Trials:
             decision = at.model.values(latest, values, turned(at.stakes))
             worths = np.where(may_open | (ends.turns > 0), decision.best, decision.no_double)
             found = np.column_stack([values, -worths])
-        found = np.where(ends.turns[:, None] % 2, for_opponent(found, ways), found)
-        return found - luck, (ends.results == ONGOING) & (ends.turns == game.max_turns)
+        return less_luck(found), (ends.results == ONGOING) & (ends.turns == game.max_turns)
 
     def _chooser(self, number: int) -> Choose | None:
         """Who plays the turn with this number, if not the network alone."""

@@ -60,26 +60,27 @@ def test_the_benchmark_ranks_the_rows_with_the_figures_of_grade(rlgames):
 
 
 def test_rollouts_that_share_their_work_choose_as_they_do_alone():
-    players = api.CompareSettings(truncate=[1, 3], candidates=[2, 5], trials=[3, 6]).rows()
+    players = api.CompareSettings(truncate=[1, 3, 4], candidates=[2, 5], trials=[3, 6]).rows()
     players |= {"raw": Rollout(candidates=5, trials=6, truncate=3, luck=False, window=None)}
-    players |= {"searched": Rollout(candidates=5, trials=3, truncate=3, searched_turns=1)}
+    players |= {"full": Rollout(candidates=2, trials=1, truncate=None, luck=False, window=None)}
+    players |= {f"searched {cut}": Rollout(candidates=3, trials=3, truncate=cut, searched_turns=2) for cut in (2, 3)}
     grader = Grader(LoadedPlayers.prepare(GAME, players.values()), players, Benchmark.read(GAME, str(FILE), 32), 0)
-    moves, leaves, choose = [], [], RolloutAgent.choose
+    equities, leaves, analyse = [], [], RolloutAgent.analyse
 
-    def watched(agent, *turn):
-        moves.append((chosen := choose(agent, *turn)).tolist())
+    def watched(agent, *turn, **keys):
+        equities.append((analysis := analyse(agent, *turn, **keys)).equities.tobytes())
         leaves.append(agent.leaves)
-        return chosen
+        return analysis
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(RolloutAgent, "choose", watched)
+        patch.setattr(RolloutAgent, "analyse", watched)
         together = grader(BenchmarkChunk(tuple(players), range(32)))
         alone = [grader(BenchmarkChunk((label,), range(32))) for label in players]
     count = len(players)
-    assert moves[:count] == moves[count:]
-    assert len(set(map(tuple, moves))) > count / 2
+    assert sorted(equities[:count]) == sorted(equities[count:])
+    assert len(set(equities)) == count
     assert together.losses.tolist() == [each.losses[0].tolist() for each in alone]
-    assert sum(leaves[:count]) < 0.6 * sum(leaves[count:])
+    assert sum(leaves[:count]) < 0.4 * sum(leaves[count:])
 
 
 @pytest.mark.slow

@@ -1,11 +1,12 @@
 """The rows of a comparison on a benchmark: a file of decisions in which every move has a known loss.
 
-Rollouts of one network answer most decisions together, and then work out each filter's value and each trial only once.
-Those follow from the position and the dice alone, so a row still chooses what it would choose by itself. Its CPU time
-is taken from the other decisions, which it answers alone.
+Rollouts of one network answer most decisions together, and then work out each filter's value and each trial only once:
+a shallow row's trials are the start of a deep one's. Those follow from the position and the dice alone, so a row still
+chooses what it would choose by itself. Its CPU time is taken from the other decisions, which it answers alone.
 """
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -112,8 +113,11 @@ def sharing_groups(rows: Mapping[str, Player]) -> list[tuple[str, ...]]:
 
 
 def kind_of_trials(row: Player) -> str:
-    """Equal for rollouts whose trials are the same games."""
-    return repr({key: value for key, value in row.to_dict().items() if key not in _CHOOSING_KEYS})
+    """Equal for rollouts whose trials are the same games, cut sooner or later. A trial's last turn is not searched."""
+    keys = {key: value for key, value in row.to_dict().items() if key not in _CHOOSING_KEYS}
+    if (cut := keys.pop("truncate", None)) is not None:
+        keys["searched_turns"] = min(keys["searched_turns"], cut - 1)
+    return repr(keys)
 
 
 @dataclass(frozen=True)
@@ -139,15 +143,28 @@ class Grader:
     def __call__(self, chunk: BenchmarkChunk) -> BenchmarkEntry:
         started, part = work_time(), slice(chunk.decisions.start, chunk.decisions.stop)
         problems, numbers = self.benchmark.problems[part], self.benchmark.numbers[part]
-        filtered, played, losses, is_shared = Memo(), defaultdict[str, Memo](Memo), [], len(chunk.rows) > 1
-        for player in map(self.rows.__getitem__, chunk.rows):
-            with Seat(player, self.loaded) as seat:
-                if is_shared:
-                    cast(RolloutAgent, seat.ask(lambda agent: agent)).share(filtered, played[kind_of_trials(player)])
-                losses.append([each.loss for each in answers_of(seat, problems, numbers, self.seed)])
-                cost = seat.cost
-        seconds = max(work_time() - started, cost.cpu_seconds)  # which is more, with a child process
-        return BenchmarkEntry(chunk.rows, seconds, np.array(losses), None if is_shared else cost)
+        rows = {label: self.rows[label] for label in chunk.rows}
+        losses, costs = {}, []
+        for label, seat in self._seats(rows):
+            with seat:
+                losses[label] = [each.loss for each in answers_of(seat, problems, numbers, self.seed)]
+                costs.append(seat.cost)
+        seconds = max(work_time() - started, costs[0].cpu_seconds)  # which is more, with a child process
+        cost = costs[0] if len(rows) == 1 else None
+        return BenchmarkEntry(chunk.rows, seconds, np.array([losses[label] for label in rows]), cost)
+
+    def _seats(self, rows: Mapping[str, Player]) -> Iterator[tuple[str, Seat]]:
+        """Several rows are rollouts that share their work. The dearest come first, since they do the others' too."""
+        if len(rows) == 1:
+            yield from ((label, Seat(row, self.loaded)) for label, row in rows.items())
+            return
+        filtered, played = Memo(), defaultdict[str, dict[int | None, Memo]](dict)
+        for row in rows.values():
+            played[kind_of_trials(row)][cast(Rollout, row).truncate] = Memo()
+        for label in sorted(rows, key=lambda label: _extent(cast(Rollout, rows[label])), reverse=True):
+            seat = Seat(rows[label], self.loaded)
+            cast(RolloutAgent, seat.ask(lambda agent: agent)).share(filtered, played[kind_of_trials(rows[label])])
+            yield label, seat
 
     def grades(self, entries: Sequence[BenchmarkEntry]) -> Grades:
         """From the entries of all its chunks."""
@@ -159,6 +176,10 @@ class Grader:
                 costs[row] += entry.cost or Cost()
         use = BenchmarkUse(name, len(problems), size, sum(entry.seconds for entry in entries))
         return Grades(use, PrScale(self.loaded.game, problems), losses, costs)
+
+
+def _extent(row: Rollout) -> tuple[float, int, int]:
+    return math.inf if row.truncate is None else row.truncate, row.candidates, row.trials
 
 
 def _spread(rows: tuple[str, ...], start: int, stop: int, size: int) -> Iterator[tuple[float, BenchmarkChunk]]:

@@ -28,8 +28,9 @@ _GAMES_A_POINT = 0.8  # of a match's length
 _QUICK = 2.5e-5  # a decision without search
 _UNKNOWN = 1e-2  # a decision of the user's own code
 _ROLLS = 21
-_PRUNED_ROLL, _TRIAL_ROLL, _UNPRUNED_ROLL = 3.6e-6, 4.7e-6, 2.3e-5  # the best move with one roll
+_PRUNED_ROLL, _TRIAL_ROLL, _UNPRUNED_ROLL = 3.6e-6, 4.0e-6, 2.3e-5  # the best move with one roll
 _MOVES, _TRIAL_TURNS = 20, 35  # of a position, and from one to the end of its game
+_OVERHEAD = 0.02  # the part of its cost that a rollout still has when a dearer one has done its work
 _SURE_TRIALS = 72  # before any candidate is dropped
 _SIMULATION, _GUIDED_SIMULATION = 1.5e-5, 4e-5
 _ENGINE, _ENGINE_PLY = 1.7e-4, 15  # a decision at 0 plies, and the factor of each further ply
@@ -80,6 +81,7 @@ def _benchmark_seconds(rows: Mapping[str, Player]) -> float:
         for label in group:
             by_kind[kind_of_trials(rows[label])].append(decision_seconds(rows[label]))
         alone, together = sum(map(sum, by_kind.values())), sum(map(max, by_kind.values()))
+        together += _OVERHEAD * (alone - together)
         total += ALONE_SHARE * alone + (1 - ALONE_SHARE) * together
     return total
 
