@@ -1,9 +1,12 @@
 """Where we and another engine choose different moves, each engine's long rollout judges the two."""
 
 import json
+import os
+import pty
 import re
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -20,8 +23,7 @@ from rlgames.players.gnubg_process import gnubg_command
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.stats import mean_estimate
 
-SAMPLE, TRIALS, TRUNCATE = 60, 324, 11
-_AMONG = 1500  # of the benchmark's first decisions, which hold over SAMPLE disputes
+DECISIONS, TRIALS, TRUNCATE = 500, 216, 11
 _GNUBG_ROLLOUT = """set threads 1
 set jacoby off
 set player 0 human
@@ -36,7 +38,7 @@ set rollout cubeful off
 set rollout varredn on
 set rollout truncation enable on
 set rollout truncation plies {truncate}
-set rollout truncation evaluation plies 0
+set output digits 5
 set rollout chequerplay plies 0
 set rollout chequerplay cubeful off
 set rollout cubedecision plies 0
@@ -47,10 +49,20 @@ Roller = Callable[[str, int], float]  # (the ID after a move, trials) -> the equ
 
 
 def by_gnubg(after: str, trials: int) -> float:
-    script = _GNUBG_ROLLOUT.format(position=after, trials=trials, truncate=TRUNCATE)
-    with gnubg_command() as command:
-        said = subprocess.run(command, input=script, capture_output=True, text=True, check=True).stdout
-    chances = re.findall(r"(\d\.\d+) (\d\.\d+) (\d\.\d+) - (\d\.\d+) (\d\.\d+) (\d\.\d+) CL", said)[-1]
+    """It prints a rollout's result only to a terminal."""
+    script, said = _GNUBG_ROLLOUT.format(position=after, trials=trials, truncate=TRUNCATE), ""
+    screen, terminal = pty.openpty()
+    with gnubg_command() as command, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=terminal) as process:
+        os.close(terminal)
+        assert process.stdin
+        process.stdin.write(script.encode())
+        process.stdin.close()
+        with open(screen, errors="replace") as lines, suppress(OSError):  # which is how a terminal ends
+            for line in lines:
+                said += line
+    chances = re.findall(
+        r"(\d\.\d+) (\d\.\d+) (\d\.\d+) - (\d\.\d+) (\d\.\d+) (\d\.\d+) CL", said.split("Rollout done")[1]
+    )[0]
     return float(sum(map(float, chances[3:])) - sum(map(float, chances[:3])))
 
 
@@ -92,18 +104,18 @@ def _disputed(sheet: Sheet, peer: Player) -> list[tuple[str, str]]:
 
 def disputes() -> str:
     """Where 2 plies of `best_2` and of another engine disagree, by the rollouts of each."""
-    sheet, lines = benchmark(_AMONG), []
+    sheet, lines = benchmark(DECISIONS), []
     peers = {"GNU Backgammon": (Gnubg(2), by_gnubg), "Open Sage": (Sage(2), by_sage)}
     for name, (peer, roller) in peers.items():
         pairs = sized(_disputed(sheet, peer), [tuple(after for after, _ in sheet.rows[0]["moves"][:2])])
         share = len(pairs) / len(sheet.rows)
         for judge, each in {"rlgames": by_us, name: roller}.items():
-            leads = np.array(_leads(each, pairs[:SAMPLE]))
+            leads = np.array(_leads(each, pairs))
             lines.append({"against": name, "disputed": f"{share:.1%}", "rolled out by": judge})
             lines[-1]["our move is better"] = f"{(leads > 0).sum()} of {len(leads)}"
             lines[-1]["our lead, in PR"] = pr_text(mean_estimate(500 * share * leads, -3000, 3000), "+")
     return f"""{table(lines)}
 
-The first {SAMPLE} disputes among the benchmark's first {len(sheet.rows):,} decisions, with no weights. Each engine rolls both moves
+The disputes among the benchmark's first {len(sheet.rows):,} decisions, with no weights. Each engine rolls both moves
 out {TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. The lead is the mean gain of our
 move, times the share of decisions that are disputed, times 500."""
