@@ -230,9 +230,6 @@ class Settings:
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         for key in values:
             cls._type_of(key)
-        for each in fields(cls):
-            if each.default is MISSING and each.default_factory is MISSING and each.name not in values:
-                raise SettingError(each.name, "needs a value")
         return cls(**values)
 
     @classmethod

@@ -43,6 +43,7 @@ MATCHES = [  # and their games
     ("best_2", "novice", 4000),
 ]
 _CLOSE = 0.005  # the second move's loss in a close decision
+_TIMED = 24
 
 
 def _judge(checkpoint: str = "best_2") -> Rollout:
@@ -52,6 +53,7 @@ def _judge(checkpoint: str = "best_2") -> Rollout:
 def contents() -> str:
     """What `shipped:benchmark` holds."""
     rows, lines = Sheet(FILE).rows, []
+    all_weight = sum(row["weight"] for row in rows)
     for kind in QUOTAS:
         own = [row for row in rows if row["class"] == kind]
         seconds = [(row["moves"][1][1], row["errors"][1]) for row in own]
@@ -61,16 +63,21 @@ def contents() -> str:
                 "class": kind,
                 "decisions": f"{len(own):,}",
                 "games": f"{len({row['game'] for row in own}):,}",
-                "share of the headline PR": f"{sum(row['weight'] for row in own) / sum(row['weight'] for row in rows):.1%}",
+                "share of the headline PR": f"{sum(row['weight'] for row in own) / all_weight:.1%}",
                 "close": f"{np.mean([loss < _CLOSE for loss, _ in seconds]):.0%}",
                 "their median standard error": f"{np.median(errors):.4f}",
             }
         )
     hours = sum(int(part["cpu_seconds"]) for part in csv.DictReader(PARTS.read_text().splitlines())) / 3600
+    close = Sheet.of_rows([row for row in rows if row["moves"][1][1] < _CLOSE][: sized(_TIMED, 1)])
+    judge, usual = (close.grade(player, "threads=1").milliseconds for player in (_judge(), Rollout("best_2")))
     return f"""{table(lines)}
 
-In all {len(rows):,} decisions, in {FILE.stat().st_size / 1e6:.1f} MB, labelled in {hours:.1f} CPU hours by `{JUDGE.label}`.
-A decision is close if its second move loses under {_CLOSE}. The errors are those of that loss, without exact ties."""
+In all {len(rows):,} decisions, in {FILE.stat().st_size / 1e6:.1f} MB, labelled in {hours:.1f} CPU hours by
+`{JUDGE.label}`.
+
+A decision is close if its second move loses under {_CLOSE}. The errors are those of that loss, without exact ties.
+On the first {_TIMED} close ones, the judge takes {judge / usual:.0f} times as long as the default rollout."""
 
 
 def exact() -> str:
@@ -99,8 +106,9 @@ def exact() -> str:
         lines[-1]["the judge's error"] = pr_text(truth.difference(found, true), "+")
     return f"""{table(lines)}
 
-On {len(truth.rows):,} decisions of `{game}`, from games between two default runs of 40,000 and 6,000 games. The judge has
-the benchmark's keys and the stronger network. Both columns are of the same choices, so the last is a paired difference."""
+On {len(truth.rows):,} decisions of `{game}`, from games between two default runs of 40,000 and 6,000 games.
+The judge has the benchmark's keys and the stronger network. Both columns are of the same choices, so the last is a
+paired difference. The row of `perfect` is the judge's noise floor."""
 
 
 def floor() -> str:
@@ -116,8 +124,8 @@ def floor() -> str:
             lines[-1][heading] = pr_text(sample.difference(lead, 0 * lead), "+")
         lines[-1]["half the gap"] = pr_text(sample.difference(leads[0] / 2, leads[1] / 2), "+")
     twin = pr_text(sample.pr(sample.losses(again.best_moves)))
-    return f"""The judge, run again on other dice, has a PR of **{twin}**. Both runs have noise, so a player that knew the
-judge's true values would have about half of that.
+    return f"""The judge, run again on other dice, has a PR of **{twin}**. Both runs have noise, so a player that
+knew the judge's true values would have about half of that.
 
 How far `best_2` leads `best_1`, in PR, when each is the judge's network:
 
@@ -150,9 +158,10 @@ def order() -> str:
     pairs = len(players) * (len(players) - 1) // 2
     return f"""{table(lines)}
 
-The benchmark's first {len(ours.rows):,} decisions, and those {len(fair.rows):,} of the {len(rows):,} outside ones in which every
-player picked a move that was rolled out or searched. Of {pairs} pairs of players, {len(opposed)} come in another order, and
-**{len(clearly)} do so outside noise on both files**. Their differences in PR, the first less the second:
+The benchmark's first {len(ours.rows):,} decisions, and those {len(fair.rows):,} of the {len(rows):,} outside ones
+in which every player picked a move that was rolled out or searched. Of {pairs} pairs of players, {len(opposed)} come in
+another order, and **{len(clearly)} do so outside noise on both files**. Their differences in PR, the first less
+the second:
 
 {table(opposed) if opposed else "None."}"""
 
@@ -176,8 +185,8 @@ def matches() -> str:
         line["luck-adjusted ppg"] = ppg(result)
     return f"""{table(lines)}
 
-In the games of `best_2` against itself, a side has {500 * per_pr:.1f} decisions that are not forced. So a lead of one PR
-predicts {per_pr:.4f} ppg. Nothing is fitted to these matches."""
+In the games of `best_2` against itself, a side has {500 * per_pr:.1f} decisions that are not forced. So a lead of
+one PR predicts {per_pr:.4f} ppg. Nothing is fitted to these matches."""
 
 
 def _decisions_a_game() -> float:

@@ -68,8 +68,8 @@ def defaults() -> str:
     openings = [_openings(loaded, player, peer) for player in (Rollout("best_2"), Rollout("best_2", truncate=11))]
     return f"""{table(lines)}
 
-PRs are of all {len(sheet.rows):,} decisions of the benchmark. Times are of its first {_TIMED}, on one thread, with the players
-taking turns of {_TURN} decisions.
+PRs are of all {len(sheet.rows):,} decisions of the benchmark. Times are of its first {_TIMED}, on one thread,
+with the players taking turns of {_TURN} decisions.
 
 {table(openings)}
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import subprocess
 from collections.abc import Callable
@@ -51,18 +50,16 @@ Roller = Callable[[str, int], float]  # (the ID after a move, trials) -> the equ
 def by_gnubg(after: str, trials: int) -> float:
     """It prints a rollout's result only to a terminal."""
     script, said = _GNUBG_ROLLOUT.format(position=after, trials=trials, truncate=TRUNCATE), ""
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     with gnubg_command() as command, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=terminal) as process:
         os.close(terminal)
         assert process.stdin
         process.stdin.write(script.encode())
         process.stdin.close()
-        with open(screen, errors="replace") as lines, suppress(OSError):  # which is how a terminal ends
+        with os.fdopen(screen, errors="replace") as lines, suppress(OSError):  # which is how a terminal ends
             for line in lines:
                 said += line
-    chances = re.findall(
-        r"(\d\.\d+) (\d\.\d+) (\d\.\d+) - (\d\.\d+) (\d\.\d+) (\d\.\d+) CL", said.split("Rollout done")[1]
-    )[0]
+    chances = re.findall(r"\d\.\d+", said.split("Rollout done")[1])[:6]  # of a win, a gammon and so on, for each side
     return float(sum(map(float, chances[3:])) - sum(map(float, chances[:3])))
 
 
@@ -117,5 +114,5 @@ def disputes() -> str:
     return f"""{table(lines)}
 
 The disputes among the benchmark's first {len(sheet.rows):,} decisions, with no weights. Each engine rolls both moves
-out {TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. The lead is the mean gain of our
-move, times the share of decisions that are disputed, times 500."""
+out {TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. The lead is the mean
+gain of our move, times the share of decisions that are disputed, times 500."""

@@ -124,11 +124,11 @@ def frontier() -> str:
 
 {table(lines)}
 
-On all {len(benchmark().rows):,} decisions of the benchmark, and for the engines' 3 plies on its first {_SLOW_DECISIONS}. A line
-joins the players whose mean PR is below that of every cheaper one, and faint marks are the others. Plies count from 0, so
-ours are one less than Open Sage's. Both engines have their default filters. Open Sage reports that a newer build searches
-4 to 9 times faster than this September wheel. The benchmark's judge is made of `best_2` and flatters it: see
-[the disputes](disputes.md)."""
+On all {len(benchmark().rows):,} decisions of the benchmark, and for the engines' 3 plies on its first
+{_SLOW_DECISIONS}. A line joins the players whose mean PR is below that of every cheaper one, and faint marks are the
+others. Plies count from 0, so ours are one less than Open Sage's. Both engines have their default filters. Open Sage
+reports that a newer build searches 4 to 9 times faster than this September wheel. The benchmark's judge is made of
+`best_2` and flatters it: see [the disputes](disputes.md)."""
 
 
 def _draw(every: dict[str, list[Point]], joined: dict[str, list[Point]]) -> None:

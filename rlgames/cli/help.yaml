@@ -21,7 +21,7 @@ evaluate:
     rlgames evaluate resume=runs/evaluate/FOLDER
 
 compare:
-  summary: play several players against one opponent, and tell them apart
+  summary: tell several players apart, by their PR on a benchmark and by games against one opponent
   examples: |-
     rlgames compare truncate=[1,2,5,11] candidates=[2,3,5] trials=[36,144]
     rlgames compare checkpoint=novice plies=[0,2] candidates=[3,5,7]
@@ -36,7 +36,7 @@ tournament:
     rlgames tournament resume=runs/tournament/FOLDER
 
 grade:
-  summary: mark a player's choices on positions with known answers
+  summary: mark a player's choices on positions with known answers, by default the shipped benchmark
   examples: |-
     rlgames grade player=lookahead
     rlgames grade player.checkpoint=runs/train/FOLDER positions=FILE.jsonl

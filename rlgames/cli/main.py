@@ -15,7 +15,7 @@ from omegaconf import MISSING, DictConfig
 from rlgames.cli.arguments import MULTIRUN, Arguments, advise
 from rlgames.cli.commands import COMMANDS, Command, Given
 from rlgames.cli.compose import errors_in_one_line, given_values, run_hydra
-from rlgames.cli.help import completion_script, completions, help_text, keys_of_command, overview
+from rlgames.cli.help import completion_script, completions, help_text, overview
 from rlgames.cli.sweep import run_sweep
 from rlgames.cli.workers import named_code
 from rlgames.errors import InputError, RunError, cause_of, suggest
@@ -102,7 +102,7 @@ def _composed(command: Command, arguments: Arguments) -> Given | None:
 
 def _show(command: Command, given: Given, package: str) -> None:
     """Print the run's config.yaml or a part of it, with ??? for the keys that the run must still be given."""
-    needed = [key.name for key in keys_of_command(command) if key.default == MISSING or key.name == command.positional]
+    needed = [command.positional] if command.positional else []
     part: Any = command.config(given if given.get("resume") else dict.fromkeys(needed, MISSING) | given)
     for key in filter(None, package.removeprefix("_global_").split(".")):
         if not isinstance(part, dict) or key not in part:

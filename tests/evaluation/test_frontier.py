@@ -106,9 +106,7 @@ def test_a_chain_of_small_steps_is_not_cut():
 
 
 def test_one_ply_does_not_beat_two_by_noise():
-    result = comparison(
-        [0.688, 0.696, 0.684], [0.038, 0.039, 0.033], [0.152, 9.1, 172]
-    )  # experiments/lookahead/best.md
+    result = comparison([0.688, 0.696, 0.684], [0.038, 0.039, 0.033], [0.152, 9.1, 172])
     assert on_frontier(result) == [True, False, False]
     assert lines_of(result) == [[0.688]]
 
