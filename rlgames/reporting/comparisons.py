@@ -47,6 +47,9 @@ class ComparisonReport:
         if cut_off:
             self._notes.append(matches.turn_limit_note(loaded))
         if len(result.rows) > 1:
+            more = "decisions" if result.ranked_by == "benchmark" else "games"
+            if not result.clear_leads(result.ranked_by):
+                self._notes.append(f"No two rows differ beyond noise. More {more} may tell them apart.")
             self._notes.append(_conclusion(result))
 
     def write(self, folder: Path) -> None:

@@ -123,7 +123,9 @@ def test_the_figures_of_a_grid_show_each_rows_pr():
 @pytest.mark.slow
 def test_with_the_cube_games_rank_the_rows(rlgames):
     command = ("compare", "players=[random,network]", f"benchmark={first_rows(60)}", "match_length=1", "matches=2")
-    assert "games rank the rows" in succeeds(rlgames(*command, "out=run"))
+    shown = succeeds(rlgames(*command, "out=run"))
+    assert "games rank the rows" in shown
+    assert "No two rows differ beyond noise. More games" in shown
     result = result_of("run")
     assert [each["within_noise"] for each in result["differences"]] == [True, False]
     assert (result["ranked_by"], sum(row["on_frontier"] for row in result["rows"])) == ("games", 1)
