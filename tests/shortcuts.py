@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from rlgames.evaluation.positions.problems import read_problems
-from rlgames.evaluation.positions.settings import BENCHMARK
+from rlgames.evaluation.resolve import BENCHMARK
 from rlgames.evaluation.series import benchmark, sizes
 from rlgames.games.backgammon import GAME
 from rlgames.players import Player

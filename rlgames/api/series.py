@@ -158,6 +158,8 @@ def _compare(settings: CompareSettings, resumed: Path | None, quiet: bool) -> Co
         with progress as advance, closing(comparison.grade(job.map_chunks)) as shares:
             for share in shares:
                 advance(share)
+        if benchmark and settings.count and comparison.share_saved < 1:
+            job.terminal.say("The benchmark is graded. The games come next.")
         _play_rows(job, comparison, "Playing")
         result = comparison.result()
         report = ComparisonReport(result, settings, job.loaded)

@@ -1,11 +1,17 @@
 """From the keys that a user gave to a command that judges players, to the values of those that follow from them.
 
-Only this module and those for a comparison's grid and sizes ask which keys were given.
+Nothing else in evaluation asks which keys were given.
 """
 
-from rlgames.players import Network, Player
-from rlgames.settings import Keys, SettingError, game_defaults
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from rlgames.models.checkpoint import shipped_files
+from rlgames.players import Network, Player, Rollout
+from rlgames.settings import Keys, Keywords, SettingError, Settings, game_defaults
+
+BENCHMARK = "shipped:benchmark"
+_GRID_KEYS = ("name", "checkpoint", "candidates", "trials", "truncate", "prune")  # of a comparison's rollouts
 MAX_EXPORTED, _MAX_EXPORTED_MATCHES = 100_000, 1000
 _MATCHES = 1000
 _OPEN_LIMIT = 10_000_000  # games, where a rule ends the match and no limit is given
@@ -23,7 +29,44 @@ def resolve(plain: Keys, given: Keys) -> Keys:
     if "plies" in plain:
         has_rollouts = values["truncate"] is not None or values["trials"] is not None
         found["plies"] = given.get("plies", () if has_rollouts else plain["plies"])
+        found |= _rollouts_of_grid(given) if has_rollouts else {}
+    if "benchmark" in plain and "benchmark" not in given and shipped_files(values["game"], "positions"):
+        found["benchmark"] = BENCHMARK
     return given | found
+
+
+class Sizing(NamedTuple):
+    """Which of a comparison's two parts takes its size from the other."""
+
+    games_follow: bool  # the benchmark
+    benchmark_follows: bool  # the games, so that a short match is not held up by a benchmark that nobody asked for
+
+
+def sizing_of(comparison: Settings) -> Sizing:
+    given = comparison.given
+    has_length = "games" in given or any(given.get(key) for key in ("cube", "jacoby", "match_length", "half_width"))
+    return Sizing(not has_length, has_length and given.get("games") != 0 and "benchmark" not in given)
+
+
+def _rollouts_of_grid(given: Keys) -> Keys:
+    """All their keys are written out, so that they resume as they began."""
+    usual = rollout_with(given.get("rollout", {}))
+    trials = (usual.trials,) if given.get("trials") is None else given["trials"]
+    return {"truncate": given.get("truncate", (usual.truncate,)), "trials": trials, "rollout": keys_beside_grid(usual)}
+
+
+def rollout_with(keys: Mapping[str, Any]) -> Rollout:
+    """With the keys of a comparison's `rollout`."""
+    try:
+        if taken := [key for key in keys if key in _GRID_KEYS]:
+            raise SettingError(taken[0], "the grid sets that" + f". Give the key {taken[0]}." * (taken[0] != "name"))
+        return Rollout.from_value(keys)
+    except SettingError as error:
+        raise error.under("rollout") from None
+
+
+def keys_beside_grid(rollout: Rollout) -> Keywords:
+    return {key: value for key, value in rollout.to_dict().items() if key not in _GRID_KEYS}
 
 
 def most_games(export: str | None, match_length: int | None) -> int:

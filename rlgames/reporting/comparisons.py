@@ -19,6 +19,7 @@ from rlgames.reporting.tables import Table, csv_text, escaped, markdown, without
 from rlgames.reporting.terminal import Terminal, count_cell, points, pr_text
 
 STRENGTH = "strength.png"
+_GRADING_COST, _PLAYING_COST = "CPU ms, benchmark", "CPU ms a move"
 _UNTIMED = "too short to time"  # the CPU clock did not move
 
 
@@ -26,6 +27,8 @@ class ComparisonReport:
     def __init__(self, result: CompareResult, settings: CompareSettings, loaded: LoadedPlayers) -> None:
         self._result, self._roles = result, matches.shared_roles(settings, loaded)
         self._is_grid = settings.players is None
+        is_short = 0 < settings.games < CompareSettings.games and not settings.half_width
+        self._is_brief = is_short and result.ranked_by == "benchmark" and bool(result.against_baseline)
         self._names = _names(result.rows, self._is_grid)
         self._tables = [_strength_table(result, self._names), _cost_table(result.rows, self._names)]
         if shown := sorted(result.shown_differences, key=lambda each: each.method != result.ranked_by):
@@ -73,9 +76,24 @@ class ComparisonReport:
 
     def show(self, terminal: Terminal) -> None:
         naming = next(iter(self._names.values())).keys()
-        for table in self._tables:
+        for table in self._brief_tables() if self._is_brief else self._tables:
             terminal.lines(table, keys=max(len(naming & table[0].keys()), 1))
-        terminal.say("\n".join(self._notes))
+        elsewhere = ["table.md also has the differences by games, and more on their cost."] * self._is_brief
+        terminal.say("\n".join(elsewhere + self._notes))
+
+    def _brief_tables(self) -> list[Table]:
+        """The benchmark's figures, the differences that are not by games, and then the games."""
+        strengths, costs, _ = self._tables
+        graded, played = [], []
+        for names, strength, cost in zip(self._names.values(), strengths, costs, strict=True):
+            graded.append(
+                names
+                | {key: (strength | cost)[key] for key in ("PR", "frontier", _GRADING_COST) if key in strength | cost}
+            )
+            cells = strength | {"CPU ms": cost[_PLAYING_COST]} | {key: cost[key] for key in cost if "cut off" in key}
+            played.append(names | {key: cell for key, cell in cells.items() if key not in graded[-1]})
+        sharp = [each for each in self._result.against_baseline if each.method != "games"]
+        return [graded, _baseline_table(sharp, self._names), played]
 
 
 def _names(rows: Sequence[Row], is_grid: bool) -> dict[str, dict[str, str]]:
@@ -193,7 +211,7 @@ def _cost_table(rows: Sequence[Row], names: dict[str, dict[str, str]]) -> Table:
         if not (cost := row.benchmark_cost):
             return {}
         milliseconds = _rounded(1000 * row.cpu_seconds_a_decision) if cost.cpu_seconds > 0 else _UNTIMED
-        return {"CPU ms, benchmark": milliseconds, "simulations cut off, benchmark": count_cell(cost.cut_off)}
+        return {_GRADING_COST: milliseconds, "simulations cut off, benchmark": count_cell(cost.cut_off)}
 
     def played(row: Row) -> dict[str, str]:
         if not (match := row.result):
@@ -201,7 +219,7 @@ def _cost_table(rows: Sequence[Row], names: dict[str, dict[str, str]]) -> Table:
         moves, seconds = match.decisions.player or 1, match.cpu_seconds.player
         return {
             "leaves a move": f"{match.leaves.player / moves:,.0f}" if match.leaves.player else "",
-            "CPU ms a move": _rounded(1000 * seconds / moves) if seconds > 0 else _UNTIMED,
+            _PLAYING_COST: _rounded(1000 * seconds / moves) if seconds > 0 else _UNTIMED,
             "CPU s per 100 games": _rounded(100 * row.cpu_seconds_a_game) if seconds > 0 else _UNTIMED,
             "games cut off": count_cell(match.cut_off),
             "simulations cut off": count_cell(match.simulations_cut_off.player),

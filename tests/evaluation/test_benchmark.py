@@ -88,6 +88,8 @@ def test_a_grid_resumes_within_its_benchmark_and_is_timed_alone(rlgames, monkeyp
     monkeypatch.setattr(benchmark, "FEWEST_ALONE", 8)
     command = ("compare", *words(GRID), "plies=[0]", f"benchmark={first_rows(60)}", "benchmark_decisions=40", "games=2")
     shown = succeeds(rlgames(*command, "threads=1", "out=whole"))
+    assert [line.split()[-1] for line in shown.splitlines() if line.startswith("row ")][-1] == "ms"
+    assert ("verdict by games" in shown, "verdict by games" in Path("whole/table.md").read_text()) == (False, True)
     assert "Graded on 40 of the 60 decisions" in shown
     assert [row["benchmark_cost"]["decisions"] for row in result_of("whole")["rows"]] == [40] + [8] * 8
     with stopped_after(10):

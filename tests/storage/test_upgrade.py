@@ -67,7 +67,8 @@ def test_only_matches_that_can_be_one_pair_are_taken_for_one(opponent, wins, is_
 
 
 def plain_rollout(checkpoint, candidates, trials):
-    return Rollout(checkpoint, candidates, trials, None, False, 3, tolerance=0, window=None, prune=False)
+    off = {"tolerance": 0, "window": None, "searched_turns": 0, "prune": False}
+    return Rollout(checkpoint, candidates, trials, None, False, 3, **off)
 
 
 def test_a_stored_grid_has_no_benchmark_and_no_filter():

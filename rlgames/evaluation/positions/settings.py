@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
+from rlgames.evaluation.resolve import BENCHMARK
 from rlgames.evaluation.settings import (
     SET_UP_PLAYER,
     Judge,
@@ -16,8 +17,6 @@ from rlgames.settings import Between, ReadBy, Role, SettingError, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
-
-BENCHMARK = "shipped:benchmark"
 
 
 def _read_dice(dice: Any) -> tuple[int, ...]:

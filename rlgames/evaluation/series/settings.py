@@ -6,9 +6,8 @@ from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from rlgames.errors import suggest
-from rlgames.evaluation.positions.settings import BENCHMARK
+from rlgames.evaluation.resolve import keys_beside_grid, rollout_with
 from rlgames.evaluation.settings import MatchGames, MatchSettings, SeriesSettings, require_pairs
-from rlgames.models.checkpoint import shipped_files
 from rlgames.own_code import is_own, trusted_name
 from rlgames.paths import user_path
 from rlgames.players import Lookahead, Network, Player, Rollout
@@ -16,7 +15,7 @@ from rlgames.players.catalogue import NetworkBased
 from rlgames.players.in_memory import Checkpoint, is_network
 from rlgames.players.player import PLAYERS
 from rlgames.players.searching import Candidates, Plies, TrialCount, Truncate
-from rlgames.settings import Between, Keys, Keywords, ReadBy, Role, SettingError, convert, setting
+from rlgames.settings import Between, Keywords, ReadBy, Role, SettingError, convert, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -25,7 +24,6 @@ Value = TypeVar("Value")
 
 _SAMPLED_SHARE = 4  # with null, decisions come from one game for every four that a row plays
 _FEW_ROWS = 4  # up to which every pair of rows is shown
-_GRID_KEYS = ("name", "checkpoint", "candidates", "trials", "truncate", "prune")  # of its rollouts
 _PRUNE = "for each player that leaves its own null: whether to use the network's pruner; null is wherever there is one"
 _MOST_ROWS, _MOST_PLAYERS = 200, 100  # of a comparison, and of a tournament
 
@@ -91,24 +89,12 @@ class CompareSettings(MatchSettings):
     )
 
     @classmethod
-    def resolved(cls, given: Keys) -> Keys:
-        """A grid's rollouts have all their keys written out, so that they resume as they began."""
-        found = super().resolved(given)
-        if shipped_files(given.get("game", cls.game), "positions"):
-            found = {"benchmark": BENCHMARK} | found
-        if given.get("truncate") is None and given.get("trials") is None:
-            return found
-        usual = _rollout_with(given.get("rollout", {}))
-        axes = {"truncate": given.get("truncate", (usual.truncate,)), "trials": given.get("trials") or (usual.trials,)}
-        return axes | found | {"rollout": _beside_grid(usual)}
-
-    @classmethod
     def metadata_along(cls, key: str) -> list[Mapping[str, Any]]:
         first, _, rest = key.partition(".")
         return super().metadata_along(key) + (Rollout.metadata_along(rest) if first == "rollout" and rest else [])
 
     def with_trusted_code(self, trusted: Collection[str]) -> Self:
-        rollout = self.rollout and _beside_grid(_rollout_with(self.rollout).with_trusted_code(trusted))
+        rollout = self.rollout and keys_beside_grid(rollout_with(self.rollout).with_trusted_code(trusted))
         return replace(super().with_trusted_code(trusted), rollout=rollout)
 
     @classmethod
@@ -238,19 +224,6 @@ class CompareSettings(MatchSettings):
 
 def _once(values: Sequence[Value]) -> list[Value]:
     return list(dict.fromkeys(values))
-
-
-def _rollout_with(keys: Mapping[str, Any]) -> Rollout:
-    try:
-        if taken := [key for key in keys if key in _GRID_KEYS]:
-            raise SettingError(taken[0], "the grid sets that" + f". Give the key {taken[0]}." * (taken[0] != "name"))
-        return Rollout.from_value(keys)
-    except SettingError as error:
-        raise error.under("rollout") from None
-
-
-def _beside_grid(rollout: Rollout) -> Keywords:
-    return {key: value for key, value in rollout.to_dict().items() if key not in _GRID_KEYS}
 
 
 def _pruning(player: Player, prune: bool | None) -> Player:

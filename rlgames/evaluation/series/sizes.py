@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rlgames.evaluation.positions.problems import count_of_rows
+from rlgames.evaluation.resolve import sizing_of
 from rlgames.evaluation.series.benchmark import ALONE_SHARE, kind_of_trials, sharing_groups
 from rlgames.evaluation.series.settings import CompareSettings
 from rlgames.evaluation.series.stopping import FEWEST_PAIRS
@@ -40,16 +41,15 @@ def sized(settings: CompareSettings) -> CompareSettings:
     """With `benchmark_decisions`, and with `games` where the benchmark ranks the rows."""
     if settings.benchmark is None:
         return settings
-    rows, given = settings.rows(), settings.given
-    has_own_length = "games" in given or settings.cube or settings.may_stop_early
+    rows, sizing = settings.rows(), sizing_of(settings)
     seconds = _benchmark_seconds(rows)
     wanted = max(_rounded(_BENCHMARK_SECONDS / seconds), _FEWEST_DECISIONS)
-    if has_own_length and settings.games and "benchmark" not in given:  # it then costs no more than the games do
+    if sizing.benchmark_follows:  # it then costs no more than the games do
         spare = _UNNOTICED_SECONDS if _are_shipped(settings) else _UNNOTICED_SECONDS / _MARGIN
         wanted = min(wanted, max(_TURNS * _fewest_games(settings), _rounded(spare / seconds)))
     available = count_of_rows(load_game(settings.game), settings.benchmark, "benchmark")
     decisions = min(settings.benchmark_decisions or wanted, available)
-    if has_own_length:
+    if not sizing.games_follow:
         return replace(settings, benchmark_decisions=decisions)
     shared = decision_seconds(settings.opponent) + settings.luck * 2 * _ROLLS * _PRUNED_ROLL
     a_pair = 2 * _TURNS * sum(decision_seconds(row) + shared for row in rows.values())
@@ -129,5 +129,6 @@ def _rolled_out(player: Rollout) -> float:
         trials = _SURE_TRIALS * (trials / _SURE_TRIALS) ** 0.35
     filtering = 2 * _ahead(player, min(player.filter_plies, turns))
     own_turns = max(turns - 2, 0) * _ahead(player, 1) if player.luck else turns * 2 * _ahead(player, 0)
-    searching = min(trials, _ROLLS**player.searched_turns) * 2 * _ahead(player, 1) * bool(player.searched_turns)
+    searched = min(player.searched_turns, turns - 1)
+    searching = min(trials, _ROLLS**searched) * 2 * _ahead(player, 1) if searched > 0 else 0
     return filtering + searching + trials * (own_turns + (turns * decision_seconds(player.base) if player.base else 0))
