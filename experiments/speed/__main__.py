@@ -1,8 +1,7 @@
 """How fast rlgames is. Run it while nothing else does."""
 
-import time
-from collections.abc import Callable
-from functools import cache
+from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -10,110 +9,79 @@ from experiments.speed.library import own_models
 from experiments.speed.openspiel import mcts, vector_env
 from experiments.speed.peers import gnubg_rollout, open_sage_training
 from experiments.speed.processes import cluster, ranks
-from experiments.study import compile_training, main, run, sized, spread, table
-from rlgames.compiled.clock import work_time
-from rlgames.evaluation.matches.play import Match
+from experiments.speed.works import decisions, loaded, training, two_plies, with_only_avx2, zero_plies
+from experiments.study import main, sized, spread, table
+from rlgames.compiled.simd import HAS_WIDE_REGISTERS
 from rlgames.evaluation.matches.seat import Seat
-from rlgames.evaluation.matches.two_seats import PLAYER, SideMoved
+from rlgames.evaluation.matches.starts import read_starts
 from rlgames.games.backgammon import GAME
 from rlgames.games.batch import batch
-from rlgames.players import Gnubg, Lookahead, Network, Player, Pubeval, Random
-from rlgames.players.agent import Turn
-from rlgames.players.loaded import LoadedPlayers
+from rlgames.players import Gnubg, Lookahead, Network, Pubeval, Random
 from rlgames.search.lookahead import look_ahead
 from rlgames.stats import mean_estimate
 
 TRAINED = 40_000  # games
-SMALL = ("train", "model.hidden=[80]", "eval.opponents=[]")
-
-
-@cache
-def _loaded() -> LoadedPlayers:
-    return LoadedPlayers.prepare("backgammon", [Network("best"), Network("novice")])
-
-
-def _decisions(games: int, seed: int, opponent: Player | None = None) -> list[Turn]:
-    """The turns of some games, one Turn for each: best's against `opponent`, or all in self-play. None share dice."""
-    turns: list[SideMoved] = []
-    Match(_loaded(), Network(), opponent or Network(), seed).play_pairs(range(games), turns.append)
-    kept = [played.turn for played in turns if opponent is None or played.side == PLAYER]
-    every = Turn(*(np.concatenate(column) for column in zip(*kept, strict=True)))
-    return [Turn(*(column[every.slots == 2 * game] for column in every)) for game in range(games)]
-
-
-def _training(seed: int) -> float:
-    trained = run(f"speed/{time.time_ns()}", *SMALL, f"games={TRAINED}", "threads=1", f"seed={seed}")
-    return trained["games"] / trained["cpu_seconds"]
-
-
-def _games(prune: bool, games: int, seed: int) -> float:
-    """The whole match counts, and not only the players' calls."""
-    player, started = Network(prune=prune), work_time()
-    match = Match(_loaded(), player, player, seed)
-    for pairs in match.chunks(sized(games, 2)):
-        match.play_pairs(pairs)
-    return games / (work_time() - started)
-
-
-def _two_plies(player: Player, games: int, seed: int) -> float:
-    with Seat(player, _loaded()) as seat:
-        for turn in _decisions(sized(games, 1), seed):
-            seat.play(turn)
-        return seat.cost.decisions / seat.cost.cpu_seconds
 
 
 def peers() -> str:
     """Work per CPU second on one thread, beside peers."""
-    compile_training()
-    works: dict[tuple[str, str, int], tuple[Callable[[int], float], dict[str, Callable[[int], float]]]] = {
-        ("training games, 80 hidden units", "Open Sage's td_train", 3): (
-            lambda seed: open_sage_training(sized(TRAINED, 20), seed),
-            {"": _training},
-        ),
-        ("0-ply games of best against itself", "GNU Backgammon's 0-ply rollout", 11): (
-            lambda seed: gnubg_rollout(sized(800, 20), seed),
-            {", prune=true": lambda seed: _games(True, 6_000, seed), "": lambda seed: _games(False, 2_000, seed)},
-        ),
-        ("2-ply decisions of best, 5 candidates", "GNU Backgammon at 2 plies", 3): (
-            lambda seed: _two_plies(Gnubg(plies=2), 4, seed),
-            {
-                ", prune=true": lambda seed: _two_plies(Lookahead(prune=True), 4, seed),
-                "": lambda seed: _two_plies(Lookahead(), 4, seed),
-            },
-        ),
-    }
+    gnubg_two_plies = partial(two_plies, player=Gnubg(plies=2))
+    works = [  # with the rounds, and the games of a round for the peer and for us
+        ("training games, 80 hidden units", training, "Open Sage's td_train", open_sage_training, 2, TRAINED, TRAINED),
+        ("0-ply games of best against itself", zero_plies, "GNU Backgammon's rollout", gnubg_rollout, 7, 600, 2_048),
+        ("2-ply decisions of best, 5 candidates", two_plies, "GNU Backgammon at 2 plies", gnubg_two_plies, 3, 4, 4),
+    ]
     lines = []
-    for (work, peer, rounds), (theirs, ours) in works.items():
-        speeds = np.array([[measure(seed) for measure in (theirs, *ours.values())] for seed in range(sized(rounds, 1))])
-        lines += [
-            {
-                "work": work + variant,
-                "peer": peer,
-                "rounds": rounds,
-                "the peer": f"{np.median(speeds[:, 0]):,.0f}",
-                "rlgames": f"{np.median(speeds[:, column]):,.0f}",
-                "ratio": spread(list(speeds[:, column] / speeds[:, 0]), ".1f"),
-            }
-            for column, variant in enumerate(ours, 1)
-        ]
+    with ExitStack() as stack:
+        ways = {"AVX-512" if HAS_WIDE_REGISTERS else "this CPU's": lambda work, games, seed: work(games, seed)}
+        if HAS_WIDE_REGISTERS and sized(True, False):
+            ways = {"AVX2": stack.enter_context(with_only_avx2())} | ways
+        for name, ours, peer, theirs, rounds, their_games, our_games in works:
+            for way in ways.values():
+                way(ours, 2, 0)  # so that no timed run compiles
+            measures = [partial(theirs, sized(their_games, 2))]
+            measures += [partial(way, ours, sized(our_games, 2)) for way in ways.values()]
+            speeds = np.array([[measure(seed) for measure in measures] for seed in range(sized(rounds, 1))])
+            lines += [
+                {
+                    "work": name,
+                    "vectors": vectors,
+                    "peer": peer,
+                    "rounds": rounds,
+                    "the peer": f"{np.median(speeds[:, 0]):,.0f}",
+                    "rlgames": f"{np.median(speeds[:, column]):,.0f}",
+                    "ratio": spread(list(speeds[:, column] / speeds[:, 0]), ".1f"),
+                }
+                for column, vectors in enumerate(ways, 1)
+            ]
     return (
         f"{table(lines)}\n\nMedians of the rounds, in which the programs take turns; the ratios' range is in "
-        f"brackets. Both trainers play {TRAINED:,} games from random weights. "
+        "brackets. Our players have their default settings, and so use the pruner. For AVX2, numba, torch and its BLAS "
+        f"are held to those instructions, and the peers are not. Both trainers play {TRAINED:,} games from random "
+        "weights. Ours learns in batches of 3,072 after each 100 games, and Open Sage after every move. "
         "The 2-ply players get the same decisions, of four games a round. GNU Backgammon is Debian's build, cubeless, "
         "with its default pruning, move filter and cache; a build for one CPU may be faster."
     )
 
 
 def pruning() -> str:
-    """What `prune=true` costs `best`, in equity a decision."""
-    evaluator, lines = _loaded().evaluators["best"], []
-    for plies, games, opponent in ((0, 2_000, None), (2, 60, None), (0, 2_000, Pubeval()), (0, 2_000, Random())):
+    """What pruning costs `best`, in equity a decision."""
+    evaluator, lines = loaded().evaluators["best"], []
+    rare = np.random.default_rng(0).permutation(read_starts(GAME, "shipped:rare", "starts"))
+    for plies, games, name, opponent, starts in (
+        (0, 4_000, "against itself", None, None),
+        (0, 4_000, "against novice", Network("novice"), None),
+        (0, 4_000, "against pubeval", Pubeval(), None),
+        (0, 4_000, "against random", Random(), None),
+        (0, 4_000, "from shipped:rare", None, rare),
+        (2, 60, "against itself", None, None),
+    ):
         losses, changed, count = [], 0, 0
         with (
-            Seat(Lookahead(plies=plies), _loaded()) as exact,
-            Seat(Lookahead(plies=plies, prune=True), _loaded()) as fast,
+            Seat(Lookahead(plies=plies, prune=False), loaded()) as exact,
+            Seat(Lookahead(plies=plies), loaded()) as fast,
         ):
-            for turn in _decisions(sized(games, 1), 200 + plies, opponent):
+            for turn in decisions(sized(games, 1), 200 + plies, opponent, starts):
                 moves = np.stack([seat.play(turn)[0] for seat in (exact, fast)], axis=1)
                 differ = moves[:, 0] != moves[:, 1]
                 after = batch(GAME).afterstates(
@@ -128,12 +96,12 @@ def pruning() -> str:
         by_game, each = np.array([game.sum() for game in losses]), np.hstack(losses)
         loss = mean_estimate(by_game * games / count, 0, 6)
         cost = f"{loss.mean:.6f} [{loss.low:.6f}, {loss.high:.6f}]"
-        line = {"plies": plies, "games against": opponent.name if opponent else "itself"}
+        line = {"plies": plies, "games": name}
         line |= {"decisions": f"{count:,}", "changed": f"{changed / count:.2%}"}
         lines.append(
             line | {"mean loss": cost, "over 0.1": (each > 0.1).sum(), "worst loss": f"{each.max(initial=0):.3f}"}
         )
-    return f"{table(lines)}\n\nThe judge is the same search without pruning. Forced moves are not counted."
+    return f"{table(lines)}\n\nThe judge is the same search with `prune=false`. Forced moves are not counted."
 
 
 main(__file__, peers, pruning, mcts, vector_env, own_models, ranks, cluster)
