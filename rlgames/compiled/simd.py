@@ -29,7 +29,7 @@ _EXP_LIMIT = 60.0  # keeps results and their reciprocals clear of denormals, whi
 
 class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, width: int, dtype: Any = types.float32) -> None:
-        self.width, self.dtype = width, dtype
+        self.width, self.dtype, self.lane_bytes = width, dtype, dtype.bitwidth // 8
         super().__init__(f"{dtype}x{width}")
 
     @property
@@ -51,13 +51,14 @@ def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
     return builder.call(function, args, **flags)
 
 
-def _loading(alignment: int) -> Callable[..., Any]:
+def _loading(alignment: int | None) -> Callable[..., Any]:
     @intrinsic
     def load(_: Any, array: Any, index: Any, width: Any) -> Any:
         vector = VectorType(width.literal_value, array.dtype)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(address(context, builder, array, args[0], args[1], vector.in_llvm), align=alignment)
+            start = address(context, builder, array, args[0], args[1], vector.in_llvm)
+            return builder.load(start, align=alignment or vector.lane_bytes)
 
         return vector(array, types.int64, width), emit
 
@@ -65,7 +66,7 @@ def _loading(alignment: int) -> Callable[..., Any]:
 
 
 # (array, index, width): `array[index : index + width]` as a vector
-load = _loading(2)
+load = _loading(None)
 load_aligned = _loading(16)  # from an address that is a multiple of 16, where a GPU loads four lanes at once
 
 
@@ -101,7 +102,9 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector into an array from `index` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address(context, builder, array, args[0], args[1], args[2].type), align=2)
+        builder.store(
+            args[2], address(context, builder, array, args[0], args[1], args[2].type), align=vector.lane_bytes
+        )
 
     return types.void(array, types.int64, vector), emit
 

@@ -134,11 +134,13 @@ def test_the_chance_of_winning_does_not_move():
 
 def test_no_move_changes_the_most_points_of_a_position_that_is_said_to_keep_them():
     positions, rolls = played_positions(60)
-    keeps = np.array([_keeps_most_points(position, 4) for position in positions])
     moves, starts = RULES.expand(positions, rolls)
+    steps = [-(-int(move).bit_length() // 8) for move in moves[starts[:-1]]]
+    keeps = np.array([_keeps_most_points(*each) for each in zip(positions, steps, strict=True)])
     before = np.repeat(limits_of(positions), np.diff(starts), axis=0)
-    changes = (limits_of(afterstates(positions, moves, starts)) != before).any(axis=1)
-    assert keeps.mean() > 0.3
+    after = afterstates(positions, moves, starts)
+    changes = (limits_of(after) != before).any(axis=1) | (after[:, 0] == 15)
+    assert keeps.mean() > 0.8
     assert changes.any()
     assert not changes[np.repeat(keeps, np.diff(starts))].any()
 

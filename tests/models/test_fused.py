@@ -19,6 +19,7 @@ from rlgames.models.evaluator import QUICK, THOROUGH, NotFiniteError, Pruning
 from rlgames.models.fused.kernels import estimate_moves, new_found
 from rlgames.models.fused.layout import Packed, new_scratch
 from rlgames.models.fused.packing import pack
+from rlgames.models.fused.shallow_loss import is_shallow, shallow_loss
 from rlgames.models.network import ValueNetwork
 from rlgames.models.settings import ModelSettings
 from tests.support import played_positions, position
@@ -90,6 +91,27 @@ def test_a_first_layer_that_has_no_integers_is_an_error(weight):
     network.body.layers[0].weight.data[3, 7] = weight
     with pytest.raises(NotFiniteError):
         Backend().freeze(network).best(GAME.start[None], np.array([0]))
+
+
+@pytest.mark.parametrize(("units", "equity_weight", "factor"), [(80, 5, 1.0), (7, 0, 0.5)])
+def test_the_shallow_loss_and_its_gradients_are_those_of_the_plain_network(units, equity_weight, factor):
+    network, boards = ValueNetwork(ModelSettings(hidden=(units,)), seed=1), torch.from_numpy(played_positions()[0])
+    targets = torch.rand(len(boards), 6, generator=torch.Generator().manual_seed(0)) / 2 - 0.05  # as if less luck
+    plain, weights = network.loss(boards, targets, equity_weight), list(network.parameters())
+    Backend().speed_up_learning(network)
+    assert is_shallow(network)
+    fused = shallow_loss(network, boards, targets, equity_weight)
+    torch.testing.assert_close(fused, plain)
+    found, expected = (torch.autograd.grad(factor * loss, weights) for loss in (fused, plain))
+    torch.testing.assert_close(found, expected, rtol=1e-5, atol=1e-5)
+    with pytest.raises(ValueError, match="the targets must be"):
+        shallow_loss(network, boards, targets[:, :5], equity_weight)
+
+
+@pytest.mark.parametrize("model", [{"hidden": (8, 8)}, {"activation": "tanh"}, {"head": "sigmoid"}])
+def test_other_networks_keep_the_plain_loss(model):
+    Backend().speed_up_learning(network := ValueNetwork(ModelSettings(**{"hidden": (8,)} | model)))
+    assert not is_shallow(network)
 
 
 @pytest.mark.slow

@@ -113,12 +113,16 @@ def most_points(board: Boards) -> tuple[int, int]:
 def keeps_most_points(position: Boards, steps: int) -> bool:
     """Whether it is sure that so many steps of the mover change nothing in `most_points`.
 
-    They cannot if more checkers than that have yet to come home and to pass the opponent's rearmost.
+    They cannot if more checkers than that have yet to come home and to pass the opponent's rearmost. In a race, more
+    than that must be left to bear off, or else to come home, with none in the opponent's home.
     """
-    opposing = _opposing(position)
-    if not opposing:
+    opposing, slots, behind = _opposing(position), IN_PLAY & ~HOME, 0
+    if has_contact(position):
+        slots &= -2 << lowest_bit(opposing)
+    elif position[OFF]:
+        slots = IN_PLAY
+    elif at_least(position, SLOTS, 1) & (OPPONENT_HOME | 1 << BAR):
         return False
-    slots, behind = IN_PLAY & ~HOME & -2 << lowest_bit(opposing), 0
     for height in range(1, 5):  # taller stacks count for less, which errs on the safe side
         behind += bit_count(at_least(position, SLOTS, height) & slots)
     return behind > steps

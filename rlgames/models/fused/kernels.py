@@ -16,7 +16,7 @@ from rlgames.compiled import simd
 from rlgames.compiled.bits import differing, highest_bit, lowest_bit
 from rlgames.compiled.jit import helper, inline, kernel
 from rlgames.games.backgammon.board import CHECKERS, OPPONENT_BAR, SLOTS, copy_board, keeps_most_points, occupied
-from rlgames.games.backgammon.moves import MAX_STEPS, PASS, STEP_BITS, first_step, play, play_step
+from rlgames.games.backgammon.moves import PASS, STEP_BITS, first_step, play, play_step
 from rlgames.models.fused.certainties import LANES, OUTCOMES, obey_rules, stage_of
 from rlgames.models.fused.copies import Seen, first_copy, new_seen
 from rlgames.models.fused.later_layers import later_layers
@@ -89,8 +89,8 @@ def row_sums(width: int) -> tuple[Callable[..., simd.Vector], Callable[..., simd
     return summed, swapped
 
 
-_summed_tile, _swapped_tile = row_sums(TILE)
-_summed_strip, _swapped_strip = row_sums(STRIP)
+summed_tile, _swapped_tile = row_sums(TILE)
+summed_strip, _swapped_strip = row_sums(STRIP)
 
 
 @inline
@@ -114,9 +114,9 @@ def _sum_board(net: Packed, scratch: Scratch, board: Boards) -> None:
     """Set the first row of `scratch.base` from a whole board."""
     checkers, tiled = list_checkers(net.row_start, board, scratch.starts), net.widths[0] & -TILE
     for unit in range(0, tiled, TILE):
-        simd.store(scratch.base, unit, _summed_tile(net.rows, unit, scratch.starts, checkers))
+        simd.store(scratch.base, unit, summed_tile(net.rows, unit, scratch.starts, checkers))
     for unit in range(tiled, net.widths[0], STRIP):
-        simd.store(scratch.base, unit, _summed_strip(net.rows, unit, scratch.starts, checkers))
+        simd.store(scratch.base, unit, summed_strip(net.rows, unit, scratch.starts, checkers))
 
 
 @inline
@@ -206,7 +206,9 @@ def estimate_moves(
         if not is_summed:
             _sum_board(net, scratch, position)
             copy_board(scratch.boards[0], position)
-            is_summed, stage = True, stage_of(position) if keeps_most_points(position, MAX_STEPS) else 0
+            is_summed = True
+        steps = highest_bit(moves[starts[i]] | 1) // STEP_BITS + 1  # that all its moves have
+        stage = stage_of(position) if keeps_most_points(position, steps) else 0
         for j in range(starts[i], starts[i + 1]):
             rows[j] = row = done + queued
             if len(net.widths) > 1:  # a smaller network values a board as soon as it could look it up

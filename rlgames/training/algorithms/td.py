@@ -9,6 +9,7 @@ from rlgames.arrays import Doubles, Floats
 from rlgames.games.symmetry import any_images
 from rlgames.games.turns import Columns
 from rlgames.models.evaluator import Evaluator, NotFiniteError
+from rlgames.models.fused.shallow_loss import is_shallow, shallow_loss
 from rlgames.search.luck import FIRST_CHOICE, outcomes_and_luck
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
@@ -55,7 +56,8 @@ class Td(Algorithm):
         self.descend(samples, games, self._pruner_loss(games) if self.model.pruner else None)
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
-        loss: Tensor = self.module.loss(batch["afterstates"], batch["targets"], self.settings.optim.equity_weight)
+        given = batch["afterstates"], batch["targets"], self.settings.optim.equity_weight
+        loss: Tensor = shallow_loss(self.module, *given) if is_shallow(self.module) else self.module.loss(*given)
         return loss
 
     @property
