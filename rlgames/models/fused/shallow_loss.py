@@ -33,7 +33,7 @@ def _score(sums: Floats, weights: Floats, bias: Floats, scores: Floats) -> None:
 
 
 @inline
-def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.float32, slopes: Floats) -> np.float32:
+def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.float32, slopes: Floats) -> float:
     """That of one afterstate. It also sets the loss's `slopes` in the scores."""
     highest = scores[0]
     odds = equity = wanted = mass = loss = np.float32(0)
