@@ -274,6 +274,11 @@ def journal_header(header: Mapping[str, Any]) -> dict[str, Any]:
     return today
 
 
+def pruned_otherwise(header: Mapping[str, Any]) -> bool:
+    """Whether a journal has a pruned player, and is from before the shortlists and the filter that it now has."""
+    return header.get("format_version") in (1, 2) and any(key.endswith(".prune") and header[key] for key in header)
+
+
 def has_checksums(header: Mapping[str, Any]) -> bool:
     """Whether a journal has had a checksum on each line from its first, or only since it was resumed."""
     return header.get("format_version") != 1

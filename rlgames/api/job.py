@@ -13,7 +13,16 @@ from rlgames.cluster import Cluster
 from rlgames.errors import InputError
 from rlgames.evaluation.journal import Journal, device_of_journal, device_to_resume, require_unchanged
 from rlgames.evaluation.settings import JudgingSettings, SeriesSettings
-from rlgames.folders import CONFIG, RESULT, new_run, read_config, record_start, resumed_run, write_json
+from rlgames.folders import (
+    CONFIG,
+    RESULT,
+    new_run,
+    read_config,
+    read_journal_header,
+    record_start,
+    resumed_run,
+    write_json,
+)
 from rlgames.games import load_game
 from rlgames.games.stakes import Stakes
 from rlgames.parallel import Chunk, Result, map_chunks, thread_count
@@ -64,6 +73,8 @@ class Job:
         if self.is_resumed and not (self.folder / RESULT).exists():
             record_start(self.folder, settings.to_dict())
             say(f"Resumed with {share_saved:.0%} of the {work} saved.")
+            if upgrade.pruned_otherwise(read_journal_header(self.folder)):
+                say("An earlier release played those, with other pruning. The result will mix the two.")
             if self.earlier_device:
                 say(f"They were played on {self.earlier_device}, which is not here. CPU times will mix the two.")
         if journal.unchecked:

@@ -44,7 +44,8 @@ class Sizing(NamedTuple):
 
 def sizing_of(comparison: Settings) -> Sizing:
     given = comparison.given
-    has_length = "games" in given or any(given.get(key) for key in ("cube", "jacoby", "match_length", "half_width"))
+    of_games = ("opponent", "cube", "jacoby", "match_length", "half_width")
+    has_length = "games" in given or any(given.get(key) for key in of_games)
     return Sizing(not has_length, has_length and given.get("games") != 0 and "benchmark" not in given)
 
 

@@ -149,7 +149,6 @@ class SearchingAgent(NetworkAgent):
     """
 
     _analysed = 1  # moves of a position that no filter drops, unless only the choice matters
-    _deeper: Evaluator | None = None  # as `look_ahead` takes it
 
     def __init__(
         self, evaluator: Evaluator, candidates: int, windows: Sequence[float], table: MatchEquities | None
@@ -184,7 +183,8 @@ class SearchingAgent(NetworkAgent):
             return analysis.contested(listed) if choice_only else listed
 
         first, *later = self._filters(is_play=choice_only and made is None) or [None]
-        listed = going_on(self._top(analysis, turn), first)
+        analysis.are_candidates[candidates := self._top(analysis, turn)] = True
+        listed = going_on(candidates, first)
         for plies, window in enumerate(later, 1):
             with analysis.deepening(listed):
                 self._look_ahead(analysis, listed, plies)
@@ -208,13 +208,13 @@ class SearchingAgent(NetworkAgent):
     def _are_searched(self, analysis: Analysis) -> Flags:
         """[m]: which moves `_search` has refined."""
 
-    def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int) -> None:
+    def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int, deeper: Evaluator | None = None) -> None:
         after = analysis.after[listed]
         if analysis.at is not None and analysis.worths is not None:
-            found = moves_ahead(self.model, after, analysis.at.stakes[listed], plies, self._deeper)
+            found = moves_ahead(self.model, after, analysis.at.stakes[listed], plies, deeper)
             analysis.outcomes[listed], analysis.worths[listed] = found
         elif self.game.has_dice:
-            analysis.outcomes[listed] = look_ahead(self._evaluator, after, plies, deeper=self._deeper)
+            analysis.outcomes[listed] = look_ahead(self._evaluator, after, plies, deeper=deeper)
         else:
             analysis.outcomes[listed], analysis.haste[listed] = minimax(self._evaluator, after, plies)
         analysis.plies[listed] = plies
@@ -238,17 +238,18 @@ class LookaheadAgent(SearchingAgent):
         return self._windows if is_play else self._windows[:1]
 
     def _search(self, analysis: Analysis, listed: Ints, turn: Turn, choice_only: bool) -> None:
-        self._look_ahead(analysis, listed, self._plies)
+        """Hard pruning lowers all of a position's values alike, which matters only to an analysis."""
+        self._look_ahead(analysis, listed, self._plies, self._deeper if choice_only else None)
 
     def _are_searched(self, analysis: Analysis) -> Flags:
         searched: Flags = analysis.plies == self._plies
         return searched
 
     def position_outcomes(self, turn: Turn) -> Doubles:
-        return mean_over_rolls(self._evaluator, turn.states, self._plies, deeper=self._deeper)
+        return mean_over_rolls(self._evaluator, turn.states, self._plies)
 
     def _search_offer(self, offer: Offer) -> CubeValues:
-        return offer_ahead(self.model, offer, self._plies, self._deeper)
+        return offer_ahead(self.model, offer, self._plies)
 
 
 class PerfectAgent(NetworkAgent):

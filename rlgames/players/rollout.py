@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -56,19 +57,20 @@ class RolloutAgent(SearchingAgent):
             self._base.close()
 
     def _top(self, analysis: Analysis, turn: Turn) -> Ints:
-        """A base's best moves. Of one that only chooses and ranks nothing, all moves."""
+        """A base's best moves. Of one that only chooses and ranks nothing, its choice or else all moves."""
         if self._base is None:
             return super()._top(analysis, turn)
         is_listed = analysis.finishes.copy()
         for i in range(len(turn.keys)):
             ranking = self._base.rank(_in_one_slot(turn.only(np.array([i]))))
-            best = [move for move, _ in (ranking[: self._candidates] if ranking[0].figures else ranking)]
+            is_ranked = bool(ranking[0].figures) or self._candidates == 1
+            best = [move for move, _ in (ranking[: self._candidates] if is_ranked else ranking)]
             rows = slice(analysis.starts[i], analysis.starts[i + 1])
             is_listed[rows] |= np.isin(analysis.moves[rows], best)
         return np.flatnonzero(is_listed)
 
-    def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int) -> None:
-        search = super()._look_ahead
+    def _look_ahead(self, analysis: Analysis, listed: Ints, plies: int, deeper: Evaluator | None = None) -> None:
+        search = partial(super()._look_ahead, deeper=deeper)
         if self._filtered is None or analysis.at is not None or not len(listed):
             search(analysis, listed, plies)
             return

@@ -94,6 +94,10 @@ class Rollout(NetworkBased):
     def check(self) -> None:
         if self.filter_plies and self.window is None:
             raise SettingError("filter_plies", "the filter needs a `window`, by which it drops candidates")
+        if self.checkpoint not in (Rollout.checkpoint, *self.checkpoints):
+            raise SettingError(
+                "checkpoint", "this base is rolled out with no network, unless you give luck or truncate"
+            )
 
     def _changed(self) -> dict[str, Any]:
         """Without the keys that follow from the others."""
@@ -129,7 +133,9 @@ class Rollout(NetworkBased):
 
     @property
     def stand_in(self) -> Player:
-        return (self.base and self.base.stand_in) or super().stand_in
+        if self.base and not self.uses_network:
+            return self.base.stand_in or self.base
+        return super().stand_in
 
     def max_threads(self, game: "Game") -> int | None:
         return self.base.max_threads(game) if self.base else None
@@ -142,6 +148,10 @@ class Rollout(NetworkBased):
             return super().notices(loaded)
         notice = f"{loaded.game.name} gives no `probabilities`, so rollouts leave the luck in, and look no plies ahead."
         return [*super().notices(loaded), notice]
+
+    def require_match_play(self) -> None:
+        if self.base:
+            self.base.require_match_play()
 
     def require_ready(self, game: "Game") -> None:
         if self.base:
@@ -159,7 +169,8 @@ class Rollout(NetworkBased):
         windows = [] if self.window is None else [self.window * share for share in shares]
         luck, searched_turns = self.luck and _has_known_odds(game), min(self.searched_turns, reach - 1)
         trials = Trials(evaluator, self.truncate, luck, searched_turns=searched_turns)
-        count = self.trials if game.has_dice or (self.base and self.base.samples) else 1  # or all would be one game
+        may_vary = game.has_dice or (self.base and (self.base.samples or self.base.own_code))
+        count = self.trials if may_vary else 1
         kind = RolloutAgent if self.uses_network else BaseRolloutAgent
         base = self.base.open(loaded) if self.base else None
         rollouts = Rollouts(trials, count, self.drop, self.tolerance)

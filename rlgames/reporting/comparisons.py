@@ -5,10 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rlgames.evaluation.matches.results import MatchResult
+from rlgames.evaluation.resolve import keys_beside_grid, rollout_with
 from rlgames.evaluation.series.comparison import widest_margin
 from rlgames.evaluation.series.differences import CompareResult, Difference, Row, SampledGames
 from rlgames.evaluation.series.settings import CompareSettings
 from rlgames.folders import write_atomically
+from rlgames.players import Rollout
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting import matches
 from rlgames.reporting.comparison_figures import candidates_figure, heat_maps, strength_figure, varying_settings
@@ -155,8 +157,11 @@ def _player_notes(rows: Sequence[Row], is_grid: bool) -> list[str]:
     if not is_grid:
         named = (row for row in rows if row.network or row.label != row.player.label)
         return [f"{row.label}: {row.player.label}{f', with {row.network}' if row.network else ''}." for row in named]
-    networks = " and ".join(dict.fromkeys(str(row.network) for row in rows))
-    notes, varying = [f"The rows play with {networks}."], varying_settings(rows)
+    networks = " and ".join(dict.fromkeys(str(row.network) for row in rows if row.network))
+    notes, varying = [f"The rows play with {networks or 'no network'}."], varying_settings(rows)
+    if rollout := next((row.player for row in rows if isinstance(row.player, Rollout)), None):
+        unusual = rollout_with(keys_beside_grid(rollout)).label.removeprefix(Rollout.name)
+        notes += [f"The rollouts have{unusual}."] * bool(unusual)
     for name in dict.fromkeys(row.player.name for row in rows):
         numbers = [number for number, row in enumerate(rows, 1) if row.player.name == name]
         shared = rows[numbers[0] - 1].player.to_dict()

@@ -24,6 +24,7 @@ class Analysis:
     after: States  # [m, size]
     finishes: Flags  # [m]: it ends the game, and no other move can lead to more points
     outcomes: Doubles  # [m, outcomes], for the mover
+    are_candidates: Flags  # [m]: a search took it up, also if there was no rival to search it against
     plies: Ints  # [m]: how far each was searched ahead; 0 is the network alone
     trials: Ints  # [m]: how many trials gave the outcomes, if any did
     shifts: Doubles  # [m]: what `deepening` adds to an equity, to set it beside those of deeper searches
@@ -55,6 +56,7 @@ class Analysis:
             after[order],
             finishes[order],
             outcomes[order],
+            are_candidates=np.zeros(count, bool),
             plies=np.zeros(count, np.int64),
             trials=np.zeros(count, np.int64),
             shifts=np.zeros(count),
@@ -116,10 +118,11 @@ class Analysis:
     def order(self) -> Ints:
         """Indices that put each position's moves best first.
 
-        A move that `finishes` leads. Among the others, one with less effort never outranks one with more.
+        A move that `finishes` leads. Among the others, one with less effort never outranks one with more, nor a move
+        that is no candidate one that is.
         """
         ranking = self.equities if self.at is None else ranked_by(self.equities, self.scale.equity(self.outcomes))
-        return np.lexsort((-(ranking + self.haste), -self.effort, ~self.finishes, self.owners))
+        return np.lexsort((-(ranking + self.haste), ~self.are_candidates, -self.effort, ~self.finishes, self.owners))
 
     def firsts(self) -> Ints:
         """[n]: the index of each position's best move."""

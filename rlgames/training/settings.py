@@ -35,8 +35,8 @@ _PLAYERS: dict[str, Any] = {
     "pubeval": {"name": "pubeval"},
     "mcts": {"name": "mcts", "checkpoint": "novice", "simulations": 40},
     "random": {"name": "random"},
-    "novice": {"name": "network", "checkpoint": "novice"},
-    "best": {"name": "network", "checkpoint": "best"},
+    "novice": {"name": "network", "checkpoint": "novice", "prune": False},
+    "best": {"name": "network", "checkpoint": "best", "prune": False},
 }
 _NEEDED_BY_TRACES = {
     "model.encoding": "tesauro",

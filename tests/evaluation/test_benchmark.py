@@ -234,3 +234,19 @@ def test_a_folder_cannot_name_the_code_of_a_grids_base(rlgames):
     assert "mine.py:first" in refused(rlgames("compare", "resume=run"))
     assert not Path("ran").exists()
     succeeds(rlgames("compare", "resume=run", "trust=[mine.py:first]"))
+
+
+def test_a_base_takes_the_comparisons_network_and_pruning():
+    players = {"deep": {"name": "rollout", "base": "lookahead"}, "alone": {"name": "rollout", "base": "pubeval"}}
+    rows = api.CompareSettings.from_dict({"checkpoint": "novice", "prune": False, "players": players}).rows()
+    assert (rows["deep"].checkpoints, rows["deep"].base.prune, rows["alone"].checkpoints) == (("novice",), False, ())
+    with pytest.raises(InputError, match="must be the grid's one `checkpoint`"):
+        api.CompareSettings(checkpoint="novice", trials=[2], rollout={"base": "lookahead"})
+
+
+def test_a_grid_says_what_its_rollouts_are(capsys):
+    keys = {"candidates": [1, 2], "trials": [2], "rollout": {"base": "pubeval"}, "benchmark_decisions": 3}
+    api.compare(api.CompareSettings(games=0, **keys))
+    assert "The rows play with no network. The rollouts have base=pubeval" in " ".join(capsys.readouterr().out.split())
+    with pytest.raises(InputError, match="opponent: is for games"):
+        api.CompareSettings(games=0, opponent="random")

@@ -56,6 +56,7 @@ def test_the_pruner_and_luck_agree_with_the_fused_evaluator(device, kind):
     expected = outcomes_and_luck(fused.pruned(FIRST_CHOICE), positions, rolls)
     for ours, theirs in zip(evaluator.outcomes_and_luck(*sent, FIRST_CHOICE), expected, strict=True):
         assert np.quantile(np.abs(ours.cpu().numpy() - theirs), 0.9) < 2e-5  # but for near ties in 16 bits
+        assert np.quantile(np.abs(ours.cpu().numpy() - theirs), 0.97) < 1e-4
 
 
 @pytest.mark.parametrize("device", DEVICES)

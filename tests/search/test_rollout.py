@@ -242,3 +242,20 @@ def test_without_a_network_a_rollout_knows_no_cube():
     assert "knows no cube" in player.cube_notice(loaded)
     assert agent.choose(OPENING, offer.stakes) == agent.choose(OPENING)
     assert (agent.doubles(offer)[0], agent.takes(offer)[0]) == (False, True)
+
+
+@pytest.mark.parametrize("keys", [{}, {"luck": True}, {"window": 0.16}])
+def test_with_one_candidate_a_rollout_plays_as_its_base(keys):
+    for base in (Pubeval(), Random()):
+        assert np.array_equal(opened(Rollout(candidates=1, base=base, **keys)).choose(SOME), opened(base).choose(SOME))
+
+
+def test_a_users_base_gets_all_its_trials_without_dice_and_plays_the_games_for_labels():
+    player, game = Rollout(trials=5, base="tests.own:any_move"), load_game("tic_tac_toe")
+    assert opened(player, game).rank(turn_of(game.start))[0].figures["trials"] == 5
+    assert player.stand_in == player.base
+
+
+def test_a_checkpoint_that_no_step_would_use_is_refused():
+    with pytest.raises(InputError, match="checkpoint: this base is rolled out with no network"):
+        Rollout("novice", base="pubeval")

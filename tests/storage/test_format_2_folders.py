@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from rlgames import api
 from rlgames.folders import read_config
@@ -103,3 +104,10 @@ def test_a_tournament_without_dice_keeps_its_chunks_and_its_opening_and_counts_n
 def test_a_finished_match_shows_its_stored_result(rlgames):
     assert "the computed match equity table" in succeeds(rlgames("evaluate", "resume=finished_match"))
     assert result_of("finished_match") == result_of(STORED / "finished_match")
+
+
+@pytest.mark.slow
+def test_a_sweep_goes_on_with_the_command_that_began_it(rlgames):
+    words = yaml.safe_load(Path("sweep/multirun.yaml").read_text())["hydra"]["overrides"]["task"]
+    succeeds(rlgames("train", "-m", *(word.removeprefix("++").replace("'", "") for word in words)))
+    assert len(list(Path("sweep").glob("*/result.json"))) == 3

@@ -15,7 +15,7 @@ from rlgames.players.catalogue import NetworkBased
 from rlgames.players.in_memory import Checkpoint, is_network
 from rlgames.players.player import PLAYERS
 from rlgames.players.searching import Candidates, Plies, TrialCount, Truncate
-from rlgames.settings import Between, Keywords, ReadBy, Role, SettingError, convert, setting
+from rlgames.settings import Between, Keywords, ReadBy, Role, SettingError, convert, plain_value, setting
 
 if TYPE_CHECKING:
     from rlgames.games.contract import Game
@@ -113,6 +113,9 @@ class CompareSettings(MatchSettings):
         has_rollouts = self.truncate is not None or self.trials is not None
         if self.rollout and not has_rollouts:
             raise SettingError("rollout", "is for the grid's rollouts, which truncate or trials asks for")
+        base = rollout_with(self.rollout).base
+        if isinstance(base, NetworkBased) and self.checkpoints != (base.checkpoint,):
+            raise SettingError("rollout.base.checkpoint", "must be the grid's one `checkpoint`. Give both keys alike.")
         self._check_measures()
         usual_grid = (CompareSettings.plies, CompareSettings.candidates, 1)
         if self.players is not None and (
@@ -137,8 +140,9 @@ class CompareSettings(MatchSettings):
             return
         if self.benchmark is None:
             raise SettingError("games", "must be at least 2 without a `benchmark`, or nothing would be measured")
-        for key in ("cube", "luck", "half_width", "decision_games"):
-            if getattr(self, key):
+        usual = self.defaults({"game": self.game})
+        for key in ("cube", "luck", "half_width", "decision_games", "opponent", "judge", "random_turns"):
+            if (plain_value(getattr(self, key)) or None) != (usual[key] or None):
                 raise SettingError(key, "is for games, and games=0 plays none")
 
     def _check_size(self) -> None:
@@ -189,7 +193,7 @@ class CompareSettings(MatchSettings):
                 rows |= {f"{plies}-ply top {top}": Lookahead(checkpoint, plies, top, self.prune) for top in candidates}
         for depth, top, trials in product(truncations, candidates, trial_counts):
             label = f"{'full' if depth is None else f'{depth}-ply'} rollout top {top} x{trials}"
-            rows[label] = Rollout(checkpoint, top, trials, depth, prune=self.prune, **self.rollout)
+            rows[label] = _pruning(Rollout(checkpoint, top, trials, depth, **self.rollout), self.prune)
         return rows
 
     @property
@@ -228,12 +232,19 @@ def _once(values: Sequence[Value]) -> list[Value]:
 
 def _pruning(player: Player, prune: bool | None) -> Player:
     """A player that has the key, and leaves it null, takes the command's."""
+    if isinstance(player, Rollout) and player.base:
+        player = replace(player, base=_pruning(player.base, prune))
     is_open = isinstance(player, Network | Lookahead | Rollout) and player.prune is None and prune is not None
     return replace(player, prune=prune) if is_open else player  # type: ignore[call-arg]
 
 
 def _with(checkpoint: str, player: Any) -> Any:
     player = {"name": player} if isinstance(player, str) else player
+    if isinstance(player, Mapping) and player.get("name") == Rollout.name and player.get("base"):
+        player = {**player, "base": _with(checkpoint, player["base"])}
+        rollout = Rollout.from_dict(player)
+        if isinstance(rollout.base, NetworkBased) or not rollout.uses_network:
+            return player
     if isinstance(player, Mapping) and issubclass(PLAYERS.get(str(player.get("name")), Player), NetworkBased):
         return {**player, "checkpoint": player.get("checkpoint", checkpoint)}
     return player

@@ -61,14 +61,13 @@ def moves_ahead(
     return values[:, :-1], values[:, -1]
 
 
-def offer_ahead(model: CubeModel, offer: Offer, plies: int, deeper: Evaluator | None = None) -> CubeValues:
+def offer_ahead(model: CubeModel, offer: Offer, plies: int) -> CubeValues:
     """As `CubeModel.of_offer`, `plies` turns ahead."""
 
     def search(asked: Offer) -> Doubles:
         found = np.empty((len(asked.keys), model.evaluator.game.outcomes.count + 1))
         for rows, shared in _groups(asked.stakes):
-            level = _CubeLevel(model, [shared])
-            found[rows] = mean_over_rolls(model.evaluator, asked.states[rows], plies, level, deeper)
+            found[rows] = mean_over_rolls(model.evaluator, asked.states[rows], plies, _CubeLevel(model, [shared]))
         return found
 
     return model.of_searches(offer, search)
