@@ -25,6 +25,7 @@ PEERS = {  # by page: a package that it needs, and that is no dependency
     "champion/matches": "bgsage",
 }
 NEED_GNUBG = "champion/(matches|moves|level|curve)|cube/(decisions|gnubg|deep|review)|hypergammon/solver|speed/peers"
+NEED_GNUBG += "|depth/defaults"
 PAGES = [
     f"{page.parent.name}/{page.stem}"
     for page in sorted(ROOT.glob("experiments/*/*.md"))

@@ -1,7 +1,7 @@
 """Make `shipped:benchmark`: `python -m experiments.benchmark.make PARTS [THREADS]`.
 
 It adds parts to checkpoints/benchmark.jsonl.gz until that has so many. Each is a sample of its own, of 500 decisions,
-which `label` values in about 25 CPU minutes. A part that was stopped goes on from its folder under runs/.
+which `label` values in about 20 CPU minutes. A part that was stopped goes on from its folder under runs/.
 """
 
 import gzip

@@ -119,7 +119,7 @@ def test_it_refuses_a_changed_setting(rlgames):
         ("seed=1", "seed is 0, not 1"),
         ("games=58", "games is 56, not 58"),
         ("luck=false", "luck is True, not False"),
-        ("player.prune=true", "player.prune is False, not True"),
+        ("player.prune=true", "player.prune is None, not True"),
         ("player=pubeval", "player.name is network, not pubeval"),
         ("evaluator=torch", "evaluator is fused, not torch"),
         ("export=new.mat", "export is off, not on"),

@@ -148,7 +148,7 @@ def test_a_judge_finds_no_fault_with_itself(rlgames, stakes):
 
 def test_a_mistakes_id_gives_its_loss_in_analyze():
     Path("match.mat").write_text(MATCH, "utf-8")
-    judge = {"name": "lookahead", "plies": 1, "candidates": 100}
+    judge = {"name": "lookahead", "plies": 1, "candidates": 100, "window": 6}
     reviewed = api.review(api.ReviewSettings(files=["match.mat"], player=judge), quiet=True)
     mistakes = result_of(reviewed.folder)["matches"][0]["mistakes"]
     assert {each["kind"] for each in mistakes} == {"move", "double", "take"}
