@@ -34,7 +34,7 @@ def _milliseconds(loaded: LoadedPlayers) -> dict[str, list[float]]:
     for numbers in ranges(len(problems), _TURN):
         for name, player in PLAYERS.items():
             with Seat(player, loaded) as seat:
-                answers_of(seat, problems, np.array(numbers), seed=0)
+                answers_of(seat, problems[numbers.start : numbers.stop], np.array(numbers), seed=0)
                 times[name].append(1000 * seat.cost.cpu_seconds / len(numbers))
     return times
 

@@ -72,7 +72,7 @@ rlgames compare {shlex.join([f"checkpoint={shown}", *GRID])}
 
 ![PR against candidates, with a line for each depth]({name}.png)
 
-{table(_lines(points))}
+{table([{"row": number} | line for number, line in enumerate(_lines(points), 1)])}
 
 On all {points[0].decisions:,} decisions of the benchmark. The command took {duration(result["process_seconds"])} on \
 {result["threads"]} threads, and the last three rows were graded apart. {"".join(ending[1:])}"""
