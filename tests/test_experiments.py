@@ -23,9 +23,13 @@ PEERS = {  # by page: a package that it needs, and that is no dependency
     "speed/vector_env": "pyspiel",
     "speed/peers": "bgsage",
     "champion/matches": "bgsage",
+    "benchmark/order": "bgsage",
+    "benchmark/matches": "bgsage",
+    "depth/frontier": "bgsage",
+    "depth/disputes": "bgsage",
 }
 NEED_GNUBG = "champion/(matches|moves|level|curve)|cube/(decisions|gnubg|deep|review)|hypergammon/solver|speed/peers"
-NEED_GNUBG += "|depth/defaults"
+NEED_GNUBG += "|depth/(defaults|frontier|disputes)|benchmark/(order|matches)"
 PAGES = [
     f"{page.parent.name}/{page.stem}"
     for page in sorted(ROOT.glob("experiments/*/*.md"))
@@ -40,6 +44,9 @@ def scratch(tmp_path_factory):
     solved = (DATA / "connect_four_solved.jsonl").read_text().splitlines()[:4]
     (folder / "pons.jsonl").write_text("".join(json.dumps(json.loads(row) | {"class": "a"}) + "\n" for row in solved))
     (folder / "rolled_out.jsonl").write_text(json.dumps({"position": "4HPwATDgc/ABMA", "equity": 0.08, "class": "a"}))
+    graded = map(json.loads, (DATA / "move_quality.jsonl").read_text().splitlines()[:3])
+    valued = [row | {"valued": [move for move, _ in row["moves"]]} for row in graded]
+    (folder / "rolled_out_moves.jsonl").write_text("".join(json.dumps(row) + "\n" for row in valued))
     (folder / "matches").mkdir()
     shutil.copy(ROOT / "tests/data/match_files/long_names.mat", folder / "matches")
     return folder
@@ -59,8 +66,8 @@ def test_a_study_runs_at_a_tiny_size_and_gives_the_tables_of_its_page(page, scra
     study, part = page.split("/")
     published, before = (ROOT / f"experiments/{page}.md").read_text("utf-8"), committed()
     assert f"`python -m experiments.{study} {part}`" in published
-    for variable, name in {"PONS": "pons.jsonl", "ROLLED_OUT": "rolled_out.jsonl", "MATCHES": "matches"}.items():
-        monkeypatch.setenv(f"RLGAMES_{variable}", str(scratch / name))
+    for name in ("pons.jsonl", "rolled_out.jsonl", "rolled_out_moves.jsonl", "matches"):
+        monkeypatch.setenv(f"RLGAMES_{Path(name).stem.upper()}", str(scratch / name))
     monkeypatch.setattr(sys, "argv", [study, part, "--small", str(scratch)])
     runpy.run_module(f"experiments.{study}", run_name="__main__")
     written = (scratch / f"{page}.md").read_text("utf-8")

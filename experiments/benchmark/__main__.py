@@ -43,6 +43,7 @@ MATCHES = [  # and their games
     ("best_2", "novice", 4000),
 ]
 _CLOSE = 0.005  # the second move's loss in a close decision
+_DOUBT = 4  # standard errors
 _TIMED = 24
 
 
@@ -113,11 +114,14 @@ paired difference. The row of `perfect` is the judge's noise floor."""
 
 def floor() -> str:
     """The benchmark's noise floor, and how much it flatters the network that judged it."""
-    sample = benchmark(600)
-    again, by_earlier = sample.labelled_by(_judge(), seed=1), sample.labelled_by(_judge("best_1"), seed=2)
+    sample = benchmark(1000)
+    picks = {n: [sample.grade(Lookahead(name, n)).choices for name in ("best_2", "best_1")] for n in (0, 2)}
+    doubtful = [i for i, row in enumerate(sample.rows) if _is_doubtful(row)]
+    disputed = [i for i in range(len(sample.rows)) if any(ours[i] != earlier[i] for ours, earlier in picks.values())]
+    again = sample.labelled_by(_judge(), 1, sized(doubtful, [0]))
+    by_earlier = sample.labelled_by(_judge("best_1"), 2, sized(disputed, [0]))
     lines = []
-    for plies in (0, 2):
-        ours, earlier = (sample.grade(Lookahead(name, plies)).choices for name in ("best_2", "best_1"))
+    for plies, (ours, earlier) in picks.items():
         leads = [sheet.losses(earlier) - sheet.losses(ours) for sheet in (sample, by_earlier)]
         lines.append({"plies": plies})
         for heading, lead in zip(("lead by the benchmark", "lead by best_1 as the judge"), leads, strict=True):
@@ -132,19 +136,27 @@ How far `best_2` leads `best_1`, in PR, when each is the judge's network:
 {table(lines)}
 
 If each judge flatters its own network alike, the last column is what the benchmark adds to the lead of `best_2`.
-All figures are of the benchmark's first {len(sample.rows):,} decisions."""
+
+All figures are of the benchmark's first {len(sample.rows):,} decisions. The second run took the {len(doubtful)} in
+which a move is within {_DOUBT} standard errors of the best, and `best_1` judged the {len(disputed)} in which the two
+networks choose differently."""
+
+
+def _is_doubtful(row: dict) -> bool:
+    """Whether other dice could make another move the best."""
+    return any(error and loss < _DOUBT * error for (_, loss), error in zip(row["moves"], row["errors"], strict=True))
 
 
 def order() -> str:
     """The order of players by the benchmark, beside their order by Open Sage's rollouts."""
     rows = Sheet(outside("RLGAMES_ROLLED_OUT_MOVES", "a file of moves that Open Sage rolled out")).rows
-    theirs, ours = Sheet.of_rows(rows), benchmark(4000)
+    theirs, ours = Sheet.of_rows(rows), benchmark()
     players = {name: player for name, player in PLAYERS.items() if name not in ("pubeval", "novice", "novice, 1 ply")}
     picks = {name: theirs.grade(player).choices for name, player in players.items()}
     are_valued = [all(each[i] in row["valued"] for each in picks.values()) for i, row in enumerate(rows)]
     fair = Sheet.of_rows([row for row, is_valued in zip(rows, are_valued, strict=True) if is_valued])
     there = {name: fair.losses(list(np.compress(are_valued, each))) for name, each in picks.items()}
-    here = {name: ours.losses(ours.grade(player).choices) for name, player in players.items()}
+    here = {name: ours.losses_of(player) for name, player in players.items()}
     lines = [
         {"player": name, "the benchmark": pr_text(ours.pr(here[name])), "Open Sage's": pr_text(fair.pr(there[name]))}
         for name in players
@@ -172,12 +184,12 @@ def _is_clear(difference: Estimate) -> bool:
 
 def matches() -> str:
     """Differences in PR, beside the luck-adjusted results of matches."""
-    sheet, lines, leads, results = benchmark(), [], [], []
+    sheet, lines, leads, results = benchmark(6500), [], [], []
     for number, (a, b, games) in enumerate(MATCHES):
         sides = (*words_of(PLAYERS[a]), *words_of(PLAYERS[b], "opponent"))
         words = (*sides, "luck=true", "judge=best_2", f"games={games}", f"seed={2700 + number}")
         results.append(run(f"benchmark/match-{number}", "evaluate", *words, resumable=True)["adjusted"]["ppg"])
-        leads.append(sheet.difference(*(sheet.losses(sheet.grade(PLAYERS[name]).choices) for name in (b, a))))
+        leads.append(sheet.difference(*(sheet.losses_of(PLAYERS[name]) for name in (b, a))))
         lines.append({"player": a, "opponent": b, "games": f"{games:,}", "lead in PR": pr_text(leads[-1], "+")})
     per_pr = _decisions_a_game() / 500
     for line, lead, result in zip(lines, leads, results, strict=True):
@@ -185,8 +197,9 @@ def matches() -> str:
         line["luck-adjusted ppg"] = ppg(result)
     return f"""{table(lines)}
 
-In the games of `best_2` against itself, a side has {500 * per_pr:.1f} decisions that are not forced. So a lead of
-one PR predicts {per_pr:.4f} ppg. Nothing is fitted to these matches."""
+PRs are of the benchmark's first {len(sheet.rows):,} decisions. In the games of `best_2` against itself, a side has
+{500 * per_pr:.1f} decisions that are not forced. So a lead of one PR predicts {per_pr:.4f} ppg. Nothing is fitted to
+these matches."""
 
 
 def _decisions_a_game() -> float:

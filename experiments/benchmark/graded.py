@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ from rlgames.games import load_game
 from rlgames.inputs import read_text
 from rlgames.players import Player
 from rlgames.stats import Estimate
+
+STUDIED = 4000  # decisions of the benchmark, unless a study says otherwise
 
 
 def words_of(player: Player, role: str = "player") -> list[str]:
@@ -71,9 +74,17 @@ class Sheet:
         result = self._run("grade", player, 0, *more)
         return Graded(result["choices"], 1000 * result["cpu_seconds"] / result["decisions"])
 
-    def labelled_by(self, judge: Player, seed: int) -> "Sheet":
-        """The same decisions, with another judge's values."""
-        return Sheet.of_rows(Sheet(Path(self._run("label", judge, seed)["file"])).rows, self.game)
+    def labelled_by(self, judge: Player, seed: int, numbers: Sequence[int] | None = None) -> "Sheet":
+        """The same decisions, with another judge's values in the rows of these numbers, by default all."""
+        rows = self.rows
+        numbers = range(len(rows)) if numbers is None else numbers
+        asked = Sheet.of_rows([rows[number] for number in numbers], self.game)
+        for number, row in zip(numbers, Sheet(Path(asked._run("label", judge, seed)["file"])).rows, strict=True):
+            rows[number] = row
+        return Sheet.of_rows(rows, self.game)
+
+    def losses_of(self, player: Player) -> Doubles:
+        return self.losses(self.grade(player).choices)
 
     def losses(self, choices: list[str]) -> Doubles:
         """Of choices that may have been made on another file of the same decisions."""
@@ -91,7 +102,7 @@ class Sheet:
         return PrScale(load_game(self.game), self.problems).difference(first, second)
 
 
-def benchmark(decisions: int | None = None) -> Sheet:
+def benchmark(decisions: int = STUDIED) -> Sheet:
     """The first decisions of the shipped file, which are a fair sample of it."""
     return Sheet.of_rows(Sheet(FILE).rows[: sized(decisions, 3)])
 

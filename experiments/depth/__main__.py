@@ -3,7 +3,7 @@
 from experiments.depth.by_games import direct, ladder, study
 from experiments.depth.defaults import defaults
 from experiments.depth.disputes import disputes
-from experiments.depth.grids import best, default_run, frontier, novice
+from experiments.depth.grids import best, default_run, frontier, novice, steps
 from experiments.study import main
 
-main(__file__, best, default_run, novice, frontier, defaults, disputes, study, direct, ladder)
+main(__file__, best, default_run, novice, steps, frontier, defaults, disputes, study, direct, ladder)

@@ -56,7 +56,7 @@ def _openings(loaded: LoadedPlayers, player: Player, peer: float) -> dict[str, s
 def defaults() -> str:
     """The default searches of `best_2`, in the time of GNU Backgammon's 2-ply decisions."""
     sheet, loaded = benchmark(), LoadedPlayers.prepare(GAME, PLAYERS.values())
-    losses = {name: sheet.losses(sheet.grade(player).choices) for name, player in PLAYERS.items()}
+    losses = {name: sheet.losses_of(player) for name, player in PLAYERS.items()}
     times, lines = _milliseconds(loaded), []
     peer = statistics.mean(times[PEER])
     for name in PLAYERS:
@@ -68,7 +68,7 @@ def defaults() -> str:
     openings = [_openings(loaded, player, peer) for player in (Rollout("best_2"), Rollout("best_2", truncate=11))]
     return f"""{table(lines)}
 
-PRs are of all {len(sheet.rows):,} decisions of the benchmark. Times are of its first {_TIMED}, on one thread,
+PRs are of the benchmark's first {len(sheet.rows):,} decisions. Times are of its first {_TIMED}, on one thread,
 with the players taking turns of {_TURN} decisions.
 
 {table(openings)}

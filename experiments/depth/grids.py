@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from matplotlib.ticker import FormatStrFormatter
 
-from experiments.benchmark.graded import benchmark, pr_text
+from experiments.benchmark.graded import STUDIED, benchmark, pr_text
 from experiments.study import RUNS, beside, run, sized, table
 from rlgames.players import Gnubg, Mcts, Player, Rollout, Sage
 from rlgames.players.gnubg_process import find_gnubg
@@ -19,6 +19,21 @@ from rlgames.stats import Estimate
 
 GRID = ("truncate=[1,2,5,11]", "candidates=[2,3,5]", "trials=[36,144]", "plies=[0,1,2]")
 _SMALL_GRID = ("truncate=[1,2]", "candidates=[2,3]", "trials=[2]", "plies=[0,1]")
+_NETWORKS = {"best_2": "best", "a default run": "default_run", "novice": "novice"}  # by title, the name of its part
+_STEPS = {  # from one row of the grid to another
+    "look-ahead: 0 plies to 1": ("0-ply", "1-ply top 5"),
+    "look-ahead: 1 ply to 2": ("1-ply top 5", "2-ply top 5"),
+    "rollout: cut at 1 to 2": ("1-ply rollout top 5 x144", "2-ply rollout top 5 x144"),
+    "rollout: cut at 2 to 5": ("2-ply rollout top 5 x144", "5-ply rollout top 5 x144"),
+    "rollout: cut at 5 to 11": ("5-ply rollout top 5 x144", "11-ply rollout top 5 x144"),
+    "the same, with 36 trials": ("5-ply rollout top 5 x36", "11-ply rollout top 5 x36"),
+    "2 plies: 2 candidates to 3": ("2-ply top 2", "2-ply top 3"),
+    "2 plies: 3 candidates to 5": ("2-ply top 3", "2-ply top 5"),
+    "cut at 5: 2 candidates to 3": ("5-ply rollout top 2 x144", "5-ply rollout top 3 x144"),
+    "cut at 5: 3 candidates to 5": ("5-ply rollout top 3 x144", "5-ply rollout top 5 x144"),
+    "cut at 5: 36 trials to 144": ("5-ply rollout top 5 x36", "5-ply rollout top 5 x144"),
+    "cut at 11: 36 trials to 144": ("11-ply rollout top 5 x36", "11-ply rollout top 5 x144"),
+}
 _SIMULATIONS = (100, 1000)
 _SLOW_DECISIONS = 500  # of the benchmark, for an engine at 3 plies
 
@@ -27,70 +42,95 @@ class Point(NamedTuple):
     label: str
     milliseconds: float
     pr: Estimate
-    decisions: int
 
 
-def _default_network() -> str:
-    return str(run("depth/default-run", "train", "eval.opponents=[]")["checkpoint"])
+def _checkpoint(name: str) -> str:
+    if name == "default_run":
+        return str(run("depth/default-run", "train", "eval.opponents=[]")["checkpoint"])
+    return {"best": "best_2", "novice": "novice"}[name]
 
 
-def _grid(name: str, checkpoint: str) -> dict[str, Any]:
-    count = len(benchmark().rows)
-    words = (f"checkpoint={checkpoint}", *sized(GRID, _SMALL_GRID), f"benchmark_decisions={count}")
-    return run(f"depth/{name}-{count}", "compare", *words) | {"folder": RUNS / f"depth/{name}-{count}"}
+def _grid(name: str) -> dict[str, Any]:
+    sheet = benchmark()
+    words = (f"benchmark={sheet.path}", f"benchmark_decisions={len(sheet.rows)}")
+    words += (f"checkpoint={_checkpoint(name)}", *sized(GRID, _SMALL_GRID))
+    return run(f"depth/{name}-grid", "compare", *words) | {"folder": RUNS / f"depth/{name}-grid"}
 
 
-def _graded(label: str, player: Player, decisions: int | None = None) -> Point:
+def _graded(label: str, player: Player, decisions: int = STUDIED) -> Point:
     sheet = benchmark(decisions)
     graded = sheet.grade(player)
-    return Point(label, graded.milliseconds, sheet.pr(sheet.losses(graded.choices)), len(graded.choices))
+    return Point(label, graded.milliseconds, sheet.pr(sheet.losses(graded.choices)))
 
 
 def _of_row(row: dict[str, Any]) -> Point:
     cost = row["benchmark_cost"]
     milliseconds = 1000 * cost["cpu_seconds"] / cost["decisions"]
-    return Point(row["label"], milliseconds, Estimate.from_dict(row["pr"]), len(benchmark().rows))
+    return Point(row["label"], milliseconds, Estimate.from_dict(row["pr"]))
 
 
-def _beside_grid(checkpoint: str) -> list[Point]:
+def _points(name: str) -> list[Point]:
+    """The grid's rows, and then the players that are graded beside it."""
+    checkpoint = _checkpoint(name)
     trees = [_graded(f"MCTS x{n}", Mcts(simulations=sized(n, 2), checkpoint=checkpoint)) for n in _SIMULATIONS]
-    return [_graded("the default rollout", Rollout(checkpoint)), *trees]
+    return [*map(_of_row, _grid(name)["rows"]), _graded("the default rollout", Rollout(checkpoint)), *trees]
 
 
 def _lines(points: list[Point]) -> list[dict[str, str]]:
     return [{"player": each.label, "PR": pr_text(each.pr), "CPU ms": f"{each.milliseconds:.3g}"} for each in points]
 
 
-def _page(name: str, checkpoint: str, shown: str) -> str:
-    result = _grid(name, checkpoint)
+def _page(name: str, shown: str) -> str:
+    result = _grid(name)
     shutil.copy(result["folder"] / "candidates.png", beside(__file__, f"{name}.png"))
     ending = (result["folder"] / "table.md").read_text("utf-8").strip().rpartition("The cheapest row")
-    points = [*map(_of_row, result["rows"]), *_beside_grid(checkpoint)]
     return f"""```sh
 rlgames compare {shlex.join([f"checkpoint={shown}", *GRID])}
 ```
 
 ![PR against candidates, with a line for each depth]({name}.png)
 
-{table([{"row": number} | line for number, line in enumerate(_lines(points), 1)])}
+{table([{"row": number} | line for number, line in enumerate(_lines(_points(name)), 1)])}
 
-On all {points[0].decisions:,} decisions of the benchmark. The command took {duration(result["process_seconds"])} on \
-{result["threads"]} threads, and the last three rows were graded apart. {"".join(ending[1:])}"""
+On the benchmark's first {len(benchmark().rows):,} decisions, which were given as `benchmark`. The command took
+{duration(result["process_seconds"])} on {result["threads"]} threads, and the last three rows were graded apart.
+{"".join(ending[1:])}"""
 
 
 def best() -> str:
     """The grid with `best_2`."""
-    return _page("best", "best_2", "best_2")
+    return _page("best", "best_2")
 
 
 def default_run() -> str:
     """The grid with the network of `rlgames train`."""
-    return _page("default_run", _default_network(), "runs/train/FOLDER")
+    return _page("default_run", "runs/train/FOLDER")
 
 
 def novice() -> str:
     """The grid with `novice`."""
-    return _page("novice", "novice", "novice")
+    return _page("novice", "novice")
+
+
+def steps() -> str:
+    """What each step of depth, candidates and trials gains."""
+    gains = {title: _gains(_grid(name)) for title, name in _NETWORKS.items()}
+    lines = [
+        {"step": step} | {title: pr_text(found[rows], "+") for title, found in gains.items()}
+        for step, rows in sized(_STEPS, {"0 plies to 1": ("0-ply", "1-ply top 2")}).items()
+    ]
+    return f"""{table(lines)}
+
+Each figure is the fall in PR from one row of the network's grid to another, paired over the benchmark's first
+{len(benchmark().rows):,} decisions. Unless a step says otherwise, there are 5 candidates and 144 trials. The intervals
+are not corrected for their number."""
+
+
+def _gains(grid: dict[str, Any]) -> dict[tuple[str, str], Estimate]:
+    """By two rows' labels, the PR of the first less that of the second."""
+    graded = [each for each in grid["differences"] if each["method"] == "benchmark"]
+    found = {(each["a"], each["b"]): Estimate.from_dict(each["pr"]) for each in graded}
+    return found | {(b, a): -estimate for (a, b), estimate in found.items()}
 
 
 def _cheapest(points: list[Point]) -> list[Point]:
@@ -108,23 +148,18 @@ def gnubg_version() -> str:
 
 def frontier() -> str:
     """PR against CPU time, beside GNU Backgammon and Open Sage."""
-    networks = {"best_2": ("best", "best_2"), "a default run": ("default_run", _default_network())}
-    networks["novice"] = ("novice", "novice")
-    every = {
-        title: [*map(_of_row, _grid(name, checkpoint)["rows"]), *_beside_grid(checkpoint)]
-        for title, (name, checkpoint) in networks.items()
-    }
+    every = {title: _points(name) for title, name in _NETWORKS.items()}
     joined = {title: _cheapest(points) for title, points in every.items()}
     for title, kind in {f"GNU Backgammon {gnubg_version()}": Gnubg, f"Open Sage {version('bgsage')}": Sage}.items():
         depths = sized(range(4), range(1))
-        joined[title] = [_graded(f"{n}-ply", kind(n), _SLOW_DECISIONS if n == 3 else None) for n in depths]
+        joined[title] = [_graded(f"{n}-ply", kind(n), _SLOW_DECISIONS if n == 3 else STUDIED) for n in depths]
     _draw(every, joined)
     lines = [{"engine": title} | line for title, points in joined.items() for line in _lines(points)]
     return f"""![PR against CPU time](frontier.png)
 
 {table(lines)}
 
-On all {len(benchmark().rows):,} decisions of the benchmark, and for the engines' 3 plies on its first
+On the benchmark's first {len(benchmark().rows):,} decisions, and for the engines' 3 plies on its first
 {_SLOW_DECISIONS}. A line joins the players whose mean PR is below that of every cheaper one, and faint marks are the
 others. Plies count from 0, so ours are one less than Open Sage's. Both engines have their default filters. Open Sage
 reports that a newer build searches 4 to 9 times faster than this September wheel. The benchmark's judge is made of
