@@ -7,8 +7,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from rlgames.evaluation.positions.problems import read_problems
-from rlgames.evaluation.resolve import BENCHMARK
 from rlgames.evaluation.series import benchmark, sizes
+from rlgames.evaluation.shipped import BENCHMARK
 from rlgames.games.backgammon import GAME
 from rlgames.players import Player
 

@@ -6,11 +6,11 @@ Nothing else in evaluation asks which keys were given.
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from rlgames.evaluation.shipped import BENCHMARK
 from rlgames.models.checkpoint import shipped_files
 from rlgames.players import Network, Player, Rollout
 from rlgames.settings import Keys, Keywords, SettingError, Settings, game_defaults
 
-BENCHMARK = "shipped:benchmark"
 _GRID_KEYS = ("name", "checkpoint", "candidates", "trials", "truncate", "prune")  # of a comparison's rollouts
 MAX_EXPORTED, _MAX_EXPORTED_MATCHES = 100_000, 1000
 _MATCHES = 1000

@@ -44,7 +44,7 @@ def _shipped_names(game: str, kind: str) -> dict[str, Any]:
 
 
 def shipped_files(game: str, kind: str) -> dict[str, Path]:
-    """The files of a game's `networks` or `starts`, by the names that stand for them."""
+    """The files of a game's `networks`, `positions` or `starts`, by the names that stand for them."""
     folder = files("rlgames._checkpoints")
     return {name: Path(str(folder / file)) for name, file in _shipped_names(game, kind).items()}
 

@@ -114,7 +114,7 @@ def test_without_dice_no_random_moves_follow_the_start_and_one_pair_proves_nothi
         ({"export": "games.mat"}, "export: .* usual start"),
         ({"match_length": 3}, "starts: is for single games"),
         ({"game": "hypergammon_1", "exact": True}, "starts: is for a match that is played"),
-        ({"game": "tic_tac_toe"}, "starts: rlgames ships no starts `rare` for tic_tac_toe"),
+        ({"game": "tic_tac_toe"}, "starts: rlgames ships no `rare` for tic_tac_toe"),
         ({"starts": "nowhere"}, "^starts: cannot read nowhere"),
     ],
 )

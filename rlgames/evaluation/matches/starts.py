@@ -10,13 +10,11 @@ import numpy as np
 from rlgames.arrays import States
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
+from rlgames.evaluation.shipped import file_named
 from rlgames.games.batch import bits_by_number
 from rlgames.games.checks import checked_positions
 from rlgames.games.contract import Game
 from rlgames.games.reading import read_rows, read_situation
-from rlgames.models.checkpoint import shipped_files
-
-_SHIPPED = "shipped:"
 
 
 def read_starts(game: Game, path: str | Path, key: str) -> States:
@@ -24,7 +22,7 @@ def read_starts(game: Game, path: str | Path, key: str) -> States:
 
     Errors name the setting `key`.
     """
-    file = _shipped_file(game, str(path).removeprefix(_SHIPPED), key) if str(path).startswith(_SHIPPED) else path
+    file = file_named(game, path, key, "starts")
     states = [state for state in read_rows(key, file, partial(_start, game)) if state is not None]
     if not states:
         raise InputError(f"{key}: {path} holds no positions")
@@ -39,14 +37,6 @@ def shuffled(starts: States, seed: int) -> States:
 def starts_digest(starts: States) -> str:
     """A short fingerprint of the positions, in their order."""
     return hashlib.sha256(starts.tobytes()).hexdigest()[:16]
-
-
-def _shipped_file(game: Game, name: str, key: str) -> Path:
-    shipped = shipped_files(game.name, "starts")
-    if name not in shipped:
-        others = ", ".join(_SHIPPED + other for other in shipped) or "none"
-        raise InputError(f"{key}: rlgames ships no starts `{name}` for {game.name}. It has {others}.")
-    return shipped[name]
 
 
 def _start(game: Game, line: str) -> States | None:

@@ -11,7 +11,8 @@ from rlgames.arrays import Ints, States
 from rlgames.compiled.streams import stream
 from rlgames.errors import InputError
 from rlgames.evaluation.matches.seat import Seat
-from rlgames.evaluation.positions.problems import decision_of, file_of_positions, row_of, tags_of
+from rlgames.evaluation.positions.problems import decision_of, row_of, tags_of
+from rlgames.evaluation.shipped import file_named
 from rlgames.games.batch import batch, bits_by_key, bits_by_number
 from rlgames.games.contract import Game
 from rlgames.games.options import Options
@@ -57,7 +58,7 @@ def read_questions(game: Game, name: str, seed: int) -> list[Question]:
         state, event, notices = decision_of(game, row)
         return Question(state, event, carried, notices)
 
-    lines = read_rows("positions", file_of_positions(game, name, "positions"), read)
+    lines = read_rows("positions", file_named(game, name, "positions", "positions"), read)
     if not (questions := [each for each in lines if each is not None]):
         raise InputError(f"positions: {name} holds no positions")
     return questions

@@ -15,15 +15,14 @@ import numpy as np
 
 from rlgames.arrays import States
 from rlgames.errors import InputError
+from rlgames.evaluation.shipped import file_named
 from rlgames.games.batch import batch
 from rlgames.games.checks import checked_positions
 from rlgames.games.contract import ONGOING, Game
 from rlgames.games.events import event_of
 from rlgames.games.reading import read_rows, read_rows_together, read_situation
 from rlgames.games.stakes import CENTRED, CUBE_LIMIT, CUBES, LONGEST_MATCH, MINE, Stakes
-from rlgames.models.checkpoint import shipped_files
 
-SHIPPED = "shipped:"
 _PONS_LINE = re.compile(r"\s*[1-7]+\s+-?\d+\s*")
 _NO_EVENT = "Neither the position nor `dice` names a chance event, so event 0 is taken."
 _EQUITIES = ("no_double", "double_take")
@@ -79,21 +78,9 @@ class CubeProblem(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-def file_of_positions(game: Game, name: str | Path, key: str) -> str | Path:
-    """The file that `shipped:NAME` stands for. Any other name is that of a file."""
-    if not str(name).startswith(SHIPPED):
-        return name
-    shipped, wanted = shipped_files(game.name, "positions"), str(name).removeprefix(SHIPPED)
-    if wanted not in shipped:
-        others = "".join(f", or {SHIPPED}{other}" for other in shipped)
-        advice = f"Give a file of graded positions{others}." + " `rlgames label` makes one." * game.has_dice
-        raise InputError(f"{key}: rlgames ships no `{wanted}` for {game.name}. {advice}")
-    return shipped[wanted]
-
-
 def count_of_rows(game: Game, name: str | Path, key: str) -> int:
     """It checks none of them."""
-    return len(read_rows(key, file_of_positions(game, name, key), len))
+    return len(read_rows(key, file_named(game, name, key, "positions"), len))
 
 
 def read_problems(game: Game, name: str | Path, key: str = "positions") -> list[Problem]:
@@ -119,7 +106,7 @@ def _read(game: Game, name: str | Path, key: str, may_be_cubes: bool) -> list[An
             raise InputError("a file has either rows with a state and losses, or rows with scores, and not both")
         return move_problems(game, rows)
 
-    return read_rows_together(key, file_of_positions(game, name, key), read, _ROWS_AT_ONCE)
+    return read_rows_together(key, file_named(game, name, key, "positions"), read, _ROWS_AT_ONCE)
 
 
 def digest_of_problems(problems: Sequence[Problem]) -> str:

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from rlgames.evaluation.resolve import BENCHMARK
 from rlgames.evaluation.settings import (
     SET_UP_PLAYER,
     Judge,
     JudgingSettings,
     read_position,
 )
+from rlgames.evaluation.shipped import BENCHMARK
 from rlgames.players import Lookahead, Network, Player, Rollout
 from rlgames.players.catalogue import NetworkBased
 from rlgames.settings import Between, ReadBy, Role, SettingError, setting

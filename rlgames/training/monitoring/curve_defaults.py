@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
+from rlgames.evaluation.shipped import BENCHMARK
 from rlgames.games import game_config
 from rlgames.players import Gnubg, Lookahead, Mcts, MonteCarlo, Network, Own, Perfect, Player, Pubeval, Random, Sage
 from rlgames.settings import Keys, game_defaults
 from rlgames.training.costs import expected_games, seconds_per_game
 from rlgames.training.tuned import MAX_SHARE, TRIAL_RUN
 
-BENCHMARK = "shipped:benchmark"
 TD_OPPONENT = "td_opponent"  # the label of `td.opponent`, unless `eval.players` has that player
 
 _SHORT_SHARE, _SHORT_GAMES = 0.33, 30_000  # the share falls from there, until it is the usual one

@@ -8,7 +8,8 @@ import numpy as np
 from rlgames.arrays import Ints
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.evaluation.positions.grade import Marking, Marks, keys_of_rows
-from rlgames.evaluation.positions.problems import SHIPPED, Problem, digest_of_problems, read_problems
+from rlgames.evaluation.positions.problems import Problem, digest_of_problems, read_problems
+from rlgames.evaluation.shipped import SHIPPED
 from rlgames.games.contract import Game
 from rlgames.games.turns import Turn
 from rlgames.parallel import map_chunks, ranges
