@@ -131,8 +131,9 @@ class ValueNetwork(StoredNetwork):
         return self._learning_scores(self.pruner, after)[:, 0]
 
     def estimated_equities(self, after: Tensor) -> Tensor:
-        """[n]: those of the `estimates`, for a loss."""
-        return self.points @ self.head.outcomes(self._parts(self._learning_scores(self.body, after))[0]).T
+        """[n]: those by which it plays, within the rules, for a loss."""
+        estimates = self.head.outcomes(self._parts(self._learning_scores(self.body, after))[0])
+        return self.within_rules(estimates, *self.rules(after)) @ self.points
 
     def action_scores(self, after: Tensor) -> Tensor:
         """[n, actions]: the log odds of the next player's moves, legal or not."""

@@ -43,7 +43,7 @@ class Lookahead(NetworkBased):
     plies: Plies = setting(2, "the turns that it looks ahead")
     candidates: Candidates = setting(5, "how many of the best 0-ply moves are searched")
     prune: bool | None = setting(
-        None, "use the network's pruner on the replies, and a default `window`; null, if it has one"
+        None, "use the network's pruner on the replies, and a default `window`; null, if it has one and no policy"
     )
     window: Equity | None = setting(None, "search only the candidates whose 0-ply equity is this close to the best")
 
@@ -62,7 +62,7 @@ class Lookahead(NetworkBased):
         if not self.plies:
             return Network(self.checkpoint, self.prune).open(loaded)
         evaluator, windows = loaded.evaluators[self.checkpoint], []
-        uses_pruner = evaluator.can_prune and self.prune is not False
+        uses_pruner = _uses_pruner(evaluator, self.prune)
         if self.window is not None:
             windows = [self.window]
         elif uses_pruner or self.prune:
@@ -105,7 +105,7 @@ class Rollout(NetworkBased):
     )
     filter_plies: Annotated[int, Between(0, 2)] = setting(2, "the deepest look-ahead that filters the candidates")
     searched_turns: Annotated[int, Between(0, 2)] = setting(1, "the first turns of a trial, which look 1 ply ahead")
-    prune: bool | None = setting(None, "use the network's pruner; null, if it has one")
+    prune: bool | None = setting(None, "use the network's pruner; null, if it has one and no policy")
     base: Player | None = setting(None, "any player, to name the candidates and play the trials; null is the network")
 
     @classmethod
@@ -217,7 +217,12 @@ class Rollout(NetworkBased):
                 "or truncate=null, luck=false and window=null."
             )
         evaluator = loaded.evaluators[self.checkpoint]
-        return evaluator if self.prune is False else evaluator.pruned(TRIAL_PRUNING)
+        return evaluator.pruned(TRIAL_PRUNING) if _uses_pruner(evaluator, self.prune) else evaluator
+
+
+def _uses_pruner(evaluator: "Evaluator", prune: bool | None) -> bool:
+    """A policy can stand in for a pruner, but it has not learnt to keep the moves that the outcomes prefer."""
+    return evaluator.can_prune and (not evaluator.has_policy if prune is None else prune)
 
 
 def _has_known_odds(game: "Game") -> bool:

@@ -134,19 +134,20 @@ class Mcts(_Simulating):
 
     def tree_capacity(self, game: "Game") -> int:
         """The nodes of one tree: its share of memory, or less if the budget cannot fill that."""
-        limit = int(min(self.tree_mb, self.memory_mb / self.chunk_size) * _MEGABYTE) // self._node_bytes(game)
+        limit = int(min(self.tree_mb, self.memory_mb / self.chunk_size) * _MEGABYTE) // self._node_bytes()
         if self.simulations is None:
             return limit
         growth = min(game.max_moves, _TYPICAL_MOVES) + game.events
         return min(limit, 1 + game.max_moves + 2 * growth * self.simulations)
 
-    def _node_bytes(self, game: "Game") -> int:
+    def _node_bytes(self) -> int:
+        """At most: with dice, a network's nodes are guided only if it has a policy."""
         from rlgames.search.tree import GUIDED_NODE, NODE, SCRATCH_BYTES
 
-        return (GUIDED_NODE if self.checkpoint and not game.has_dice else NODE).itemsize + SCRATCH_BYTES
+        return (GUIDED_NODE if self.checkpoint else NODE).itemsize + SCRATCH_BYTES
 
     def _trees_in_memory(self, game: "Game") -> int:
-        return int(self.memory_mb * _MEGABYTE) // (self.tree_capacity(game) * self._node_bytes(game))
+        return int(self.memory_mb * _MEGABYTE) // (self.tree_capacity(game) * self._node_bytes())
 
     def games_together(self, game: "Game") -> int:
         """Small trees are searched side by side, as long as that leaves memory for many threads."""

@@ -15,7 +15,8 @@ from rlgames.reporting.terminal import Terminal, count_cell
 from rlgames.storage.baseline import MOST_SEEDS, difference_columns, has_failed, rests_on_one_seed, target_columns
 from rlgames.storage.lines import PARAMETERS, keys_along, line_columns
 from rlgames.storage.run_groups import Group, shown_value, total
-from rlgames.training.resolve import BUDGETS, LAMBDA
+from rlgames.training.resolve import BUDGETS
+from rlgames.training.unused_keys import LAMBDA
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

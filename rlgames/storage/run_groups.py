@@ -14,7 +14,8 @@ from rlgames.own_code import is_own
 from rlgames.stats import Estimate, pooled_estimate
 from rlgames.storage.finished_runs import FinishedRun
 from rlgames.storage.metrics import Metric, Point, at_equal_shares
-from rlgames.training.resolve import BUDGETS, LAMBDA
+from rlgames.training.resolve import BUDGETS
+from rlgames.training.unused_keys import LAMBDA
 
 _HIDDEN_IF_NULL = (*BUDGETS, "init_weights", "extended_after")
 _NO_PARENT = Parent(None, 0, 0.0)

@@ -6,8 +6,8 @@ from typing import Any
 from rlgames.errors import InputError
 from rlgames.own_code import is_own
 from rlgames.settings import flatten, merged
-from rlgames.training.resolve import LAMBDA, OF_GAMES
 from rlgames.training.settings import TrainSettings, groups_of_others
+from rlgames.training.unused_keys import unused_keys
 
 _OF_PUCT = ("noise", "noise_concentration", "temperature", "temperature_turns")
 
@@ -18,24 +18,18 @@ def ignored_keys(keys: Mapping[str, Any]) -> set[str]:
     needs = {key: TrainSettings.metadata_along(key)[-1].get("needs") for key in keys}
     ignored = {key for key, needed in needs.items() if needed and keys[key] and not keys.get(needed, True)}
     for names, is_ignored in (
-        (LAMBDA, keys["td.target"] == "one_roll"),
-        (OF_GAMES, algorithm == "distill" and keys["distill.labels"]),
-        (["td.final_fraction"], keys["td.schedule"] == "constant"),
-        (["optim.final_fraction"], keys["optim.schedule"] == "constant"),
         (["td.target", "td.rivals"], algorithm != "td"),
         (["td.luck"], keys["td.target"] != "returns" or algorithm == "cube"),
         (["td.reuse"], not keys["td.replay"] or algorithm == "alphazero"),
         (["td.starts_share"], not keys["td.starts"]),
         (["td.temperature"], algorithm in ("alphazero", "ppo")),
-        (["td.symmetries", "optim.equity_weight", "grow"], algorithm == "cube"),
         ([f"alphazero.{key}" for key in _OF_PUCT], keys["alphazero.root"] == "gumbel"),
-        (["alphazero.value_scale"], keys["alphazero.root"] == "puct"),
         ([key for key in keys if key.startswith(groups_of_others(algorithm))], True),
         (["optim.betas", "optim.weight_decay"], is_own(keys["optim.name"])),
         (["model.hidden", "model.activation"], is_own(keys["model.body"])),
     ):
         ignored |= set(names) if is_ignored else set()
-    return ignored
+    return ignored | {key for key, _ in unused_keys(keys)}
 
 
 def chosen_keys(keys: Mapping[str, Any], ignored: Collection[str]) -> set[str]:

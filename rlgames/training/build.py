@@ -44,6 +44,8 @@ def build_run(
         raise InputError(f"td.luck: {game.name} has no dice")
     if td.luck:
         game.probabilities_on(1, "td.luck=true")
+    if td.opponent and settings.algorithm == "alphazero" and game.has_dice:
+        raise InputError("td.opponent: with dice, alphazero's search needs both sides' values, and so self-play")
     starts = None if td.starts is None else read_starts(game, td.starts, "td.starts")
     if teacher := settings.distill.teacher:
         teacher.require_ready(game)

@@ -21,13 +21,11 @@ from rlgames.training.budget_sizes import SIZES, budget_sizes, ramp_games
 from rlgames.training.gpu_sizes import gpu_sizes
 from rlgames.training.monitoring.curve_defaults import against_td_opponent, curve_defaults, judge_default
 from rlgames.training.presets import PresetFile, is_file_name, shipped_preset
+from rlgames.training.unused_keys import OF_GAMES, unused_keys
 
 Schema: TypeAlias = type[Settings]
 
 BUDGETS = ("games", "minutes", "cpu_minutes")  # a run has one
-LAMBDA = ("td.lam", "td.schedule", "td.final_fraction")
-OF_RETURNS = (*LAMBDA, "td.luck")
-OF_GAMES = (*OF_RETURNS, "td.epsilon", "td.temperature", "td.random_turns", "td.starts", "td.opponent")
 
 
 class Facts(NamedTuple):
@@ -192,7 +190,7 @@ def _curve_of_copy(values: Keys, defaults: Keys) -> Keys:
 def _defaults(schema: Schema, chosen: Keys, facts: Facts | None = None) -> Keys:
     """Every key's value where it is left out. `chosen` has the values of the later layers."""
     facts, game = facts or Facts(), chosen.get("game", DEFAULT_GAME)
-    has_dice = facts.has_dice or game_config(game).get("like_backgammon", False)
+    has_dice = _has_dice(game, facts)
     plain = _without(schema.plain(), "experiment") | {"games": tuned.DEFAULT_GAMES}
     found = schema.by_key(game_defaults(game, "train"))
     found = _for_algorithm(schema, found, plain | chosen, chosen.get("alphazero.root"), has_dice)
@@ -201,6 +199,10 @@ def _defaults(schema: Schema, chosen: Keys, facts: Facts | None = None) -> Keys:
     if chosen.get("td.target") != "traces":
         found = _for_optimiser(schema, _for_body(found, chosen), plain, chosen)
     return plain | found | _for_budget(plain | found, chosen)
+
+
+def _has_dice(game: str, facts: Facts) -> bool:
+    return bool(facts.has_dice or game_config(game).get("like_backgammon"))
 
 
 def _for_algorithm(schema: Schema, found: Keys, values: Keys, root: str | None, has_dice: bool) -> Keys:
@@ -307,23 +309,13 @@ def _gpu_note(sizes: Keys, preset: Keys, facts: Facts) -> str:
 
 def _unused(schema: Schema, values: Keys, defaults: Keys, facts: Facts) -> Iterator[tuple[str, str]]:
     """Each key that has no effect beside these values, with the cause. An own algorithm may read any key."""
-    algorithm = values["algorithm"]
-    if values["td.target"] == "one_roll":
-        yield from ((key, "td.target=one_roll has no λ") for key in LAMBDA)
+    yield from unused_keys(values)
     for group in ("td", "optim"):
-        if values[f"{group}.schedule"] == "constant":
-            yield f"{group}.final_fraction", f"is for a schedule that falls, and {group}.schedule is constant"
-        elif values[f"{group}.final_fraction"] == 1:
+        if values[f"{group}.schedule"] != "constant" and values[f"{group}.final_fraction"] == 1:
             yield f"{group}.schedule", f"needs a {group}.final_fraction below 1 to fall to"
-    if values["alphazero.root"] == "puct":
-        yield "alphazero.value_scale", "is for root=gumbel"
-    if algorithm == "distill" and values["distill.labels"]:
-        yield from ((key, "distill.labels takes the place of games") for key in OF_GAMES)
-    if algorithm == "cube":
-        yield "optim.equity_weight", "is for the loss of the outcomes, which algorithm=cube does not learn"
-        yield "grow", "algorithm=cube leaves the network as it is. Grow it first, and learn its cube last"
-        yield "td.symmetries", "algorithm=cube takes no mirror images"
-    elif not facts.has_symmetries and not is_own(algorithm):
+    if _has_dice(values["game"], facts):
+        yield "alphazero.solver", "proves nothing in a game with dice"
+    if not facts.has_symmetries and values["algorithm"] != "cube" and not is_own(values["algorithm"]):
         yield "td.symmetries", f"{values['game']} has no mirror images"
     if values["optim.name"] == "sgd" and values["optim.betas"][:1] == defaults["optim.betas"][:1]:
         yield "optim.betas", "sgd takes only the first, as its momentum"

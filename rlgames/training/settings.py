@@ -32,6 +32,7 @@ from rlgames.settings import (
 )
 from rlgames.training import costs, resolve
 from rlgames.training.presets import with_preset
+from rlgames.training.unused_keys import STUDENT
 
 _PLAYERS: dict[str, Any] = {
     "pubeval": {"name": "pubeval"},
@@ -58,7 +59,6 @@ _NEEDED_BY_TRACES = {
     "td.replay": 0,
 }
 
-STUDENT = "student"  # in place of a teacher's checkpoint
 ALGORITHM_GROUPS = ("alphazero", "ppo", "distill")  # the algorithms that have a group of keys, which bears their name
 _FIXED = Role.LEARNING | Role.KEPT  # on resuming, and with `extend`
 

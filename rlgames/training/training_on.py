@@ -42,6 +42,9 @@ def _games_behind(settings: TrainSettings, records: Mapping[str, Any]) -> int:
     """How many games went into the weights that this run changes."""
     if settings.algorithm == "cube":  # a checkpoint does not say how many of its games were its cube's
         return _GAMES_IN_DOUBT if records["architecture"].get("cube") else 0
+    before, now = records["architecture"], settings.model
+    if now.policy and not before.get("policy") and not (now.pruner and before.get("pruner")):
+        return 0  # a new policy starts from nothing, and it is the policy that plays
     games = Parent.of_checkpoint("", records).games
     if games is None or _may_know_more(records.get("config") or {}, settings):
         return max(games or 0, _GAMES_IN_DOUBT)

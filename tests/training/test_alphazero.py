@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,12 @@ from experiments.exhaustive import lost_lines
 from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.options import Options
+from rlgames.training.algorithms.td import luck_in
+from rlgames.training.build import build_run
+from rlgames.training.selfplay.rounds import RoundPlan
 from rlgames.training.settings import TrainSettings
+from rlgames.training.start import finished
+from rlgames.training.state import RunState
 from tests.processes import all_succeed
 from tests.ranks import ranks
 from tests.support import (
@@ -20,6 +26,7 @@ from tests.support import (
     games_of,
     refused,
     result_of,
+    settings_of,
     succeeds,
     train,
     weights_in,
@@ -104,6 +111,9 @@ def test_it_runs_on_a_device_and_against_an_opponent(rlgames, device):
         (("algorithm=alphazero", f"game={OWN_PIG}", "model.pruner=0"), "a policy in pig scores afterstates"),
         ((*SMALL, "alphazero.root=puct", "alphazero.value_scale=1"), "is for root=gumbel"),
         (("algorithm=alphazero", f"game={OWN_PIG}", "alphazero.reuse=3"), "needs td.replay"),
+        (("algorithm=alphazero", "td.opponent=random"), "td.opponent: with dice"),
+        (("algorithm=alphazero", "alphazero.solver=false"), "proves nothing in a game with dice"),
+        (("algorithm=alphazero", "alphazero.exploration=3"), "only with over 2 simulations"),
         ((*SMALL, "td.temperature=0.1"), "Give alphazero.temperature"),
         ((*SMALL, "alphazero.noise=0.5"), "alphazero.noise: is for root=puct"),
         ((*SMALL, "td.games_at_once=8"), "algorithm=alphazero needs whole games"),
@@ -128,3 +138,19 @@ def test_another_root_changes_only_the_simulations():
         for given in ({}, {"root": "puct"})
     )
     assert {key for key in usual if usual[key] != other[key]} == {"root", "simulations"}
+
+
+def test_a_positions_target_is_free_of_its_own_rolls_luck():
+    """At a game's last turn, no later luck is left to subtract."""
+    words = ("game=hypergammon_1", "algorithm=alphazero", "model.hidden=[8]", "td.epsilon=0", "eval.opponents=[]")
+    plan, targets = RoundPlan(range(6), 0, 0.5, 0), {}
+    for luck in ("false", "true"):
+        settings = finished(settings_of(*words, f"td.luck={luck}")).settings
+        self_play = build_run(settings).self_play
+        runner = RunState.fresh(settings, self_play.loaded).runner
+        actor, games = runner.freeze(), self_play.round(plan, "collect")
+        played = games.record(partial(runner.algorithm._search, actor.evaluator))[0]
+        targets[luck] = runner.collect(self_play, actor, plan).samples["targets"][played.is_last]
+    own_luck = luck_in(played, actor, settings.td)[played.is_last]
+    assert abs(own_luck).max() > 0.01
+    np.testing.assert_allclose(targets["false"] - targets["true"], own_luck[:, ::-1], atol=1e-5)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 import rlgames as library
@@ -39,6 +40,39 @@ def test_a_teacher_with_values_gives_every_moves_equity_and_its_best_moves_outco
     np.testing.assert_allclose(samples["options/equities"], equities, atol=1e-5)
     np.testing.assert_allclose(samples["targets"], novice.after_outcomes(samples["afterstates"]), atol=1e-5)
     np.testing.assert_allclose(novice.after_equity(samples["afterstates"]), np.maximum.reduceat(equities, firsts))
+
+
+def test_a_rollout_with_no_network_teaches_only_its_choices():
+    samples = lessons("distill.teacher.name=rollout", "distill.teacher.base=pubeval", "distill.teacher.trials=2")
+    assert "options/equities" not in samples
+    assert set(samples["options/policy"].tolist()) == {0, 1}
+
+
+def test_against_an_opponent_only_the_students_turns_are_samples():
+    every_turn = ("game=tic_tac_toe", "td.opponent.name=random", "distill.decisions=9")
+    assert 3 + 2 + 3 <= len(lessons(*every_turn)["afterstates"]) <= 5 + 4 + 5  # three games have 15 turns or more
+
+
+def test_the_equities_that_are_fitted_are_those_that_the_student_plays_by():
+    student, after = library.new_model(hidden=[8]), library.self_play(Pubeval(), 3).afterstates
+    fitted = student.estimated_equities(torch.tensor(after)).detach()
+    np.testing.assert_allclose(fitted, student(torch.tensor(after)).detach() @ student.points, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("distill.teacher=network", "td.lam=0.3"), "td.lam: is for λ-returns"),
+        (("distill.teacher=pubeval", "model.policy=true", "distill.temperature=1"), "this teacher gives none"),
+    ],
+)
+def test_a_key_that_this_teacher_leaves_without_an_effect_is_refused(rlgames, words, message):
+    assert message in refused(rlgames("train", *SMALL, *words))
+
+
+@pytest.mark.parametrize("teacher", [(), ("distill.teacher=pubeval",)])
+def test_a_teacher_that_gives_no_outcomes_takes_a_lambda(rlgames, teacher):
+    assert "lam: 0.3" in succeeds(rlgames("train", *SMALL, *teacher, "td.lam=0.3", "--cfg", "job"))
 
 
 def test_the_default_teacher_searches_over_the_student():

@@ -14,15 +14,16 @@ from tests.support import OWN_PIG, curves_in, refused, result_of, settings_of, s
 SMALL = ("algorithm=ppo", "model.hidden=[8]", "eval.opponents=[]")
 
 
-def first_round(*words):
-    """The algorithm, its actor, the samples of four games, and those games."""
+def first_round(*words, games=4):
+    """The algorithm, its actor, the samples of some games, and those games."""
     settings = settings_of(*SMALL, *words)
     self_play = build_run(settings).self_play
-    runner, plan = RunState.fresh(settings, self_play.loaded).runner, RoundPlan(range(4), 0, 0.5, 0)
+    runner, plan = RunState.fresh(settings, self_play.loaded).runner, RoundPlan(range(games), 0, 0.5, 0)
     actor = runner.freeze()
     played = self_play.round(plan, "test").play(lambda options: options.sample(actor.log_odds(options)))
     samples = runner.collect(self_play, actor, plan).samples
-    return SimpleNamespace(ppo=runner.algorithm, actor=actor, samples=samples, played=played)
+    learning = self_play.round(plan, "learn")
+    return SimpleNamespace(ppo=runner.algorithm, actor=actor, samples=samples, played=played, games=learning)
 
 
 @pytest.mark.parametrize("lam", [0, 1])
@@ -48,6 +49,24 @@ def test_the_policy_is_pushed_only_until_its_ratio_is_clipped(log_ratio, advanta
     }
     run.ppo.loss(batch).backward()
     assert bool(run.ppo.module.pruner.layers[0].weight.grad.any()) == moves
+
+
+def test_with_unchanged_weights_every_ratio_is_one_in_a_game_with_mirror_images(monkeypatch):
+    run, shown = first_round("game=connect_four"), []
+    monkeypatch.setattr(run.ppo, "descend", lambda samples, games: shown.append(as_tensors(samples, "cpu")))
+    run.ppo.learn(run.samples, run.games)
+    counts = shown[0]["options"]
+    log_chances = run.ppo.log_policy(shown[0])[counts.cumsum(0) - counts + shown[0]["choices"]]
+    np.testing.assert_allclose(log_chances.detach(), shown[0]["log_chances"], atol=1e-5)
+    assert (shown[0]["afterstates"].numpy() != run.samples["afterstates"]).any()
+
+
+def test_a_games_last_target_is_that_of_its_afterstate_also_after_a_random_move():
+    run = first_round("game=tic_tac_toe", "td.epsilon=1", games=40)
+    last = run.played.is_last
+    assert (last & run.played.explored).any()
+    values = run.actor.after_outcomes(run.samples["afterstates"][last])
+    np.testing.assert_allclose(run.samples["targets"][last], values, atol=1e-5)
 
 
 @pytest.mark.slow

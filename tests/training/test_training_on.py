@@ -78,3 +78,10 @@ def test_1500_games_do_not_damage_a_strong_network_that_records_nothing():
     lost = equity(judge.look_ahead(old[changed], 1)) - equity(judge.look_ahead(new[changed], 1))
     assert len(changed) > 0
     assert lost.sum() / (2 * 300) < 0.01  # points per game, for one side
+
+
+@pytest.mark.parametrize(("init", "is_whole"), [("novice", True), ("best", False)])
+def test_a_new_policy_takes_the_whole_rate_and_a_pruner_that_becomes_one_does_not(init, is_whole):
+    keys = {"algorithm": "ppo", "games": 100}
+    new, later = (finished(api.TrainSettings(**keys, **more)).settings.optim.lr for more in ({}, {"init": init}))
+    assert (later > new / 2) == is_whole

@@ -51,8 +51,10 @@ class AlphaZero(Algorithm):
         """A sample is a position, with its search's policy and the result for the player who moved into it."""
         played, samples = games.record(partial(self._search, actor.evaluator))
         values = actor.evaluator.outcomes(played.best_afterstates)  # which stand in for the result after a random move
-        returns = lambda_returns(played, games.lam, values, luck_in(played, actor, self.settings.td))
-        results = np.where(played.explored[:, None], values, returns)
+        luck = luck_in(played, actor, self.settings.td)
+        results = np.where(played.explored[:, None], values, lambda_returns(played, games.lam, values, luck))
+        if luck is not None:  # a position comes before its own roll too
+            results = results - luck
         ours = ~played.by_opponent
         return {
             "afterstates": batch(self.game).afterstates_of(played.states[ours]),

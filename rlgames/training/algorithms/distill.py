@@ -19,6 +19,7 @@ from rlgames.games.turns import Columns, Turn
 from rlgames.parallel import ranges
 from rlgames.players.agent import Agent
 from rlgames.players.network import FavouriteAgent, NetworkAgent
+from rlgames.players.rollout import BaseRolloutAgent
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
 from rlgames.training.algorithms.td import luck_in
@@ -27,7 +28,7 @@ from rlgames.training.pruner_batch import PrunerBatch
 from rlgames.training.returns import lambda_returns
 from rlgames.training.samples import joined, taken
 from rlgames.training.selfplay.games import Round
-from rlgames.training.settings import STUDENT
+from rlgames.training.unused_keys import STUDENT
 
 
 class Distill(Algorithm):
@@ -50,7 +51,7 @@ class Distill(Algorithm):
             return {"rows": self._bits("rows", draws) % len(self_play.labels["states"])}
         played = games.play(actor)
         turns = played.game * self.game.max_turns + played.turn  # a number for each, whatever its round
-        places = np.lexsort((self._bits("rows", turns), played.game))  # each game's turns, in random order
+        places = np.lexsort((self._bits("rows", turns), played.by_opponent, played.game))  # the student's, shuffled
         rows, keys = places[played.turn < distill.decisions], self._bits("teacher", turns)
         loaded = replace(self_play.loaded, evaluators={**self_play.loaded.evaluators, STUDENT: actor.evaluator})
         lessons = []
@@ -61,17 +62,17 @@ class Distill(Algorithm):
                 lessons.append(self._lesson(teacher, turn))
                 games.child_cpu_seconds += teacher.child_cpu_seconds()
         samples = joined(lessons)
-        if "targets" in samples:
-            return samples
-        returns = lambda_returns(played, games.lam, luck=luck_in(played, actor, self.settings.td))
-        return samples | {"afterstates": played.afterstates[rows], "targets": returns[rows]}  # as in TD(λ)
+        if "targets" not in samples:  # as in TD(λ)
+            returns = lambda_returns(played, games.lam, luck=luck_in(played, actor, self.settings.td))
+            samples |= {"afterstates": played.afterstates[rows], "targets": returns[rows]}
+        return taken(samples, np.flatnonzero(~played.by_opponent[rows]))  # a short game has too few of the student's
 
     def _bits(self, purpose: str, numbers: Ints) -> Ints:
         return bits_by_number(stream(self.settings.seed, f"distill/{purpose}"), numbers)
 
     def _lesson(self, teacher: Agent, turn: Turn) -> Columns:
         """Its choices. A teacher with values also gives each move's equity, as for `label`, and its best's outcomes."""
-        if not isinstance(teacher, NetworkAgent):
+        if not isinstance(teacher, NetworkAgent) or isinstance(teacher, BaseRolloutAgent):
             return self._of_choices(Options.of(self.game, turn.states, turn.chances), teacher.choose(turn))
         analysis = teacher.valued(turn)
         options = Options(self.game, turn.states, turn.chances, analysis.moves, analysis.starts)

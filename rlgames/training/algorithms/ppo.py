@@ -41,9 +41,12 @@ class Ppo(Algorithm):
         trust = np.where(played.explored, 0, lam)[:, None]
         gains = self.game.outcomes.equity((1 - trust) * values + trust * returns(lam))
         ours, baselines = ~played.by_opponent, samples.pop("baselines")
+        # A game's last return is the value of the drawn move, also where a random one took its place.
+        after = played.afterstates.copy()
+        after[played.is_last] = played.best_afterstates[played.is_last]
         return samples | {
             "advantages": (gains[ours] - baselines).astype(np.float32),
-            "afterstates": played.afterstates[ours],
+            "afterstates": after[ours],
             "targets": returns(games.lam)[ours],
         }
 
@@ -64,7 +67,8 @@ class Ppo(Algorithm):
         if len(advantages := samples["advantages"]):
             samples["advantages"] = advantages / max(advantages.std(), _LEAST_SPREAD)
         for _ in range(self.settings.ppo.epochs):
-            self.descend(self.with_images(samples, games), games)
+            # The policy sees no mirror images, since a ratio must set it beside the old policy on the same board.
+            self.descend(samples | dict(self.with_images({"afterstates": samples["afterstates"]}, games)), games)
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
         """That of the outcomes, less the clipped objective and a bonus for the policy's entropy."""
