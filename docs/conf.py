@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 project = "rlgames"
 release = version_of(project)
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx_external_toc"]
-include_patterns = ["*.md", "docs/*.md", "experiments/**.md", "notebooks/*.md", "tests/data/README.md"]
+include_patterns = ["*.md", "docs/*.md", "notebooks/*.md", "tests/data/README.md"]
 external_toc_path = "docs/contents.yml"
 myst_heading_anchors = 3
 smartquotes = False

@@ -31,8 +31,6 @@ subtrees:
   - caption: Evidence
     entries:
       - file: docs/results
-        entries:
-          - glob: experiments/*/*
       - file: docs/methods
   - caption: Reference
     entries:

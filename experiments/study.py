@@ -1,13 +1,11 @@
-"""What the studies share: resumable runs, tables, and a command line that picks parts.
+"""What the studies share: resumable runs, and tables.
 
 With `--small FOLDER` a study only shows that it still runs. It then works in that folder, `command` cuts each command
 down to a few games, and `sized` gives a study's other sizes their second value.
 """
 
-import argparse
 import json
 import os
-import platform
 import re
 import shutil
 import socket
@@ -16,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -24,8 +22,6 @@ from typing import Any, TypeVar
 from unittest.mock import patch
 
 from rlgames.cli.main import run as run_here
-from rlgames.compiled.simd import HAS_WIDE_REGISTERS
-from rlgames.parallel import thread_count
 from rlgames.reporting.tables import markdown
 from rlgames.reporting.terminal import duration, percent, points
 from rlgames.stats import Estimate
@@ -53,14 +49,20 @@ def sized(full: T, small: T) -> T:
     return small if _IS_SMALL.get() else full
 
 
+@contextmanager
+def small_in(folder: Path) -> Iterator[None]:
+    """What runs within is small, and works in this folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    before = _IS_SMALL.set(True)
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        _IS_SMALL.reset(before)
+
+
 def seeds(count: int = 3) -> range:
     return range(sized(count, 1))
-
-
-def beside(script: str, name: str) -> Path:
-    """Where a study writes a page or a figure: beside its script, or in the folder of `--small`."""
-    folder = Path(script).parent
-    return sized(folder, Path(folder.name)) / name
 
 
 def reference(name: str) -> Path:
@@ -186,43 +188,3 @@ def spread(values: Iterable[float], style: str) -> str:
 
 def table(lines: Sequence[dict[str, Any]]) -> str:
     return markdown([{heading: str(value) for heading, value in line.items()} for line in lines])
-
-
-def machine() -> str:
-    info = Path("/proc/cpuinfo")
-    names = (
-        [line.partition(":")[2].strip() for line in info.read_text().splitlines() if "model name" in line]
-        if info.exists()
-        else []
-    )
-    cores, vectors = thread_count(None), " with AVX-512" * HAS_WIDE_REGISTERS  # which a large network gains much from
-    return f"{cores} core{'s' * (cores > 1)} of {names[0] if names else platform.processor()}{vectors}"
-
-
-def main(script: str, *parts: Callable[[], str]) -> None:
-    """Run the parts that the command line names, or all. Each one's text goes to a file beside the script."""
-    by_name = {part.__name__: part for part in parts}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(by_name)}")
-    parser.add_argument("--small", type=Path, metavar="FOLDER", help="try the parts at a tiny size, in this folder")
-    given = parser.parse_args()
-    if unknown := set(given.parts) - set(by_name):
-        parser.error(f"there is no part {unknown.pop()}")
-    if given.small:
-        (given.small / Path(script).parent.name).mkdir(parents=True, exist_ok=True)
-    before = _IS_SMALL.set(given.small is not None)
-    try:
-        with chdir(given.small or "."):
-            for name in given.parts or by_name:
-                _write_page(script, by_name[name])
-    finally:
-        _IS_SMALL.reset(before)
-
-
-def _write_page(script: str, part: Callable[[], str]) -> None:
-    title, study = (part.__doc__ or part.__name__).splitlines()[0].rstrip("."), Path(script).parent.name
-    made_by = f"Written by `python -m experiments.{study} {part.__name__}`, on {machine()}."
-    made_by = sized(made_by, "A trial at a tiny size. Its figures mean nothing, and are not of the sizes named here.")
-    text = f"# {title}\n\n{made_by}\n\n{part().strip()}\n"
-    beside(script, f"{part.__name__}.md").write_text(text, "utf-8")
-    print(text, flush=True)

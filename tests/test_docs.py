@@ -18,7 +18,7 @@ from rlgames.players.player import PLAYERS
 from tests.stand_in_gpu import stand_in_gpu
 from tests.support import ROOT, succeeds
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("experiments/**/*.md")]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 PAGES += [*ROOT.glob("notebooks/*.md"), ROOT / "CONTRIBUTING.md"]
 SMALL = {
     "train": {"games": 20, "eval.games": 2},
@@ -72,15 +72,15 @@ def resolve_only(rlgames, name, words):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem)
 def test_documented_commands_run_at_a_small_size(rlgames, monkeypatch, page):
     """In an empty folder, as after a plain install. Only the studies need a checkout."""
-    if "experiments" in page.parts:
-        for folder in ("tests", "experiments"):
-            Path(folder).symlink_to(ROOT / folder)
+    is_of_studies = page.name == "results.md"
+    if is_of_studies:
+        Path("experiments").symlink_to(ROOT / "experiments")
     for kind, file in (("python", "mine.py"), ("yaml", "small.yaml")):
         Path(file).write_text("".join(blocks(kind, page)))
     monkeypatch.setattr("sys.stdin", io.StringIO("hint\nquit\n" * 10))
     for name, *words in commands(page):
         small = made_small(name, words or ["seed=0"])
-        if small is None or "experiments" in page.parts:  # a study has run
+        if small is None or is_of_studies:  # which have run
             resolve_only(rlgames, name, words)
         else:
             outcome = rlgames(name, *small)

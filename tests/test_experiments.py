@@ -1,4 +1,4 @@
-"""Each page under experiments/ can still be made by the command that it names."""
+"""Each block of the page of results can still be made by the command that it names."""
 
 import json
 import re
@@ -9,16 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from experiments import results_page
 from experiments.champion import starts
 from rlgames.games.backgammon import Position
 from tests.support import DATA, ROOT
 
-pytestmark = pytest.mark.slow
-
-PEERS = {  # by page: a package that it needs, and that is no dependency
+PEERS = {  # by part: a package that it needs, and that is no dependency
     "connect_four/defence": "bitbully",
     "connect_four/algorithms": "bitbully",
-    "learning/ppo": "sb3_contrib",
     "speed/mcts": "pyspiel",
     "speed/vector_env": "pyspiel",
     "speed/peers": "bgsage",
@@ -28,13 +26,10 @@ PEERS = {  # by page: a package that it needs, and that is no dependency
     "depth/frontier": "bgsage",
     "depth/disputes": "bgsage",
 }
-NEED_GNUBG = "champion/(matches|moves|level|curve)|cube/(decisions|gnubg|deep|review)|hypergammon/solver|speed/peers"
+NEED_GNUBG = "champion/(matches|level|curve)|cube/(decisions|gnubg|review)|hypergammon/solver|speed/peers"
 NEED_GNUBG += "|depth/(defaults|frontier|disputes)|benchmark/(order|matches)"
-PAGES = [
-    f"{page.parent.name}/{page.stem}"
-    for page in sorted(ROOT.glob("experiments/*/*.md"))
-    if page.stem != "README" and page.parent.name != "gpu"
-]
+PUBLISHED = results_page.PAGE.read_text("utf-8")
+PARTS = [f"{study}/{part}" for study, part in re.findall(r"<!-- (\w+) (\w+) -->", PUBLISHED) if study != "gpu"]
 
 
 @pytest.fixture(scope="module")
@@ -53,30 +48,48 @@ def scratch(tmp_path_factory):
 
 
 def committed():
-    files = [path for path in ROOT.glob("experiments/*/*") if path.suffix in (".md", ".png")]
-    return {path: path.stat().st_mtime_ns for path in files}
+    return {path: path.stat().st_mtime_ns for path in (results_page.PAGE, *ROOT.glob("docs/pictures/*"))}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, marks=[pytest.mark.gnubg] if re.fullmatch(NEED_GNUBG, page) else []) for page in PAGES]
+    "each", [pytest.param(each, marks=[pytest.mark.gnubg] if re.fullmatch(NEED_GNUBG, each) else []) for each in PARTS]
 )
-def test_a_study_runs_at_a_tiny_size_and_gives_the_tables_of_its_page(page, scratch, monkeypatch):
-    if page in PEERS:
-        pytest.importorskip(PEERS[page])
-    study, part = page.split("/")
-    published, before = (ROOT / f"experiments/{page}.md").read_text("utf-8"), committed()
+def test_a_part_runs_at_a_tiny_size_and_gives_the_tables_of_its_block(each, scratch, monkeypatch):
+    if each in PEERS:
+        pytest.importorskip(PEERS[each])
+    study, part = each.split("/")
+    published, before = results_page.around_block(PUBLISHED, study, part)[1], committed()
     assert f"`python -m experiments.{study} {part}`" in published
     for name in ("pons.jsonl", "rolled_out.jsonl", "rolled_out_moves.jsonl", "matches"):
         monkeypatch.setenv(f"RLGAMES_{Path(name).stem.upper()}", str(scratch / name))
     monkeypatch.setattr(sys, "argv", [study, part, "--small", str(scratch)])
     runpy.run_module(f"experiments.{study}", run_name="__main__")
-    written = (scratch / f"{page}.md").read_text("utf-8")
-    assert written.splitlines()[0] == published.splitlines()[0]
+    written = (scratch / f"{study}-{part}.md").read_text("utf-8")
     assert ("\n| ---" in written) == ("\n| ---" in published)
-    assert all((scratch / study / figure).exists() for figure in re.findall(r"!\[.*\]\((.*)\)", published))
+    assert all((scratch / figure).exists() for figure in re.findall(r"!\[.*\]\(pictures/(.*)\)", published))
     assert committed() == before
 
 
+def test_a_part_replaces_its_own_block_and_nothing_else(monkeypatch):
+    def first():
+        return "new figures"
+
+    def second():
+        pytest.fail("a part with no place must not run")
+
+    rest = "<!-- end -->\nA finding.\n<!-- study first_too -->\nothers\n<!-- end -->\n"
+    (page := Path("docs/results.md").absolute()).parent.mkdir()
+    page.write_text(f"# Results\n<!-- study first -->\nold figures\n{rest}")
+    monkeypatch.setattr(results_page, "PAGE", page)
+    monkeypatch.setattr(sys, "argv", ["study"])
+    with pytest.raises(SystemExit, match="Add the lines <!-- study second -->"):
+        results_page.main("study/__main__.py", first, second)
+    stamp = r"\*`python -m experiments.study first`, with rlgames \d.* on \d+ core.*\*"
+    assert re.fullmatch(rf"# Results\n<!-- study first -->\n\nnew figures\n\n{stamp}\n\n{rest}", page.read_text())
+
+
+@pytest.mark.slow
 def test_rare_starts_of_each_kind_can_be_made_again(monkeypatch):
     monkeypatch.setattr(starts, "GAMES", 400)
     monkeypatch.setattr(starts, "GAMES_AT_ONCE", 200)

@@ -25,6 +25,6 @@ def test_each_part_writes_its_table(part, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "argv", ["gpu", part, "--small", str(tmp_path)])
     with nullcontext() if part == "estimate" else stand_in_gpu():
         runpy.run_module("experiments.gpu", run_name="__main__")
-    page = Path(f"gpu/{part}.md").read_text("utf-8")
+    page = Path(f"gpu-{part}.md").read_text("utf-8")
     assert "\n| ---" in page
     assert ("| 37 (37 to 37) |" in page) == (part == "speed")

@@ -18,7 +18,7 @@ earlier:  # the networks that a name once stood for. Resumed folders keep them
   best: [best_1]
   best_cube: [best_1_cube]
   best_formula: [best_1_formula]
-curves:  # `eval` keys for the default opponents, while those keep their settings. experiments/curves measures them
+curves:  # `eval` keys for the default opponents, while those keep their settings. experiments/training measures them
   judge: best_1  # as good at this as best_2, in less time
   luck: [mcts]
   costs: {pubeval: 0.22, mcts: 9}  # in a short run

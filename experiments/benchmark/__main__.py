@@ -10,7 +10,8 @@ import numpy as np
 import rlgames
 from experiments.benchmark.graded import Sheet, benchmark, pr_text, words_of
 from experiments.benchmark.make import FILE, JUDGE, PARTS, QUOTAS
-from experiments.study import main, outside, ppg, run, sized, table
+from experiments.results_page import main
+from experiments.study import outside, ppg, run, sized, table
 from rlgames.games.backgammon import GAME
 from rlgames.games.options import Options
 from rlgames.players import Gnubg, Lookahead, Network, Perfect, Player, Pubeval, Rollout, Sage

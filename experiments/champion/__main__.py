@@ -1,7 +1,7 @@
 """How the shipped `best` was trained, and how strong it is.
 
-RLGAMES_REFERENCE names a folder with larger files of the names in tests/data. RLGAMES_ROLLED_OUT names a JSON Lines
-file for `values`. Each row has a `position`, its cubeless `equity` for the side on roll, and a `class`.
+RLGAMES_ROLLED_OUT names a JSON Lines file for `values`. Each row has a `position`, its cubeless `equity` for the side
+on roll, and a `class`.
 """
 
 import json
@@ -11,7 +11,8 @@ import numpy as np
 
 import rlgames
 from experiments.champion.cost import STAGES, curve, level
-from experiments.study import main, outside, ppg, rate, reference, run, table
+from experiments.results_page import main
+from experiments.study import outside, ppg, rate, run, table
 from rlgames.evaluation.history import Parent
 from rlgames.games.backgammon import GAME, Position
 from rlgames.models.checkpoint import digest_of, read_checkpoint
@@ -71,26 +72,7 @@ def matches() -> str:
                 "raw wins": rate(match["win_rate"]),
             }
         )
-    return (
-        f"{table(lines)}\n\nThese dice played no part in choosing the network. All play is cubeless: "
-        "[another page](../cube/gnubg.md) has money play and matches."
-    )
-
-
-def moves() -> str:
-    """Mean equity lost in a decision, as GNU Backgammon judges it at 2 plies."""
-    players = {"best": ("player=network",), "GNU Backgammon": ("player=gnubg",), "pubeval": ("player=pubeval",)}
-    lines: dict[str, dict[str, str]] = {}
-    for number, (name, words) in enumerate(players.items()):
-        graded = run(f"champion/moves-{number}", "grade", *words, f"positions={reference('move_quality.jsonl')}")
-        for kind, marks in {**graded["classes"], "all": graded}.items():
-            line = lines.setdefault(kind, {"class": kind, "decisions": f"{marks['decisions']:,}"})
-            line[name] = "{mean:.4f} [{low:.4f}, {high:.4f}]".format(**marks["mean_loss"])
-    return (
-        f"{table(list(lines.values()))}\n\nAll at 0 plies, on the `move_quality.jsonl` that `RLGAMES_REFERENCE` names; "
-        "`tests/data` holds a sample of it. The judge shares its network with GNU Backgammon's 0-ply player, and so "
-        "flatters it. Only games can show who is stronger."
-    )
+    return f"{table(lines)}\n\nAll play is cubeless, on dice that played no part in choosing the network."
 
 
 def values() -> str:
@@ -113,4 +95,4 @@ def values() -> str:
     )
 
 
-main(__file__, record, matches, moves, level, curve, values)
+main(__file__, record, matches, level, curve, values)

@@ -5,7 +5,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from experiments.study import beside, compile_training, ppg, run, sized, table
+from experiments.results_page import picture
+from experiments.study import compile_training, ppg, run, sized, table
 from rlgames.evaluation.history import Parent
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.reporting.terminal import duration
@@ -73,16 +74,17 @@ def curve() -> str:
         axes.semilogx(hours, mean, marker=".", label=label)
         axes.fill_between(hours, low, high, alpha=0.15)
         lines += [
-            {"preset": preset, "CPU hours in all": f"{spent:.2f}", "ppg against GNU Backgammon": ppg(result)}
-            for preset, spent, result in zip(paths, hours, results, strict=True)
+            {"preset": preset, "ppg against GNU Backgammon": ppg(result)}
+            for preset, result in zip(paths, results, strict=True)
+            if preset in STAGES
         ]
     axes.axhline(0, color="grey", linewidth=0.8)
     axes.set(title="Against GNU Backgammon at 0 plies", xlabel="CPU hours", ylabel="points per game, 95% interval")
     axes.grid(alpha=0.3, which="both")
     axes.legend()
-    figure.savefig(beside(__file__, "curve.png"), dpi=110)
+    figure.savefig(picture("champion.png"), dpi=110)
     return (
-        f"{table(lines)}\n\nAll play the same match as in [level](level.md). The stages from the second to the fourth "
-        "end with a high learning rate, and so are weaker than a finished run of their length. The stages ran on "
-        "several kinds of CPU, so their hours compare only roughly.\n\n![Strength against CPU time](curve.png)"
+        f"![Strength against CPU time](pictures/champion.png)\n\n{table(lines)}\n\nAll play the same match as the "
+        "sprints above. The stages from the second to the fourth end with a high learning rate, and so are weaker than "
+        "a finished run of their length. They ran on several kinds of CPU, so their hours compare only roughly."
     )

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.study import RUNS, main, outside, rate, run, seeds, sized, table
+from experiments.results_page import main
+from experiments.study import RUNS, outside, rate, run, seeds, sized, table
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.games.batch import batch, bits_by_number
 from rlgames.games.contract import ONGOING
@@ -25,16 +26,17 @@ SEARCH = ("player=mcts", "player.simulations=600")
 DEFENCE_GAMES = 100
 
 
-def _graded(name: str, checkpoint: str, positions: Path | str, *words: str) -> dict:
-    words = (GAME, f"positions={positions}", *words, f"player.checkpoint={checkpoint}", "threads=1")
-    return run(f"connect_four/{name}", "grade", *words)
+def _graded(name: str, positions: Path | str, *words: str) -> dict:
+    return run(f"connect_four/{name}", "grade", GAME, f"positions={positions}", *words, "threads=1")
 
 
-def _pons(name: str, checkpoint: str) -> str:
+def _pons(name: str, checkpoint: str, with_random: bool = False) -> str:
     positions = outside("RLGAMES_PONS", "Pascal Pons' test sets, in the format of `grade`")
-    players = {"the network alone": (), "in `mcts`, 600 simulations": SEARCH}
+    network = f"player.checkpoint={checkpoint}"
+    players = {"random": ("player=random",)} if with_random else {}
+    players |= {"the network alone": (network,), "in mcts, 600 simulations": (*SEARCH, network)}
     marks = {
-        heading: _graded(f"{name}-pons-{number}", checkpoint, positions, *words)["classes"]
+        heading: _graded(f"{name}-pons-{number}", positions, *words)["classes"]
         for number, (heading, words) in enumerate(players.items())
     }
     sets = next(iter(marks.values()))
@@ -63,7 +65,7 @@ def best() -> str:
         "games": f"{records['progress']['games']:,}",
         "CPU minutes": f"{records['progress']['cpu_seconds'] / 60:.0f}",
     }
-    return f"{table([line])}\n\n{_pons('best', 'best')}"
+    return f"{table([line])}\n\n{_pons('best', 'best', with_random=True)}"
 
 
 def _against_defence(player: Mcts, slack: int, number: int, loaded: LoadedPlayers) -> tuple[int, str]:
@@ -116,8 +118,9 @@ def algorithms() -> str:
             words = (GAME, f"algorithm={name}", f"seed={seed}", "minutes=1.5", "threads=1", "eval.opponents=[]")
             trained[name, seed] = run(f"connect_four/{name}-{seed}", "train", *words)
     for (name, seed), result in trained.items():
+        network = f"player.checkpoint={result['checkpoint']}"
         marks = [
-            _graded(f"{name}-{seed}-graded-{number}", result["checkpoint"], positions, *words)["accuracy"]
+            _graded(f"{name}-{seed}-graded-{number}", positions, *words, network)["accuracy"]
             for number, words in enumerate(((), SEARCH))
         ]
         line = {

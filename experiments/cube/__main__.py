@@ -10,7 +10,8 @@ import numpy as np
 
 from experiments.cube.makehyper import equities_with_its_fault
 from experiments.cube.reviews import review
-from experiments.study import main, ppg, rate, reference, run, seeds, sized, table
+from experiments.results_page import main
+from experiments.study import ppg, rate, reference, run, seeds, sized, table
 from rlgames.games.batch import batch
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.players import Perfect
@@ -21,7 +22,6 @@ from rlgames.search.graph import graph
 from rlgames.search.tables import cube_table_of
 from rlgames.stats import Estimate
 
-DEEP = ("player=lookahead", "player.prune=true")
 AGAINST_GNUBG = ("opponent=gnubg", "luck=true", "seed=16")
 COLUMNS = ("owned", "centred", "centred_jacoby", "opponent_owns")
 
@@ -32,7 +32,7 @@ def decisions() -> str:
         "best, 0 plies": (),
         "best_formula, 0 plies": ("player.checkpoint=best_formula",),
         "best with the computed table": ("match_equities=computed",),
-        "best, 2 plies, pruned": DEEP,
+        "best, 2 plies, pruned": ("player=lookahead",),
         "GNU Backgammon, 0 plies": ("player=gnubg",),
     }
     lines = []
@@ -50,13 +50,15 @@ def decisions() -> str:
     )
 
 
-def _against_gnubg(name: str, words: tuple[str, ...], money_width: float, match_width: float) -> str:
+def gnubg() -> str:
+    """`best` against GNU Backgammon, both at 0 plies."""
+
     def play(part: str, *stakes: str) -> dict[str, Any]:
-        return run(f"cube/{name}-{part}", "evaluate", *words, *AGAINST_GNUBG, *stakes, resumable=True)
+        return run(f"cube/gnubg-{part}", "evaluate", *AGAINST_GNUBG, *stakes, resumable=True)
 
     lines = []
     for part, stakes, rules in (("money", "no Jacoby rule", ()), ("jacoby", "the Jacoby rule", ("jacoby=true",))):
-        money = play(part, "cube=true", *rules, f"half_width={money_width}")
+        money = play(part, "cube=true", *rules, "half_width=0.01")
         lines.append(
             {
                 "stakes": f"money, with {stakes}",
@@ -65,7 +67,7 @@ def _against_gnubg(name: str, words: tuple[str, ...], money_width: float, match_
                 "raw": ppg(money["ppg"]),
             }
         )
-    match = play("match", "match_length=7", f"half_width={match_width}")
+    match = play("match", "match_length=7", "half_width=0.005")
     lines.append(
         {
             "stakes": "7-point matches",
@@ -75,16 +77,6 @@ def _against_gnubg(name: str, words: tuple[str, ...], money_width: float, match_
         }
     )
     return table(lines)
-
-
-def gnubg() -> str:
-    """`best` against GNU Backgammon, both at 0 plies."""
-    return _against_gnubg("plain", (), 0.01, 0.005)
-
-
-def deep() -> str:
-    """`best` at 2 plies, pruned, against GNU Backgammon at 0 plies."""
-    return _against_gnubg("deep", DEEP, 0.02, 0.01)
 
 
 def solver() -> str:
@@ -156,4 +148,4 @@ Against itself with the formula it scored **{ppg(match["adjusted"]["ppg"])} ppg*
 in {match["games"]:,} games."""
 
 
-main(__file__, decisions, gnubg, deep, solver, learnt, review)
+main(__file__, decisions, gnubg, solver, learnt, review)

@@ -1,9 +1,9 @@
 """How deep to roll out, and how many moves to try."""
 
-from experiments.depth.by_games import direct, ladder, study
+from experiments.depth.by_games import games, ladder
 from experiments.depth.defaults import defaults
 from experiments.depth.disputes import disputes
-from experiments.depth.grids import best, default_run, frontier, novice, steps
-from experiments.study import main
+from experiments.depth.grids import frontier, grid, steps
+from experiments.results_page import main
 
-main(__file__, best, default_run, novice, steps, frontier, defaults, disputes, study, direct, ladder)
+main(__file__, steps, grid, frontier, disputes, defaults, games, ladder)

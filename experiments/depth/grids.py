@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from matplotlib.ticker import FormatStrFormatter
 
 from experiments.benchmark.graded import STUDIED, benchmark, pr_text
-from experiments.study import RUNS, beside, run, sized, table
+from experiments.results_page import picture
+from experiments.study import RUNS, run, sized, table
 from rlgames.players import Gnubg, Mcts, Player, Rollout, Sage
 from rlgames.players.gnubg_process import find_gnubg
 from rlgames.reporting.figures import colour, error_bars, marker, new_figure
@@ -76,40 +77,29 @@ def _points(name: str) -> list[Point]:
     return [*map(_of_row, _grid(name)["rows"]), _graded("the default rollout", Rollout(checkpoint)), *trees]
 
 
-def _lines(points: list[Point]) -> list[dict[str, str]]:
-    return [{"player": each.label, "PR": pr_text(each.pr), "CPU ms": f"{each.milliseconds:.3g}"} for each in points]
+def _cells(point: Point, title: str = "PR", time: str = "CPU ms") -> dict[str, str]:
+    return {title: pr_text(point.pr), time: f"{point.milliseconds:.3g}"}
 
 
-def _page(name: str, shown: str) -> str:
-    result = _grid(name)
-    shutil.copy(result["folder"] / "candidates.png", beside(__file__, f"{name}.png"))
-    ending = (result["folder"] / "table.md").read_text("utf-8").strip().rpartition("The cheapest row")
+def grid() -> str:
+    """The grid for each network."""
+    lines, figures = {}, ""
+    for title, name in _NETWORKS.items():
+        for point in _points(name):
+            line = lines.setdefault(point.label, {"player": point.label})
+            line |= _cells(point, f"PR with {title}", f"CPU ms with {title}")
+        shutil.copy(RUNS / f"depth/{name}-grid/candidates.png", picture(f"depth_{name}.png"))
+        figures += f"![PR against candidates, with {title}](pictures/depth_{name}.png)\n\n"
+    best = _grid("best")
     return f"""```sh
-rlgames compare {shlex.join([f"checkpoint={shown}", *GRID])}
+rlgames compare {shlex.join(["checkpoint=best_2", *GRID])}
 ```
 
-![PR against candidates, with a line for each depth]({name}.png)
+{figures}{table(list(lines.values()))}
 
-{table([{"row": number} | line for number, line in enumerate(_lines(_points(name)), 1)])}
-
-On the benchmark's first {len(benchmark().rows):,} decisions, which were given as `benchmark`. The command took
-{duration(result["process_seconds"])} on {result["threads"]} threads, and the last three rows were graded apart.
-{"".join(ending[1:])}"""
-
-
-def best() -> str:
-    """The grid with `best_2`."""
-    return _page("best", "best_2")
-
-
-def default_run() -> str:
-    """The grid with the network of `rlgames train`."""
-    return _page("default_run", "runs/train/FOLDER")
-
-
-def novice() -> str:
-    """The grid with `novice`."""
-    return _page("novice", "novice")
+The benchmark's first {len(benchmark().rows):,} decisions were given as `benchmark`, and the last three rows were graded
+apart. Times are of one decision. With `best_2`, the command took {duration(best["process_seconds"])} on \
+{best["threads"]} threads."""
 
 
 def steps() -> str:
@@ -150,20 +140,20 @@ def frontier() -> str:
     """PR against CPU time, beside GNU Backgammon and Open Sage."""
     every = {title: _points(name) for title, name in _NETWORKS.items()}
     joined = {title: _cheapest(points) for title, points in every.items()}
+    lines = []
     for title, kind in {f"GNU Backgammon {gnubg_version()}": Gnubg, f"Open Sage {version('bgsage')}": Sage}.items():
         depths = sized(range(4), range(1))
         joined[title] = [_graded(f"{n}-ply", kind(n), _SLOW_DECISIONS if n == 3 else STUDIED) for n in depths]
+        lines += [{"engine": title, "player": point.label} | _cells(point) for point in joined[title]]
     _draw(every, joined)
-    lines = [{"engine": title} | line for title, points in joined.items() for line in _lines(points)]
-    return f"""![PR against CPU time](frontier.png)
+    return f"""![PR against CPU time](pictures/frontier.png)
 
 {table(lines)}
 
 On the benchmark's first {len(benchmark().rows):,} decisions, and for the engines' 3 plies on its first
 {_SLOW_DECISIONS}. A line joins the players whose mean PR is below that of every cheaper one, and faint marks are the
 others. Plies count from 0, so ours are one less than Open Sage's. Both engines have their default filters. Open Sage
-reports that a newer build searches 4 to 9 times faster than this September wheel. The benchmark's judge is made of
-`best_2` and flatters it: see [the disputes](disputes.md)."""
+reports that a newer build searches 4 to 9 times faster than this September wheel."""
 
 
 def _draw(every: dict[str, list[Point]], joined: dict[str, list[Point]]) -> None:
@@ -181,4 +171,4 @@ def _draw(every: dict[str, list[Point]], joined: dict[str, list[Point]]) -> None
         axis.set_major_formatter(FormatStrFormatter("%g"))
     axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(beside(__file__, "frontier.png"), dpi=130)
+    figure.savefig(picture("frontier.png"), dpi=130)

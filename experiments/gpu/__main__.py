@@ -2,6 +2,6 @@
 
 from experiments.gpu.card import champion, choice, level, speed
 from experiments.gpu.estimate import estimate
-from experiments.study import main
+from experiments.results_page import main
 
 main(__file__, estimate, speed, choice, champion, level)

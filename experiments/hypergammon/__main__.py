@@ -11,7 +11,8 @@ from unittest.mock import patch
 import numpy as np
 
 from experiments.hypergammon.truth import coverage, search
-from experiments.study import RUNS, main, nothing_compiled, reference, run, seeds, sized, table
+from experiments.results_page import main
+from experiments.study import RUNS, nothing_compiled, reference, run, seeds, sized, table
 from rlgames.games.batch import batch
 from rlgames.players import Perfect
 from rlgames.players.loaded import LoadedPlayers

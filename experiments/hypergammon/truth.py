@@ -64,7 +64,7 @@ def coverage() -> str:
         for size in MATCH_SIZES:
             raw, adjusted = _coverage(scores, loaded, truth, size)
             line = {"opponent": opponent.label, "judge of luck": judge, "games": size}
-            lines.append(line | {"matches": f"{scores.points.size // size:,}", "plain": raw, "with `luck`": adjusted})
+            lines.append(line | {"matches": f"{scores.points.size // size:,}", "plain": raw, "with luck": adjusted})
     return f"The player is a rough network, from `{' '.join(ROUGH)}`.\n\n{table(lines)}"
 
 
@@ -89,7 +89,7 @@ def search() -> str:
         lines.append(line | {"by decisions": points(found, 4), "its bias": points(bias, 4)})
         lines[-1]["tables agree"] = f"{agreement:.1%}"
     return (
-        f"Against `perfect`, the rough network of [coverage](coverage.md) has {exact(alone, Perfect()):+.4f} ppg. "
+        f"Against `perfect`, the same rough network has {exact(alone, Perfect()):+.4f} ppg. "
         f"Gains are in ppg over that. The differences by decisions come from 3,000 games. The exact gains take the "
         "search's moves from tables. The last column is how often, in 2,100 decisions, `lookahead` itself makes the "
         f"same move.\n\n{table(lines)}"

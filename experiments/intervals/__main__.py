@@ -5,9 +5,11 @@ import statistics
 from itertools import product
 
 from experiments.intervals import stopping
+from experiments.intervals.luck import luck
 from experiments.intervals.reports import coverage, verdicts
 from experiments.intervals.simulation import elo_coverage, share_missing, short_estimates
-from experiments.study import RUNS, main, run, sized, table
+from experiments.results_page import main
+from experiments.study import RUNS, run, sized, table
 from rlgames.evaluation.matches.play import Scores
 from rlgames.evaluation.matches.results import join, money_cubes, points_a_game
 from rlgames.evaluation.series.chunks import Entry
@@ -149,4 +151,4 @@ def test() -> str:
     return f"{_STOPPED_MATCHES} {promise}\n\n{table(lines)}"
 
 
-main(__file__, cube, repeats, elo, width, test, coverage, verdicts)
+main(__file__, luck, cube, repeats, elo, width, test, coverage, verdicts)

@@ -7,9 +7,9 @@ import shutil
 from statistics import fmean, stdev
 from typing import Any
 
-from experiments.learning.ppo import ppo
 from experiments.learning.training_on import training_on
-from experiments.study import RUNS, beside, command, compile_training, main, ppg, run, seeds, sized, table, three_seeds
+from experiments.results_page import main, picture
+from experiments.study import RUNS, command, compile_training, ppg, run, seeds, sized, table, three_seeds
 from rlgames.api import TrainSettings
 from rlgames.settings import flatten
 from rlgames.stats import student_quantile
@@ -36,10 +36,10 @@ def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:
         command(*words, f"out={folder / part}")
     shutil.rmtree(folder / "report", ignore_errors=True)
     command("report", str(folder), f"out={folder / 'report'}")
-    shutil.copy(folder / "report/curves.png", beside(__file__, f"{name}.png"))
+    shutil.copy(folder / "report/curves.png", picture(f"{name}.png"))
     commands = "\n".join([*lines, f"rlgames report {name}"])
-    report = (folder / "report/table.md").read_text("utf-8")
-    return f"```sh\n{commands}\n```\n\n{report}\n![Learning curves]({name}.png)"
+    tables = "\n\n".join((folder / "report/table.md").read_text("utf-8").split("\n\n")[:3])
+    return f"```sh\n{commands}\n```\n\n![Learning curves](pictures/{name}.png)\n\n{tables}"
 
 
 def _on_seeds(words: tuple[str, ...], count: int) -> list[dict[str, Any]]:
@@ -121,7 +121,7 @@ def gpu_sizes() -> str:
     words = [f"{key}={value}" for key, value in gpu.items() if value not in (cpu[key], None)]  # slots have no ramp
     words = sized(words, [*words, "td.games_at_once=8"])
     return (
-        f"With `{' '.join(words)}`. Seeds and dice are those of [the default run](../training/default.md)."
+        f"With `{' '.join(words)}`. Seeds and dice are those of [the default run](#the-default-run)."
         f"\n\n{three_seeds('learning/gpu_sizes', *words, 'threads=1', 'eval.opponents=[]')}"
     )
 
@@ -150,4 +150,4 @@ def champion_gpu() -> str:
     )
 
 
-main(__file__, short_runs, lam, targets, td_gammon, overrides, training_on, gpu_sizes, champion_gpu, ppo)
+main(__file__, short_runs, lam, targets, td_gammon, overrides, training_on, gpu_sizes, champion_gpu)

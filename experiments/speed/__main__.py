@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from experiments.results_page import main
 from experiments.speed.library import own_models
 from experiments.speed.openspiel import mcts, vector_env
 from experiments.speed.peers import gnubg_rollout, open_sage_training
 from experiments.speed.processes import cluster, ranks
 from experiments.speed.works import decisions, loaded, training, two_plies, with_only_avx2, zero_plies
-from experiments.study import main, sized, spread, table
+from experiments.study import sized, spread, table
 from rlgames.compiled.simd import HAS_WIDE_REGISTERS
 from rlgames.evaluation.matches.seat import Seat
 from rlgames.evaluation.matches.starts import read_starts

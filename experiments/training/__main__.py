@@ -1,12 +1,15 @@
 """How strong short runs get. Run it while nothing else does."""
 
 import json
+from typing import Any
 
 from matplotlib.figure import Figure
 
 import rlgames
 from experiments.exhaustive import lost_lines
-from experiments.study import RUNS, beside, judge, main, nothing_compiled, ppg, rate, run, seeds, table, three_seeds
+from experiments.results_page import main, picture
+from experiments.study import RUNS, compile_training, nothing_compiled, run, seeds, table, three_seeds
+from rlgames.stats import Estimate
 
 
 def _plot_curves() -> None:
@@ -23,14 +26,14 @@ def _plot_curves() -> None:
     axes.set_ylabel("points per game, 95% interval")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    figure.savefig(beside(__file__, "curve.png"), dpi=110)
+    figure.savefig(picture("default_run.png"), dpi=110)
 
 
 def default() -> str:
     """The default run, judged on 40,000 fresh games against pubeval."""
     text = three_seeds("training/default")
     _plot_curves()
-    return f"{text}\n\n![Learning curves](curve.png)"
+    return f"{text}\n\n![Learning curves](pictures/default_run.png)"
 
 
 def minute() -> str:
@@ -38,19 +41,30 @@ def minute() -> str:
     return three_seeds("training/minute", "minutes=1", "threads=1")
 
 
-def shipped() -> str:
-    """The shipped networks, on 40,000 fresh games against pubeval."""
-    matches = {name: judge(f"training/{name}", name, 1000) for name in ("best", "novice")}
-    lines = [
-        {
-            "network": name,
-            "weights": match["checkpoints"][name]["weights"],
-            "wins": rate(match["win_rate"]),
-            "ppg": ppg(match["ppg"]),
-        }
-        for name, match in matches.items()
-    ]
-    return table(lines)
+def _margins(points: list[dict[str, Any]]) -> str:
+    margins = [Estimate.from_dict(point["ppg"]).margin for point in points]
+    return f"{len(margins)}, ±{max(margins):.3f}, ±{margins[-1]:.3f}"
+
+
+def curves() -> str:
+    """The curves of `train games=30000`, and their share of the time."""
+    compile_training()
+    lines = []
+    for seed in seeds(4):
+        result = run(f"training/curves-{seed}", "train", "games=30000", "threads=1", f"seed={seed}")
+        line = {"seed": seed}
+        for label in result["opponents"]:
+            line[label] = _margins([match for match in result["matches"] if match["opponent"] == label])
+        grades, seconds = result["grades"], result["eval_cpu_seconds"]
+        line["points of PR"] = len(grades)
+        line["last PR"] = "{mean:.2f} [{low:.2f}, {high:.2f}]".format(**grades[-1]["pr"]) if grades else ""
+        line["CPU s of training"], line["of evaluation"] = f"{result['cpu_seconds']:.1f}", f"{seconds:.1f}"
+        line["share of wall time"] = f"{result['eval_wall_seconds'] / result['wall_seconds']:.0%}"
+        lines.append(line)
+    return (
+        "Each run has one thread. An opponent's column has its number of points, the half width of the widest "
+        f"95% interval of ppg, and that of the last.\n\n{table(lines)}"
+    )
 
 
 def tic_tac_toe() -> str:
@@ -82,4 +96,4 @@ def alphazero() -> str:
     return table(lines)
 
 
-main(__file__, default, minute, shipped, tic_tac_toe, alphazero)
+main(__file__, default, minute, curves, tic_tac_toe, alphazero)

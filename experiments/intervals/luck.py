@@ -1,57 +1,29 @@
-"""What a short run's curves show, what they cost, and whether their luck-adjusted intervals hold."""
+"""Whether the luck-adjusted intervals of a learning curve hold."""
 
 import statistics
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from experiments.intervals.simulation import series_from, share_missing
-from experiments.study import compile_training, main, ppg, run, seeds, sized, table
+from experiments.study import ppg, run, sized, table
 from rlgames import api
 from rlgames.evaluation.matches.play import Match, Scores
 from rlgames.evaluation.matches.results import join, summarise
 from rlgames.models.checkpoint import checkpoint_path
 from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers
-from rlgames.stats import Estimate
 
 _LONG_MATCH, _DRAWS = 2000, 2000
 _SIZES = (10, 36, 120)  # of the smallest match, and of a point and the last point of `games=30000`
-
-
-def _margins(points: list[dict[str, Any]]) -> str:
-    margins = [Estimate.from_dict(point["ppg"]).margin for point in points]
-    return f"{len(margins)}, ±{max(margins):.3f}, ±{margins[-1]:.3f}"
-
-
-def short() -> str:
-    """The curves of `train games=30000`, and their share of the time."""
-    compile_training()
-    lines = []
-    for seed in seeds(4):
-        result = run(f"curves/short-{seed}", "train", "games=30000", "threads=1", f"seed={seed}")
-        line = {"seed": seed}
-        for label in result["opponents"]:
-            line[label] = _margins([match for match in result["matches"] if match["opponent"] == label])
-        grades, seconds = result["grades"], result["eval_cpu_seconds"]
-        line["points of PR"] = len(grades)
-        line["last PR"] = "{mean:.2f} [{low:.2f}, {high:.2f}]".format(**grades[-1]["pr"]) if grades else ""
-        line["CPU s of training"], line["of evaluation"] = f"{result['cpu_seconds']:.1f}", f"{seconds:.1f}"
-        line["share of wall time"] = f"{result['eval_wall_seconds'] / result['wall_seconds']:.0%}"
-        lines.append(line)
-    return (
-        "Each run has one thread. An opponent's column has its number of points, the half width of the widest "
-        f"95% interval of ppg, and that of the last.\n\n{table(lines)}"
-    )
 
 
 def _networks() -> dict[str, str]:
     """From one that plays at random to the best."""
     found = {}
     for games in (100, 500):
-        trained = run(f"curves/weak-{games}", "train", f"games={games}", "eval.opponents=[]")
+        trained = run(f"intervals/weak-{games}", "train", f"games={games}", "eval.opponents=[]")
         found["untrained"] = str(checkpoint_path(Path(trained["folder"]), 0))
         found[f"after {games} games"] = trained["checkpoint"]
     return found | {name: name for name in ("novice", "best_2")}
@@ -91,6 +63,3 @@ def luck() -> str:
         "their luck-adjusted intervals hold the long match's figure, for ppg and for the win rate. Then comes the "
         f"median half width for ppg, and in brackets that with the luck left in.\n\n{table(lines)}"
     )
-
-
-main(__file__, short, luck)
