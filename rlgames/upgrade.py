@@ -280,9 +280,13 @@ def journal_header(header: Mapping[str, Any]) -> dict[str, Any]:
     return today
 
 
-def pruned_otherwise(header: Mapping[str, Any]) -> bool:
-    """Whether a journal has a pruned player, and is from before the shortlists and the filter that it now has."""
-    return header.get("format_version") in (1, 2) and any(key.endswith(".prune") and header[key] for key in header)
+def played_otherwise(header: Mapping[str, Any]) -> list[str]:
+    """What a journal's players had that today's do not, if an earlier release began it."""
+    changed = {
+        "other pruning": any(key.endswith(".prune") and header[key] for key in header),
+        "other cube decisions": header.get("cube") or header.get("match_length"),
+    }
+    return [name for name, is_used in changed.items() if is_used and header.get("format_version") in (1, 2)]
 
 
 def has_checksums(header: Mapping[str, Any]) -> bool:

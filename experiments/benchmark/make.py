@@ -25,7 +25,6 @@ from rlgames.players.loaded import LoadedPlayers
 FILE, PARTS = Path(__file__).parents[2] / "checkpoints/benchmark.jsonl.gz", Path(__file__).with_name("parts.csv")
 RUNS = Path("runs/benchmark")
 SEED = 27_000  # of part 0. Nothing else uses these seeds
-# A move that is dropped looked worse than it is, by 2 / drop² of its loss on average. So the judge drops late.
 JUDGE = Rollout("best_2", 20, 2592, 15, drop=5, tolerance=0.0002, window=0.32, filter_plies=2, searched_turns=2)
 STRONG, WEAK = Network("best_2"), Network("novice")
 POOL: dict[tuple[Player, Player], int] = {  # how many decisions the games of each pairing offer to a part
@@ -89,7 +88,9 @@ def main(parts: int, threads: int | None = None) -> None:
     for part in range(len(rows) // sum(QUOTAS.values()), parts):
         result = labelled(part, threads)
         new = map(json.loads, Path(result.file).read_text().splitlines())
-        rows += [row | {"weight": weight_of[row["class"]]} for row in new]
+        for row in new:
+            del row["outcomes"]  # which only a student needs, and none may learn from this file
+            rows.append(row | {"weight": weight_of[row["class"]]})
         text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
         write_atomically(FILE, gzip.compress(text.encode(), mtime=0))
         with PARTS.open("a") as file:

@@ -14,10 +14,8 @@ from experiments.champion.cost import STAGES, curve, level
 from experiments.results_page import main
 from experiments.study import outside, ppg, rate, run, table
 from rlgames.evaluation.history import Parent
-from rlgames.games.backgammon import GAME, Position
+from rlgames.games.backgammon import Position
 from rlgames.models.checkpoint import digest_of, read_checkpoint
-from rlgames.reporting.terminal import loss_text
-from rlgames.stats import mean_estimate
 from rlgames.training.schedules import learning_rate_at
 from rlgames.training.settings import TrainSettings
 
@@ -86,12 +84,12 @@ def values() -> str:
         line = {"class": kind, "positions": f"{len(wanted):,}"}
         for name in ("best", "best_1"):
             errors = np.abs(rlgames.load(name).equity(positions) - true)
-            line[name] = loss_text(mean_estimate(errors, 0, 2 * GAME.max_points))
+            line[name] = f"{errors.mean():.3f}"
         lines.append(line)
     return (
         f"{table(lines)}\n\nAll at 0 plies. The rollouts are from the Open Sage project, and are good to about "
         "0.006. They are not in this repository, and played no part in training or choosing a network. Many positions "
-        "come from the same game, so the intervals, which take them as independent, are too narrow."
+        "come from the same game, and the file does not say which, so there is no interval."
     )
 
 

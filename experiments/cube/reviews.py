@@ -47,7 +47,7 @@ def review() -> str:
     for match, said in zip(matches, analyses, strict=True):
         for side, player in enumerate(match["players"]):
             if player["moves"] >= sized(_FEWEST_MOVES, 1) and not match["notes"]:
-                ours.append([player[key] for key in _RATES.values()])
+                ours.append([player[key] or 0.0 for key in _RATES.values()])
                 theirs.append(_their_rates(said)[:, side])
     lines = []
     for name, our, their in zip(_RATES, np.transpose(ours), np.transpose(theirs), strict=True):

@@ -73,8 +73,8 @@ class Job:
         if self.is_resumed and not (self.folder / RESULT).exists():
             record_start(self.folder, settings.to_dict())
             say(f"Resumed with {share_saved:.0%} of the {work} saved.")
-            if upgrade.pruned_otherwise(read_journal_header(self.folder)):
-                say("An earlier release played those, with other pruning. The result will mix the two.")
+            if changes := upgrade.played_otherwise(read_journal_header(self.folder)):
+                say(f"An earlier release played those, with {' and '.join(changes)}. The result will mix the two.")
             if self.earlier_device:
                 say(f"They were played on {self.earlier_device}, which is not here. CPU times will mix the two.")
         if journal.unchecked:

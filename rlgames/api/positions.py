@@ -54,7 +54,8 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
     if chance is None and not isinstance(player, NetworkBased | Perfect):
         raise InputError(_needs_dice(game, player))
     knows_cube = not isinstance(player, Rollout) or player.uses_network
-    if settings.cube or (chance is None and game.cube and knows_cube):
+    may_use_cube = bool(game.cube) and knows_cube
+    if settings.cube or (may_use_cube and (chance is None or (settings.cube is None and _has_stakes(game, settings)))):
         stakes, ignored = read_stakes(game, settings.position)
     with start_job("analyze", settings, player.label, quiet, cube=CubePlay.at([stakes])) as job:
         if ignored:
@@ -76,6 +77,12 @@ def analyze(settings: AnalyzeSettings, *, quiet: bool = False) -> AnalyzeResult:
         job.save({"player": player.to_dict(), **figures, **({"stakes": stakes._asdict()} if stakes else {})})
         show_analysis(job.terminal, game, figures)
     return replace(result, folder=str(job.folder))
+
+
+def _has_stakes(game: Game, settings: AnalyzeSettings) -> bool:
+    """Whether the position is of a match or has a turned cube. Any ID has a centred one, so that says nothing."""
+    stakes = read_stakes(game, settings.position).stakes
+    return bool(stakes.away) or stakes.cube > 1
 
 
 def _value(game: Game, seat: Seat, turn: Turn, stakes: Stakes | None) -> dict[str, Any]:

@@ -265,7 +265,7 @@ class Reviewed(Shown):
         if not shown:
             raise InputError("the matches hold no decision, so there is nothing to draw")
         names = [f"{each.name} ({each.moves + each.cube_decisions:,} decisions)" for each in shown]
-        rates = [each.error_rate for each in shown]
+        rates = [each.error_rate or 0.0 for each in shown]
         return bar_figure("Error rates", "equity lost (thousandths a decision)", names, rates)
 
     def _summary_records(self) -> Iterable[Mapping[str, Any]]:

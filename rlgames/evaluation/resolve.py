@@ -4,6 +4,7 @@ Nothing else in evaluation asks which keys were given.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rlgames.evaluation.shipped import BENCHMARK
@@ -14,6 +15,7 @@ from rlgames.settings import Keys, Keywords, SettingError, Settings, game_defaul
 _GRID_KEYS = ("name", "checkpoint", "candidates", "trials", "truncate", "prune")  # of a comparison's rollouts
 MAX_EXPORTED, _MAX_EXPORTED_MATCHES = 100_000, 1000
 _MATCHES = 1000
+_JUDGES_DROP = 5
 _OPEN_LIMIT = 10_000_000  # games, where a rule ends the match and no limit is given
 
 
@@ -96,3 +98,10 @@ def _length_of_series(values: Keys, given: Keys) -> Keys:
     if "games" in given and "matches" not in given:
         raise SettingError("games", "match play is counted in matches. Give that key in its place.")
     return {"games": values["games"], "matches": values["matches"] or limit or _MATCHES}
+
+
+def as_judge(player: Player) -> Player:
+    """A move that a rollout drops looked worse than it is, by up to 2 / drop² of its loss. So a judge drops late."""
+    if isinstance(player, Rollout) and "drop" not in player.given:
+        return replace(player, drop=_JUDGES_DROP)
+    return player

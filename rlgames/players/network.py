@@ -75,13 +75,13 @@ class NetworkAgent(Agent):
 
     def rank(self, turn: Turn, stakes: StakesRows | None = None) -> list[Ranked]:
         analysis = self.analyse(turn, stakes, choice_only=False)
-        order, equities = analysis.order(), analysis.equities
+        order, equities, values = analysis.order(), analysis.equities, analysis.equities + analysis.shifts
         ranking = []
         for i in order:
             outcomes = analysis.outcomes[i].clip(min=0)  # subtracting luck from a few trials can overshoot
             figures: dict[str, Any] = {
                 "equity": float(equities[i]),
-                "loss": float(equities[order[0]] - equities[i]),
+                "loss": float(values[order[0]] - values[i]),
                 "outcomes": (outcomes / outcomes.sum()).tolist(),
                 **self._effort(analysis, i),
             }

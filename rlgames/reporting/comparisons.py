@@ -141,6 +141,8 @@ def _conclusion(result: CompareResult) -> str:
     """Names the cheapest row that is not measurably worse than the best, and says by how much it may be worse."""
     good, best, costs = result.cheapest_good, result.best, result.costs
     ours, theirs = (f"row {result.rows.index(row) + 1} ({row.label})" for row in (good, best))
+    if not all(gap.is_bounded for gap in result.against_best().values()):
+        return f"The best mean is that of {theirs}. Some differences from it have no interval, and so no verdict."
     if good is best:
         return f"The cheapest row that is not measurably worse than the best is the best itself: {ours}."
     measure = good.result.measure if good.result and result.ranked_by == "games" else "PR"

@@ -78,7 +78,7 @@ def _pr_text(player: ErrorRates) -> str:
 
 
 def _rate_cells(player: ErrorRates) -> dict[str, str]:
-    def rate(value: float, decisions: int) -> str:
+    def rate(value: float | None, decisions: int) -> str:
         return f"{value:.1f} in {decisions:,}" if decisions else "none"
 
     return {

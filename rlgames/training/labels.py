@@ -1,6 +1,7 @@
 """A file that `label` wrote, as samples to learn from."""
 
 import hashlib
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,29 +12,50 @@ from rlgames.games.reading import read_rows_together
 from rlgames.games.turns import Columns
 
 _ROWS_AT_ONCE = 128
-_ROOM = 2  # times the most points. An equity from a few trials less their luck can be beyond those
+_ROOM = 2  # times the most that a value can be. One from a few trials less their luck can be beyond that
+
+
+class _Lesson(NamedTuple):
+    problem: Problem
+    equity: float  # of its best move, like the next two
+    outcomes: list[float]
+    choice: int
 
 
 def read_labels(game: Game, path: str) -> Columns:
-    """Each decision's `states` and `events`, with its `options/moves` and `options/equities`."""
+    """Each decision's `states` and `events`, its moves and their equities, and the outcomes of the best."""
 
-    def read(lines: list[str]) -> list[tuple[Problem, float]]:
+    def read(lines: list[str]) -> list[_Lesson]:
         rows = list(map(row_of, lines))
-        problems = move_problems(game, rows)
-        for problem, row in zip(problems, rows, strict=True):
-            equity, most = row.get("equity"), _ROOM * game.max_points
-            if not (problem.has_equities and type(equity) in (int, float) and abs(equity) <= most):
-                raise InputError("to be learnt from, a row needs its moves' losses and its `equity`, as `label` writes")
-        return [(problem, row["equity"]) for problem, row in zip(problems, rows, strict=True)]
+        return [_lesson(game, problem, row) for problem, row in zip(move_problems(game, rows), rows, strict=True)]
 
     rows = read_rows_together("distill.labels", path, read, _ROWS_AT_ONCE)
     return {
-        "states": np.array([problem.state for problem, _ in rows], game.start.dtype),
-        "events": np.array([problem.chance for problem, _ in rows], np.int64),
-        "options": np.array([len(problem.moves) for problem, _ in rows], np.int64),
-        "options/moves": np.array([move for problem, _ in rows for move in problem.moves], np.int64),
-        "options/equities": np.array([best - loss for problem, best in rows for loss in problem.losses], np.float32),
+        "states": np.array([each.problem.state for each in rows], game.start.dtype),
+        "events": np.array([each.problem.chance for each in rows], np.int64),
+        "choices": np.array([each.choice for each in rows], np.int64),
+        "targets": np.array([each.outcomes for each in rows], np.float32),
+        "options": np.array([len(each.problem.moves) for each in rows], np.int64),
+        "options/moves": np.array([move for each in rows for move in each.problem.moves], np.int64),
+        "options/equities": np.array([each.equity - loss for each in rows for loss in each.problem.losses], np.float32),
     }
+
+
+def _lesson(game: Game, problem: Problem, row: dict[str, Any]) -> _Lesson:
+    equity, outcomes = row.get("equity"), row.get("outcomes")
+    has_outcomes = isinstance(outcomes, list) and len(outcomes) == game.outcomes.count
+    has_outcomes = has_outcomes and all(_is_within(share, _ROOM) for share in row["outcomes"])
+    if not (problem.has_equities and _is_within(equity, _ROOM * game.max_points) and has_outcomes):
+        raise InputError(
+            "to be learnt from, a row needs its moves' losses, its `equity` and its `outcomes`, as `label` writes"
+        )
+    best, _ = min(row["moves"], key=lambda pair: pair[1])  # of equal ones, the first is the judge's own
+    choice = problem.choices.index(str(best).strip() if game.identify else best)
+    return _Lesson(problem, row["equity"], row["outcomes"], choice)
+
+
+def _is_within(number: Any, most: float) -> bool:
+    return type(number) in (int, float) and abs(number) <= most
 
 
 def labels_digest(labels: Columns) -> str:

@@ -95,7 +95,8 @@ def test_rows_within_noise_share_a_tier_and_a_higher_tier_is_stronger(result):
 def test_the_cheapest_good_row_is_within_noise_of_the_best_and_no_cheaper_one_is(result):
     gaps, costs, good = result.against_best(), result.costs, result.cheapest_good.label
     assert max(gap.mean for gap in gaps.values()) == 0 <= gaps[good].high
-    assert all(gap.high < 0 for label, gap in gaps.items() if costs[label] < costs[good])
+    assert gaps[good].is_bounded
+    assert all(gap.high < 0 or not gap.is_bounded for label, gap in gaps.items() if costs[label] < costs[good])
 
 
 def test_a_chain_of_small_steps_is_not_cut():

@@ -163,8 +163,30 @@ def test_analyze_finds_the_best_opening_move(rlgames, words):
     assert len(moves) == 16
     assert moves[0]["move"] == "8/5 6/5"
     assert sum(moves[0]["outcomes"]) == pytest.approx(1)
-    assert moves[1]["loss"] == pytest.approx(moves[0]["equity"] - moves[1]["equity"])
+    assert moves[0]["loss"] == 0 < moves[1]["loss"] - 0.1
     assert "167 pips" in shown
+
+
+def test_the_shift_that_a_search_gives_all_moves_is_no_loss_of_those_that_it_skips(rlgames):
+    succeeds(rlgames("analyze", "dice=43", "out=plain"))
+    succeeds(rlgames("analyze", "dice=43", "player=lookahead", "player.plies=1", "player.candidates=1", "out=searched"))
+    plain, searched = (result_of(name)["moves"] for name in ("plain", "searched"))
+    assert abs(searched[0]["equity"] - plain[0]["equity"]) > 1e-4
+    assert [move["loss"] for move in searched] == pytest.approx([move["loss"] for move in plain], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("stakes", "words", "are_used"),
+    [
+        ("0:0:1:31:0:0:0:1", (), True),
+        ("1:1:1:31:0:0:0:0", (), True),
+        ("0:0:1:31:0:0:0:0", (), False),
+        ("0:0:1:31:0:0:0:1", ("cube=false",), False),
+    ],
+)
+def test_analyze_ranks_by_an_ids_match_score_or_turned_cube(rlgames, stakes, words, are_used):
+    succeeds(rlgames("analyze", f"position=XGID=-b----E-C---eE---c-e----B-:{stakes}:10", *words, "out=run"))
+    assert ("stakes" in result_of("run")) == are_used
 
 
 @pytest.mark.parametrize("words", [("analyze", "dice=31"), ("grade", "positions=mine.jsonl")])

@@ -152,3 +152,11 @@ def test_mistakes_are_refused_before_any_work(rlgames, words, message):
     Path("bad.jsonl").write_text(json.dumps({"position": START, "dice": [3, 1], "weight": -1}))
     assert message in refused(rlgames("label", *words, "out=run"))
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "drop"),
+    [((), 5.0), (("player=rollout",), 5.0), (("player.trials=72",), 5.0), (("player.drop=2.5",), 2.5)],
+)
+def test_a_rollout_judge_drops_late_unless_it_is_told_otherwise(rlgames, words, drop):
+    assert f"drop: {drop}" in succeeds(rlgames("label", *words, "--cfg", "job"))

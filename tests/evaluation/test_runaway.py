@@ -116,7 +116,8 @@ def test_a_row_without_an_interval_leaves_its_differences_without_one(rlgames, r
     result = result_of("run")
     assert [row["ppg"]["low"] is None for row in result["rows"]] == [False, False, True]
     assert [each["ppg"]["low"] is None for each in result["differences"]] == [False, True, True]
-    assert [each["within_noise"] for each in result["differences"]] == [False, True, True]
+    assert [each["within_noise"] for each in result["differences"]] == [False, None, None]
+    assert "have no interval, and so no verdict" in Path("run/table.md").read_text("utf-8")
 
 
 def test_a_tournament_keeps_its_ratings_and_match_play_its_intervals(rlgames, short_games):

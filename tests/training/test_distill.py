@@ -119,11 +119,22 @@ def test_it_learns_a_file_and_keeps_only_its_digest(rlgames, labels):
     assert weights_in("broken") == weights_in("whole")
 
 
-def test_a_row_without_an_equity_is_refused_by_its_line(labels):
+def test_a_file_teaches_the_outcomes_of_each_best_move(labels, monkeypatch):
+    settings = finished(settings_of(*SMALL, f"distill.labels={labels}")).settings
+    self_play, plan, shown = build_run(settings).self_play, RoundPlan(range(3), 0, 0.5, 0), []
+    runner = RunState.fresh(settings, self_play.loaded).runner
+    monkeypatch.setattr(runner.algorithm, "descend", lambda samples, games: shown.append(samples))
+    runner.algorithm.learn(runner.collect(self_play, runner.freeze(), plan).samples, self_play.round(plan, "learn"))
+    outcomes = library.load("novice").after_outcomes(shown[0]["afterstates"])
+    np.testing.assert_allclose(shown[0]["targets"], outcomes, atol=2e-5)
+
+
+@pytest.mark.parametrize("key", ["equity", "outcomes"])
+def test_a_row_without_its_values_is_refused_by_its_line(labels, key):
     rows = [json.loads(line) for line in Path(labels).read_text().splitlines()]
-    del rows[2]["equity"]
+    del rows[2][key]
     Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    with pytest.raises(InputError, match=r"line 3: .* its `equity`"):
+    with pytest.raises(InputError, match=f"line 3: .* its `{key}`"):
         train(*SMALL, "distill.labels=rows.jsonl")
 
 

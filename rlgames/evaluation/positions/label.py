@@ -64,6 +64,7 @@ class Labeller:
             ranked = order[analysis.starts[i] : analysis.starts[i + 1]]
             losses = (values[ranked[0]] - values[ranked]).clip(0, 2 * game.max_points).round(_DIGITS)
             row = {**_posed(game, question), **question.carried, "equity": round(float(values[ranked[0]]), _DIGITS)}
+            row["outcomes"] = analysis.outcomes[ranked[0]].astype(float).round(_DIGITS).tolist()
             row["moves"] = [list(pair) for pair in zip(_names(game, analysis, ranked), losses.tolist(), strict=True)]
             errors = analysis.loss_errors[ranked].round(_DIGITS).tolist()
             row["errors"] = [None if math.isnan(error) else error for error in errors]

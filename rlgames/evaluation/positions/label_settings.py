@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, get_args
 
+from rlgames.evaluation.resolve import as_judge
 from rlgames.evaluation.settings import Judge, JudgingSettings
 from rlgames.players import Network, Perfect, Player, Rollout
 from rlgames.players.catalogue import NetworkBased
@@ -34,7 +35,8 @@ class LabelSettings(JudgingSettings):
     @classmethod
     def resolved(cls, given: Keys) -> Keys:
         usual = None if given.get("positions") else _DECISIONS
-        return super().resolved(given) | {"decisions": given.get("decisions") or usual}
+        judge = as_judge(given.get("player", cls.player))
+        return super().resolved(given) | {"decisions": given.get("decisions") or usual, "player": judge}
 
     def check(self) -> None:
         for key in ("decisions", "drawn_from", "against") if self.positions else ():

@@ -63,13 +63,13 @@ class Judged:
 
 @dataclass(frozen=True)
 class ErrorRates:
-    """How well one person decided. A rate is 0 where there was no such decision."""
+    """How well one person decided. A rate is None where there was no such decision, since 0 is perfect play."""
 
     name: str
-    error_rate: float
-    pr: float | None  # None without a decision, since 0 would be perfect play
-    move_error_rate: float
-    cube_error_rate: float
+    error_rate: float | None
+    pr: float | None
+    move_error_rate: float | None
+    cube_error_rate: float | None
     moves: int  # that were not forced
     cube_decisions: int
 
@@ -184,8 +184,8 @@ def player_totals(matches: Iterable[MatchReview]) -> list[PlayerTotal]:
             by_name.setdefault(player.name, []).append((match.file, player))
 
     def total(name: str, files: Sequence[str], own: Sequence[PlayerReview]) -> PlayerTotal:
-        move_loss = sum(each.move_error_rate * each.moves for each in own) / _ERROR_RATE
-        cube_loss = sum(each.cube_error_rate * each.cube_decisions for each in own) / _ERROR_RATE
+        move_loss = sum((each.move_error_rate or 0) * each.moves for each in own) / _ERROR_RATE
+        cube_loss = sum((each.cube_error_rate or 0) * each.cube_decisions for each in own) / _ERROR_RATE
         counts = sum(each.moves for each in own), sum(each.cube_decisions for each in own)
         return PlayerTotal(name, *_rates(move_loss, cube_loss, *counts), len(set(files)))
 
@@ -195,11 +195,15 @@ def player_totals(matches: Iterable[MatchReview]) -> list[PlayerTotal]:
 
 def _rates(
     move_loss: float, cube_loss: float, moves: int, cubes: int
-) -> tuple[float, float | None, float, float, int, int]:
+) -> tuple[float | None, float | None, float | None, float | None, int, int]:
     """The error rate, PR, and the error rates for moves and for the cube, followed by the two counts."""
-    mean = (move_loss + cube_loss) / max(moves + cubes, 1)
-    move_rate, cube_rate = _ERROR_RATE * move_loss / max(moves, 1), _ERROR_RATE * cube_loss / max(cubes, 1)
-    return _ERROR_RATE * mean, _PR * mean if moves + cubes else None, move_rate, cube_rate, moves, cubes
+
+    def rate(scale: float, loss: float, count: int) -> float | None:
+        return scale * loss / count if count else None
+
+    both = move_loss + cube_loss, moves + cubes
+    move_rate, cube_rate = rate(_ERROR_RATE, move_loss, moves), rate(_ERROR_RATE, cube_loss, cubes)
+    return rate(_ERROR_RATE, *both), rate(_PR, *both), move_rate, cube_rate, moves, cubes
 
 
 def _results(match: PlayedMatch, loaded: LoadedPlayers) -> Iterator[Moment]:

@@ -52,7 +52,9 @@ class AnalyzeSettings(SoloSettings):
     dice: Annotated[tuple[int, ...], ReadBy(_read_dice)] | None = setting(
         None, "31, 3-1 or [3,1]; null takes them from the position, or with none there values it"
     )
-    cube: bool = setting(False, "rank the moves by the cube and score in the position's ID")
+    cube: bool | None = setting(
+        None, "rank the moves by the cube and score in the position's ID; null, if it has a match or a turned cube"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

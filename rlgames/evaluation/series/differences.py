@@ -138,7 +138,8 @@ class Difference:
 
     def to_dict(self) -> dict[str, Any]:
         adjusted = self.adjusted and {"match_win_rate" if self.match_win_rate else "ppg": asdict(self.adjusted)}
-        return {**asdict(self), "adjusted": adjusted, "within_noise": self.within_noise}
+        within_noise = self.within_noise if self.sharpest.is_bounded else None
+        return {**asdict(self), "adjusted": adjusted, "within_noise": within_noise}
 
 
 @dataclass(frozen=True)
@@ -175,9 +176,10 @@ class CompareResult:
 
     @property
     def cheapest_good(self) -> Row:
-        """The cheapest row that the best one does not beat beyond noise."""
-        leads, best, costs = self.clear_leads(self.ranked_by), self.best.label, self.costs
-        return min((row for row in self.rows if (best, row.label) not in leads), key=lambda row: costs[row.label])
+        """The cheapest row that is within noise of the best. Where a difference has no interval, that is not known."""
+        leads, best, costs, gaps = self.clear_leads(self.ranked_by), self.best.label, self.costs, self.against_best()
+        good = [row for row in self.rows if gaps[row.label].is_bounded and (best, row.label) not in leads]
+        return min(good, key=lambda row: costs[row.label])
 
     def against_best(self) -> dict[str, Estimate]:
         """By label, each row's figure less that of the best row, paired, and with no correction."""

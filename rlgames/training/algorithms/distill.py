@@ -101,7 +101,8 @@ class Distill(Algorithm):
             rows = taken(games.self_play.labels, samples["rows"])
             starts = np.concatenate([[0], rows["options"].cumsum()])
             options = Options(self.game, rows["states"], rows["events"], rows["options/moves"], starts)
-            samples = self._of_equities(options, rows["options/equities"])
+            best = {"afterstates": options.afterstates[options.rows(rows["choices"])], "targets": rows["targets"]}
+            samples = self._of_equities(options, rows["options/equities"]) | best
         self.descend(self.with_images(samples, games), games)
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
@@ -117,11 +118,9 @@ class Distill(Algorithm):
         else:
             log_policy = self.log_softmax(equities / distill.temperature, batch)
         policy_loss = -(log_policy * batch["options/policy"]).sum() / count
-        value_loss = equities.new_zeros(())
+        value_loss = self.module.loss(batch["afterstates"], batch["targets"], weight)
         if "options/equities" in batch:
             value_loss = value_loss + weight * (equities - batch["options/equities"]).square().mean()
-        if "targets" in batch:
-            value_loss = value_loss + self.module.loss(batch["afterstates"], batch["targets"], weight)
         self.log(value_loss=value_loss, policy_loss=policy_loss)
         total: Tensor = value_loss + distill.choice_weight * policy_loss
         if self.model.pruner and not self.model.policy:  # it follows the student's own values, as in TD(λ)
