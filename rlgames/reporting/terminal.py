@@ -38,6 +38,7 @@ _GAP = 3  # between columns
 _FIRST_LINE_SECONDS = 5.0
 _LINE_SECONDS = 20.0
 _LEAST_PROGRESS = 1e-7  # less is rounding, and gives no time left that can be shown
+_START_UP_SHARE, _START_UP_SECONDS = 0.01, 60.0  # until one is passed, the pace so far is mostly that of compiling
 
 
 class Advance(Protocol):
@@ -139,7 +140,9 @@ class Terminal:
             if not first + _LEAST_PROGRESS < done < 1:
                 return
             left = (now - started) * (1 - done) / (done - first) if seconds_left is None else seconds_left
-            text = f"{done:.0%}, about {duration(left)} left. {one_line(note)}".rstrip()
+            is_starting = seconds_left is None and done - first < _START_UP_SHARE and now - started < _START_UP_SECONDS
+            forecast = "" if is_starting else f", about {duration(left)} left"
+            text = f"{done:.0%}{forecast}. {one_line(note)}".rstrip()
             bar.update(task, completed=done, description=text)
             if not has_bar and now >= next_line:
                 next_line = now + _LINE_SECONDS

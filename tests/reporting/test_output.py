@@ -202,4 +202,11 @@ def test_progress_that_is_only_rounding_gives_no_forecast(capsys, monkeypatch):
     with Terminal().progress("Computing") as advance:
         advance(1e-30)
         advance(0.5)
-    assert capsys.readouterr().out.startswith("Computing: 50%")
+    assert capsys.readouterr().out.startswith("Computing: 50%, about")
+
+
+def test_the_first_moments_of_a_job_give_no_forecast(capsys, monkeypatch):
+    monkeypatch.setattr("rlgames.reporting.terminal._FIRST_LINE_SECONDS", 0)
+    with Terminal().progress("Grading") as advance:
+        advance(0.001)
+    assert capsys.readouterr().out == "Grading: 0%.\n"
