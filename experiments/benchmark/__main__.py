@@ -1,15 +1,15 @@
 """What the shipped benchmark holds, and how far it can be trusted."""
 
 import csv
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 import rlgames
-from experiments.benchmark.graded import Sheet, benchmark, pr_text, words_of
+from experiments.benchmark.graded import Sheet, benchmark, judge_with, pr_text, words_of
 from experiments.benchmark.make import FILE, JUDGE, PARTS, QUOTAS
+from experiments.benchmark.noise import flattery, floor
 from experiments.results_page import main
 from experiments.study import outside, ppg, run, sized, table
 from rlgames.games.backgammon import GAME
@@ -44,12 +44,7 @@ MATCHES = [  # and their games
     ("best_2", "novice", 4000),
 ]
 _CLOSE = 0.005  # the second move's loss in a close decision
-_DOUBT = 4  # standard errors
 _TIMED = 24
-
-
-def _judge(checkpoint: str = "best_2") -> Rollout:
-    return replace(JUDGE, checkpoint=checkpoint, trials=sized(JUDGE.trials, 2))
 
 
 def contents() -> str:
@@ -72,7 +67,7 @@ def contents() -> str:
         )
     hours = sum(int(part["cpu_seconds"]) for part in csv.DictReader(PARTS.read_text().splitlines())) / 3600
     close = Sheet.of_rows([row for row in rows if row["moves"][1][1] < _CLOSE][: sized(_TIMED, 1)])
-    judge, usual = (close.grade(player, "threads=1").milliseconds for player in (_judge(), Rollout("best_2")))
+    judge, usual = (close.grade(each, "threads=1").milliseconds for each in (judge_with("best_2"), Rollout("best_2")))
     return f"""{table(lines)}
 
 In all {len(rows):,} decisions, in {FILE.stat().st_size / 1e6:.1f} MB, labelled in {hours:.1f} CPU hours by
@@ -93,7 +88,7 @@ def exact() -> str:
     drawing += ("against.name=network", f"against.checkpoint={weak}")
     file = run(f"benchmark/{game}-exact", "label", f"game={game}", "player=perfect", *drawing)["file"]
     truth = Sheet.of_rows(Sheet(Path(file)).rows, game)
-    judged = truth.labelled_by(_judge(strong), seed=1)
+    judged = truth.labelled_by(judge_with(strong), seed=1)
     players: dict[str, Player] = {"pubeval": Pubeval(), "a weak network": Network(weak)}
     players |= {"the weak network, 2 plies": Lookahead(weak), "the judge's network": Network(strong)}
     players |= {"the judge's network, 1 ply": Lookahead(strong, 1), "the judge's network, 2 plies": Lookahead(strong)}
@@ -111,41 +106,6 @@ def exact() -> str:
 On {len(truth.rows):,} decisions of `{game}`, from games between two default runs of 40,000 and 6,000 games.
 The judge has the benchmark's keys and the stronger network. Both columns are of the same choices, so the last is a
 paired difference. The row of `perfect` is the judge's noise floor."""
-
-
-def floor() -> str:
-    """The benchmark's noise floor, and how much it flatters the network that judged it."""
-    sample = benchmark(1000)
-    picks = {n: [sample.grade(Lookahead(name, n)).choices for name in ("best_2", "best_1")] for n in (0, 2)}
-    doubtful = [i for i, row in enumerate(sample.rows) if _is_doubtful(row)]
-    disputed = [i for i in range(len(sample.rows)) if any(ours[i] != earlier[i] for ours, earlier in picks.values())]
-    again = sample.labelled_by(_judge(), 1, sized(doubtful, [0]))
-    by_earlier = sample.labelled_by(_judge("best_1"), 2, sized(disputed, [0]))
-    lines = []
-    for plies, (ours, earlier) in picks.items():
-        leads = [sheet.losses(earlier) - sheet.losses(ours) for sheet in (sample, by_earlier)]
-        lines.append({"plies": plies})
-        for heading, lead in zip(("lead by the benchmark", "lead by best_1 as the judge"), leads, strict=True):
-            lines[-1][heading] = pr_text(sample.difference(lead, 0 * lead), "+")
-        lines[-1]["half the gap"] = pr_text(sample.difference(leads[0] / 2, leads[1] / 2), "+")
-    twin = pr_text(sample.pr(sample.losses(again.best_moves)))
-    return f"""The judge, run again on other dice, has a PR of **{twin}**. Both runs have noise, so a player that
-knew the judge's true values would have about half of that.
-
-How far `best_2` leads `best_1`, in PR, when each is the judge's network:
-
-{table(lines)}
-
-If each judge flatters its own network alike, the last column is what the benchmark adds to the lead of `best_2`.
-
-All figures are of the benchmark's first {len(sample.rows):,} decisions. The second run took the {len(doubtful)} in
-which a move is within {_DOUBT} standard errors of the best, and `best_1` judged the {len(disputed)} in which the two
-networks choose differently."""
-
-
-def _is_doubtful(row: dict) -> bool:
-    """Whether other dice could make another move the best."""
-    return any(error and loss < _DOUBT * error for (_, loss), error in zip(row["moves"], row["errors"], strict=True))
 
 
 def order() -> str:
@@ -209,4 +169,4 @@ def _decisions_a_game() -> float:
     return float((Options.of(GAME, played.states, played.events).counts > 1).sum() / (2 * games))
 
 
-main(__file__, contents, exact, floor, order, matches)
+main(__file__, contents, exact, floor, flattery, order, matches)

@@ -4,20 +4,20 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from experiments.benchmark.make import FILE
+from experiments.benchmark.make import FILE, JUDGE
 from experiments.study import RUNS, run, sized
 from rlgames.arrays import Doubles
 from rlgames.evaluation.positions.grade import PrScale
 from rlgames.evaluation.positions.problems import Problem, read_problems
 from rlgames.games import load_game
 from rlgames.inputs import read_text
-from rlgames.players import Player
+from rlgames.players import Player, Rollout
 from rlgames.stats import Estimate
 
 STUDIED = 4000  # decisions of the benchmark, unless a study says otherwise
@@ -28,6 +28,11 @@ def words_of(player: Player, role: str = "player") -> list[str]:
     keys = player.to_dict()
     name = keys.pop("name")
     return [f"{role}={name}", *(f"{role}.{key}={json.dumps(value)}" for key, value in keys.items())]
+
+
+def judge_with(checkpoint: str) -> Rollout:
+    """The benchmark's judge, with this network."""
+    return replace(JUDGE, checkpoint=checkpoint, trials=sized(JUDGE.trials, 2))
 
 
 def pr_text(estimate: Estimate, sign: str = "") -> str:
