@@ -205,7 +205,10 @@ class Gnubg(_Engine):
 
 @dataclass(frozen=True)
 class Sage(_Engine):
-    """Open Sage. At 0 plies, a cube decision costs it far more time than a move does."""
+    """Open Sage. At 0 plies, a cube decision costs it far more time than a move does.
+
+    So that its CPU time can be counted, each of its searches in this process then runs on one thread.
+    """
 
     name = "sage"
 

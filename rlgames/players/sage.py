@@ -1,9 +1,12 @@
 """Open Sage as a player, through its Python package."""
 
+import os
+from contextlib import nullcontext
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
-from bgsage import BgBotAnalyzer
+import bgsage.analyzer
 
 from rlgames.arrays import Boards
 from rlgames.games.backgammon.board import BAR, OPPONENT_BAR
@@ -15,11 +18,16 @@ from rlgames.players.engine import EngineAgent
 
 _OWNERS = {MINE: "player", CENTRED: "centered", THEIRS: "opponent"}
 
+# A player's CPU time is that of the thread that asks it, so Open Sage must hand no work to others. It takes
+# `parallel_threads=1` as 2, and has no setting at all for the pool that values its cubeful moves.
+os.environ["BGBOT_MULTIPLY_THREADS"] = "1"
+bgsage.analyzer.ThreadPoolExecutor = lambda max_workers: nullcontext(SimpleNamespace(map=map))
+
 
 @cache
 def _analyser(plies: int, cubeful: bool) -> Any:
     """Threads may share one."""
-    return BgBotAnalyzer(eval_level=f"{plies + 1}ply", cubeful=cubeful, parallel_threads=1)
+    return bgsage.BgBotAnalyzer(eval_level=f"{plies + 1}ply", cubeful=cubeful)
 
 
 def sage_board(position: Boards) -> list[int]:
