@@ -18,7 +18,7 @@ from rlgames.games import load_game
 from rlgames.models.checkpoint import shipped_networks
 from rlgames.players import Gnubg, Lookahead, Mcts, MonteCarlo, Own, Player, Rollout, Sage
 
-_BENCHMARK_SECONDS = 900.0  # with the match, ten minutes on two cores
+_BENCHMARK_SECONDS = 600.0  # with the match, about ten minutes on two cores with AVX2
 _MATCH_SHARE = 1 / 4  # of the whole time
 _UNNOTICED_SECONDS = 3.0  # so much may be spent on either part in any case
 _MARGIN = 10  # on that, for a user's own network or player, which may be far slower than the estimates
