@@ -129,14 +129,12 @@ def order() -> str:
             opposed.append({"first": a, "second": b, "the benchmark": pr_text(one, "+"), "theirs": pr_text(other, "+")})
             clearly += [(a, b)] * (_is_clear(one) and _is_clear(other))
     pairs = len(players) * (len(players) - 1) // 2
+    listed = f"Their differences in PR, the first less the second:\n\n{table(opposed)}" if opposed else ""
     return f"""{table(lines)}
 
 The benchmark's first {len(ours.rows):,} decisions, and those {len(fair.rows):,} of the {len(rows):,} outside ones
 in which every player picked a move that was rolled out or searched. Of {pairs} pairs of players, {len(opposed)} come in
-another order, and **{len(clearly)} do so outside noise on both files**. Their differences in PR, the first less
-the second:
-
-{table(opposed) if opposed else "None."}"""
+another order, and **{len(clearly)} do so outside noise on both files**. {listed}"""
 
 
 def _is_clear(difference: Estimate) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import bgsage.analyzer
 
 from rlgames.arrays import Boards
+from rlgames.compiled.clock import off_the_clock
 from rlgames.games.backgammon.board import BAR, OPPONENT_BAR
 from rlgames.games.backgammon.dice import DICE
 from rlgames.games.backgammon.formats.identifiers import board_of
@@ -26,8 +27,9 @@ bgsage.analyzer.ThreadPoolExecutor = lambda max_workers: nullcontext(SimpleNames
 
 @cache
 def _analyser(plies: int, cubeful: bool) -> Any:
-    """Threads may share one."""
-    return bgsage.BgBotAnalyzer(eval_level=f"{plies + 1}ply", cubeful=cubeful)
+    """Threads may share one. Loading its weights is start-up, which a player's CPU time leaves out."""
+    with off_the_clock():
+        return bgsage.BgBotAnalyzer(eval_level=f"{plies + 1}ply", cubeful=cubeful)
 
 
 def sage_board(position: Boards) -> list[int]:
