@@ -1,7 +1,7 @@
 """What the shipped benchmark holds, and how far it can be trusted."""
 
 import csv
-from itertools import combinations
+from itertools import combinations, compress
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ PLAYERS: dict[str, Player] = {
     "GNU Backgammon, 2 plies": Gnubg(2),
     "Open Sage, 0 plies": Sage(),
     "Open Sage, 1 ply": Sage(1),
+    "Open Sage, 2 plies": Sage(2),
     "best_1": EARLIER,
     "best_2": BEST,
     "best_2, 1 ply": Lookahead("best_2", 1),
@@ -42,6 +43,11 @@ MATCHES = [  # and their games
     ("best_2, 1 ply", "best_2", 8000),
     ("novice, 1 ply", "novice", 4000),
     ("best_2", "novice", 4000),
+]
+_CLOSE_PAIRS = [
+    ("GNU Backgammon, 2 plies", "best_2, 2 plies"),
+    ("Open Sage, 2 plies", "best_2, 2 plies"),
+    ("best_2, 2 plies", "best_2, rollout"),
 ]
 _CLOSE = 0.005  # the second move's loss in a close decision
 _TIMED = 24
@@ -115,26 +121,39 @@ def order() -> str:
     players = {name: player for name, player in PLAYERS.items() if name not in ("pubeval", "novice", "novice, 1 ply")}
     picks = {name: theirs.grade(player).choices for name, player in players.items()}
     are_valued = [all(each[i] in row["valued"] for each in picks.values()) for i, row in enumerate(rows)]
-    fair = Sheet.of_rows([row for row, is_valued in zip(rows, are_valued, strict=True) if is_valued])
-    there = {name: fair.losses(list(np.compress(are_valued, each))) for name, each in picks.items()}
-    here = {name: ours.losses_of(player) for name, player in players.items()}
+    have_contact = [row["class"] != "race" for row in ours.rows]
+    fair, contact = theirs.only(are_valued), ours.only(have_contact)
+    there = {name: fair.losses(list(compress(each, are_valued))) for name, each in picks.items()}
+    here = {name: ours.losses_of(player)[have_contact] for name, player in players.items()}
     lines = [
-        {"player": name, "the benchmark": pr_text(ours.pr(here[name])), "Open Sage's": pr_text(fair.pr(there[name]))}
+        {
+            "player": name,
+            "the benchmark": pr_text(contact.pr(here[name])),
+            "Open Sage's": pr_text(fair.pr(there[name])),
+            "with its rough rows": pr_text(theirs.pr(theirs.losses(picks[name]))),
+        }
         for name in players
     ]
-    opposed, clearly = [], []
-    for a, b in combinations(players, 2):
-        one, other = ours.difference(here[a], here[b]), fair.difference(there[a], there[b])
-        if one.mean * other.mean < 0:
-            opposed.append({"first": a, "second": b, "the benchmark": pr_text(one, "+"), "theirs": pr_text(other, "+")})
-            clearly += [(a, b)] * (_is_clear(one) and _is_clear(other))
-    pairs = len(players) * (len(players) - 1) // 2
-    listed = f"Their differences in PR, the first less the second:\n\n{table(opposed)}" if opposed else ""
+    gaps = {
+        (a, b): (contact.difference(here[a], here[b]), fair.difference(there[a], there[b]))
+        for a, b in combinations(players, 2)
+    }
+    opposed = [pair for pair, (one, other) in gaps.items() if one.mean * other.mean < 0]
+    clearly = [pair for pair in opposed if all(map(_is_clear, gaps[pair]))]
+    shown = [
+        {"first": a, "second": b, "the benchmark": pr_text(one, "+"), "Open Sage's": pr_text(other, "+")}
+        for a, b in dict.fromkeys([*_CLOSE_PAIRS, *opposed])
+        for one, other in [gaps[a, b]]
+    ]
     return f"""{table(lines)}
 
-The benchmark's first {len(ours.rows):,} decisions, and those {len(fair.rows):,} of the {len(rows):,} outside ones
-in which every player picked a move that was rolled out or searched. Of {pairs} pairs of players, {len(opposed)} come in
-another order, and **{len(clearly)} do so outside noise on both files**. {listed}"""
+The outside file has no races, so ours are left out: {len(contact.rows):,} of the first {len(ours.rows):,} decisions
+remain. Of the {len(rows):,} outside ones, {len(rows) - len(fair.rows)} are *rough*: some player picked a move that Open
+Sage neither rolled out nor searched. Of {len(gaps)} pairs of players, {len(opposed)} come in another order, and
+**{len(clearly)} do so outside noise on both files**. Any such pair is among these differences, the first PR less the
+second:
+
+{table(shown)}"""
 
 
 def _is_clear(difference: Estimate) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,9 @@ class Sheet:
     @property
     def problems(self) -> list[Problem]:
         return _problems(self)
+
+    def only(self, are_kept: Sequence[bool]) -> "Sheet":
+        return Sheet.of_rows(list(compress(self.rows, are_kept)), self.game)
 
     def _run(self, command: str, player: Player, seed: int, *more: str) -> dict:
         words = [command, f"game={self.game}", f"positions={self.path}", f"seed={seed}", *words_of(player), *more]

@@ -8,6 +8,7 @@ from scipy.stats import chi2
 from experiments.benchmark.graded import benchmark, judge_with, pr_text
 from experiments.study import sized, table
 from rlgames.players import Lookahead
+from rlgames.stats import mean_estimate
 
 _DRAWS = 400  # of the true values of a decision's moves
 _REPEATED = 50  # close decisions
@@ -18,7 +19,9 @@ def floor() -> str:
     """The PR that the noise of the judge's dice alone gives a player, and a check of the errors that it rests on."""
     sheet, random = benchmark(6500), np.random.default_rng(0)
     rows = sheet.rows
-    noise = sheet.pr(np.array([_loss_by_noise(row, random) for row in rows]))
+    weights = np.array([row["weight"] for row in rows])
+    losses = np.array([_loss_by_noise(row, random) for row in rows])
+    noise = mean_estimate(500 * losses * weights / weights.mean(), 0, 3000)
     close = sized([number for number, row in enumerate(rows) if _is_close(row)][:_REPEATED], [0])
     again = sheet.labelled_by(judge_with("best_2"), 1, close).rows
     squares = sum(_change(rows[number], again[number]) ** 2 for number in close)
@@ -29,8 +32,8 @@ def floor() -> str:
 Those values were drawn {_DRAWS} times around the recorded ones, by their standard errors, in the benchmark's first
 {len(rows):,} decisions. To check these errors, the judge ran again on other dice, in the first {len(close)} decisions
 whose second move is within {_DOUBT} standard errors of the best. That move's loss changed by
-{math.sqrt(squares / len(close)):.2f} [{low:.2f}, {high:.2f}] standard errors, as a root mean square. It is 1 if they \
-are right."""
+{math.sqrt(squares / len(close)):.2f} [{low:.2f}, {high:.2f}] standard errors, as a root mean square. Above 1, they \
+would be too small."""
 
 
 def _loss_by_noise(row: dict, random: np.random.Generator) -> float:

@@ -1,4 +1,4 @@
-"""Where we and another engine choose different moves, each engine's long rollout judges the two."""
+"""Where we and another engine choose different moves, each engine's rollout judges the two."""
 
 import json
 import os
@@ -68,7 +68,8 @@ def by_sage(after: str, trials: int) -> float:
 
     from rlgames.players.sage import sage_board
 
-    keys = {"n_trials": trials, "truncation_depth": TRUNCATE, "cubeful": False, "parallel_threads": 1}
+    keys = {"n_trials": trials, "truncation_depth": TRUNCATE, "parallel_threads": 1}
+    keys |= {"cubeful": False, "cubeful_trial_moves": False}
     board = batch(GAME).afterstates_of(Position.parse(after).board[None].copy())[0]
     found = BgBotAnalyzer(eval_level="rollout", **keys).post_move_analytics(sage_board(board), jacoby=False)
     return float(found.cubeless_equity)
@@ -83,7 +84,8 @@ def by_us(after: str, trials: int) -> float:
 
 def _leads(roller: Roller, pairs: list[tuple[str, str]]) -> list[float]:
     """Of our move over theirs. They are kept, since they take long."""
-    kept, trials = RUNS / f"depth/disputes-{roller.__name__}.json", sized(TRIALS, 2)
+    trials = sized(TRIALS, 2)
+    kept = RUNS / f"depth/disputes-{roller.__name__}-{trials}-{TRUNCATE}.json"
     known = json.loads(kept.read_text()) if kept.exists() else {}
     new = sorted({after for pair in pairs for after in pair} - known.keys())
     known |= zip(new, map_chunks(lambda after: roller(after, trials), new, thread_count(None)), strict=True)
@@ -106,13 +108,13 @@ def disputes() -> str:
     for name, (peer, roller) in peers.items():
         pairs = sized(_disputed(sheet, peer), [tuple(after for after, _ in sheet.rows[0]["moves"][:2])])
         share = len(pairs) / len(sheet.rows)
-        for judge, each in {"rlgames": by_us, name: roller}.items():
-            leads = np.array(_leads(each, pairs))
-            lines.append({"against": name, "disputed": f"{share:.1%}", "rolled out by": judge})
-            lines[-1]["our move is better"] = f"{(leads > 0).sum()} of {len(leads)}"
-            lines[-1]["our lead, in PR"] = pr_text(mean_estimate(500 * share * leads, -3000, 3000), "+")
+        by_ours, by_theirs = (500 * share * np.array(_leads(each, pairs)) for each in (by_us, roller))
+        leads = {"by our rollouts": by_ours, "by theirs": by_theirs, "ours less theirs": by_ours - by_theirs}
+        lines.append({"against": name, "disputed": f"{len(pairs)}, or {share:.1%}"})
+        lines[-1] |= {title: pr_text(mean_estimate(each, -3000, 3000), "+") for title, each in leads.items()}
     return f"""{table(lines)}
 
-The disputes among the benchmark's first {len(sheet.rows):,} decisions, with no weights. Each engine rolls both moves
-out {TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. The lead is the mean
-gain of our move, times the share of decisions that are disputed, times 500."""
+Our lead in PR at 2 plies, from the disputes among the benchmark's first {len(sheet.rows):,} decisions, with no
+weights. It is the mean gain of our move, times the share that is disputed, times 500. Each engine rolls both moves out
+{TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. That does not settle
+one close decision, but its noise is in the intervals."""

@@ -78,7 +78,7 @@ def _points(name: str) -> list[Point]:
 
 
 def _cells(point: Point, title: str = "PR", time: str = "CPU ms") -> dict[str, str]:
-    return {title: pr_text(point.pr), time: f"{point.milliseconds:.3g}"}
+    return {title: pr_text(point.pr), time: f"{float(f'{point.milliseconds:.2g}'):g}"}
 
 
 def grid() -> str:
@@ -98,8 +98,9 @@ rlgames compare {shlex.join(["checkpoint=best_2", *GRID])}
 {figures}{table(list(lines.values()))}
 
 The benchmark's first {len(benchmark().rows):,} decisions were given as `benchmark`, and the last three rows were graded
-apart. Times are of one decision. With `best_2`, the command took {duration(best["process_seconds"])} on \
-{best["threads"]} threads."""
+apart. Times are of one decision, and are good to about a third. Those of the grid's rollouts come from a sample of
+{min(row["benchmark_cost"]["decisions"] for row in best["rows"])}. With `best_2`, the command took \
+{duration(best["process_seconds"])} on {best["threads"]} threads."""
 
 
 def steps() -> str:
@@ -153,7 +154,10 @@ def frontier() -> str:
 On the benchmark's first {len(benchmark().rows):,} decisions, and for the engines' 3 plies on its first
 {_SLOW_DECISIONS}. A line joins the players whose mean PR is below that of every cheaper one, and faint marks are the
 others. Plies count from 0, so ours are one less than Open Sage's. Both engines have their default filters. Open Sage
-reports that a newer build searches 4 to 9 times faster than this September wheel."""
+reports that a newer build searches 4 to 9 times faster than this September wheel.
+
+Our players take the decisions in batches. The engines take one at a time, through a socket or a Python call, which is
+most of their time at 0 plies. [Their own loops](#beside-gnu-backgammon-and-open-sage) are the fair measure of speed."""
 
 
 def _draw(every: dict[str, list[Point]], joined: dict[str, list[Point]]) -> None:
