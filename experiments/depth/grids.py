@@ -154,10 +154,7 @@ def frontier() -> str:
 On the benchmark's first {len(benchmark().rows):,} decisions, and for the engines' 3 plies on its first
 {_SLOW_DECISIONS}. A line joins the players whose mean PR is below that of every cheaper one, and faint marks are the
 others. Plies count from 0, so ours are one less than Open Sage's. Both engines have their default filters. Open Sage
-reports that a newer build searches 4 to 9 times faster than this September wheel.
-
-Our players take the decisions in batches. The engines take one at a time, through a socket or a Python call, which is
-most of their time at 0 plies. [Their own loops](#beside-gnu-backgammon-and-open-sage) are the fair measure of speed."""
+reports that a newer build searches 4 to 9 times faster than this September wheel."""
 
 
 def _draw(every: dict[str, list[Point]], joined: dict[str, list[Point]]) -> None:
