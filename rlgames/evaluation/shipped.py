@@ -1,18 +1,21 @@
 """The files of positions that rlgames ships, which a setting names as `shipped:NAME`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from rlgames.errors import InputError
-from rlgames.games.contract import Game
-from rlgames.models.checkpoint import shipped_files
+
+if TYPE_CHECKING:
+    from rlgames.games.contract import Game
 
 SHIPPED = "shipped:"
 BENCHMARK = f"{SHIPPED}benchmark"
 
 
-def file_named(game: Game, name: str | Path, key: str, kind: Literal["positions", "starts"]) -> str | Path:
+def file_named(game: "Game", name: str | Path, key: str, kind: Literal["positions", "starts"]) -> str | Path:
     """The file that the setting `key` names. `kind` is that of the shipped files: graded positions, or starts."""
+    from rlgames.models.checkpoint import shipped_files  # which loads numba, while help needs only the names above
+
     if not str(name).startswith(SHIPPED):
         return name
     shipped, wanted = shipped_files(game.name, kind), str(name).removeprefix(SHIPPED)

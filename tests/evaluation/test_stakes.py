@@ -217,10 +217,10 @@ def test_analyze_values_a_position_and_gives_the_cube_action(rlgames):
     assert result_of("theirs")["cube"]["double_take"] is None
 
 
-def test_analyze_ranks_by_the_stakes_only_when_asked(rlgames):
+def test_analyze_ranks_by_the_stakes_of_a_match_unless_told_not_to(rlgames):
     words = ("analyze", "position=XGID=-b----E-C---eE---c-e----B-:0:0:1:43:5:6:1:7:10")
-    assert "ignored" in succeeds(rlgames(*words, "out=plain"))
-    assert "Crawford game" in succeeds(rlgames(*words, "cube=true", "out=staked"))
+    assert "ignored" in succeeds(rlgames(*words, "cube=false", "out=plain"))
+    assert "Crawford game" in succeeds(rlgames(*words, "out=staked"))
     assert result_of("staked")["moves"][0]["equity"] > result_of("plain")["moves"][0]["equity"] + 0.2
 
 

@@ -127,10 +127,10 @@ def test_a_share_of_the_games_starts_from_the_shipped_positions():
 
 
 @pytest.mark.parametrize(
-    ("game", "name", "cause"), [("backgammon", "common", "shipped:rare"), ("hypergammon_1", "rare", "none")]
+    ("game", "name", "others"), [("backgammon", "common", ", or shipped:rare"), ("hypergammon_1", "rare", "")]
 )
-def test_unknown_shipped_starts_are_refused(game, name, cause):
-    with pytest.raises(InputError, match=f"It has {cause}"):
+def test_unknown_shipped_starts_are_refused(game, name, others):
+    with pytest.raises(InputError, match=rf"ships no `{name}` for {game}. Give a file of starts{others}\.$"):
         read_starts(load_game(game), f"shipped:{name}", "td.starts")
 
 
