@@ -17,8 +17,11 @@ from rlgames.arrays import Doubles
 from rlgames.evaluation.positions.grade import PrScale
 from rlgames.evaluation.positions.problems import Problem, read_problems
 from rlgames.games import load_game
+from rlgames.games.backgammon import GAME, Position
+from rlgames.games.turns import Turn
 from rlgames.inputs import read_text
 from rlgames.players import Player, Rollout
+from rlgames.players.loaded import LoadedPlayers
 from rlgames.stats import Estimate
 
 STUDIED = 4000  # decisions of the benchmark, unless a study says otherwise
@@ -34,6 +37,13 @@ def words_of(player: Player, role: str = "player") -> list[str]:
 def judge_with(checkpoint: str) -> Rollout:
     """The benchmark's judge, with this network."""
     return replace(JUDGE, checkpoint=checkpoint, trials=sized(JUDGE.trials, 2))
+
+
+def rolled_out(judge: Rollout, after: str) -> float:
+    """The equity of the player whose move led to this ID."""
+    turn = Turn(Position.parse(after).board[None].copy(), *np.zeros((3, 1), np.int64))
+    agent = judge.open(LoadedPlayers.prepare(GAME, [judge]))
+    return -float(GAME.outcomes.equity(agent.position_outcomes(turn))[0])
 
 
 def pr_text(estimate: Estimate, sign: str = "") -> str:

@@ -1,16 +1,20 @@
 """The errors of the benchmark's own values: the noise of its dice, and its bias towards the network that judged it."""
 
 import math
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.stats import chi2
 
-from experiments.benchmark.graded import benchmark, judge_with, pr_text
+from experiments.benchmark.graded import benchmark, judge_with, pr_text, rolled_out
 from experiments.study import sized, table
+from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Lookahead
 from rlgames.stats import mean_estimate
 
 _DRAWS = 400  # of the true values of a decision's moves
+_TRIALS = 324  # of a disputed move. Their noise averages out over the disputes
 _REPEATED = 50  # close decisions
 _DOUBT = 4  # standard errors of the second move's loss, within which a decision is close
 
@@ -57,19 +61,25 @@ def _change(row: dict, again: dict) -> float:
 
 def flattery() -> str:
     """How far `best_2` leads `best_1`, when each is the judge's network."""
-    sample = benchmark(1000)
-    picks = {n: [sample.grade(Lookahead(name, n)).choices for name in ("best_2", "best_1")] for n in (0, 2)}
-    disputed = [i for i in range(len(sample.rows)) if any(ours[i] != earlier[i] for ours, earlier in picks.values())]
-    by_earlier = sample.labelled_by(judge_with("best_1"), 2, sized(disputed, [0]))
-    lines = []
-    for plies, (ours, earlier) in picks.items():
-        leads = [sheet.losses(earlier) - sheet.losses(ours) for sheet in (sample, by_earlier)]
-        lines.append({"plies": plies})
-        for heading, lead in zip(("lead by the benchmark", "lead by best_1 as the judge"), leads, strict=True):
-            lines[-1][heading] = pr_text(sample.difference(lead, 0 * lead), "+")
-        lines[-1]["half the gap"] = pr_text(sample.difference(leads[0] / 2, leads[1] / 2), "+")
+    sample, judge = benchmark(1000), replace(judge_with("best_1"), trials=sized(_TRIALS, 2))
+    value, lines = cache(partial(rolled_out, judge)), []
+    for plies in (0, 2):
+        ours, earlier = (sample.grade(Lookahead(name, plies)).choices for name in ("best_2", "best_1"))
+        leads = sample.losses(earlier) - sample.losses(ours)
+        disputed, by_earlier = sized(np.flatnonzero(leads).tolist(), [0]), np.zeros_like(leads)
+        pairs = [(ours[row], earlier[row]) for row in disputed]
+        by_earlier[disputed] = list(map_chunks(lambda pair: value(pair[0]) - value(pair[1]), pairs, thread_count(None)))
+        lines.append(
+            {
+                "plies": plies,
+                "disputed": len(disputed),
+                "lead by the benchmark": pr_text(sample.difference(leads, 0 * leads), "+"),
+                "lead by rollouts of best_1": pr_text(sample.difference(by_earlier, 0 * leads), "+"),
+                "half the gap": pr_text(sample.difference(leads / 2, by_earlier / 2), "+"),
+            }
+        )
     return f"""{table(lines)}
 
-How far `best_2` leads `best_1` in PR, on the benchmark's first {len(sample.rows):,} decisions. `best_1` judged the \
-{len(disputed)} in which the two choose differently. If each judge flatters its own network alike, the last column is \
-what the benchmark adds to the lead of `best_2`."""
+How far `best_2` leads `best_1` in PR, on the benchmark's first {len(sample.rows):,} decisions. Where they choose
+differently, `best_1` rolls both moves out {_TRIALS} times, with the judge's other keys. If each judge flatters its own
+network alike, the last column is what the benchmark adds to the lead of `best_2`."""

@@ -10,16 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from experiments.benchmark.graded import Sheet, benchmark, pr_text
+from experiments.benchmark.graded import Sheet, benchmark, pr_text, rolled_out
 from experiments.benchmark.make import JUDGE
 from experiments.study import RUNS, sized, table
 from rlgames.games.backgammon import GAME, Position
 from rlgames.games.batch import batch
-from rlgames.games.turns import Turn
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Gnubg, Lookahead, Player, Sage
 from rlgames.players.gnubg_process import gnubg_command
-from rlgames.players.loaded import LoadedPlayers
 from rlgames.stats import mean_estimate
 
 DECISIONS, TRIALS, TRUNCATE = 500, 216, 11
@@ -76,10 +74,7 @@ def by_sage(after: str, trials: int) -> float:
 
 
 def by_us(after: str, trials: int) -> float:
-    player = replace(JUDGE, trials=trials, truncate=TRUNCATE)
-    turn = Turn(Position.parse(after).board[None].copy(), *np.zeros((3, 1), np.int64))
-    agent = player.open(LoadedPlayers.prepare(GAME, [player]))
-    return -float(GAME.outcomes.equity(agent.position_outcomes(turn))[0])
+    return rolled_out(replace(JUDGE, trials=trials, truncate=TRUNCATE), after)
 
 
 def _leads(roller: Roller, pairs: list[tuple[str, str]]) -> list[float]:
