@@ -207,7 +207,8 @@ class Gnubg(_Engine):
 class Sage(_Engine):
     """Open Sage. At 0 plies, a cube decision costs it far more time than a move does.
 
-    So that its CPU time can be counted, each of its searches in this process then runs on one thread.
+    So that its CPU time can be counted, each of its searches in this process then runs on one thread. In cubeless
+    play it picks its candidates for a centred cube, which is its default.
     """
 
     name = "sage"

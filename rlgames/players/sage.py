@@ -18,7 +18,6 @@ from rlgames.games.stakes import CENTRED, MINE, THEIRS, Stakes
 from rlgames.players.engine import EngineAgent
 
 _OWNERS = {MINE: "player", CENTRED: "centered", THEIRS: "opponent"}
-_CUBELESS: dict[str, Any] = {"cube_owner": None}  # or it would pick its candidates for a centred cube
 
 # A player's CPU time is that of the thread that asks it, so Open Sage must hand no work to others. It takes
 # `parallel_threads=1` as 2, and has no setting at all for the pool that values its cubeful moves.
@@ -51,7 +50,7 @@ class SageAgent(EngineAgent):
         self._plies = plies
 
     def _move(self, position: Boards, roll: int, stakes: Stakes | None) -> tuple[Boards, object]:
-        analyser, keywords = _analyser(self._plies, stakes is not None), _keywords(stakes) if stakes else _CUBELESS
+        analyser, keywords = _analyser(self._plies, stakes is not None), _keywords(stakes or Stakes())
         after = analyser.checker_play(sage_board(position), *DICE[roll].tolist(), **keywords).moves[0].board
         opposing = [max(-count, 0) for count in after[BAR - 1 : 0 : -1]]
         return board_of([max(count, 0) for count in after[1:]], [*opposing, after[0]]), after
