@@ -93,14 +93,9 @@ class Sheet:
         result = self._run("grade", player, 0, *more)
         return Graded(result["choices"], 1000 * result["cpu_seconds"] / result["decisions"])
 
-    def labelled_by(self, judge: Player, seed: int, numbers: Sequence[int] | None = None) -> "Sheet":
-        """The same decisions, with another judge's values in the rows of these numbers, by default all."""
-        rows = self.rows
-        numbers = range(len(rows)) if numbers is None else numbers
-        asked = Sheet.of_rows([rows[number] for number in numbers], self.game)
-        for number, row in zip(numbers, Sheet(Path(asked._run("label", judge, seed)["file"])).rows, strict=True):
-            rows[number] = row
-        return Sheet.of_rows(rows, self.game)
+    def labelled_by(self, judge: Player, seed: int) -> "Sheet":
+        """The same decisions, with another judge's values."""
+        return Sheet.of_rows(Sheet(Path(self._run("label", judge, seed)["file"])).rows, self.game)
 
     def losses_of(self, player: Player) -> Doubles:
         return self.losses(self.grade(player).choices)

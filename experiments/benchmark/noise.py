@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.stats import chi2
 
-from experiments.benchmark.graded import benchmark, judge_with, pr_text, rolled_out
+from experiments.benchmark.graded import Sheet, benchmark, judge_with, pr_text, rolled_out
 from experiments.study import sized, table
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Lookahead
@@ -21,14 +21,13 @@ _DOUBT = 4  # standard errors of the second move's loss, within which a decision
 
 def floor() -> str:
     """The PR that the noise of the judge's dice alone gives a player, and a check of the errors that it rests on."""
-    sheet, random = benchmark(6500), np.random.default_rng(0)
-    rows = sheet.rows
+    rows, random = benchmark(6500).rows, np.random.default_rng(0)
     weights = np.array([row["weight"] for row in rows])
     losses = np.array([_loss_by_noise(row, random) for row in rows])
     noise = mean_estimate(500 * losses * weights / weights.mean(), 0, 3000)
-    close = sized([number for number, row in enumerate(rows) if _is_close(row)][:_REPEATED], [0])
-    again = sheet.labelled_by(judge_with("best_2"), 1, close).rows
-    squares = sum(_change(rows[number], again[number]) ** 2 for number in close)
+    close = sized([row for row in rows if _is_close(row)][:_REPEATED], rows[:1])
+    again = Sheet.of_rows(close).labelled_by(judge_with("best_2"), seed=1).rows
+    squares = sum(_change(first, second) ** 2 for first, second in zip(close, again, strict=True))
     low, high = np.sqrt(squares / chi2.ppf([0.975, 0.025], len(close)))
     return f"""A player that knew the values that the judge would reach with endless trials has a PR of \
 **{pr_text(noise)}**.
