@@ -1,6 +1,7 @@
 """What the shipped benchmark holds, and how far it can be trusted."""
 
 import csv
+import timeit
 from itertools import combinations, compress
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from experiments.benchmark.graded import Sheet, benchmark, judge_with, pr_text, 
 from experiments.benchmark.make import FILE, JUDGE, PARTS, QUOTAS
 from experiments.benchmark.noise import flattery, floor
 from experiments.results_page import main
-from experiments.study import outside, ppg, run, sized, table
+from experiments.study import outside, ppg, run, sized, spread, table
+from rlgames.evaluation.positions.problems import read_problems
 from rlgames.games.backgammon import GAME
 from rlgames.games.options import Options
 from rlgames.players import Gnubg, Lookahead, Network, Perfect, Player, Pubeval, Rollout, Sage
@@ -74,10 +76,13 @@ def contents() -> str:
     hours = sum(int(part["cpu_seconds"]) for part in csv.DictReader(PARTS.read_text().splitlines())) / 3600
     close = Sheet.of_rows([row for row in rows if row["moves"][1][1] < _CLOSE][: sized(_TIMED, 1)])
     judge, usual = (close.grade(each, "threads=1").milliseconds for each in (judge_with("best_2"), Rollout("best_2")))
+    read_problems(GAME, close.path)  # loads the kernels
+    loads = timeit.repeat(lambda: read_problems(GAME, FILE), "import gc; gc.enable()", number=1, repeat=sized(5, 1))
     return f"""{table(lines)}
 
 In all {len(rows):,} decisions, in {FILE.stat().st_size / 1e6:.1f} MB, labelled in {hours:.1f} CPU hours by
 `{JUDGE.label}`.
+Reading and checking the file takes {spread(loads, ".2f")} seconds without start-up: the median and range of five times.
 
 A decision is close if its second move loses under {_CLOSE}. The errors are those of that loss, without exact ties.
 On the first {_TIMED} close ones, the judge takes {judge / usual:.0f} times as long as the default rollout."""
