@@ -24,7 +24,7 @@ from rlgames.games.backgammon.formats.notation import read_move
 from rlgames.games.backgammon.formats.svg import Arrows, svg
 
 DOCS = Path(__file__).parent
-PICTURES, RUNS = DOCS / "pictures", DOCS.parent / "runs/illustrate"
+PICTURES, RUNS = DOCS / "pictures", (DOCS.parent / "runs/illustrate").resolve()
 _CONSOLE_BLOCK = re.compile(r"^```console\n\$ (.*)\n(?s:.*?)```", re.MULTILINE)
 _PASSING_LINE = re.compile(r"^(Compiling, |\w+: \d+%, ).*\n", re.MULTILINE)
 _FIRST_LINES, _LAST_LINES = 28, 2
