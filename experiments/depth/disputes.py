@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -22,8 +21,7 @@ from rlgames.players import Gnubg, Lookahead, Player, Sage
 from rlgames.players.gnubg_process import gnubg_command
 from rlgames.stats import mean_estimate
 
-SIZES = ((500, 216), (200, 648))  # the benchmark's first so many decisions, and the trials of each disputed move
-TRUNCATE = 11
+DECISIONS, TRIALS, TRUNCATE = 500, 648, 11
 _GNUBG_ROLLOUT = """set threads 1
 set jacoby off
 set player 0 human
@@ -80,11 +78,12 @@ def by_us(after: str, trials: int) -> float:
     return rolled_out(replace(JUDGE, trials=trials, truncate=TRUNCATE), after)
 
 
-def _leads(roller: Roller, pairs: list[tuple[str, str]], trials: int) -> list[float]:
+def _leads(roller: Roller, pairs: list[tuple[str, str]]) -> list[float]:
     """Of our move over theirs. They are kept, since they take long."""
+    trials = sized(TRIALS, 2)
     kept = RUNS / f"depth/disputes-{roller.__name__}-{trials}-{TRUNCATE}.json"
     known = json.loads(kept.read_text()) if kept.exists() else {}
-    new = list(dict.fromkeys(after for pair in pairs for after in pair if after not in known))
+    new = sorted({after for pair in pairs for after in pair} - known.keys())
     kept.parent.mkdir(parents=True, exist_ok=True)
     equities = map_chunks(lambda after: roller(after, trials), new, thread_count(None))
     for after, equity in zip(new, equities, strict=True):
@@ -102,17 +101,18 @@ def _disputed(sheet: Sheet, peer: Player) -> list[tuple[str, str]]:
 
 def disputes() -> str:
     """Where 2 plies of `best_2` and of another engine disagree, by the rollouts of each."""
-    peers, lines = [("GNU Backgammon", Gnubg(2), by_gnubg), ("Open Sage", Sage(2), by_sage)], []
-    for (name, peer, roller), (decisions, trials) in product(peers, sized(SIZES, ((3, 2),))):
-        sheet = benchmark(decisions)
+    sheet, lines = benchmark(DECISIONS), []
+    peers = {"GNU Backgammon": (Gnubg(2), by_gnubg), "Open Sage": (Sage(2), by_sage)}
+    for name, (peer, roller) in peers.items():
         pairs = sized(_disputed(sheet, peer), [tuple(after for after, _ in sheet.rows[0]["moves"][:2])])
-        share = len(pairs) / decisions
-        by_ours, by_theirs = (500 * share * np.array(_leads(each, pairs, trials)) for each in (by_us, roller))
+        share = len(pairs) / len(sheet.rows)
+        by_ours, by_theirs = (500 * share * np.array(_leads(each, pairs)) for each in (by_us, roller))
         leads = {"by our rollouts": by_ours, "by theirs": by_theirs, "ours less theirs": by_ours - by_theirs}
-        lines.append({"against": name, "decisions": decisions, "disputed": len(pairs), "trials": trials})
+        lines.append({"against": name, "disputed": f"{len(pairs)}, or {share:.1%}"})
         lines[-1] |= {title: pr_text(mean_estimate(each, -3000, 3000), "+") for title, each in leads.items()}
     return f"""{table(lines)}
 
-Our lead in PR at 2 plies, from the disputes among the benchmark's first decisions, with no weights. It is the mean gain
-of our move, times the share that is disputed, times 500. Each engine rolls both moves out for {TRUNCATE} plies,
-cubeless, with its own network and variance reduction. The noise of the trials is in the intervals."""
+Our lead in PR at 2 plies, from the disputes among the benchmark's first {len(sheet.rows):,} decisions, with no
+weights. It is the mean gain of our move, times the share that is disputed, times 500. Each engine rolls both moves out
+{TRIALS} times for {TRUNCATE} plies, cubeless, with its own network and variance reduction. That does not settle
+one close decision, but its noise is in the intervals."""
