@@ -27,6 +27,7 @@ from rlgames.reporting.terminal import duration, percent, points
 from rlgames.stats import Estimate
 
 RUNS = Path("runs/experiments")
+SIDE_BY_SIDE = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")  # for a sweep of runs with one thread
 _DATA = Path(__file__).parents[1] / "tests/data"
 _IS_SMALL = ContextVar("is_small", default=False)
 _SMALL_BUDGETS = {"train": "games=20", "evaluate": "games=2", "compare": "games=2"}

@@ -105,13 +105,10 @@ def _long_words() -> tuple[str, ...]:
 def prediction() -> str:
     """The run of two CPU hours, beside its prediction."""
     long, trained = _best_run(LONG_MINUTES), _long_run()
+    measured = Estimate.from_dict(trained["grades"][-1]["pr"])
     lines = [
         {"": "predicted", "CPU minutes": LONG_MINUTES, "PR": _text(_law().predict(long.parameters, long.games))},
-        {
-            "": "measured",
-            "CPU minutes": f"{trained['cpu_seconds'] / 60:.0f}",
-            "PR": f"{trained['grades'][-1]['pr']['mean']:.2f}",
-        },
+        {"": "measured", "CPU minutes": f"{trained['cpu_seconds'] / 60:.0f}", "PR": _text(measured)},
     ]
     return f"```sh\nrlgames train {shlex.join(_long_words())}\n```\n\n{table(lines)}"
 

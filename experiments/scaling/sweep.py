@@ -6,12 +6,11 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from experiments.study import RUNS, command, compile_training, sized
+from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, sized
 
 GRID = ("cpu_minutes=20,8,3,1", "model.hidden=[32,16,16],[64,32,32],[128,64,64],[256,128,128],[512,256,256]")
 RECIPE = ("td.games_per_round=100", "optim.batch_size=3072", "td.ramp_games=40000")
 CURVES = ("eval.opponents=[]", "eval.positions=shipped:benchmark", "eval.points=5")
-_SIDE_BY_SIDE = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
 _AXES = ("metric=grade/pr", "x=cpu_seconds")
 _FOLDER, _FILE = RUNS / "scaling", Path(__file__).with_name("runs.csv")
 REPORT = _FOLDER / "report"
@@ -31,7 +30,7 @@ class Run(NamedTuple):
 def sweep() -> dict[Run, str]:
     """Make the runs that are missing, and their report. Returns each run's folder."""
     compile_training()
-    words = sized((*GRID, *_SIDE_BY_SIDE), ("model.hidden=[8],[16]",))
+    words = sized((*GRID, *SIDE_BY_SIDE), ("model.hidden=[8],[16]",))
     command("train", "-m", *words, *RECIPE, *CURVES, "threads=1", f"out={_FOLDER / 'sweep'}")
     shutil.rmtree(REPORT, ignore_errors=True)
     command("report", str(_FOLDER / "sweep"), *_AXES, f"out={REPORT}")
