@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from experiments.results_page import picture
-from experiments.study import compile_training, ppg, run, sized, table
+from experiments.study import compile_training, ppg, run, seeds, sized, table
 from rlgames.evaluation.history import Parent
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.reporting.terminal import duration
@@ -19,7 +19,7 @@ STAGES = {  # the weights that each preset made
     "champion_cube": find_checkpoint("best_2_cube"),
 }
 _SPRINT = ("train", "experiment=sprint", "threads=2")
-_MINUTES = (3, 5, 7, 10)
+_MINUTES = (2, 4)
 _MATCH = ("opponent=gnubg", "player.prune=true", "luck=true", "games=8000", "seed=3004")
 
 
@@ -30,38 +30,39 @@ def _against_gnubg(checkpoint: str | Path) -> dict[str, float]:
     return estimate
 
 
-def _sprints() -> dict[int, dict[str, Any]]:
-    compile_training(*_SPRINT)
-    return {
-        minutes: run(f"champion/sprint-{minutes}", *_SPRINT, f"minutes={minutes}")
-        for minutes in sized(_MINUTES, _MINUTES[:1])
-    }
+def _sprint(minutes: int, seed: int) -> dict[str, Any]:
+    return run(f"champion/sprint-{minutes}-{seed}", *_SPRINT, f"minutes={minutes}", f"seed={seed}")
 
 
 def level() -> str:
     """The wall time from random weights to GNU Backgammon's strength at 0 plies."""
+    compile_training(*_SPRINT)
+    runs = {(minutes, seed): _sprint(minutes, seed) for minutes in sized(_MINUTES, _MINUTES[:1]) for seed in seeds()}
     lines = [
         {
             "minutes": minutes,
+            "seed": seed,
             "whole command": duration(trained["process_seconds"]),
             "games": f"{trained['games']:,}",
             "ppg against GNU Backgammon": ppg(_against_gnubg(trained["checkpoint"])),
         }
-        for minutes, trained in _sprints().items()
+        for (minutes, seed), trained in runs.items()
     ]
     return (
-        f"{table(lines)}\n\nEach row is one finished run, with seed 0, while nothing else ran. The intervals leave out "
-        f"the noise of training. The results are luck-adjusted. The last row is from:\n\n"
-        f"```sh\nrlgames {' '.join(_SPRINT)} minutes={_MINUTES[-1]} out=sprint\n"
+        f"{table(lines)}\n\nEach row is one finished run, while nothing else ran. The results are luck-adjusted, and "
+        "the recipe was tuned on another seed. The first row is from:\n\n"
+        f"```sh\nrlgames {' '.join(_SPRINT)} minutes={_MINUTES[0]} out=sprint\n"
         f"rlgames evaluate player.checkpoint=sprint {' '.join(_MATCH)}\n```"
     )
 
 
 def curve() -> str:
     """Strength against CPU time."""
+    compile_training(*_SPRINT)
     series = {
-        "finished runs of sprint": {
-            f"sprint minutes={minutes}": Path(trained["checkpoint"]) for minutes, trained in _sprints().items()
+        "finished runs of sprint, with seed 0": {
+            f"sprint minutes={minutes}": Path(_sprint(minutes, 0)["checkpoint"])
+            for minutes in sized(_MINUTES, _MINUTES[:1])
         },
         "the champion's stages": {preset: path for preset, path in STAGES.items() if preset != "champion_cube"},
     }
