@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlgames.arrays import Doubles, Flags, Floats
+from rlgames.arrays import Doubles, Flags, Floats, States
 from rlgames.compiled.jit import kernel
 from rlgames.errors import InputError
 from rlgames.training.selfplay.played import Played
@@ -29,6 +29,13 @@ def lambda_returns(
     luck = np.zeros_like(values) if luck is None else np.ascontiguousarray(luck, np.float32)
     lams = np.where(played.explored, 0.0, np.where(played.by_opponent, 1.0, lam))
     return _backwards(values, luck, lams, played.is_last)
+
+
+def afterstates_of_returns(played: Played) -> States:
+    """Those that `lambda_returns` are for. A game's last is the chosen move's, also if a random one was played."""
+    after = played.afterstates.copy()
+    after[played.is_last] = played.best_afterstates[played.is_last]
+    return after
 
 
 @kernel

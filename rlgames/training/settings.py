@@ -456,7 +456,8 @@ class TrainSettings(GameSettings):
             if not (self.distill.teacher or self.distill.labels):
                 raise SettingError("distill.teacher", "give a teacher, or a file as distill.labels")
         elif self.model.policy:
-            raise SettingError("model.policy", f"{self.algorithm} learns no policy{of_init}. Give alphazero or ppo")
+            advice = "Give model.policy=false" if self.init else "Give alphazero or ppo"
+            raise SettingError("model.policy", f"{self.algorithm} learns no policy{of_init}. {advice}")
 
     def _check_policy(self) -> None:
         if not self.model.policy:

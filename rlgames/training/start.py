@@ -1,13 +1,14 @@
 """Finish a new run's settings, with what its `init`, its `extend`, its game and this machine add to them."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from rlgames import upgrade
 from rlgames.errors import InputError
 from rlgames.folders import is_finished, read_config
 from rlgames.games import load_game
-from rlgames.models.checkpoint import find_checkpoint, read_checkpoint, unfinished_notice
+from rlgames.models.checkpoint import checkpoints_of, find_checkpoint, read_checkpoint, unfinished_notice
 from rlgames.models.settings import ModelSettings
 from rlgames.own_code import is_own
 from rlgames.paths import user_path
@@ -16,6 +17,7 @@ from rlgames.training.budget_sizes import SIZES
 from rlgames.training.resolve import Facts, fitted_sizes, resolve, users_keys
 from rlgames.training.schedules import lam_at, learning_rate_at
 from rlgames.training.settings import TrainSettings
+from rlgames.training.unused_keys import STUDENT
 
 _RESTARTED_RATE = 0.3  # of the rate at which the run behind `extend` began
 
@@ -31,6 +33,7 @@ def finished(asked: TrainSettings, on_gpu: bool | None = None, networks: Mapping
     `on_gpu` says whether self-play stays on a GPU, in place of a look at this machine. `networks` has the digests of
     those that names stand for, in place of the record of the sweep that `out` is part of.
     """
+    _require_plain_student(asked)
     facts = Facts(has_symmetries=asked.td.symmetries or bool(load_game(asked.game).symmetries))
     if is_own(asked.game):
         game = load_game(asked.game)
@@ -40,6 +43,16 @@ def finished(asked: TrainSettings, on_gpu: bool | None = None, networks: Mapping
     if asked.init is not None:
         return _from_init(asked, facts, on_gpu, networks)
     return _resolved(asked, _with_device(asked, facts, on_gpu))
+
+
+def _require_plain_student(asked: TrainSettings) -> None:
+    """The name of the run's own network must not hide a run of that name which the user may have meant."""
+    if checkpoints_of(Path(STUDENT)):
+        keys = flatten(plain_value(users_keys(TrainSettings, asked.given)))
+        for key in ("distill.teacher.checkpoint", "eval.judge"):
+            if keys.get(key) == STUDENT:
+                advice = f"write ./{STUDENT} for the run here, or rename that to get the network that is being trained"
+                raise InputError(f"{key}: {STUDENT} is ambiguous: {advice}")
 
 
 def _resolved(asked: TrainSettings, facts: Facts) -> Finished:
@@ -75,10 +88,11 @@ def _from_init(asked: TrainSettings, facts: Facts, on_gpu: bool | None, networks
 
 def _model_from(model: ModelSettings, asked: TrainSettings) -> Keys:
     """The keys that `init` decides. The run may add the parts that it lacks, and drops those that it cannot learn."""
+    from rlgames.training.algorithms import Td, algorithm_class  # which imports torch
+
     values = model.to_dict()
-    if model.policy and (
-        asked.algorithm == "td" or users_keys(TrainSettings, asked.given).get("model.policy") is False
-    ):
+    is_td = issubclass(algorithm_class(asked), Td)  # which would leave a policy as it is, and then play by it
+    if model.policy and not users_keys(TrainSettings, asked.given).get("model.policy", not is_td):
         values |= {"policy": False, "pruner": 0}
     if not is_own(asked.algorithm):
         values["extra_outputs"] = 0

@@ -217,6 +217,10 @@ def _take_weights(
         wanted["cube"] = 0
         weights |= {name: each for name, each in network.state_dict().items() if name.startswith("cube.")}
     if settings.grow:
+        if had["policy"] != wanted["policy"]:
+            raise InputError(
+                "grow: cannot also add or drop a policy. Do the one, and give that run as init for the other"
+            )
         wanted |= {key: had[key] for key in ("hidden", "pruner")}
     elif isinstance(network, ValueNetwork) and isinstance(earlier, ValueNetwork):  # a policy or a head may come or go
         has_other_policy = had["policy"] != wanted["policy"] and not (had["pruner"] and wanted["pruner"])

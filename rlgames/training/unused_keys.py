@@ -34,7 +34,7 @@ def unused_keys(values: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _of_distill(keys: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if keys["distill.labels"]:
-        yield from ((key, "distill.labels takes the place of games") for key in OF_GAMES)
+        yield from ((key, "distill.labels takes the place of games") for key in (*OF_GAMES, "td.replay", "td.reuse"))
     elif keys.get("distill.teacher.name") not in _TEACHERS_WITH_VALUES:
         if keys["model.policy"]:
             yield "distill.temperature", "is for equities, and this teacher gives none"

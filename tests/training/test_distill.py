@@ -9,6 +9,8 @@ from safetensors.numpy import load_file
 import rlgames as library
 from rlgames import api
 from rlgames.errors import InputError
+from rlgames.games.batch import batch
+from rlgames.games.contract import ONGOING
 from rlgames.players import Network, Pubeval
 from rlgames.training.build import build_run
 from rlgames.training.selfplay.rounds import RoundPlan
@@ -20,11 +22,11 @@ SMALL = ("algorithm=distill", "model.hidden=[16]", "eval.opponents=[]", "threads
 NOVICE = ("distill.teacher.name=network", "distill.teacher.checkpoint=novice")
 
 
-def lessons(*words):
+def lessons(*words, games=3):
     settings = finished(settings_of("algorithm=distill", "eval.opponents=[]", *words)).settings
     self_play = build_run(settings).self_play
     runner = RunState.fresh(settings, self_play.loaded).runner
-    return runner.collect(self_play, runner.freeze(), RoundPlan(range(3), 0, 0.5, 0)).samples
+    return runner.collect(self_play, runner.freeze(), RoundPlan(range(games), 0, 0.5, 0)).samples
 
 
 @pytest.fixture
@@ -51,6 +53,23 @@ def test_a_rollout_with_no_network_teaches_only_its_choices():
 def test_against_an_opponent_only_the_students_turns_are_samples():
     every_turn = ("game=tic_tac_toe", "td.opponent.name=random", "distill.decisions=9")
     assert 3 + 2 + 3 <= len(lessons(*every_turn)["afterstates"]) <= 5 + 4 + 5  # three games have 15 turns or more
+
+
+def test_a_random_last_move_does_not_get_the_return_of_the_chosen_one():
+    samples = lessons("game=tic_tac_toe", "td.epsilon=1", "distill.decisions=9", "init=best", games=200)
+    game = library.load("best", game="tic_tac_toe").game
+    results = batch(game).results_after(samples["afterstates"])
+    is_over = results != ONGOING
+    assert is_over.sum() > 100
+    np.testing.assert_allclose(game.outcomes.equity(samples["targets"][is_over]), results[is_over], atol=1e-5)
+
+
+def test_a_run_named_student_is_not_mistaken_for_the_runs_own_network(rlgames):
+    train(*SMALL, "games=20", "out=student")
+    words = ("train", *SMALL, "distill.teacher=network", "games=20")
+    assert "write ./student" in refused(rlgames(*words, "distill.teacher.checkpoint=student"))
+    succeeds(rlgames(*words, "distill.teacher.checkpoint=./student"))
+    succeeds(rlgames("train", *SMALL, "games=20"))
 
 
 def test_the_equities_that_are_fitted_are_those_that_the_student_plays_by():
@@ -183,6 +202,7 @@ def test_expert_iteration_learns_with_its_defaults(game, games):
         ((*SMALL, "distill.teacher=null"), "give a teacher"),
         ((*SMALL, "distill.labels=x"), "cannot read x"),
         ((*SMALL, "distill.labels=x", "td.epsilon=0.1"), "takes the place of games"),
+        ((*SMALL, "distill.labels=x", "td.replay=2"), "takes the place of games"),
         ((*SMALL, "distill.teacher=pubeval", "game=tic_tac_toe"), "pubeval cannot play"),
     ],
 )

@@ -216,6 +216,18 @@ def test_init_keeps_the_outcomes_when_a_policy_comes_or_goes(game):
         np.testing.assert_allclose(then.after_outcomes(after), before.after_outcomes(after), atol=1e-5)
 
 
+def test_an_own_kind_of_td_drops_a_policy_that_it_would_never_improve(rlgames):
+    Path("mine.py").write_text(CODE)
+    library.save(library.new_model(hidden=[8], policy=True, pruner=8), "chooser")
+    words = ("train", "algorithm=mine.py:Foresight", "init=chooser", "--cfg", "job")
+    assert "policy: false" in succeeds(rlgames(*words))
+    assert "policy: true" in succeeds(rlgames(*words[:3], "model.policy=true", *words[3:]))
+
+
+def test_a_policy_is_not_added_while_growing(rlgames):
+    assert "add or drop a policy" in refused(rlgames("train", "algorithm=ppo", "init=novice", "grow=true", *TINY))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["ppo", "alphazero", "distill"])
 def test_threads_and_ranks_learn_from_moves_what_one_thread_does(algorithm):

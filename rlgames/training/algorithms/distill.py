@@ -25,7 +25,7 @@ from rlgames.training.algorithms.algorithm import Algorithm
 from rlgames.training.algorithms.td import luck_in
 from rlgames.training.policies import owners_in
 from rlgames.training.pruner_batch import PrunerBatch
-from rlgames.training.returns import lambda_returns
+from rlgames.training.returns import afterstates_of_returns, lambda_returns
 from rlgames.training.samples import joined, taken
 from rlgames.training.selfplay.games import Round
 from rlgames.training.unused_keys import STUDENT
@@ -64,7 +64,7 @@ class Distill(Algorithm):
         samples = joined(lessons)
         if "targets" not in samples:  # as in TD(λ)
             returns = lambda_returns(played, games.lam, luck=luck_in(played, actor, self.settings.td))
-            samples |= {"afterstates": played.afterstates[rows], "targets": returns[rows]}
+            samples |= {"afterstates": afterstates_of_returns(played)[rows], "targets": returns[rows]}
         return taken(samples, np.flatnonzero(~played.by_opponent[rows]))  # a short game has too few of the student's
 
     def _bits(self, purpose: str, numbers: Ints) -> Ints:
@@ -96,8 +96,9 @@ class Distill(Algorithm):
     # Learning:
 
     def learn(self, samples: Columns, games: Round) -> None:
-        samples = self.with_replay(samples, games, self.settings.td.reuse)
-        if self.settings.distill.teacher is None:
+        if self.settings.distill.teacher is not None:
+            samples = dict(self.with_replay(samples, games, self.settings.td.reuse))
+        else:
             rows = taken(games.self_play.labels, samples["rows"])
             starts = np.concatenate([[0], rows["options"].cumsum()])
             options = Options(self.game, rows["states"], rows["events"], rows["options/moves"], starts)

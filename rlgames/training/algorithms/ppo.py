@@ -17,7 +17,7 @@ from rlgames.models.evaluator import Evaluator
 from rlgames.search.trained import FrozenNetwork
 from rlgames.training.algorithms.algorithm import Algorithm
 from rlgames.training.algorithms.td import luck_in
-from rlgames.training.returns import lambda_returns
+from rlgames.training.returns import afterstates_of_returns, lambda_returns
 from rlgames.training.selfplay.games import Round
 
 _LEAST_SPREAD = 1e-6  # of a round's advantages, in points
@@ -41,12 +41,9 @@ class Ppo(Algorithm):
         trust = np.where(played.explored, 0, lam)[:, None]
         gains = self.game.outcomes.equity((1 - trust) * values + trust * returns(lam))
         ours, baselines = ~played.by_opponent, samples.pop("baselines")
-        # A game's last return is the value of the drawn move, also where a random one took its place.
-        after = played.afterstates.copy()
-        after[played.is_last] = played.best_afterstates[played.is_last]
         return samples | {
             "advantages": (gains[ours] - baselines).astype(np.float32),
-            "afterstates": after[ours],
+            "afterstates": afterstates_of_returns(played)[ours],
             "targets": returns(games.lam)[ours],
         }
 
