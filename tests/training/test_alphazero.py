@@ -9,6 +9,7 @@ from experiments.exhaustive import lost_lines
 from rlgames.errors import InputError
 from rlgames.games import load_game
 from rlgames.games.options import Options
+from rlgames.search.puct import Forest
 from rlgames.training.algorithms.td import luck_in
 from rlgames.training.build import build_run
 from rlgames.training.selfplay.rounds import RoundPlan
@@ -138,6 +139,25 @@ def test_another_root_changes_only_the_simulations():
         for given in ({}, {"root": "puct"})
     )
     assert {key for key in usual if usual[key] != other[key]} == {"root", "simulations"}
+
+
+def searched_by_gumbel(simulations, *words):
+    """The options of some early positions, the roots' children after the search, and the log odds to be learnt."""
+    words = ("algorithm=alphazero", "model.hidden=[8]", f"alphazero.simulations={simulations}", *words)
+    settings = finished(settings_of(*words, "eval.opponents=[]")).settings
+    loaded = build_run(settings).self_play.loaded
+    runner, played = RunState.fresh(settings, loaded).runner, library.self_play("random", 20, game=settings.game)
+    states, events = played.states[played.turn == 2], played.events[played.turn == 2]
+    options = Options.of(loaded.game, states, events, np.arange(len(states)))
+    forest = Forest.of(runner.freeze().evaluator, options, simulations, 1.25, solver=False)
+    _, odds = runner.algorithm._gumbel(forest, options)
+    return options, forest.nodes[forest.places_of(options)], odds
+
+
+def test_sequential_halving_gives_each_phase_a_third_of_the_simulations():
+    """Seven moves take three phases: 7 moves share 28 simulations, then 4 do, and then 2."""
+    _, moves, _ = searched_by_gumbel(84, "game=connect_four", "alphazero.root=gumbel")
+    assert (np.sort(moves["visits"].reshape(-1, 7)) == [4, 4, 4, 11, 11, 25, 25]).all()
 
 
 def test_a_positions_target_is_free_of_its_own_rolls_luck():

@@ -327,7 +327,7 @@ def test_a_games_own_opponents_can_be_named_in_python():
         ("optim.batch_size=3072", ROUNDS),
         ("optim.name=adam", ROUNDS),
         ("experiment=champion", FULL),
-        ("experiment=sprint", FULL | {"td.replay": 1}),
+        ("experiment=sprint", FULL | {"td.replay": 2}),
         ("experiment=champion_gpu", {}),
     ],
 )

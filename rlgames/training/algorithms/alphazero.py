@@ -68,6 +68,7 @@ class AlphaZero(Algorithm):
         choices, odds = (self._puct if search.root == "puct" else self._gumbel)(forest, options)
         if not evaluator.has_actions:
             return choices, self.columns_of(options) | {"options/policy": options.softmax(odds).astype(np.float32)}
+        # A column for each action lets one pass through the body serve both losses, where `log_policy` needs a second.
         policy = np.zeros((len(options.states), self.module.actions), np.float32)
         policy[options.owners, options.actions] = options.softmax(odds)
         return choices, {"policy": policy}
