@@ -19,7 +19,7 @@ STAGES = {  # the weights that each preset made
     "champion_cube": find_checkpoint("best_2_cube"),
 }
 _SPRINT = ("train", "experiment=sprint", "threads=2")
-_MINUTES = (2, 4)
+_MINUTES = (4, 5)
 _MATCH = ("opponent=gnubg", "player.prune=true", "luck=true", "games=8000", "seed=3004")
 
 
