@@ -1,5 +1,7 @@
 """Tesauro and Galperin's experiment: by how much a rollout cuts the error of the base player that plays its trials."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from experiments.benchmark.graded import Sheet, benchmark, pr_text
@@ -7,19 +9,18 @@ from experiments.study import sized, table
 from rlgames.arrays import Doubles
 from rlgames.players import Network, Player, Pubeval, Random, Rollout
 
-DECISIONS, TRIALS = 400, 1296
+DECISIONS, TRIALS = 400, (1296, 10_368)
 _RATIOS = np.geomspace(0.1, 100, 700)  # among which an interval's ends are sought
 
 
-def _pairs() -> dict[str, tuple[Player, Rollout]]:
-    """Each base, and its rollout."""
-    trials, novice = sized(TRIALS, 2), Network("novice")
-    return {
-        "random": (Random(), Rollout(base=Random(), trials=trials)),
-        "linear: pubeval": (Pubeval(), Rollout(base=Pubeval(), trials=trials)),
-        "neural: novice": (novice, Rollout(base=novice, trials=trials, truncate=None, luck=False, window=None)),
-        "the same, by the default rollout": (novice, Rollout("novice")),
-    }
+def _pairs() -> Iterator[tuple[str, Player, Rollout]]:
+    """Each base's name, the base, and a rollout of it."""
+    novice = Network("novice")
+    for trials in sized(TRIALS, (2,)):
+        yield "random", Random(), Rollout(base=Random(), trials=trials)
+        yield "linear: pubeval", Pubeval(), Rollout(base=Pubeval(), trials=trials)
+        yield "neural: novice", novice, Rollout(base=novice, trials=trials, truncate=None, luck=False, window=None)
+    yield "novice, by the default rollout", novice, Rollout("novice")
 
 
 def _ratio(sheet: Sheet, before: Doubles, after: Doubles) -> str:
@@ -34,12 +35,13 @@ def _ratio(sheet: Sheet, before: Doubles, after: Doubles) -> str:
 def bases() -> str:
     """The PR of a random, a linear and a neural player, alone and as the base of a rollout."""
     sheet, lines = benchmark(DECISIONS), []
-    for name, (base, rollout) in _pairs().items():
+    for name, base, rollout in _pairs():
         graded = sheet.grade(rollout)
         before, after = sheet.losses_of(base), sheet.losses(graded.choices)
         lines.append(
             {
                 "base": name,
+                "trials": f"{rollout.trials:,}",
                 "PR alone": pr_text(sheet.pr(before)),
                 "PR rolled out": pr_text(sheet.pr(after)),
                 "times less error": _ratio(sheet, before, after),
@@ -48,6 +50,6 @@ def bases() -> str:
         )
     return f"""{table(lines)}
 
-On the benchmark's first {len(sheet.rows):,} decisions. In the first three rows, up to {TRIALS:,} trials are played to
+On the benchmark's first {len(sheet.rows):,} decisions. In all rows but the last, the trials are played to
 the end with their luck left in, and a candidate is dropped once it is clearly behind. The candidates are the base's
 best {Rollout.candidates} moves, and all moves for `random`."""
