@@ -24,3 +24,4 @@ curves:  # `eval` keys for the default opponents, while those keep their setting
   costs: {pubeval: 0.22, mcts: 9}  # in a short run
   stride: {mcts: 2}
   max_games: {mcts: 120}
+sizes: {long_budget: 150_000}  # in games. A longer run takes a lower learning rate

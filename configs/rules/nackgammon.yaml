@@ -10,3 +10,4 @@ train:
       random: {name: random}
       mcts: {name: mcts, simulations: 1_000}
 curves: {costs: {pubeval: 0.2}}
+sizes: {long_budget: 150_000}  # in games. A longer run takes a lower learning rate

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, sized
 
 GRID = ("cpu_minutes=20,8,3,1", "model.hidden=[32,16,16],[64,32,32],[128,64,64],[256,128,128],[512,256,256]")
-RECIPE = ("td.games_per_round=100", "optim.batch_size=3072", "td.ramp_games=40000")
+RECIPE = ("td.games_per_round=100", "optim.batch_size=3072", "td.ramp_games=40000", "optim.lr=0.005")
 CURVES = ("eval.opponents=[]", "eval.positions=shipped:benchmark", "eval.points=5")
 _AXES = ("metric=grade/pr", "x=cpu_seconds")
 _FOLDER, _FILE = RUNS / "scaling", Path(__file__).with_name("runs.csv")

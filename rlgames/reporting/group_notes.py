@@ -58,7 +58,8 @@ def notes_on(
     if settings.x and (unplaced := [group.label for group in groups if not has_place(group, settings.x)]):
         notes.append(f"These have no {settings.x}, and so are not drawn against it: {'; '.join(unplaced)}.")
     named = {key for group in groups for key in group.named_by or group.settings}
-    if followed := [key for key in (*SIZES, "td.ramp_games") if key in groups[0].settings and key not in named]:
+    by_budget = (*SIZES, "td.ramp_games", "optim.lr")
+    if followed := [key for key in by_budget if key in groups[0].settings and key not in named]:
         notes.append(f"The groups also differ in {', '.join(followed)}. To keep those equal, give them as keys.")
     if any(run.keys.get("td.ramp_games") for group in groups for run in group.runs):
         notes.append("For a run's first td.ramp_games games, its learning rate, rounds and batches are scaled down.")

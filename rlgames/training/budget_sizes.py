@@ -1,15 +1,17 @@
-"""The rounds and batches that suit a new network's budget.
+"""The rounds, batches and learning rate that suit a new network's budget.
 
 A result travels back through a game by only a few moves each time that the network is fitted to its own targets. So a
 new network plays no better than chance for its first few hundred steps, however many games each step has. Later, large
 batches do better, since they are cheaper and less noisy. Hence a short run takes smaller rounds and batches, and a ramp
-begins with smaller ones still. experiments/learning measures both.
+begins with smaller ones still. experiments/learning measures both. A long run is held back by the noise of its steps
+instead, and takes a lower rate.
 
 All values are by dotted key.
 """
 
 import math
 
+from rlgames.games import game_config
 from rlgames.settings import Keys, game_defaults
 from rlgames.training.costs import expected_games
 
@@ -39,6 +41,15 @@ def budget_sizes(of_game: Keys, values: Keys, chosen: Keys) -> Keys:
 def ramp_games(of_game: Keys, values: Keys) -> int | None:
     """The game's own ramp, which is shorter in proportion in a short run."""
     return round((of_game["td.ramp_games"] or 0) * min(_share_of_full_budget(of_game, values), 1)) or None
+
+
+def learning_rate(of_game: Keys, values: Keys) -> Keys:
+    """Beyond the game's `long_budget`, its own optimiser's rate falls with the square root of the budget."""
+    long_budget = game_config(values["game"]).get("sizes", {}).get("long_budget", math.inf)
+    if any(values[key] != of_game[key] for key in ("optim.name", "optim.lr")):
+        return {}
+    rate = of_game["optim.lr"] * math.sqrt(min(long_budget / expected_games(values), 1))
+    return {"optim.lr": float(f"{rate:.2g}")}
 
 
 def _share_of_full_budget(of_game: Keys, values: Keys) -> float:

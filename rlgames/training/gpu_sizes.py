@@ -11,7 +11,8 @@ _LARGEST_ROUND = 2048  # games
 _ROUNDS_AT_ONCE = 8  # the games in play, over those of a round
 _MOST_AT_ONCE = 16_384
 _BATCH_PER_GAME = 6  # positions, for each game of a round
-_RATE_EXPONENT = 0.25  # the learning rate grows with this power of the batch
+_RATE = 0.005  # that of a short run on a CPU, which takes about as many steps
+_RATE_EXPONENT = 0.25  # it grows with this power of the batch
 _SCALES = ("soap", 3072)  # only this optimiser, at this batch size, is known to learn well from larger batches
 
 
@@ -31,5 +32,5 @@ def gpu_sizes(cpu: Keys, fixed_round: int | None = None) -> Keys:
     batch = _BATCH_PER_GAME * sizes.get("td.games_per_round", 0)
     if (cpu["optim.name"], cpu["optim.batch_size"]) == _SCALES and batch > cpu["optim.batch_size"]:
         sizes["optim.batch_size"] = batch
-        sizes["optim.lr"] = round(cpu["optim.lr"] * (batch / cpu["optim.batch_size"]) ** _RATE_EXPONENT, 3)
+        sizes["optim.lr"] = round(_RATE * (batch / cpu["optim.batch_size"]) ** _RATE_EXPONENT, 3)
     return sizes

@@ -18,7 +18,7 @@ from rlgames.games import DEFAULT_GAME, game_config
 from rlgames.own_code import is_own
 from rlgames.settings import Keys, Patch, Role, SettingError, Settings, as_patch, game_defaults, merged, plain_value
 from rlgames.training import tuned
-from rlgames.training.budget_sizes import SIZES, budget_sizes, ramp_games
+from rlgames.training.budget_sizes import SIZES, budget_sizes, learning_rate, ramp_games
 from rlgames.training.gpu_sizes import gpu_sizes
 from rlgames.training.monitoring.curve_defaults import TD_OPPONENT, against_td_opponent, curve_defaults, judge_default
 from rlgames.training.presets import PresetFile, is_file_name, shipped_preset
@@ -276,7 +276,7 @@ def _for_budget(defaults: Keys, chosen: Keys) -> Keys:
 
 
 def _for_new_network(schema: Schema, defaults: Keys, chosen: Keys, facts: Facts) -> Keys:
-    """The sizes that suit its budget.
+    """The sizes and the learning rate that suit its budget.
 
     Traces step after every move, policies play many games at once, and a GPU's games in a time are not known.
     """
@@ -287,9 +287,8 @@ def _for_new_network(schema: Schema, defaults: Keys, chosen: Keys, facts: Facts)
         return {"td.ramp_games": None}
     of_game = _defaults(schema, {"game": values["game"]})
     sizes_hold = is_on_gpu or values["optim.schedule"] == "constant" or any(key in chosen for key in SIZES)
-    return budget_sizes(of_game, values, chosen) | {
-        "td.ramp_games": None if sizes_hold else ramp_games(of_game, values)
-    }
+    ramp = {"td.ramp_games": None if sizes_hold else ramp_games(of_game, values)}
+    return budget_sizes(of_game, values, chosen) | learning_rate(of_game, values) | ramp
 
 
 def _for_gpu(defaults: Keys, preset: Keys, user: Keys) -> Keys:

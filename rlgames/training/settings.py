@@ -215,7 +215,7 @@ class OptimSettings(Settings):
         "soap", "the optimiser, or any class such as torch.optim.RMSprop. adam is AdamW", Role.CODE | Role.KEPT
     )
     lr: Annotated[float, Between(1e-12, 10**12)] = setting(
-        0.005, "the learning rate at the start. Each optimiser has its own default", Role.TUNED
+        0.005, "the learning rate at the start. Its default follows the optimiser and the budget", Role.TUNED
     )
     schedule: Schedule = setting("linear", "how the learning rate falls as the budget is spent")
     final_fraction: Fraction = setting(0.01, "the share of lr at which the schedule ends")

@@ -48,6 +48,25 @@ def test_sizes_follow_the_budget(words, sizes):
     assert sizes_of(words) == sizes
 
 
+@pytest.mark.parametrize(
+    ("words", "rate"),
+    [
+        ("", 0.0025),
+        ("games=150000", 0.005),
+        ("games=15000000", 0.0005),
+        ("cpu_minutes=20", 0.0013),
+        ("optim.batch_size=1024", 0.0025),
+        ("optim.lr=0.005", 0.005),
+        ("optim.name=adam", 0.003),
+        ("model.activation=sigmoid", 0.02),
+        ("game=hypergammon games=600000", 0.012),
+        ("experiment=champion", 0.003),
+    ],
+)
+def test_a_long_run_of_backgammon_takes_a_lower_rate(words, rate):
+    assert finished(settings_of(*words.split()), on_gpu=False).settings.optim.lr == rate
+
+
 @pytest.mark.parametrize("game", game_names())
 def test_a_longer_budget_never_gets_smaller_sizes(game):
     found = [sizes_of(f"game={game} games={games}")[:2] for games in (1, 300, 4999, 10_000, 10**5, 10**7)]

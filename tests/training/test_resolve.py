@@ -70,10 +70,10 @@ def test_a_copy_of_a_group_keeps_what_was_given_and_reads_as_before():
 
 
 def test_settings_that_would_train_differently_on_a_gpu_are_not_equal():
-    plain, same_values = TrainSettings(), TrainSettings(optim=OptimSettings(lr=0.005))
+    plain, same_values = TrainSettings(), TrainSettings(optim=OptimSettings(lr=0.0025))
     assert plain.to_dict() == same_values.to_dict()
     assert finished(plain, on_gpu=True).settings != finished(same_values, on_gpu=True).settings
-    assert plain != same_values == TrainSettings(optim={"lr": 5e-3})
+    assert plain != same_values == TrainSettings(optim={"lr": 25e-4})
 
 
 CHOICES = {
