@@ -47,7 +47,7 @@ class Point(NamedTuple):
 
 def _checkpoint(name: str) -> str:
     if name == "default_run":
-        return str(run("depth/default-run", "train", "eval.opponents=[]")["checkpoint"])
+        return str(run("depth/default-run", "train", "optim.lr=0.005", "eval.opponents=[]")["checkpoint"])
     return {"best": "best_2", "novice": "novice"}[name]
 
 

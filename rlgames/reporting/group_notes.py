@@ -16,6 +16,7 @@ from rlgames.storage.finished_runs import FinishedRun
 from rlgames.storage.lines import has_place
 from rlgames.storage.run_groups import Group, families
 from rlgames.training.budget_sizes import SIZES
+from rlgames.training.resolve import BUDGETS
 from rlgames.training.settings import TrainSettings
 
 _KEPT_APART = {
@@ -58,7 +59,9 @@ def notes_on(
     if settings.x and (unplaced := [group.label for group in groups if not has_place(group, settings.x)]):
         notes.append(f"These have no {settings.x}, and so are not drawn against it: {'; '.join(unplaced)}.")
     named = {key for group in groups for key in group.named_by or group.settings}
-    by_budget = (*SIZES, "td.ramp_games", "optim.lr")
+    by_budget = [*SIZES, "td.ramp_games"]
+    if named & set(BUDGETS) and not named & {"optim.name", "model.activation", "algorithm", "game"}:
+        by_budget.append("optim.lr")  # those others need rates of their own
     if followed := [key for key in by_budget if key in groups[0].settings and key not in named]:
         notes.append(f"The groups also differ in {', '.join(followed)}. To keep those equal, give them as keys.")
     if any(run.keys.get("td.ramp_games") for group in groups for run in group.runs):

@@ -44,10 +44,14 @@ def ramp_games(of_game: Keys, values: Keys) -> int | None:
 
 
 def learning_rate(of_game: Keys, values: Keys) -> Keys:
-    """Beyond the game's `long_budget`, its own optimiser's rate falls with the square root of the budget."""
+    """Beyond the game's `long_budget`, its own optimiser's rate falls with the square root of the budget.
+
+    With a larger batch, the same games make fewer steps, and so count for less.
+    """
     long_budget = game_config(values["game"]).get("sizes", {}).get("long_budget", math.inf)
     if any(values[key] != of_game[key] for key in ("optim.name", "optim.lr")):
         return {}
+    long_budget *= max(values["optim.batch_size"] / of_game["optim.batch_size"], 1)
     rate = of_game["optim.lr"] * math.sqrt(min(long_budget / expected_games(values), 1))
     return {"optim.lr": float(f"{rate:.2g}")}
 

@@ -283,12 +283,15 @@ def _for_new_network(schema: Schema, defaults: Keys, chosen: Keys, facts: Facts)
     values = defaults | chosen | {"games": defaults["games"]}
     is_on_gpu = facts.on_gpu or values["td.games_at_once"]
     has_own_sizes = values["td.target"] == "traces" or values["algorithm"] in tuned.BY_ALGORITHM
-    if values["init"] or values["extend"] or has_own_sizes or (is_on_gpu and not values["games"]):
+    if has_own_sizes or (is_on_gpu and not values["games"]):
         return {"td.ramp_games": None}
     of_game = _defaults(schema, {"game": values["game"]})
+    rate = learning_rate(of_game, values)
+    if values["init"] or values["extend"]:  # which take a share of that rate
+        return rate | {"td.ramp_games": None}
     sizes_hold = is_on_gpu or values["optim.schedule"] == "constant" or any(key in chosen for key in SIZES)
     ramp = {"td.ramp_games": None if sizes_hold else ramp_games(of_game, values)}
-    return budget_sizes(of_game, values, chosen) | learning_rate(of_game, values) | ramp
+    return budget_sizes(of_game, values, chosen) | rate | ramp
 
 
 def _for_gpu(defaults: Keys, preset: Keys, user: Keys) -> Keys:

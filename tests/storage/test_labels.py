@@ -46,6 +46,14 @@ def test_an_extension_is_not_named_by_its_last_budget_alone():
     assert labels()[1] == "extended_after=5000_games_a"
 
 
+@pytest.mark.parametrize(("other", "is_advised"), [({"games": 200_000}, True), ({"optim": {"name": "sgd"}}, False)])
+def test_an_equal_rate_is_advised_only_where_the_budget_changed_it(other, is_advised):
+    store("runs/one", {})
+    store("runs/other", other)
+    text = Path(reported("runs").folder, "table.md").read_text("utf-8")
+    assert ("optim.lr. To keep those equal" in text) == is_advised
+
+
 def test_a_short_budget_is_no_failure_and_the_sizes_that_follow_it_are_pointed_out():
     store("runs/short", {"games": 3000}, ppg=(-2, -1.5))
     store("runs/long", {"games": 30_000}, ppg=(-2, 0.4))

@@ -56,6 +56,8 @@ def test_sizes_follow_the_budget(words, sizes):
         ("games=15000000", 0.0005),
         ("cpu_minutes=20", 0.0013),
         ("optim.batch_size=1024", 0.0025),
+        ("optim.batch_size=12288", 0.005),
+        ("init=novice", 0.0025),
         ("optim.lr=0.005", 0.005),
         ("optim.name=adam", 0.003),
         ("model.activation=sigmoid", 0.02),

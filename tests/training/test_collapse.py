@@ -40,6 +40,11 @@ def test_a_network_that_values_all_positions_alike_is_named_with_the_setting_to_
     assert "same chance of winning. Try optim.lr=0.005 in place of 0.05, or optim.weight_decay=0.03" in shown
 
 
+@pytest.mark.parametrize("given", [{"games": 5_000_000, "optim": {"lr": 0.007}}, {"experiment": "champion_gpu"}])
+def test_a_long_budget_does_not_make_a_usual_rate_suspect(given):
+    assert advice(api.TrainSettings.from_dict(given)).startswith("One run cannot show why.")
+
+
 @pytest.mark.parametrize(
     "given", [{}, {"td": {"lam": 0.71}}, {"optim": {"lr": 0.006}}, {"optim": {"batch_size": 3000}}]
 )

@@ -18,6 +18,7 @@ _TRIALS = (range(1), range(1, 4), range(4, 20))  # the numbers of the trial game
 _STALLING_TURNS = 500  # in the average game
 _SUSPECTS = ("optim.lr", "optim.weight_decay")  # which wreck a network when they are much too high
 _FAR = 3  # times the tuned value
+_SHORT_BUDGET = 100_000  # games. A longer run's default rate is lower, but not because this one's would collapse
 
 
 def trial_games(loaded: LoadedPlayers, evaluator: Evaluator) -> Played:
@@ -62,7 +63,8 @@ def fall(history: History) -> str | None:
 
 def advice(settings: TrainSettings) -> str:
     """What to try. One run cannot show the cause, so it names only a setting that is high enough to be suspect."""
-    tuned = replace(settings, td=TdSettings(), optim=OptimSettings(name=settings.optim.name))
+    short = replace(settings, games=_SHORT_BUDGET, minutes=None, cpu_minutes=None)
+    tuned = replace(short, td=TdSettings(), optim=OptimSettings(name=settings.optim.name))
     given, usual = flatten(settings.to_dict()), flatten(tuned.to_dict())
     suspects = [key for key in _SUSPECTS if 0 < _FAR * usual[key] <= given[key]]
     if settings.td.target == "traces" or not suspects:
