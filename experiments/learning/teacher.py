@@ -28,7 +28,7 @@ Each student has its TD run's CPU time, and the matches are luck-adjusted.
 
 ```sh
 rlgames train out=td
-rlgames {" ".join(teaching)} cpu_minutes=4 threads=1 out=pupil
+rlgames {" ".join(teaching)} cpu_minutes=5 threads=1 out=pupil
 rlgames evaluate player.checkpoint=pupil {match[0]} opponent.checkpoint=td {" ".join(match[1:])}
 ```"""
 
