@@ -104,7 +104,7 @@ def test_an_extensions_rate_follows_its_budget_and_recovers_after_a_short_one():
     assert [rate_of(extend="brief", games=games) for games in (4, 40, 4000)] == [0.00015, 0.0015, 0.0015]
     train("init=novice", "games=2", "eval.opponents=[]", "device=cpu", "out=tried")
     assert rate_of(extend="tried", games=2) < 1e-5
-    assert rate_of(extend="tried", games=500_000) == 0.0015
+    assert [rate_of(extend="tried", games=games) for games in (150_000, 600_000)] == [0.0015, 0.00075]
 
 
 def test_a_list_or_an_interpolation_takes_no_default_that_init_replaces(rlgames):
