@@ -7,6 +7,7 @@ import shutil
 from statistics import fmean, stdev
 from typing import Any
 
+from experiments.learning.algorithms import algorithms
 from experiments.learning.teacher import teacher
 from experiments.learning.training_on import training_on
 from experiments.results_page import main, picture
@@ -151,4 +152,6 @@ def champion_gpu() -> str:
     )
 
 
-main(__file__, short_runs, teacher, lam, targets, td_gammon, overrides, training_on, gpu_sizes, champion_gpu)
+main(
+    __file__, short_runs, algorithms, teacher, lam, targets, td_gammon, overrides, training_on, gpu_sizes, champion_gpu
+)

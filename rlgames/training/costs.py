@@ -21,7 +21,7 @@ def seconds_per_game(values: Keys) -> float:
     seconds: float = _SECONDS_A_GAME + _SECONDS_A_WEIGHT * weights
     seconds *= _TORCH if values["evaluator"] == "torch" else 1
     if values["algorithm"] == "alphazero":
-        return seconds * int(values["alphazero.simulations"])
+        return seconds * (2 * _ALL_MOVES + int(values["alphazero.simulations"]))
     if values["algorithm"] == "ppo":
         return seconds * _ALL_MOVES * (1 + int(values["ppo.epochs"]))
     if values["algorithm"] == "distill":  # with a teacher that is as quick as one ply of the student

@@ -282,12 +282,11 @@ def _for_new_network(schema: Schema, defaults: Keys, chosen: Keys, facts: Facts)
     """
     values = defaults | chosen | {"games": defaults["games"]}
     is_on_gpu = facts.on_gpu or values["td.games_at_once"]
-    has_own_sizes = values["td.target"] == "traces" or values["algorithm"] in tuned.BY_ALGORITHM
-    if has_own_sizes or (is_on_gpu and not values["games"]):
+    if values["td.target"] == "traces" or (is_on_gpu and not values["games"]):
         return {"td.ramp_games": None}
     of_game = _defaults(schema, {"game": values["game"]})
     rate = learning_rate(of_game, values)
-    if values["init"] or values["extend"]:  # which take a share of that rate
+    if values["init"] or values["extend"] or values["algorithm"] in tuned.BY_ALGORITHM:  # the first two take a share
         return rate | {"td.ramp_games": None}
     sizes_hold = is_on_gpu or values["optim.schedule"] == "constant" or any(key in chosen for key in SIZES)
     ramp = {"td.ramp_games": None if sizes_hold else ramp_games(of_game, values)}

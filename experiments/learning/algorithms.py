@@ -1,0 +1,80 @@
+"""The algorithms side by side, each with its defaults and the same CPU time."""
+
+import json
+import shlex
+import shutil
+from typing import Any
+
+from experiments.results_page import picture
+from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, seeds, sized, table
+
+_ALGORITHMS = {"td": "TD", "distill": "expert iteration", "alphazero": "AlphaZero", "ppo": "PPO"}
+_LABELS = f"labels=[{','.join(_ALGORITHMS.values())}]"
+_BUDGET = "cpu_minutes=20"
+_BACKGAMMON_CURVES = (
+    "eval.opponents=[pubeval]",
+    "eval.games=10000",
+    "eval.points=11",
+    "eval.positions=shipped:benchmark",
+)
+
+
+def _sweep(name: str, *words: str) -> str:
+    """Make the runs that are missing. Returns the command, as a user would give it."""
+    words = ("train", "-m", f"seed={','.join(map(str, seeds()))}", *words, "threads=1")
+    compile_training()
+    command(*words, *sized(SIDE_BY_SIDE, ()), f"out={RUNS / 'learning' / name}")
+    return f"rlgames {shlex.join(words)} out={name}"
+
+
+def _report(name: str, *words: str, figure: str | None = None) -> tuple[str, list[str]]:
+    """A report's command, and its tables."""
+    folder = RUNS / "learning" / f"{name}-report"
+    shutil.rmtree(folder, ignore_errors=True)
+    command("report", str(RUNS / "learning" / name), *words, f"out={folder}")
+    if figure:
+        shutil.copy(folder / "curves.png", picture(figure))
+    return f"rlgames report {shlex.join([name, *words])}", (folder / "table.md").read_text("utf-8").split("\n\n")
+
+
+def _shell(*lines: str) -> str:
+    return "\n".join(["```sh", *lines, "```"])
+
+
+def _points(match: dict[str, Any]) -> str:
+    return f"{match['ppg']['mean']:+.2f}"
+
+
+def _each_seed() -> str:
+    """The points against pubeval of each run in backgammon, halfway and at its end."""
+    results = [json.loads(path.read_bytes()) for path in sorted(RUNS.glob("learning/algorithms/*/result.json"))]
+    lines = []
+    for algorithm, label in _ALGORITHMS.items():
+        curves = [run["matches"] for run in results if run["algorithm"] == algorithm]
+        lines.append(
+            {
+                "settings": label,
+                "each seed's ppg halfway": ", ".join(_points(curve[len(curve) // 2]) for curve in curves),
+                "at the end": ", ".join(_points(curve[-1]) for curve in curves),
+            }
+        )
+    return table(lines)
+
+
+def algorithms() -> str:
+    """TD(λ), expert iteration, AlphaZero and PPO in backgammon, by ppg against pubeval and by PR."""
+    train = _sweep("algorithms", f"algorithm={','.join(_ALGORITHMS)}", _BUDGET, *_BACKGAMMON_CURVES)
+    by_ppg, ppg_tables = _report("algorithms", _LABELS, "target=0.35")
+    by_pr, pr_tables = _report("algorithms", _LABELS, "metric=grade/pr", figure="algorithms.png")
+    figure = "![PR against games and CPU time](pictures/algorithms.png)"
+    return "\n\n".join([_shell(train, by_ppg, by_pr), figure, pr_tables[0], *ppg_tables[:3], _each_seed()])
+
+
+def algorithms_exactly() -> str:
+    """The same four in hypergammon with two checkers, by their exact loss against perfect play."""
+    curves = ("eval.opponents=[]", "eval.exact=true", "eval.points=11")
+    game = sized("game=hypergammon_2", "game=hypergammon_1")
+    train = _sweep("exactly", f"algorithm={','.join(_ALGORITHMS)}", game, _BUDGET, *curves)
+    report, tables = _report("exactly", _LABELS, "metric=exact/loss", figure="algorithms_exactly.png")
+    figure = "![Exact loss against games and CPU time](pictures/algorithms_exactly.png)"
+    return "\n\n".join([_shell(train, report), figure, *tables[:2]])
