@@ -286,7 +286,8 @@ def _for_new_network(schema: Schema, defaults: Keys, chosen: Keys, facts: Facts)
         return {"td.ramp_games": None}
     of_game = _defaults(schema, {"game": values["game"]})
     rate = learning_rate(of_game, values)
-    if values["init"] or values["extend"] or values["algorithm"] in tuned.BY_ALGORITHM:  # the first two take a share
+    has_own_sizes = values["algorithm"] in tuned.BY_ALGORITHM
+    if has_own_sizes or values["init"] or values["extend"]:  # the last two take a share of that rate
         return rate | {"td.ramp_games": None}
     sizes_hold = is_on_gpu or values["optim.schedule"] == "constant" or any(key in chosen for key in SIZES)
     ramp = {"td.ramp_games": None if sizes_hold else ramp_games(of_game, values)}
