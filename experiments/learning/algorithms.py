@@ -3,10 +3,9 @@
 import json
 import shlex
 import shutil
-from typing import Any
 
 from experiments.results_page import picture
-from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, seeds, sized, table
+from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, ppg, seeds, sized, table
 
 _ALGORITHMS = {"td": "TD", "distill": "expert iteration", "alphazero": "AlphaZero", "ppo": "PPO"}
 _LABELS = f"labels=[{','.join(_ALGORITHMS.values())}]"
@@ -41,33 +40,23 @@ def _shell(*lines: str) -> str:
     return "\n".join(["```sh", *lines, "```"])
 
 
-def _points(match: dict[str, Any]) -> str:
-    return f"{match['ppg']['mean']:+.2f}"
-
-
 def _each_seed() -> str:
-    """The points against pubeval of each run in backgammon, halfway and at its end."""
-    results = [json.loads(path.read_bytes()) for path in sorted(RUNS.glob("learning/algorithms/*/result.json"))]
+    """The last match against pubeval of each run in backgammon."""
+    runs = [json.loads(path.read_bytes()) for path in sorted(RUNS.glob("learning/algorithms/*/result.json"))]
     lines = []
     for algorithm, label in _ALGORITHMS.items():
-        curves = [run["matches"] for run in results if run["algorithm"] == algorithm]
-        lines.append(
-            {
-                "settings": label,
-                "each seed's ppg halfway": ", ".join(_points(curve[len(curve) // 2]) for curve in curves),
-                "at the end": ", ".join(_points(curve[-1]) for curve in curves),
-            }
-        )
+        points = [ppg(run["evaluations"]["pubeval"]["ppg"]) for run in runs if run["algorithm"] == algorithm]
+        lines.append({"settings": label} | {f"ppg of seed {seed}": each for seed, each in enumerate(points)})
     return table(lines)
 
 
 def algorithms() -> str:
     """TD(λ), expert iteration, AlphaZero and PPO in backgammon, by ppg against pubeval and by PR."""
     train = _sweep("algorithms", f"algorithm={','.join(_ALGORITHMS)}", _BUDGET, *_BACKGAMMON_CURVES)
-    by_ppg, ppg_tables = _report("algorithms", _LABELS, "target=0.35")
+    by_ppg, ppg_tables = _report("algorithms", _LABELS)
     by_pr, pr_tables = _report("algorithms", _LABELS, "metric=grade/pr", figure="algorithms.png")
     figure = "![PR against games and CPU time](pictures/algorithms.png)"
-    return "\n\n".join([_shell(train, by_ppg, by_pr), figure, pr_tables[0], *ppg_tables[:3], _each_seed()])
+    return "\n\n".join([_shell(train, by_ppg, by_pr), figure, pr_tables[0], *ppg_tables[:2], _each_seed()])
 
 
 def algorithms_exactly() -> str:
