@@ -61,6 +61,8 @@ def test_sizes_follow_the_budget(words, sizes):
         ("algorithm=ppo", 0.005),
         ("algorithm=ppo cpu_minutes=20", 0.0027),
         ("algorithm=alphazero cpu_minutes=20", 0.0033),
+        ("algorithm=distill games=5000", 0.005),
+        ("algorithm=distill cpu_minutes=5", 0.002),
         ("algorithm=distill cpu_minutes=20", 0.002),
         ("optim.lr=0.005", 0.005),
         ("optim.name=adam", 0.003),
