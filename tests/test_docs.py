@@ -60,7 +60,7 @@ def made_small(name, words):
 
 def resolve_only(rlgames, name, words):
     """Check a command's settings. In place of a training run it leaves a network, for a later command's `init`."""
-    single = [re.sub(r"^([\w.]+=(?:[\d.]+|\[[\d,]+\])),.*", r"\1", word) for word in words if word != "-m"]
+    single = [re.sub(r"^([\w.]+=(?:[\w.]+|\[[\d,]+\])),.*", r"\1", word) for word in words if word != "-m"]
     with stand_in_gpu() if "device=cuda" in words else nullcontext():
         config = yaml.safe_load(succeeds(rlgames(name, *single, "--cfg", "job")))
     if name == "train" and str(config["out"]).startswith("runs/"):
