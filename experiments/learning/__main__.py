@@ -3,14 +3,14 @@
 import json
 import math
 import shlex
-import shutil
 from statistics import fmean, stdev
 from typing import Any
 
 from experiments.learning.algorithms import algorithms
+from experiments.learning.sweep_report import report, shell
 from experiments.learning.teacher import teacher
 from experiments.learning.training_on import training_on
-from experiments.results_page import main, picture
+from experiments.results_page import main
 from experiments.study import RUNS, command, compile_training, ppg, run, seeds, sized, table, three_seeds
 from rlgames.api import TrainSettings
 from rlgames.settings import flatten
@@ -36,12 +36,8 @@ def _study(name: str, sweeps: dict[str, tuple[str, ...]]) -> str:
         lines.append(f"rlgames {shlex.join(words)} out={name}/{part}")
         compile_training(*words)
         command(*words, f"out={folder / part}")
-    shutil.rmtree(folder / "report", ignore_errors=True)
-    command("report", str(folder), f"out={folder / 'report'}")
-    shutil.copy(folder / "report/curves.png", picture(f"{name}.png"))
-    commands = "\n".join([*lines, f"rlgames report {name}"])
-    tables = "\n\n".join((folder / "report/table.md").read_text("utf-8").split("\n\n")[:3])
-    return f"```sh\n{commands}\n```\n\n![Learning curves](pictures/{name}.png)\n\n{tables}"
+    reporting, tables = report(name, figure=f"{name}.png")
+    return "\n\n".join([shell(*lines, reporting), f"![Learning curves](pictures/{name}.png)", *tables[:3]])
 
 
 def _on_seeds(words: tuple[str, ...], count: int) -> list[dict[str, Any]]:

@@ -2,9 +2,8 @@
 
 import json
 import shlex
-import shutil
 
-from experiments.results_page import picture
+from experiments.learning.sweep_report import report, shell
 from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, ppg, seeds, sized, table
 
 _ALGORITHMS = {"td": "TD", "distill": "expert iteration", "alphazero": "AlphaZero", "ppo": "PPO"}
@@ -26,20 +25,6 @@ def _sweep(name: str, *words: str) -> str:
     return f"rlgames {shlex.join(words)} out={name}"
 
 
-def _report(name: str, *words: str, figure: str | None = None) -> tuple[str, list[str]]:
-    """A report's command, and its tables."""
-    folder = RUNS / "learning" / f"{name}-report"
-    shutil.rmtree(folder, ignore_errors=True)
-    command("report", str(RUNS / "learning" / name), *words, f"out={folder}")
-    if figure:
-        shutil.copy(folder / "curves.png", picture(figure))
-    return f"rlgames report {shlex.join([name, *words])}", (folder / "table.md").read_text("utf-8").split("\n\n")
-
-
-def _shell(*lines: str) -> str:
-    return "\n".join(["```sh", *lines, "```"])
-
-
 def _each_seed() -> str:
     """The last match against pubeval of each run in backgammon."""
     runs = [json.loads(path.read_bytes()) for path in sorted(RUNS.glob("learning/algorithms/*/result.json"))]
@@ -53,10 +38,10 @@ def _each_seed() -> str:
 def algorithms() -> str:
     """TD(λ), expert iteration, AlphaZero and PPO in backgammon, by ppg against pubeval and by PR."""
     train = _sweep("algorithms", f"algorithm={','.join(_ALGORITHMS)}", _BUDGET, *_BACKGAMMON_CURVES)
-    by_ppg, ppg_tables = _report("algorithms", _LABELS)
-    by_pr, pr_tables = _report("algorithms", _LABELS, "metric=grade/pr", figure="algorithms.png")
+    by_ppg, ppg_tables = report("algorithms", _LABELS)
+    by_pr, pr_tables = report("algorithms", _LABELS, "metric=grade/pr", figure="algorithms.png")
     figure = "![PR against games and CPU time](pictures/algorithms.png)"
-    return "\n\n".join([_shell(train, by_ppg, by_pr), figure, pr_tables[0], *ppg_tables[:2], _each_seed()])
+    return "\n\n".join([shell(train, by_ppg, by_pr), figure, pr_tables[0], *ppg_tables[:2], _each_seed()])
 
 
 def algorithms_exactly() -> str:
@@ -64,6 +49,6 @@ def algorithms_exactly() -> str:
     curves = ("eval.opponents=[]", "eval.exact=true", "eval.points=11")
     game = sized("game=hypergammon_2", "game=hypergammon_1")
     train = _sweep("exactly", f"algorithm={','.join(_ALGORITHMS)}", game, _BUDGET, *curves)
-    report, tables = _report("exactly", _LABELS, "metric=exact/loss", figure="algorithms_exactly.png")
+    by_loss, tables = report("exactly", _LABELS, "metric=exact/loss", figure="algorithms_exactly.png")
     figure = "![Exact loss against games and CPU time](pictures/algorithms_exactly.png)"
-    return "\n\n".join([_shell(train, report), figure, *tables[:2]])
+    return "\n\n".join([shell(train, by_loss), figure, *tables[:2]])
