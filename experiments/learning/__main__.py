@@ -6,7 +6,7 @@ import shlex
 from statistics import fmean, stdev
 from typing import Any
 
-from experiments.learning.algorithms import algorithms
+from experiments.learning.algorithms import algorithms, algorithms_exactly
 from experiments.learning.sweep_report import report, shell
 from experiments.learning.teacher import teacher
 from experiments.learning.training_on import training_on
@@ -149,5 +149,16 @@ def champion_gpu() -> str:
 
 
 main(
-    __file__, short_runs, algorithms, teacher, lam, targets, td_gammon, overrides, training_on, gpu_sizes, champion_gpu
+    __file__,
+    short_runs,
+    algorithms,
+    algorithms_exactly,
+    teacher,
+    lam,
+    targets,
+    td_gammon,
+    overrides,
+    training_on,
+    gpu_sizes,
+    champion_gpu,
 )
