@@ -17,4 +17,4 @@ train:
       perfect: {name: perfect}
       mcts: {name: mcts, simulations: 1_000}
 curves: {costs: {pubeval: 0.1}}
-sizes: {full_budget: 30_000, speed: 3, long_budget: 300_000}
+sizes: {full_budget: 30_000, speed: 3}

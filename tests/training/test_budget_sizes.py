@@ -68,10 +68,13 @@ def test_sizes_follow_the_budget(words, sizes):
         ("optim.name=adam", 0.003),
         ("model.activation=sigmoid", 0.02),
         ("game=hypergammon games=600000", 0.012),
+        ("game=hypergammon algorithm=distill", 0.005),
+        ("game=hypergammon_2", 0.012),
+        ("game=hypergammon_2 games=800000", 0.006),
         ("experiment=champion", 0.003),
     ],
 )
-def test_a_long_run_of_backgammon_takes_a_lower_rate(words, rate):
+def test_a_long_run_takes_a_lower_rate(words, rate):
     assert finished(settings_of(*words.split()), on_gpu=False).settings.optim.lr == rate
 
 
