@@ -21,7 +21,8 @@ _FULL_BUDGET = 100_000  # the games from which a run takes the game's full sizes
 _EXPONENT = 0.7  # below that, the sizes fall with this power of the budget
 _SMALLEST = (10, 256)  # round and batch
 _ONE_ROLL_SLOWNESS, _ONE_ROLL_SMALLEST = 20, (1, 32)  # its targets look one move ahead, and so it needs more steps
-_DISTILL_SOONER, _DISTILL_RATES = 16, (0.002, 0.005)  # its batches are small, so its rate falls early, and stays within
+_DISTILL_SOONER = 16  # its batches are small, so its rate falls early
+_DISTILL_LOWEST, _DISTILL_HIGHEST = 0.002, 0.005  # rates outside these did no better in trials
 
 
 def budget_sizes(of_game: Keys, values: Keys, chosen: Keys) -> Keys:
@@ -53,9 +54,12 @@ def learning_rate(of_game: Keys, values: Keys) -> Keys:
     if any(values[key] != of_game[key] for key in ("optim.name", "optim.lr")):
         return {}
     long_budget *= max(values["optim.batch_size"] / of_game["optim.batch_size"], 1)
-    sooner, (lowest, highest) = (_DISTILL_SOONER, _DISTILL_RATES) if values["algorithm"] == "distill" else (1, (0, 1))
-    rate = of_game["optim.lr"] * math.sqrt(min(long_budget / sooner / expected_games(values), 1))
-    return {"optim.lr": float(f"{min(max(rate, lowest), highest):.2g}")}
+    is_distill = values["algorithm"] == "distill"
+    long_budget /= _DISTILL_SOONER if is_distill else 1
+    rate = of_game["optim.lr"] * math.sqrt(min(long_budget / expected_games(values), 1))
+    if is_distill:
+        rate = min(max(rate, _DISTILL_LOWEST), _DISTILL_HIGHEST)
+    return {"optim.lr": float(f"{rate:.2g}")}
 
 
 def _share_of_full_budget(of_game: Keys, values: Keys) -> float:
