@@ -221,6 +221,8 @@ def _for_algorithm(schema: Schema, found: Keys, values: Keys, root: str | None, 
         games = min(found.get("games", tuned.DEFAULT_GAMES), tuned.MOST_SLOW_GAMES)
         of_game = tuned.WITH_DICE[name] if has_dice else game_defaults(values["game"], name)
         found = found | {"games": games} | schema.by_key(tuned.BY_ALGORITHM[name]) | schema.by_key(of_game)
+        if name in tuned.LESS_LUCK and game_config(values["game"]).get("like_backgammon"):
+            found["td.luck"] = True
         if name == "distill" and values["distill.labels"]:
             found = _without(found, *OF_GAMES)
         elif name == "distill":
