@@ -15,5 +15,9 @@ alphazero:
   games: 200_000
   td: {random_turns: 8}
   alphazero: {root: gumbel, simulations: 8, reuse: 1}
+ppo:
+  td: {games_per_round: 500}
+  ppo: {lam: 0.9}
+  optim: {batch_size: 2048}
 curves: {costs: {mcts: 12}}
 sizes: {full_budget: 100_000}

@@ -108,12 +108,12 @@ def defence() -> str:
 
 
 def algorithms() -> str:
-    """TD(λ) against AlphaZero, each for 90 seconds on one thread with the game's defaults."""
+    """The four algorithms, each for 90 seconds on one thread with the game's defaults."""
     from experiments.connect_four.solver import write_hard_openings
 
     positions, trained, lines = RUNS / "connect_four/openings.jsonl", {}, []
     write_hard_openings(positions, sized(1000, 2), seed=1)  # the recipes were tuned on seed 0
-    for name in ("td", "alphazero"):
+    for name in ("td", "distill", "alphazero", "ppo"):
         for seed in seeds():
             words = (GAME, f"algorithm={name}", f"seed={seed}", "minutes=1.5", "threads=1", "eval.opponents=[]")
             trained[name, seed] = run(f"connect_four/{name}-{seed}", "train", *words)
@@ -132,7 +132,7 @@ def algorithms() -> str:
         lines.append(line | {"alone": rate(marks[0]), "600 simulations": rate(marks[1])})
     return (
         "The share of choices that keep the true result, in 1,000 random early positions that are far from the end. "
-        f"Alone, AlphaZero's network plays by its policy.\n\n{table(lines)}"
+        f"Alone, the networks of `alphazero` and `ppo` play by their policies.\n\n{table(lines)}"
     )
 
 
