@@ -26,9 +26,16 @@ def first_round(*words, games=4):
     return SimpleNamespace(ppo=runner.algorithm, actor=actor, samples=samples, played=played, games=learning)
 
 
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+def test_policies_learn_from_returns_less_luck_only_in_the_backgammon_games(algorithm):
+    games = ("backgammon", "nackgammon", "hypergammon_2", "connect_four", OWN_PIG)
+    takes_luck = [settings_of(f"algorithm={algorithm}", f"game={game}").td.luck for game in games]
+    assert takes_luck == [True, True, True, False, False]
+
+
 @pytest.mark.parametrize("lam", [0, 1])
 def test_an_advantage_is_the_moves_gain_less_the_policys_mean_value(lam):
-    run = first_round(f"ppo.lam={lam}")
+    run = first_round(f"ppo.lam={lam}", "td.luck=false")
     options = Options.of(run.actor.game, run.played.states, run.played.events)
     equities, chances = run.actor.after_equity(options.afterstates), options.softmax(run.actor.log_odds(options))
     gains = run.played.points if lam else run.actor.after_equity(run.played.afterstates)
