@@ -6,10 +6,9 @@ from torch import Tensor, nn
 
 from rlgames.arrays import Doubles, Floats, States
 from rlgames.models.bodies import Mlp
-from rlgames.models.evaluator import CubeColumn, NotFiniteError
+from rlgames.models.evaluator import CUBE_STEPS, NotFiniteError, cube_layers
 from rlgames.models.stored import copy_of, torch_threads
 
-_STEPS = 20  # the chance of winning is also given as so many ramps, since equities bend at the cash points
 _ROWS_AT_ONCE = 4096
 
 
@@ -18,13 +17,13 @@ class CubeHead(nn.Module):
 
     def __init__(self, inputs: int, outcomes: int, units: int) -> None:
         super().__init__()
-        self.body = Mlp((inputs + outcomes + _STEPS, units, units, len(CubeColumn)), "relu")
+        self.body = Mlp(cube_layers(inputs, outcomes, units), "relu")
         for weights in self.body.layers[-1].parameters():
             nn.init.zeros_(weights)
 
     def forward(self, encoded: Tensor, outcomes: Tensor) -> Tensor:
         wins = outcomes[:, : outcomes.shape[1] // 2].sum(dim=1, keepdim=True)
-        ramps = (wins * _STEPS - torch.arange(_STEPS, device=wins.device)).clamp(0, 1)
+        ramps = (wins * CUBE_STEPS - torch.arange(CUBE_STEPS, device=wins.device)).clamp(0, 1)
         corrections: Tensor = self.body(torch.cat([encoded.flatten(1), outcomes, ramps], dim=1))
         return corrections * (4 * wins * (1 - wins)).clamp(min=0).sqrt()  # a game that is decided needs none
 

@@ -60,6 +60,16 @@ class CubeColumn(IntEnum):
     OPPONENT_OWNS = 3
 
 
+CUBE_STEPS = (
+    20  # a learnt cube also gets the chance of winning as so many ramps, since equities bend at the cash points
+)
+
+
+def cube_layers(inputs: int, outcomes: int, units: int) -> tuple[int, ...]:
+    """The sizes of a learnt cube's layers, from its inputs to its outputs."""
+    return inputs + outcomes + CUBE_STEPS, units, units, len(CubeColumn)
+
+
 class NotFiniteError(RunError):
     def __init__(self, message: str = "the network's outputs are not finite numbers") -> None:
         super().__init__(message)

@@ -84,8 +84,8 @@ class LoadedPlayers:
         """Check that the players fit the game, and load what they need.
 
         A `backend` replaces `device` and `evaluator`. `solve` is called last, if a player needs the game's table.
-        `for_money` picks the shipped networks that have learnt the cube. `recorded` has the digests, by name, of the
-        networks that a sweep or the `resumed` folder began with.
+        `for_money` picks the shipped networks that have learnt the cube, and loads any learnt cube. `recorded` has the
+        digests, by name, of the networks that a sweep or the `resumed` folder began with.
         """
         game, players = load_game(game) if isinstance(game, str) else game, list(players)
         for player in players:
@@ -98,7 +98,8 @@ class LoadedPlayers:
         paths = {name: find_copy(name, resumed) or find_checkpoint(kept[name], game.name, for_money) for name in files}
         code = {name: own_code.load(name) for player in players for name in player.own_code}
         may_fuse = not (backend or Backend(device, evaluator, keeps_fused=device == "auto")).is_only_torch
-        networks = {name: _opened(path.resolve(), trusted, game, may_fuse) for name, path in paths.items()} | snapshots
+        networks = {name: _opened(path.resolve(), trusted, game, may_fuse, for_money) for name, path in paths.items()}
+        networks |= snapshots
         if backend is None and networks and device == evaluator == "auto" and all(map(_runs_fused, networks.values())):
             backend = Backend.for_fused()
         loaded = cls(game, backend or Backend.choose(device, evaluator, bool(networks)), code, snapshots=snapshots)
@@ -205,8 +206,10 @@ class LoadedPlayers:
         return min([threads, *(player.max_threads(self.game) or threads for player in players)])
 
 
-def _opened(path: Path, trusted: Collection[str], game: Game, may_fuse: bool) -> "StoredNetwork | FusedCheckpoint":
-    return (open_fused(path, game) if may_fuse else None) or load_network(str(path), trusted, game)
+def _opened(
+    path: Path, trusted: Collection[str], game: Game, may_fuse: bool, for_money: bool
+) -> "StoredNetwork | FusedCheckpoint":
+    return (open_fused(path, game, for_money) if may_fuse else None) or load_network(str(path), trusted, game)
 
 
 def _runs_fused(network: "StoredNetwork | FusedCheckpoint") -> bool:

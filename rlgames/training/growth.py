@@ -20,7 +20,7 @@ def grow(earlier: StoredNetwork, fresh: StoredNetwork, loaded: LoadedPlayers) ->
     """Give `fresh`, which is untrained, the values of `earlier`. Their models differ at most in their widths."""
     if not (isinstance(earlier, ValueNetwork) and isinstance(fresh, ValueNetwork) and earlier.settings.body == "mlp"):
         raise InputError("grow: is for a value network with the body mlp")
-    if earlier.cube:
+    if earlier.cube and fresh.cube:
         raise InputError("grow: is for a network with no learnt cube. Grow it first, and learn its cube last")
     _require_no_narrower(earlier.settings, fresh.settings)
     self_play = SelfPlay(loaded, seed=0, epsilon=_EPSILON)

@@ -436,11 +436,10 @@ class TrainSettings(GameSettings):
 
     def _check_built_in(self) -> None:
         """Each of the built-in algorithms refuses what only another uses."""
-        of_init = f", and init={self.init} decides the model" if self.init else ""
         if self.algorithm == "cube":
             self._check_cube()
         elif self.model.cube:
-            cause = f"only algorithm=cube learns that{of_init}. Train the network first, and its cube last"
+            cause = "only algorithm=cube learns that. Train the network first, and its cube last"
             raise SettingError("model.cube", cause)
         if self.model.extra_outputs:
             raise SettingError("model.extra_outputs", f"are for an algorithm of your own, and not {self.algorithm}")
@@ -456,6 +455,7 @@ class TrainSettings(GameSettings):
             if not (self.distill.teacher or self.distill.labels):
                 raise SettingError("distill.teacher", "give a teacher, or a file as distill.labels")
         elif self.model.policy:
+            of_init = f", and init={self.init} decides the model" if self.init else ""
             advice = "Give model.policy=false" if self.init else "Give alphazero or ppo"
             raise SettingError("model.policy", f"{self.algorithm} learns no policy{of_init}. {advice}")
 

@@ -79,6 +79,8 @@ def _from_init(asked: TrainSettings, facts: Facts, on_gpu: bool | None, networks
     facts = _with_device(asked, facts._replace(inherited=TrainSettings.by_key({"model": model})), on_gpu)
     rate = rate_for_init(_resolved(asked, facts).settings, records)
     settings, notes = _resolved(asked, facts._replace(rate=rate))
+    if network.settings.cube and not settings.model.cube:
+        notes.append(f"This run drops the learnt cube of {asked.init}, which fits only that network as it is.")
     if name != asked.init:
         notes.append(f"init={asked.init} stands for {name} here, as it did when the sweep began.")
     if notice := unfinished_notice(str(asked.init), find_checkpoint(name, game.name)):
@@ -96,6 +98,8 @@ def _model_from(model: ModelSettings, asked: TrainSettings) -> Keys:
         values |= {"policy": False, "pruner": 0}
     if not is_own(asked.algorithm):
         values["extra_outputs"] = 0
+    if asked.algorithm != "cube":
+        values["cube"] = 0
     return {key: value for key, value in values.items() if value or key not in ("cube", "policy", "pruner")}
 
 

@@ -213,8 +213,9 @@ def _take_weights(
 ) -> None:
     """Give an untrained network those of `init`."""
     had, wanted, weights = earlier.settings.to_dict(), settings.model.to_dict(), earlier.state_dict()
-    if not earlier.settings.cube:  # a cube may be added, with new weights
-        wanted["cube"] = 0
+    if not (had["cube"] and wanted["cube"]):  # a cube may be dropped, or added with new weights
+        wanted["cube"] = had["cube"]
+        weights = {name: each for name, each in weights.items() if not name.startswith("cube.")}
         weights |= {name: each for name, each in network.state_dict().items() if name.startswith("cube.")}
     if settings.grow:
         if had["policy"] != wanted["policy"]:

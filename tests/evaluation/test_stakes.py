@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import rlgames as library
 from rlgames import api
 from rlgames.evaluation.matches.play import Match
 from rlgames.games.backgammon import GAME
 from rlgames.games.stakes import CUBE_LIMIT, Stakes
+from rlgames.models.checkpoint import checkpoints_of
 from rlgames.players import Gnubg, Network, Sage
 from rlgames.players.loaded import LoadedPlayers
 from tests.search.test_cube import KAZAROSS, TABLE, at_stakes
@@ -322,7 +324,16 @@ def test_a_learnt_cube_beats_the_formula_and_leaves_the_network_alone(rlgames):
         )
     formula, learnt = (result_of(f"{name}-exact")["ppg"]["mean"] for name in ("plain", "cube"))
     assert formula / 2 < learnt <= 0
-    assert "cube last" in refused(rlgames("train", game, "init=cube"))
+    assert "cube last" in refused(rlgames("train", game, "init=cube", "model.cube=64"))
+
+
+@pytest.mark.parametrize("words", ["", "grow=true model.pruner=160", "algorithm=ppo"])
+def test_a_run_that_changes_a_network_drops_its_learnt_cube(rlgames, words):
+    run = ("train", "init=best_2_cube", "games=2", "eval.opponents=[]", "out=run")
+    assert "drops the learnt cube of best_2_cube" in succeeds(rlgames(*run, *words.split()))
+    first, boards = library.load(checkpoints_of(Path("run"))[0]), played_positions()[0]
+    assert first.module.cube is None
+    assert np.allclose(first.after_outcomes(boards), library.load("best_2").after_outcomes(boards), atol=1e-3)
 
 
 def test_best_has_its_learnt_cube_only_for_money(rlgames):

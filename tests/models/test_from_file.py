@@ -33,6 +33,7 @@ def test_tesauros_inputs_are_the_same_in_numpy_and_torch():
     "model",
     [
         "best",
+        "best_2_cube",
         "novice",
         {"hidden": [8], "head": "sigmoid", "activation": "sigmoid"},
         {"hidden": [8] * 11, "activation": "tanh", "extra_outputs": 3},
@@ -58,7 +59,7 @@ def test_it_gives_the_digest_values_and_odds_of_the_module(model):
 
 @pytest.mark.parametrize(("name", "game"), [("best_cube", "backgammon"), ("best", "connect_four")])
 def test_other_models_are_left_to_torch(name, game):
-    assert open_fused(find_checkpoint(name, game), load_game(game)) is None
+    assert open_fused(find_checkpoint(name, game), load_game(game), for_money=True) is None
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_commands_that_only_play_a_fused_network_import_no_torch():
 import sys
 from rlgames.cli.main import run
 for line in ("analyze dice=31", "evaluate games=2 luck=true", "label decisions=2 player=network out=labels",
-             "grade positions=labels/labels.jsonl", "tournament best novice games=2"):
+             "grade positions=labels/labels.jsonl", "tournament best_cube novice games=2"):
     assert run(line.split()) == 0
     assert "torch" not in sys.modules, line
 """

@@ -11,6 +11,7 @@ from rlgames.games import DEFAULT_GAME
 from rlgames.games.backgammon import Backgammon
 from rlgames.games.contract import Game
 from rlgames.models.checkpoint import digest_of_weights, require_sound
+from rlgames.models.evaluator import cube_layers
 from rlgames.models.fused.evaluator import FusedEvaluator
 from rlgames.models.fused.plain import Dense, PlainNetwork
 from rlgames.models.fused.table import tesauro_table
@@ -23,8 +24,11 @@ class FusedCheckpoint(NamedTuple):
     digest: str  # of its weights
 
 
-def open_fused(path: Path, game: Game) -> FusedCheckpoint | None:
-    """None for any other file: `load_network` then opens it, or says what is wrong with it."""
+def open_fused(path: Path, game: Game, for_money: bool = False) -> FusedCheckpoint | None:
+    """None for any other file: `load_network` then opens it, or says what is wrong with it.
+
+    A learnt cube runs through torch. Only money play has a use for one, so for any other play it is left out.
+    """
     if not isinstance(game, Backgammon) or game.own_code:
         return None
     try:
@@ -37,24 +41,28 @@ def open_fused(path: Path, game: Game) -> FusedCheckpoint | None:
         return None
     if records.get("game", DEFAULT_GAME) != game.name or not _is_built_in(settings):
         return None
+    if for_money and settings.cube:
+        return None
     table = tesauro_table(game)
     inputs, head_size = table.steps.shape[1], SIGMOID_EVENTS if settings.head == "sigmoid" else game.outcomes.count
     shapes = _shapes("body", inputs, *settings.hidden, head_size + settings.extra_outputs)
     shapes |= _shapes("pruner", inputs, settings.pruner, 1) if settings.pruner else {}
+    if settings.cube:
+        shapes |= _shapes("cube.body", *cube_layers(inputs, game.outcomes.count, settings.cube))
     are_sound = all(array.dtype == np.float32 and np.isfinite(array).all() for array in arrays.values())
     if not are_sound or shapes != {name: array.shape for name, array in arrays.items()}:
         return None
     weights = [arrays[name] for name in shapes]
     layers, depth = list(zip(weights[::2], weights[1::2], strict=True)), len(settings.hidden) + 1
-    body, pruner = Dense.of(layers[:depth], settings.activation), Dense.of(layers[depth:], "relu")
+    body, pruner = Dense.of(layers[:depth], settings.activation), Dense.of(layers[depth : depth + 2], "relu")
     network = PlainNetwork(game, settings, table, body, pruner if settings.pruner else None, head_size)
     return FusedCheckpoint(FusedEvaluator(network), digest_of_weights(weights))
 
 
 def _is_built_in(settings: ModelSettings) -> bool:
-    """A learnt cube runs through torch, and a policy needs the pruner's units."""
+    """A policy needs the pruner's units."""
     is_dense = settings.encoding == "tesauro" and settings.body == "mlp"
-    return is_dense and not settings.cube and (settings.pruner > 0 or not settings.policy)
+    return is_dense and (settings.pruner > 0 or not settings.policy)
 
 
 def _shapes(part: str, *sizes: int) -> dict[str, tuple[int, ...]]:
