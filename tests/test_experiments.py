@@ -7,10 +7,12 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import rlgames
 from experiments import results_page
-from experiments.champion import starts
+from experiments.champion import blind_spots, starts
 from rlgames.games.backgammon import Position
 from tests.support import DATA, ROOT
 
@@ -96,3 +98,16 @@ def test_rare_starts_of_each_kind_can_be_made_again(monkeypatch):
     monkeypatch.setattr(starts, "KINDS", {name: (kind, 1) for name, (kind, _) in starts.KINDS.items()})
     starts.main(path := Path("starts.txt"))
     assert len({Position.parse(line).id for line in path.read_text().splitlines() if not line.startswith("#")}) == 3
+
+
+@pytest.mark.slow
+def test_blind_spots_are_misvalued_more_than_the_positions_of_games(monkeypatch):
+    for name, size in {"GENERATIONS": 5, "CHILDREN": 100, "FIRST_GAMES": 5}.items():
+        monkeypatch.setattr(blind_spots, name, size)
+    blind_spots.main("best_2", 0, path := Path("spots.txt"))
+    spots = np.array([Position.parse(line).board for line in path.read_text().splitlines()[1:]])
+    assert np.array_equal(blind_spots.boards_of(blind_spots.checkers_of(spots)), spots)
+    network, random = rlgames.load("best_2"), np.random.default_rng(1)
+    usual = rlgames.self_play(network, 1).states
+    found, ordinary = (blind_spots.errors_of(network, each, 4, random).mean() for each in (spots, usual))
+    assert found > 3 * ordinary
