@@ -42,7 +42,7 @@ def response() -> str:
         for games, seed in [*((_FEW_GAMES, seed) for seed in seeds()), (_MORE_GAMES, 0)]
     ]
     stronger = _network(_MORE_GAMES, 0)
-    lines.append(_line("the same, and given as `init` too", "init", Network(stronger), 0, f"init={stronger}"))
+    lines.append(_line("the same, and given as init too", "init", Network(stronger), 0, f"init={stronger}"))
     return f"""{table([*lines, _line("pubeval", "pubeval", Pubeval(), 0)])}
 
 All are ppg with two checkers, and exact but for the bound, which is from the run's own last match. Each response is
