@@ -27,7 +27,7 @@ FIRST_GAMES = 200  # whose positions the search starts from
 TRIALS, PLIES = 2, 16  # of a rollout
 LEAST_ERROR = 0.1  # of a position that is kept, by a second rollout
 MOST_SENT_BACK = 3  # checkers on the bar, or out of home once a side bears off. Unbounded, the search finds only freaks
-HOME = 6
+HOME_POINTS = 6
 
 
 def checkers_of(boards: Boards) -> Ints:
@@ -44,7 +44,7 @@ def _counts(checkers: Ints) -> Ints:
 
 def _could_arise(checkers: Ints) -> Flags:
     bears_off = (checkers == OFF).any(axis=2, keepdims=True)
-    were_sent_back = (checkers == BAR) | (bears_off & (checkers > HOME))
+    were_sent_back = (checkers == BAR) | (bears_off & (checkers > HOME_POINTS))
     could_arise: Flags = (were_sent_back.sum(axis=2) <= MOST_SENT_BACK).all(axis=1)
     return could_arise
 

@@ -60,9 +60,8 @@ class CubeColumn(IntEnum):
     OPPONENT_OWNS = 3
 
 
-CUBE_STEPS = (
-    20  # a learnt cube also gets the chance of winning as so many ramps, since equities bend at the cash points
-)
+# A learnt cube also gets the chance of winning as so many ramps, since equities bend at the cash points.
+CUBE_STEPS = 20
 
 
 def cube_layers(inputs: int, outcomes: int, units: int) -> tuple[int, ...]:

@@ -47,7 +47,7 @@ WITH_DICE: dict[str, dict[str, Any]] = {
     "ppo": {"td": {"lam": 0.85, "final_fraction": 0.3, "games_per_round": 100}, "ppo": {"entropy": 0.05, "lam": 0.0}},
     "distill": {"td": {"lam": 0.9, "games_per_round": 20}, "distill": {"choice_weight": 0.5}},
 }
-LESS_LUCK = ("alphazero", "ppo")  # take `td.luck` in the backgammon games. Their games cost so much that it adds little
+LESS_LUCK = ("alphazero", "ppo")  # take `td.luck` in the backgammon games, where it costs them little more time
 MOST_SLOW_GAMES = 100_000  # in their default budgets, since each game costs several of TD(λ)
 EXPERT = {"name": "lookahead", "checkpoint": "student", "plies": 1}  # the teacher of `distill`, if it is given none
 FOR_CUBE = {
