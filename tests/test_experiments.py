@@ -29,7 +29,7 @@ PEERS = {  # by part: a package that it needs, and that is no dependency
     "depth/disputes": "bgsage",
 }
 NEED_GNUBG = "champion/(matches|level|curve)|cube/(decisions|gnubg|review)|hypergammon/solver|speed/peers"
-NEED_GNUBG += "|depth/(defaults|frontier|disputes)|benchmark/(order|matches)"
+NEED_GNUBG += "|depth/(defaults|frontier|disputes)|benchmark/(order|matches)|learning/alphazero_long"
 PUBLISHED = results_page.PAGE.read_text("utf-8")
 PARTS = [f"{study}/{part}" for study, part in re.findall(r"<!-- (\w+) (\w+) -->", PUBLISHED) if study != "gpu"]
 

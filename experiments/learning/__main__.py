@@ -6,7 +6,7 @@ import shlex
 from statistics import fmean, stdev
 from typing import Any
 
-from experiments.learning.algorithms import algorithms, algorithms_exactly
+from experiments.learning.algorithms import algorithms, algorithms_exactly, alphazero_long
 from experiments.learning.sweep_report import report, shell
 from experiments.learning.teacher import teacher
 from experiments.learning.training_on import training_on
@@ -153,6 +153,7 @@ main(
     short_runs,
     algorithms,
     algorithms_exactly,
+    alphazero_long,
     teacher,
     lam,
     targets,

@@ -4,7 +4,9 @@ import json
 import shlex
 
 from experiments.learning.sweep_report import report, shell
-from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, ppg, seeds, sized, table
+from experiments.study import RUNS, SIDE_BY_SIDE, command, compile_training, ppg, run, seeds, sized, table
+from rlgames.reporting.terminal import pr_text
+from rlgames.stats import Estimate
 
 _ALGORITHMS = {"td": "TD", "distill": "expert iteration", "alphazero": "AlphaZero", "ppo": "PPO"}
 _LABELS = f"labels=[{','.join(_ALGORITHMS.values())}]"
@@ -15,6 +17,13 @@ _BACKGAMMON_CURVES = (
     "eval.points=11",
     "eval.positions=shipped:benchmark",
 )
+_LONG_RECIPE = ("model.hidden=[256,128,64]", "model.pruner=256", "eval.opponents=[pubeval]")
+_WAYS_TO_PLAY = {
+    "policy": ("player=network",),
+    "shortest-search": ("player=mcts", "player.simulations=1"),
+    "one-ply": ("player=lookahead", "player.plies=1"),
+}
+_AGAINST_GNUBG = ("opponent=gnubg", "luck=true", "games=8000", "seed=3012")
 
 
 def _sweep(name: str, *words: str) -> str:
@@ -52,3 +61,24 @@ def algorithms_exactly() -> str:
     by_loss, tables = report("exactly", _LABELS, "metric=exact/loss", figure="algorithms_exactly.png")
     figure = "![Exact loss against games and CPU time](pictures/algorithms_exactly.png)"
     return "\n\n".join([shell(train, by_loss), figure, *tables[:2]])
+
+
+def alphazero_long() -> str:
+    """One run of AlphaZero for four CPU hours, against GNU Backgammon's 0 plies."""
+    train = ("train", "algorithm=alphazero", "cpu_minutes=240", *_LONG_RECIPE, "threads=1")
+    trained = run("learning/alphazero_long", *train, resumable=True)
+    lines = []
+    for name, words in _WAYS_TO_PLAY.items():
+        player = (*words, f"player.checkpoint={trained['checkpoint']}")
+        match = run(f"learning/alphazero_long-{name}", "evaluate", *player, *_AGAINST_GNUBG, resumable=True)
+        grade = run(f"learning/alphazero_long-{name}-graded", "grade", *player)
+        lines.append(
+            {
+                "overrides": " ".join(words),
+                "PR": pr_text(Estimate.from_dict(grade["pr"])),
+                "luck-adjusted ppg against GNU Backgammon": ppg(match["adjusted"]["ppg"]),
+            }
+        )
+    judge = f"rlgames evaluate player.checkpoint=long {shlex.join(_AGAINST_GNUBG)}"
+    commands = shell(f"rlgames {shlex.join(train)} out=long", judge)
+    return f"{commands}\n\n{table(lines)}\n\nThe run has seed 0, and played {trained['games']:,} games."
