@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import rlgames
-from experiments.benchmark.graded import Sheet, benchmark, judge_with, pr_text, words_of
+from experiments.benchmark.graded import Sheet, benchmark, judge_with, words_of
 from experiments.benchmark.make import FILE, JUDGE, PARTS, QUOTAS
 from experiments.benchmark.noise import flattery, floor
 from experiments.results_page import main
@@ -17,6 +17,7 @@ from rlgames.evaluation.positions.problems import read_problems
 from rlgames.games.backgammon import GAME
 from rlgames.games.options import Options
 from rlgames.players import Gnubg, Lookahead, Network, Perfect, Player, Pubeval, Rollout, Sage
+from rlgames.reporting.terminal import pr_text
 from rlgames.stats import Estimate
 
 BEST, EARLIER, NOVICE = Network("best_2"), Network("best_1"), Network("novice")

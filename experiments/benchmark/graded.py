@@ -47,10 +47,6 @@ def rolled_out(judge: Rollout, after: str) -> float:
     return -float(GAME.outcomes.equity(agent.position_outcomes(turn))[0])
 
 
-def pr_text(estimate: Estimate, sign: str = "") -> str:
-    return f"{estimate.mean:{sign}.3f} [{estimate.low:{sign}.3f}, {estimate.high:{sign}.3f}]"
-
-
 @dataclass(frozen=True)
 class Graded:
     """A player's choices on one file."""

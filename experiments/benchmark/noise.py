@@ -7,10 +7,11 @@ from functools import cache, partial
 import numpy as np
 from scipy.stats import chi2
 
-from experiments.benchmark.graded import Sheet, benchmark, judge_with, pr_text, rolled_out
+from experiments.benchmark.graded import Sheet, benchmark, judge_with, rolled_out
 from experiments.study import sized, table
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Lookahead
+from rlgames.reporting.terminal import pr_text
 from rlgames.stats import mean_estimate
 
 _DRAWS = 400  # of the true values of a decision's moves

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from experiments.benchmark.graded import Sheet, benchmark, pr_text
+from experiments.benchmark.graded import Sheet, benchmark
 from experiments.study import sized, table
 from rlgames.arrays import Doubles
 from rlgames.players import Network, Player, Pubeval, Random, Rollout
+from rlgames.reporting.terminal import pr_text
 
 DECISIONS, TRIALS = 400, (1296, 10_368)
 _RATIOS = np.geomspace(0.1, 100, 700)  # among which an interval's ends are sought

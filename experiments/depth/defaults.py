@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from experiments.benchmark.graded import benchmark, pr_text
+from experiments.benchmark.graded import benchmark
 from experiments.study import sized, spread, table
 from rlgames.compiled.streams import stream
 from rlgames.evaluation.matches.seat import Seat
@@ -16,6 +16,7 @@ from rlgames.games.turns import Turn
 from rlgames.parallel import ranges
 from rlgames.players import Gnubg, Lookahead, Player, Rollout
 from rlgames.players.loaded import LoadedPlayers
+from rlgames.reporting.terminal import pr_text
 
 PEER = "GNU Backgammon, 2 plies"
 PLAYERS: dict[str, Player] = {

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from experiments.benchmark.graded import Sheet, benchmark, pr_text, rolled_out
+from experiments.benchmark.graded import Sheet, benchmark, rolled_out
 from experiments.benchmark.make import JUDGE
 from experiments.study import RUNS, sized, table
 from rlgames.folders import write_atomically
@@ -19,6 +19,7 @@ from rlgames.games.batch import batch
 from rlgames.parallel import map_chunks, thread_count
 from rlgames.players import Gnubg, Lookahead, Player, Sage
 from rlgames.players.gnubg_process import gnubg_command
+from rlgames.reporting.terminal import pr_text
 from rlgames.stats import mean_estimate
 
 DECISIONS, TRIALS, TRUNCATE = 500, 648, 11

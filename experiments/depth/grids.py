@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from matplotlib.ticker import FormatStrFormatter
 
-from experiments.benchmark.graded import STUDIED, benchmark, pr_text
+from experiments.benchmark.graded import STUDIED, benchmark
 from experiments.results_page import picture
 from experiments.study import RUNS, run, sized, table
 from rlgames.players import Gnubg, Mcts, Player, Rollout, Sage
 from rlgames.players.gnubg_process import find_gnubg
 from rlgames.reporting.figures import colour, error_bars, marker, new_figure
-from rlgames.reporting.terminal import duration
+from rlgames.reporting.terminal import duration, pr_text
 from rlgames.stats import Estimate
 
 GRID = ("truncate=[1,2,5,11]", "candidates=[2,3,5]", "trials=[36,144]", "plies=[0,1,2]")

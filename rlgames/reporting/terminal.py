@@ -176,8 +176,8 @@ def loss_text(estimate: "Estimate") -> str:
     return f"{estimate.mean:.4f} [{estimate.low:.4f}, {estimate.high:.4f}]"
 
 
-def pr_text(estimate: "Estimate") -> str:
-    return f"{estimate.mean:.3f} [{estimate.low:.3f}, {estimate.high:.3f}]"
+def pr_text(estimate: "Estimate", sign: str = "") -> str:
+    return f"{estimate.mean:{sign}.3f} [{estimate.low:{sign}.3f}, {estimate.high:{sign}.3f}]"
 
 
 def program(name: str) -> str:
