@@ -1,9 +1,9 @@
 """Search for positions that a network misvalues: `python -m experiments.champion.blind_spots CHECKPOINT SEED FILE`.
 
 The search is MAP-Elites (Mouret and Clune, 2015). Positions are sorted into cells by a few features, each cell keeps
-its most misvalued one, and new positions are mutations of those. So it ends with many families, and not with one. A
-position's error is the network's equity less that of its own short rollouts. The file that it writes is for
-`td.starts`.
+its most misvalued ones, and new positions are mutations of those. So it ends with many families, and not with one. A
+position's error is the network's equity less that of its own short rollouts. What it finds is added to the end of
+FILE, which is for `td.starts`.
 """
 
 import sys
@@ -23,6 +23,7 @@ from rlgames.search.trained import FrozenNetwork
 from rlgames.search.trials import TRIAL_PRUNING, Trials
 
 GENERATIONS, CHILDREN = 60, 1_000
+KEPT = 4  # positions in a cell
 FIRST_GAMES = 200  # whose positions the search starts from
 TRIALS, PLIES = 2, 16  # of a rollout
 LEAST_ERROR = 0.1  # of a position that is kept, by a second rollout
@@ -93,25 +94,42 @@ def errors_of(network: FrozenNetwork, boards: Boards, trials: int, random: np.ra
     return errors
 
 
+def worst_of_each_cell(boards: Boards, errors: Doubles, count: int) -> Ints:
+    """The rows of up to so many different positions from each cell."""
+    rows = np.unique(boards, axis=0, return_index=True)[1]
+    cells = np.unique(cells_of(boards[rows]), axis=0, return_inverse=True)[1]
+    order = np.lexsort((-errors[rows], cells))
+    places = np.arange(len(rows)) - np.searchsorted(cells[order], cells[order])
+    worst: Ints = rows[order][places < count]
+    return worst
+
+
 def blind_spots(network: FrozenNetwork, random: np.random.Generator) -> Boards:
     played = rlgames.self_play(network, FIRST_GAMES).states
     elites = played[has_contact(played)]
     errors = np.zeros(len(elites))
     for generation in range(GENERATIONS):
-        children = mutated(elites, random)
+        children = mutated(elites[worst_of_each_cell(elites, errors, 1)], random)
         boards = np.concatenate([elites, children])
         errors = np.concatenate([errors, errors_of(network, children, TRIALS, random)])
-        worst_first = np.argsort(-errors)
-        kept = worst_first[np.unique(cells_of(boards[worst_first]), axis=0, return_index=True)[1]]
+        kept = worst_of_each_cell(boards, errors, KEPT)
         elites, errors = boards[kept], errors[kept]
-        print(f"generation {generation}: {len(elites):,} cells, with a mean error of {errors.mean():.3f}", flush=True)
+        print(
+            f"generation {generation}: {len(elites):,} positions, with a mean error of {errors.mean():.3f}", flush=True
+        )
     return elites[errors_of(network, elites, 2 * TRIALS, random) > LEAST_ERROR]
 
 
 def main(checkpoint: str, seed: int, path: Path) -> None:
     assert GAME.identify
     boards = blind_spots(rlgames.load(checkpoint), np.random.default_rng(seed))
-    path.write_text("\n".join(["# Made by experiments/champion/blind_spots.py", *map(GAME.identify, boards)]) + "\n")
+    with path.open("a") as file:
+        print(
+            f"# Blind spots of {Path(checkpoint).stem}, with seed {seed}",
+            *map(GAME.identify, boards),
+            sep="\n",
+            file=file,
+        )
 
 
 if __name__ == "__main__":
