@@ -13,10 +13,10 @@ td:
   games_per_round: 2048
   games_at_once: 16_384
 optim:
-  lr: 0.004
+  lr: 0.007
   betas: [0.6, 0.99]
   weight_decay: 0.04
-  batch_size: 65_536
+  batch_size: 12_288
   equity_weight: 6
 eval:
   opponents: [pubeval]

@@ -126,23 +126,17 @@ def gpu_sizes() -> str:
 
 def champion_gpu() -> str:
     """`champion_gpu` on the CPU, with as many games as `champion` has, against the network that `champion` made."""
-    training = ("train", "experiment=champion_gpu", "games=1400000", "checkpoint_every=100000")
+    training = ("train", "experiment=champion_gpu", "games=1400000", "checkpoint_every=100000", "threads=1")
     match = ("opponent=network", "opponent.checkpoint=best_1", "luck=true", "games=8000", "seed=3007")
-    variants = {"champion_gpu": (), "champion_gpu_2": ("optim.batch_size=49152", "optim.lr=0.007")}
-    lines = []
-    for name, words in variants.items():
-        trained = run(f"learning/{name}", *training, *words, *sized((), ("td.games_at_once=8",)), resumable=True)
-        judged = run(f"learning/{name}-judged", "evaluate", f"player.checkpoint={trained['checkpoint']}", *match)
-        lines.append(
-            {
-                "overrides": " ".join(words) or "none",
-                "games": f"{trained['games']:,}",
-                "luck-adjusted ppg against best_1": ppg(judged["adjusted"]["ppg"]),
-            }
-        )
+    trained = run("learning/champion_gpu", *training, *sized((), ("td.games_at_once=8",)), resumable=True)
+    judged = run("learning/champion_gpu-judged", "evaluate", f"player.checkpoint={trained['checkpoint']}", *match)
+    line = {
+        "games": f"{trained['games']:,}",
+        "CPU hours": f"{trained['cpu_seconds'] / 3600:.1f}",
+        "luck-adjusted ppg against best_1": ppg(judged["adjusted"]["ppg"]),
+    }
     return (
-        f"{table(lines)}\n\nEach row is one run, with seed 0, and takes about two CPU hours. The intervals leave out "
-        "the noise of training. The first row is from:\n\n"
+        f"{table([line])}\n\nThis is one run, with seed 0, so the interval leaves out the noise of training.\n\n"
         f"```sh\nrlgames {' '.join(training)} out=large_batches\n"
         f"rlgames evaluate player.checkpoint=large_batches {' '.join(match)}\n```"
     )
