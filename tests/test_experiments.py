@@ -22,6 +22,7 @@ PEERS = {  # by part: a package that it needs, and that is no dependency
     "speed/mcts": "pyspiel",
     "speed/vector_env": "pyspiel",
     "speed/peers": "bgsage",
+    "speed/time_to_strength": "bgsage",
     "champion/matches": "bgsage",
     "benchmark/order": "bgsage",
     "benchmark/matches": "bgsage",

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from experiments.results_page import main
+from experiments.speed.learning import time_to_strength
 from experiments.speed.library import own_models
 from experiments.speed.openspiel import mcts, vector_env
 from experiments.speed.peers import gnubg_rollout, open_sage_training
@@ -105,4 +106,4 @@ def pruning() -> str:
     return f"{table(lines)}\n\nThe judge is the same search with `prune=false`. Forced moves are not counted."
 
 
-main(__file__, peers, pruning, mcts, vector_env, own_models, ranks, cluster)
+main(__file__, peers, time_to_strength, pruning, mcts, vector_env, own_models, ranks, cluster)
