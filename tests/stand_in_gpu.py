@@ -138,6 +138,8 @@ def stand_in_gpu():
 
     cuda = {"is_available": lambda: True, "device_count": lambda: 1, "get_device_name": lambda: "a stand-in"}
     cuda |= {"is_current_stream_capturing": lambda: False}
+    cuda |= {"default_generators": (generator := torch.Generator(),), "get_rng_state": lambda _: generator.get_state()}
+    cuda |= {"set_rng_state": lambda state, _: generator.set_state(state)}
     streams = {"set_device": Mock(), "Stream": Mock(), "current_stream": Mock(), "stream": lambda _: nullcontext()}
     with ExitStack() as stack:
         stack.callback(tensor_play.cache_clear)

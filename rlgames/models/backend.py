@@ -1,7 +1,6 @@
 """Where networks run. Torch is imported only when that needs it."""
 
 import runpy
-import shutil
 import subprocess
 import threading
 import warnings
@@ -20,8 +19,9 @@ if TYPE_CHECKING:
 
 Network = TypeVar("Network", bound="StoredNetwork")
 
-FUSED_IS_FASTER = "the fused evaluator is faster there than the GPU"
+_FUSED_IS_FASTER = "the fused evaluator is faster there than the GPU"
 _NO_CUDA_BUILD = "this build of torch has no CUDA. For the machine's NVIDIA GPU, install one from pytorch.org"
+_LARGE = 1_000_000  # operations for a board
 _AGREEMENT = 1e-3  # in a probability
 _CATCHING = threading.Lock()  # two threads that catch warnings at once would leave them caught for good
 
@@ -51,12 +51,12 @@ class Backend:
     ) -> "Backend":
         """Resolve the device `auto`, and refuse one that is not there.
 
-        `why_cpu` is asked only if `auto` finds a GPU. It gives any reason for which the work is faster without it.
+        `why_cpu` is asked only if `auto` finds a GPU. It gives any reason for which the work is better off without it.
         """
         if device == "auto":
             if not has_network or evaluator == "fused":
                 return cls("cpu", evaluator)
-            device, cause = _automatic(why_cpu if evaluator == "auto" else lambda: None)
+            device, cause = _automatic(why_cpu)
             return cls(device, evaluator, device != "cpu", cause and _passed_over(cause))
         if device != "cpu":
             device = _checked(device)
@@ -69,7 +69,7 @@ class Backend:
         """What `device=auto` means where every network runs fused. No GPU wins that work, so torch is not asked."""
         if not _has_nvidia_card():
             return cls()
-        return cls(notice=_passed_over(FUSED_IS_FASTER if _has_cuda_build() else _NO_CUDA_BUILD))
+        return cls(notice=_passed_over(_FUSED_IS_FASTER if _has_cuda_build() else _NO_CUDA_BUILD))
 
     @property
     def for_learning(self) -> "Backend":
@@ -157,6 +157,19 @@ class Backend:
             cast("ValueNetwork", network).fast_first_layer = sparse_layer_for(network)
 
 
+def is_large(network: "StoredNetwork") -> bool:
+    """Whether a GPU should run it faster than the CPU does, even if the host waits for every batch."""
+    from torch.utils.flop_counter import FlopCounterMode
+
+    from rlgames.games.batch import sample_afterstates
+
+    if Backend().route(network).evaluator == "fused":  # its layers are dense, and the counter takes a second to start
+        return 2 * sum(weights.numel() for weights in network.parameters()) >= _LARGE
+    with FlopCounterMode(display=False) as counter:
+        network.answers(sample_afterstates(network.game)[:1])
+    return bool(counter.get_total_flops() >= _LARGE)
+
+
 def is_available(device: str) -> bool:
     """Whether this machine can run a network on it."""
     try:
@@ -174,13 +187,13 @@ def _automatic(why_cpu: Callable[[], str | None]) -> tuple[str, str]:
         warnings.simplefilter("always")
         is_visible = torch.cuda.is_available()
     if is_visible:
-        if cause := why_cpu():
-            return "cpu", cause
+        cause = why_cpu()
         try:
-            _probe("cuda")
+            if not cause or torch.cuda.is_initialized():  # a run that will not use CUDA is spared its start
+                _probe("cuda")
         except Exception as error:  # each of torch's backends fails with a type of its own
-            return "cpu", f"the GPU cannot be used: {_cause(error)}"
-        return "cuda", ""
+            cause = f"the GPU cannot be used: {_cause(error)}"
+        return ("cpu", cause) if cause else ("cuda", "")
     if complaints:
         return "cpu", f"the GPU cannot be used: {_cause(complaints[0].message)}"
     if torch.backends.mps.is_available():
@@ -198,8 +211,11 @@ def _has_cuda_build() -> bool:
 
 
 def _has_nvidia_card() -> bool:
-    program = shutil.which("nvidia-smi")
-    return program is not None and b"GPU 0" in subprocess.run([program, "--list-gpus"], capture_output=True).stdout
+    """Only a notice depends on it, so no command waits long for the driver."""
+    try:
+        return b"GPU 0" in subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True, timeout=2).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _checked(device: str) -> str:

@@ -92,8 +92,11 @@ class DeviceEvaluator:
         found = np.column_stack([moves.owners.cpu(), after]).tolist()
         if sorted(found) != sorted(np.column_stack([options.owners, options.afterstates]).tolist()):
             raise self._disagreement("legal moves")
-        if not self.values(moves.after)[0].cpu().allclose(reference(after), 0, _AGREEMENT, equal_nan=True):
+        outcomes, equities = self.values(moves.after)
+        if not outcomes.cpu().allclose(reference(after), 0, _AGREEMENT, equal_nan=True):
             raise self._disagreement("values")
+        if not equities.allclose(ranking_equities(outcomes, self.network.points, self.are_over(moves.after)), 0, 1e-4):
+            raise self._disagreement("equities")
         if reference.pruner is not None:
             expected = reference.pruner_scores(after)
             largest = float(expected.abs().nan_to_num().max())

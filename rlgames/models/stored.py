@@ -113,11 +113,14 @@ def turn_at_generators() -> Iterator[None]:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """For a user's code: seed the global generators of torch's CPU, numpy and Python, and put them back afterwards."""
-    with turn_at_generators(), torch.random.fork_rng(devices=[]):
+def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
+    """For a user's code: seed the global generators of torch, numpy and Python, and put them back afterwards."""
+    gpus = [torch.device(device).index or 0] if device.startswith("cuda") else []
+    with turn_at_generators(), torch.random.fork_rng(devices=gpus, device_type="cuda"):
         numpys, pythons = np.random.get_state(legacy=False), random.getstate()
         torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
         np.random.seed(seed % 2**32)
         random.seed(seed)
         try:

@@ -11,7 +11,7 @@ from rlgames.errors import InputError
 from rlgames.folders import require_no_links
 from rlgames.games import load_game
 from rlgames.games.contract import Game
-from rlgames.models.backend import Backend
+from rlgames.models.backend import Backend, is_large
 from rlgames.models.checkpoint import (
     PERFECT,
     checkpoints_of,
@@ -102,7 +102,8 @@ class LoadedPlayers:
         networks |= snapshots
         if backend is None and networks and device == evaluator == "auto" and all(map(_runs_fused, networks.values())):
             backend = Backend.for_fused()
-        loaded = cls(game, backend or Backend.choose(device, evaluator, bool(networks)), code, snapshots=snapshots)
+        backend = backend or Backend.choose(device, evaluator, bool(networks), lambda: _why_cpu(networks.values()))
+        loaded = cls(game, backend, code, snapshots=snapshots)
         for name, network in networks.items():
             source = _file_source(name, kept[name], paths[name].resolve()) if name in paths else {}
             loaded = loaded._with_network(name, network, source)
@@ -214,6 +215,11 @@ def _opened(
 
 def _runs_fused(network: "StoredNetwork | FusedCheckpoint") -> bool:
     return isinstance(network, FusedCheckpoint) or Backend().route(network).evaluator == "fused"
+
+
+def _why_cpu(networks: Iterable["StoredNetwork | FusedCheckpoint"]) -> str | None:
+    has_large = any(not isinstance(network, FusedCheckpoint) and is_large(network) for network in networks)
+    return None if has_large else "a GPU would be slower with so small a network"
 
 
 def _snapshots(names: Iterable[str], game: Game, resumed: Path | None) -> dict[str, "StoredNetwork"]:

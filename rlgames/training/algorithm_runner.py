@@ -181,7 +181,7 @@ class AlgorithmRunner:
 
     def _seeded(self, seed: int) -> Any:
         """Built-in code takes nothing from the global generators, and so need not wait for its turn at them."""
-        return seeded(seed) if self._own_code else nullcontext()
+        return seeded(seed, self.backend.device) if self._own_code else nullcontext()
 
     def _errors(self, kind: type[InputError | RunError]) -> Any:
         """With a user's code in play, a failure gets their line."""

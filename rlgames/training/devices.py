@@ -1,21 +1,20 @@
 """Where a training run works. `device=auto` takes a GPU only for the work that it wins."""
 
 from rlgames.games import load_game
-from rlgames.models.backend import FUSED_IS_FASTER, Backend
+from rlgames.models.backend import Backend, is_large
 from rlgames.training.algorithm_runner import new_network
 from rlgames.training.algorithms import algorithm_class
 from rlgames.training.selfplay.ways import obstacle_to_device
 from rlgames.training.settings import TrainSettings
 from rlgames.training.tuned import GPU_GAMES_AT_ONCE
 
-# The fewest games in a round, and seconds in a budget, with which a GPU beats the fused evaluator. See docs/scaling.md.
+# The fewest games in a round, and seconds in a budget, with which a GPU should beat the CPU. See docs/scaling.md.
 _GPU_ROUND, _GPU_ROUND_WITH_LUCK, _GPU_SECONDS = 512, 128, 30
 
 
 def backend_for(settings: TrainSettings) -> Backend:
     """Beside a GPU that learns, the run's matches keep the fused evaluator."""
-    device = "cpu" if algorithm_class(settings).needs_cpu and settings.device == "auto" else settings.device
-    return Backend.choose(device, settings.evaluator, why_cpu=lambda: _why_cpu(settings), keeps_fused=True)
+    return Backend.choose(settings.device, settings.evaluator, why_cpu=lambda: _why_cpu(settings), keeps_fused=True)
 
 
 def self_play_stays_on_gpu(settings: TrainSettings) -> bool:
@@ -31,12 +30,16 @@ def has_gpu_sizes(settings: TrainSettings) -> bool:
 
 
 def _why_cpu(settings: TrainSettings) -> str | None:
-    """A network that the fused evaluator cannot run is faster on a GPU, whatever plays its games."""
     game, td = load_game(settings.game), settings.td
-    if Backend().route(new_network(settings, game)).evaluator != "fused":
+    if algorithm_class(settings).needs_cpu:
+        return "this algorithm runs only there"
+    if settings.cpu_minutes:
+        return "cpu_minutes would not count a GPU's time"
+    if settings.seconds is not None and settings.seconds < _GPU_SECONDS:
+        return "a GPU would be slower in so short a run"
+    if is_large(new_network(settings, game)):
         return None
     if obstacle := obstacle_to_device(settings, game, "cuda"):
         return f"self-play cannot stay on the GPU: {obstacle}"
     is_small = td.games_at_once is None or td.games_per_round < (_GPU_ROUND_WITH_LUCK if td.luck else _GPU_ROUND)
-    is_short = settings.seconds is not None and settings.seconds < _GPU_SECONDS
-    return f"{FUSED_IS_FASTER} at this run's sizes" if is_small or is_short else None
+    return "a GPU would be slower at this run's sizes" if is_small else None

@@ -175,8 +175,8 @@ class RunState:
         state = cls(runner := AlgorithmRunner(settings, loaded, new_network(settings, loaded.game)))
         plan = RoundPlan(range(2), 0.0, settings.td.lam, _REHEARSAL_RATE)
         with suppress(NotFiniteError):  # the run itself reports that
-            state.pending = runner.collect(self_play, actor := runner.freeze(), plan)
-            self_play.require_agreement(actor)
+            self_play.require_agreement(actor := runner.freeze())
+            state.pending = runner.collect(self_play, actor, plan)
             runner.learn(self_play, state.pending.samples, plan)
             runner.check(state.pending.samples)
             if settings.own_code:

@@ -80,10 +80,13 @@ class Trainer:
     def run(self, report: Callable[[Event], None], stop: threading.Event) -> TrainResult:
         """Train until the budget is spent or `stop` is set, and save."""
         device, (evaluator, reason) = self._runner.backend.device, self._runner.backend.route(self._runner.network)
+        is_fused_aside = device != "cpu" and self._loaded.backend.route(self._runner.network).evaluator == "fused"
+        has_fused_matches = is_fused_aside and bool(self._settings.eval.opponents)
         notes = (
             *self._runner.algorithm.describe(),
             *[f"The network runs through torch, since {reason}."] * bool(reason),
             *filter(None, [self._self_play.note]),
+            *["Its matches play on the CPU, where the fused evaluator is faster."] * has_fused_matches,
         )
         workers, place = self._workers, self._self_play.place
         history, resumed = self._state.history, (self._folder / STATE).exists()

@@ -108,6 +108,13 @@ def test_a_kernel_that_goes_wrong_is_named(monkeypatch, module, name, what):
         evaluator.require_agreement()
 
 
+def test_wrong_equities_beside_right_outcomes_are_named(monkeypatch):
+    settle = on_device.settle_outcomes
+    monkeypatch.setattr(on_device, "settle_outcomes", lambda *given: (settle(*given), given[-1].neg_()))
+    with pytest.raises(RunError, match="the equities of backgammon"):
+        on_device.device_evaluator(load_network("best_1")).require_agreement()
+
+
 def test_a_game_with_its_own_tensor_play_gets_no_kernel_of_backgammons():
     game = replace(GAME, tensor_play="tests.games.test_tensor_moves:FixedRows")
     evaluator = on_device.device_evaluator(ValueNetwork(ModelSettings(hidden=[8], pruner=8), game=game))

@@ -3,13 +3,17 @@
 import io
 import sys
 import warnings
+from unittest.mock import Mock
 
 import pytest
 import torch
 
+from rlgames import api
 from rlgames.models.backend import Backend, _has_cuda_build
 from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers
+from rlgames.training.devices import backend_for
+from rlgames.training.start import finished
 from tests.support import DATA, TINY, refused, result_of, succeeds
 
 NO_KERNELS = "CUDA error: no kernel image is available for execution on the device"
@@ -25,8 +29,9 @@ def _no_real_gpu(monkeypatch):
 
 
 def fake_gpu(monkeypatch, name, make):
-    ones = torch.ones
+    ones, make = torch.ones, Mock(side_effect=make)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: name == "cuda")
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: make.called)
     monkeypatch.setattr(torch, "ones", lambda *size, **key: make() if key.get("device") == name else ones(*size, **key))
 
 
@@ -64,11 +69,18 @@ class Working:
 )
 def test_every_command_uses_the_cpu_and_says_why(rlgames, monkeypatch, words):
     fake_gpu(monkeypatch, "cuda", without_kernels)
+    monkeypatch.setattr("rlgames.models.backend._LARGE", 0)
     monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
     shown = succeeds(rlgames(*words, "evaluator=torch", "out=run"))
     assert shown.count(f"device=auto uses the CPU, since the GPU cannot be used: {NO_KERNELS}.\n") == 1
     assert words[0] == "play" or result_of("run")["device"] == "cpu"
     assert refused(rlgames(*words, "device=cuda")) == f"rlgames: error: device: cuda is not available: {NO_KERNELS}\n"
+
+
+def test_a_run_that_falls_back_to_the_cpus_sizes_still_names_the_gpus_fault(monkeypatch):
+    fake_gpu(monkeypatch, "cuda", without_kernels)
+    monkeypatch.setattr("rlgames.training.selfplay.ways.has_gpu_compiler", lambda: True)
+    assert NO_KERNELS in backend_for(finished(api.TrainSettings()).settings).notice
 
 
 def test_a_full_gpu_is_passed_over(monkeypatch):

@@ -6,6 +6,7 @@ import torch
 
 from rlgames import api, new_model, save
 from rlgames.models.checkpoint import load_network
+from rlgames.models.stored import seeded
 from rlgames.settings import merged
 from rlgames.training.algorithm_runner import AlgorithmRunner
 from rlgames.training.build import build_run
@@ -50,10 +51,17 @@ def test_the_stand_in_refuses_what_cuda_does(counts):
         (LARGE_ROUNDS | {"td.luck": True, "td.rivals": 60}, None),
         ({"game": "connect_four", "model.body": "resnet"}, None),
         ({"evaluator": "torch"}, None),
-        ({"td.games_per_round": 100}, "the fused evaluator is faster"),
-        ({"games": 20_000}, "the fused evaluator is faster"),
-        ({"td.games_per_round": 100, "td.games_at_once": 800}, "the fused evaluator is faster"),
-        (LARGE_ROUNDS | {"minutes": 0.1}, "the fused evaluator is faster"),
+        ({"games": 20_000, "model.hidden": [2048, 2048]}, None),
+        ({"td.games_per_round": 100}, "slower at this run's sizes"),
+        ({"games": 20_000}, "slower at this run's sizes"),
+        ({"games": 20_000, "evaluator": "torch"}, "slower at this run's sizes"),
+        ({"td.games_per_round": 100, "td.games_at_once": 800}, "slower at this run's sizes"),
+        (LARGE_ROUNDS | {"minutes": 0.1}, "so short a run"),
+        ({"cpu_minutes": 60}, "cpu_minutes would not count a GPU's time"),
+        ({"cpu_minutes": 60, "evaluator": "torch"}, "cpu_minutes would not count a GPU's time"),
+        ({"experiment": "td_gammon"}, "this algorithm runs only there"),
+        ({"game": "rlgames.examples.pig:PIG"}, "has no moves in torch"),
+        ({"game": "tic_tac_toe", "algorithm": "rlgames.examples.q_learning:QLearning"}, "cannot stay on the GPU"),
         ({"td.epsilon": 0.1}, "td.epsilon needs whole games"),
         ({"game": "connect_four"}, "connect_four has no moves in torch"),
     ],
@@ -83,7 +91,7 @@ def test_auto_names_the_missing_compiler(monkeypatch):
 def test_a_whole_run_keeps_cudas_rules_and_plays_its_matches_on_the_cpu(rlgames, counts, monkeypatch, words, place):
     monkeypatch.setitem(vars(load_network("novice").game), "max_turns", 12)
     monkeypatch.setattr("rlgames.models.torch_evaluator.TorchEvaluator.best_by_points", None)  # as matches would call
-    succeeds(rlgames("train", *SMALL, "device=cuda", *words, "out=run"))
+    assert "Its matches play on the CPU" in succeeds(rlgames("train", *SMALL, "device=cuda", *words, "out=run"))
     result = result_of("run")
     assert [result[key] for key in ("device", "evaluator", "self_play")] == ["cuda", "torch", place]
     assert result["matches"]
@@ -99,9 +107,24 @@ def test_players_that_can_run_fused_stay_on_the_cpu_unless_the_gpu_is_named(rlga
     assert [result_of(folder)["device"] for folder in ("auto", "named")] == ["cpu", "cuda"]
 
 
+@pytest.mark.usefixtures("counts")
+def test_a_small_player_that_needs_torch_stays_on_the_cpu(rlgames):
+    save(new_model(game="tic_tac_toe", body="resnet", hidden=[4], seed=0), "resnet.safetensors")
+    shown = succeeds(rlgames("analyze", "game=tic_tac_toe", "player=network", "player.checkpoint=resnet.safetensors"))
+    assert "device=auto uses the CPU, since a GPU would be slower with so small a network." in shown
+
+
+@pytest.mark.usefixtures("counts")
+def test_a_users_code_has_the_gpus_generator_seeded():
+    generator = torch.cuda.default_generators[0].manual_seed(1)
+    with seeded(2, "cuda"):
+        assert generator.initial_seed() == 2
+    assert generator.initial_seed() == 1
+
+
 @pytest.mark.slow
 def test_a_series_that_auto_has_split_between_devices_resumes_so(rlgames):
-    save(new_model(game="tic_tac_toe", body="resnet", hidden=[4], seed=0), "resnet.safetensors")
+    save(new_model(game="tic_tac_toe", body="resnet", hidden=[64], seed=0), "resnet.safetensors")
     words = ("game=tic_tac_toe", "opponent=network", "opponent.checkpoint=resnet.safetensors", "games=4")
     with stand_in_gpu():
         for shown in (succeeds(rlgames("evaluate", *words, "out=run")), succeeds(rlgames("evaluate", "resume=run"))):
@@ -109,8 +132,9 @@ def test_a_series_that_auto_has_split_between_devices_resumes_so(rlgames):
 
 
 @pytest.mark.usefixtures("counts")
-def test_a_gpu_whose_values_are_not_the_cpus_stops_the_run_before_it_begins(rlgames, monkeypatch, tmp_path):
-    monkeypatch.setattr("rlgames.models.fused.on_device.settle_outcomes", lambda rows, *tensors: tensors[-1].zero_())
+@pytest.mark.parametrize("wrong", [0, np.nan])
+def test_a_gpu_whose_values_are_not_the_cpus_stops_the_run_before_it_begins(rlgames, monkeypatch, tmp_path, wrong):
+    monkeypatch.setattr("rlgames.models.fused.on_device.settle_outcomes", lambda *given: given[-2].fill_(wrong))
     message = fails(rlgames("train", *SMALL, "td.games_at_once=6", "device=cuda", "out=run"))
     assert "the values of backgammon on cuda:0 are not those of the CPU" in message
     assert not (tmp_path / "run").exists()
