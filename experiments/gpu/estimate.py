@@ -23,9 +23,14 @@ def _changed(settings: TrainSettings, keys: dict[str, Any]) -> TrainSettings:
     return TrainSettings.from_stored(merged(settings.to_dict(), {"td.replay": 0, "eval.opponents": [], **keys}))
 
 
+def _passes(settings: TrainSettings) -> int:
+    """How often a sample is learnt from."""
+    return round(1 + settings.td.reuse) if settings.td.replay else 1
+
+
 def _work_of_a_game(settings: TrainSettings) -> tuple[float, float, float]:
     """Its bytes, its operations and its turns: self-play, and the gradient of its samples."""
-    games = sized(256, 2)
+    games, passes = sized(256, 2), _passes(settings)
     settings = _changed(settings, {"td.games_at_once": games, "optim.batch_size": 2**20, "device": "cuda"})
     with stand_in_gpu() as counts:
         self_play = build_run(settings).self_play
@@ -33,7 +38,8 @@ def _work_of_a_game(settings: TrainSettings) -> tuple[float, float, float]:
         actor, plan = runner.freeze(), RoundPlan(range(games), 0.0, 0.7, 0.0, is_last=True)
         counts.clear()
         samples = runner.collect(self_play, actor, plan).samples
-        runner.learn(self_play, samples, plan)
+        for _ in range(passes):
+            runner.learn(self_play, samples, plan)
     return counts["bytes"] / games, counts["operations"] / games, rows_of(samples) / games + 1
 
 
@@ -70,7 +76,7 @@ def estimate() -> str:
             | {"host ms a step": f"{1e3 * a_step:.1f}"}
         )
         speeds = {card: 1 / (size / memory + operations / rate) for card, (memory, rate) in CARDS.items()}
-        speeds["the host"] = 1 / (turns * (a_turn / slots + a_step / batch))
+        speeds["the host"] = 1 / (turns * (a_turn / slots + _passes(settings) * a_step / batch))
         limits.append({"recipe": name} | {part: f"{round(speed, -2):,.0f}" for part, speed in speeds.items()})
     return f"""**This is an estimate, and no GPU's figure.** A run is no faster than its card allows, or its host.
 
@@ -78,11 +84,12 @@ def estimate() -> str:
 
 A card's limit is from the time to move a game's bytes and then to do its matrix products, both at the peak of its data
 sheet, which no program reaches. The host's is from the time to make a game's share of the calls. A call to CUDA costs
-more than one on the CPU does. Neither counts start-up, matches, or the optimiser's own kernels.
+more than one on the CPU does. Neither counts start-up, matches, the optimiser's own kernels, or the copying of
+replayed samples, which the host keeps.
 
 {table(costs)}
 
-The recipes have the sizes that `device=cuda` gives them. `champion_2` has rivals, and the network of `best`. Bytes and
-operations are counted over 256 games from a trained network, on a stand-in that computes on the CPU. Each tensor that a
-kernel reads or writes counts once in full. The host's times are the least of ten games, with one slot, batches of two,
-and two units a layer."""
+The recipes have the sizes that `device=cuda` gives them. `champion_2` has rivals, replay, and the network of `best_2`.
+Bytes and operations are counted over 256 games from a trained network, on a stand-in that computes on the CPU. Each
+tensor that a kernel reads or writes counts once in full. The host's times are the least of ten games, with one slot,
+batches of two, and two units a layer."""
