@@ -1,5 +1,5 @@
 # @package _global_
-# The champion's last stage, `best`. The learning rate falls to almost nothing, and λ to 0.4, for less noisy targets.
+# The champion's fifth stage, `best_2`. The learning rate falls to almost nothing, and λ to 0.4, for less noisy targets.
 experiment: champion_2
 init: runs/champion_4
 grow: false

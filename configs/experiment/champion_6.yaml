@@ -3,7 +3,7 @@
 experiment: champion_2
 init: best_2
 seed: 6
-games: 5_400_000
+games: 680_160
 checkpoint_every: 12_000
 model:
   hidden: [896, 320, 128]
@@ -13,5 +13,5 @@ td:
   starts_share: 0.2
 optim:
   lr: 0.0008
-  final_fraction: 0.01
-  warm_up: 0.003
+  final_fraction: 0.92518
+  warm_up: 0.026464

@@ -21,7 +21,7 @@ from rlgames.training.settings import TrainSettings
 
 
 def record() -> str:
-    """How `best` was trained."""
+    """How each stage was trained."""
     lines = []
     for preset, path in STAGES.items():
         network, records = read_checkpoint(str(path))
