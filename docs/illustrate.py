@@ -27,7 +27,8 @@ DOCS = Path(__file__).parent
 PICTURES, RUNS = DOCS / "pictures", (DOCS.parent / "runs/illustrate").resolve()
 _CONSOLE_BLOCK = re.compile(r"^```console\n\$ (.*)\n(?s:.*?)```", re.MULTILINE)
 _PASSING_LINE = re.compile(r"^(Compiling, |\w+: \d+%, ).*\n", re.MULTILINE)
-_FIRST_LINES, _LAST_LINES = 28, 2
+_KEPT_LINES = 28, 2  # of a long output: its first, and its last
+_KEPT_LINES_OF_CUBE = 22, 9  # whose answer comes last
 _TERMINAL = {"COLUMNS": "100", "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 _BOARD_LABELS = {  # the middle of each, in pixels from the board's top left corner
     "Black's home board": (320, -8),
@@ -64,8 +65,9 @@ def _console_block(command: str) -> str:
     """Without the lines that a terminal shows only for a while. A long output loses its middle."""
     output = _PASSING_LINE.sub("", output_of(command)).replace("\n\n\n", "\n\n").replace(f"{RUNS}{os.sep}", "")
     lines = output.splitlines()
-    if len(lines) > _FIRST_LINES + _LAST_LINES:
-        lines[_FIRST_LINES:-_LAST_LINES] = ["…"]
+    first, last = _KEPT_LINES_OF_CUBE if "cube action" in output else _KEPT_LINES
+    if len(lines) > first + last:
+        lines[first:-last] = ["…"]
     return "\n".join(["```console", f"$ {command}", *lines, "```"])
 
 
