@@ -17,7 +17,7 @@ STAGES = {  # the weights that each preset made
     **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (2, 3, 4)},
     "champion_5": find_checkpoint("best_2"),
     "champion_cube": find_checkpoint("best_2_cube"),
-    "champion_6": _STORED / "champion_6.safetensors",
+    **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (6, 7)},
 }
 _SPRINT = ("train", "experiment=sprint", "threads=2")
 _MINUTES = (4, 5)
