@@ -9,6 +9,8 @@ from rlgames.errors import InputError
 from rlgames.games.contract import Game
 from rlgames.models.settings import SIGMOID_EVENTS
 
+LEAST_LOG_CHANCE = -14.0  # about one in a million
+
 
 class SoftmaxHead:
     """One score for each outcome, trained by cross-entropy."""
@@ -21,7 +23,10 @@ class SoftmaxHead:
         return scores.T.softmax(dim=0).T
 
     def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return -(scores.T.log_softmax(dim=0) * targets.T).sum() / len(scores)
+        """A target less luck can be below 0. It pushes a chance down only to a floor, or the scores would run away."""
+        log_chances = scores.T.log_softmax(dim=0)
+        floored = torch.where(targets.T < 0, log_chances.clamp(min=LEAST_LOG_CHANCE), log_chances)
+        return -(floored * targets.T).sum() / len(scores)
 
 
 class SigmoidHead:

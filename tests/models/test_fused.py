@@ -109,6 +109,22 @@ def test_the_shallow_loss_and_its_gradients_are_those_of_the_plain_network(units
         shallow_loss(network, boards, targets[:, :5], equity_weight)
 
 
+@pytest.mark.parametrize("loss_of", [ValueNetwork.loss, shallow_loss])
+@pytest.mark.parametrize(("score", "target", "slope"), [(-5, -0.1, 0.1), (-500, -0.1, 0.0), (-500, 0.1, -0.1)])
+def test_a_target_below_zero_pushes_a_chance_down_only_to_a_floor(loss_of, score, target, slope):
+    network, boards = ValueNetwork(ModelSettings(hidden=(8,))), torch.from_numpy(played_positions()[0][:4])
+    last = network.body.layers[-1]
+    with torch.no_grad():
+        last.weight.zero_()
+        last.bias.copy_(torch.tensor([score, 0, 0, 0, 0, 0]))
+    Backend().speed_up_learning(network)
+    loss = loss_of(network, boards, torch.tensor([[target, 0, 1 - target, 0, 0, 0]] * 4), 0)
+    (slopes,) = torch.autograd.grad(loss, last.bias)
+    assert loss > 0
+    assert slopes[0] == pytest.approx(slope, abs=0.002)
+    assert slopes.sum() == pytest.approx(0, abs=1e-6)
+
+
 @pytest.mark.parametrize("model", [{"hidden": (8, 8)}, {"activation": "tanh"}, {"head": "sigmoid"}])
 def test_other_networks_keep_the_plain_loss(model):
     Backend().speed_up_learning(network := ValueNetwork(ModelSettings(**{"hidden": (8,)} | model)))

@@ -17,6 +17,7 @@ from rlgames.models.bodies import Mlp
 from rlgames.models.fused.form import as_plain
 from rlgames.models.fused.layout import STRIP
 from rlgames.models.fused.sparse_layer import in_strips
+from rlgames.models.heads import LEAST_LOG_CHANCE
 from rlgames.models.network import ValueNetwork
 
 
@@ -34,7 +35,7 @@ def _score(sums: Floats, weights: Floats, bias: Floats, scores: Floats) -> None:
 
 @inline
 def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.float32, slopes: Floats) -> float:
-    """That of one afterstate. It also sets the loss's `slopes` in the scores."""
+    """That of one afterstate. It also sets the loss's `slopes` in the scores, and uses up the `scores`."""
     highest = scores[0]
     odds = equity = wanted = mass = loss = np.float32(0)
     for i in range(len(scores)):
@@ -42,13 +43,18 @@ def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.flo
     for i in range(len(scores)):
         slopes[i] = np.exp(scores[i] - highest)
         odds, equity = odds + slopes[i], equity + slopes[i] * points[i]
-        mass, wanted = mass + targets[i], wanted + targets[i] * points[i]
-        loss -= targets[i] * (scores[i] - highest)
+        wanted += targets[i] * points[i]
     equity /= odds
-    pull = equity_weight * (equity - wanted)
+    log_odds, pull = np.log(odds), equity_weight * (equity - wanted)
     for i in range(len(scores)):
-        slopes[i] = slopes[i] / odds * (mass + (pull + pull) * (points[i] - equity)) - targets[i]
-    return loss + mass * np.log(odds) + pull * (equity - wanted)  # type: ignore[no-any-return]
+        log_chance = scores[i] - highest - log_odds
+        is_floored = targets[i] < 0 and log_chance < LEAST_LOG_CHANCE
+        loss -= targets[i] * (np.float32(LEAST_LOG_CHANCE) if is_floored else log_chance)
+        scores[i] = 0 if is_floored else targets[i]  # from here on, the targets that have a slope
+        mass += scores[i]
+    for i in range(len(scores)):
+        slopes[i] = slopes[i] / odds * (mass + (pull + pull) * (points[i] - equity)) - scores[i]
+    return loss + pull * (equity - wanted)  # type: ignore[no-any-return]
 
 
 @inline
