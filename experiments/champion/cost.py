@@ -17,7 +17,7 @@ STAGES = {  # the weights that each preset made
     **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (2, 3, 4)},
     "champion_5": find_checkpoint("best_2"),
     "champion_cube": find_checkpoint("best_2_cube"),
-    **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (6, 7)},
+    **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (6, 7, 8)},
 }
 _SPRINT = ("train", "experiment=sprint", "threads=2")
 _MINUTES = (4, 5)
