@@ -54,7 +54,7 @@ def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.flo
         mass += scores[i]
     for i in range(len(scores)):
         slopes[i] = slopes[i] / odds * (mass + (pull + pull) * (points[i] - equity)) - scores[i]
-    return loss + pull * (equity - wanted)  # type: ignore[no-any-return]
+    return float(loss + pull * (equity - wanted))
 
 
 @inline
