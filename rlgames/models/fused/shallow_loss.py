@@ -34,8 +34,14 @@ def _score(sums: Floats, weights: Floats, bias: Floats, scores: Floats) -> None:
 
 
 @inline
+def _is_floored(target: np.float32, log_chance: np.float32) -> bool:
+    """Whether this term of the cross-entropy has reached the floor of `SoftmaxHead.loss`, and so has no slope."""
+    return bool(target < 0 and log_chance < LEAST_LOG_CHANCE)
+
+
+@inline
 def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.float32, slopes: Floats) -> float:
-    """That of one afterstate. It also sets the loss's `slopes` in the scores, and uses up the `scores`."""
+    """That of one afterstate. It also sets the loss's `slopes` in the scores."""
     highest = scores[0]
     odds = equity = wanted = mass = loss = np.float32(0)
     for i in range(len(scores)):
@@ -45,15 +51,17 @@ def _loss(scores: Floats, targets: Floats, points: Floats, equity_weight: np.flo
         odds, equity = odds + slopes[i], equity + slopes[i] * points[i]
         wanted += targets[i] * points[i]
     equity /= odds
-    log_odds, pull = np.log(odds), equity_weight * (equity - wanted)
+    log_total, pull = np.log(odds), equity_weight * (equity - wanted)
     for i in range(len(scores)):
-        log_chance = scores[i] - highest - log_odds
-        is_floored = targets[i] < 0 and log_chance < LEAST_LOG_CHANCE
-        loss -= targets[i] * (np.float32(LEAST_LOG_CHANCE) if is_floored else log_chance)
-        scores[i] = 0 if is_floored else targets[i]  # from here on, the targets that have a slope
-        mass += scores[i]
+        log_chance = scores[i] - highest - log_total
+        if _is_floored(targets[i], log_chance):
+            loss -= targets[i] * np.float32(LEAST_LOG_CHANCE)
+        else:
+            loss, mass = loss - targets[i] * log_chance, mass + targets[i]
     for i in range(len(scores)):
-        slopes[i] = slopes[i] / odds * (mass + (pull + pull) * (points[i] - equity)) - scores[i]
+        slopes[i] = slopes[i] / odds * (mass + (pull + pull) * (points[i] - equity))
+        if not _is_floored(targets[i], scores[i] - highest - log_total):
+            slopes[i] -= targets[i]
     return float(loss + pull * (equity - wanted))
 
 
