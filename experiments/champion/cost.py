@@ -11,13 +11,18 @@ from rlgames.evaluation.history import Parent
 from rlgames.models.checkpoint import find_checkpoint, stored_weights
 from rlgames.reporting.terminal import duration
 
-_STORED = Path(__file__).with_name("stages")
+
+def _stored(*numbers: int) -> dict[str, Path]:
+    presets = (f"champion_{number}" for number in numbers)
+    return {preset: Path(__file__).with_name("stages") / f"{preset}.safetensors" for preset in presets}
+
+
 STAGES = {  # the weights that each preset made
     "champion": find_checkpoint("best_1"),
-    **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (2, 3, 4)},
+    **_stored(2, 3, 4),
     "champion_5": find_checkpoint("best_2"),
     "champion_cube": find_checkpoint("best_2_cube"),
-    **{f"champion_{number}": _STORED / f"champion_{number}.safetensors" for number in (6, 7, 8)},
+    **_stored(6, 7, 8),
 }
 _SPRINT = ("train", "experiment=sprint", "threads=2")
 _MINUTES = (4, 5)
