@@ -12,8 +12,9 @@ import pytest
 
 import rlgames
 from experiments import results_page
-from experiments.champion import blind_spots, starts
+from experiments.champion import accuracy, blind_spots, starts
 from rlgames.games.backgammon import Position
+from rlgames.games.backgammon.board import OFF, OPPONENT_OFF, SLOTS
 from tests.support import DATA, ROOT
 
 PEERS = {  # by part: a package that it needs, and that is no dependency
@@ -45,6 +46,7 @@ def scratch(tmp_path_factory):
     graded = map(json.loads, (DATA / "move_quality.jsonl").read_text().splitlines()[:3])
     valued = [row | {"valued": [move for move, _ in row["moves"]]} for row in graded]
     (folder / "rolled_out_moves.jsonl").write_text("".join(json.dumps(row) + "\n" for row in valued))
+    (folder / "snakes.txt").write_text("4HPwATDgc/ABMA\n")
     (folder / "matches").mkdir()
     shutil.copy(ROOT / "tests/data/match_files/long_names.mat", folder / "matches")
     return folder
@@ -64,7 +66,7 @@ def test_a_part_runs_at_a_tiny_size_and_gives_the_tables_of_its_block(each, scra
     study, part = each.split("/")
     published, before = results_page.around_block(PUBLISHED, study, part)[1], committed()
     assert f"`python -m experiments.{study} {part}`" in published
-    for name in ("pons.jsonl", "rolled_out.jsonl", "rolled_out_moves.jsonl", "matches"):
+    for name in ("pons.jsonl", "rolled_out.jsonl", "rolled_out_moves.jsonl", "snakes.txt", "matches"):
         monkeypatch.setenv(f"RLGAMES_{Path(name).stem.upper()}", str(scratch / name))
     monkeypatch.setattr(sys, "argv", [study, part, "--small", str(scratch)])
     runpy.run_module(f"experiments.{study}", run_name="__main__")
@@ -112,3 +114,11 @@ def test_blind_spots_are_misvalued_more_than_the_positions_of_games(monkeypatch)
     usual = rlgames.self_play(network, 1).states
     found, ordinary = (blind_spots.errors_of(network, each, 4, random).mean() for each in (spots, usual))
     assert found > 3 * ordinary
+
+
+@pytest.mark.slow
+def test_what_a_network_earns_is_the_equity_of_the_side_on_roll():
+    board = np.zeros(SLOTS, np.int8)
+    board[[OFF, 6, 24, OPPONENT_OFF]] = 14, 1, -1, -14  # 27 of the 36 throws bear off from the six point
+    found = accuracy.earned("best_2", Position.of_board(board), 0.02, np.random.default_rng(0))
+    assert found.mean == pytest.approx((27 - 9) / 36, abs=1e-4)

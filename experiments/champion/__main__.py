@@ -1,20 +1,12 @@
-"""How the shipped `best` was trained, and how strong it is.
+"""How the shipped `best` was trained, and how strong it is."""
 
-RLGAMES_ROLLED_OUT names a JSON Lines file for `values`. Each row has a `position`, its cubeless `equity` for the side
-on roll, and a `class`.
-"""
-
-import json
 import shlex
 
-import numpy as np
-
-import rlgames
+from experiments.champion.accuracy import snakes, values
 from experiments.champion.cost import STAGES, curve, level
 from experiments.results_page import main
-from experiments.study import outside, ppg, rate, run, table
+from experiments.study import ppg, rate, run, table
 from rlgames.evaluation.history import Parent
-from rlgames.games.backgammon import Position
 from rlgames.models.checkpoint import digest_of, read_checkpoint
 from rlgames.training.schedules import learning_rate_at
 from rlgames.training.settings import TrainSettings
@@ -73,24 +65,4 @@ def matches() -> str:
     return f"{table(lines)}\n\nAll play is cubeless, on dice that played no part in choosing the network."
 
 
-def values() -> str:
-    """Mean absolute error in cubeless equity, against Open Sage's rollouts."""
-    path = outside("RLGAMES_ROLLED_OUT", "a file of rolled-out positions")
-    rows = list(map(json.loads, path.read_bytes().splitlines()))
-    lines = []
-    for kind in dict.fromkeys(row["class"] for row in rows):
-        wanted = [row for row in rows if row["class"] == kind]
-        positions, true = [Position.parse(row["position"]) for row in wanted], [row["equity"] for row in wanted]
-        line = {"class": kind, "positions": f"{len(wanted):,}"}
-        for name in ("best", "best_1"):
-            errors = np.abs(rlgames.load(name).equity(positions) - true)
-            line[name] = f"{errors.mean():.3f}"
-        lines.append(line)
-    return (
-        f"{table(lines)}\n\nAll at 0 plies. The rollouts are from the Open Sage project, and are good to about "
-        "0.006. They are not in this repository, and played no part in training or choosing a network. Many positions "
-        "come from the same game, and the file does not say which, so there is no interval."
-    )
-
-
-main(__file__, record, matches, level, curve, values)
+main(__file__, record, matches, level, curve, values, snakes)
