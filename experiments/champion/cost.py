@@ -22,7 +22,7 @@ STAGES = {  # the weights that each preset made
     **_stored(2, 3, 4),
     "champion_5": find_checkpoint("best_2"),
     "champion_cube": find_checkpoint("best_2_cube"),
-    **_stored(6, 7, 8),
+    **_stored(6, 7, 8, 9),
 }
 _SPRINT = ("train", "experiment=sprint", "threads=2")
 _MINUTES = (4, 5)
