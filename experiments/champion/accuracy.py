@@ -12,6 +12,7 @@ import numpy as np
 import rlgames
 from experiments.study import outside, sized, table
 from rlgames.games.backgammon import GAME, Position
+from rlgames.inputs import read_text
 from rlgames.players import Network
 from rlgames.players.loaded import LoadedPlayers
 from rlgames.reporting.terminal import points
@@ -65,7 +66,7 @@ def earned(checkpoint: str, position: Position, margin: float, random: np.random
 
 def snakes() -> str:
     """What `best` expects from each snake, beside what it earns against itself."""
-    ids = outside("RLGAMES_SNAKES", "a file of Position IDs").read_text("utf-8-sig").split()
+    ids = read_text(outside("RLGAMES_SNAKES", "a file of Position IDs"), megabytes=1).split()
     network, random, lines, errors = rlgames.load("best"), np.random.default_rng(3007), [], []
     for number, position in enumerate(map(Position.parse, ids), 1):
         [value], result = network.equity([position]), earned("best", position, sized(_MARGIN, math.inf), random)
